@@ -1,0 +1,41 @@
+package wire
+
+import (
+	"provenflow/internal/call"
+	"provenflow/internal/tree"
+)
+
+// Replaying is one connection from the app to a dependency that mocks stand in
+// for. Its methods are those of call.Book.
+type Replaying struct {
+	App         *Stream
+	Protocol    *Protocol
+	Destination string
+	TLS         TLS
+	Book        call.Book
+}
+
+// Answer returns the recorded reply. After a miss, which fails the run, the
+// protocol gives the app an error that it will not retry or wait on.
+func (r *Replaying) Answer(request tree.Node) (tree.Node, bool) {
+	return r.Book.Answer(r.call(request))
+}
+
+// Offer is Answer where finding nothing is no fault.
+func (r *Replaying) Offer(request tree.Node) (tree.Node, bool) {
+	return r.Book.Offer(r.call(request))
+}
+
+// Plumbing returns the reply that this very request got as plumbing.
+func (r *Replaying) Plumbing(request tree.Node) (tree.Node, bool) {
+	return r.Book.Plumbing(r.call(request))
+}
+
+// Subscribe delivers the messages that were pushed to a subscription.
+func (r *Replaying) Subscribe(subscription tree.Node, deliver func(message tree.Node)) (cancel func()) {
+	return r.Book.Subscribe(r.call(subscription), deliver)
+}
+
+func (r *Replaying) call(request tree.Node) call.Call {
+	return call.Call{Protocol: r.Protocol.Name, Destination: r.Destination, Key: r.Protocol.Key(request), Request: request}
+}

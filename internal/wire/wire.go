@@ -1,0 +1,53 @@
+// Package wire is what a protocol builds on. Each package below it turns one
+// protocol's bytes into calls while recording, and calls' replies back into
+// bytes in a replay.
+//
+// Requests and replies are trees of readable text. Whatever an app may generate
+// (an id, a time) must appear as text in both, and lengths and checksums are
+// computed on the way out: a replay swaps such values inside a reply before the
+// protocol encodes it. Two strings that both hold JSON are compared by field,
+// and an object's fields in any order.
+package wire
+
+import (
+	"crypto/tls"
+	"net"
+
+	"provenflow/internal/tree"
+)
+
+// MaxMessage caps one decoded message or body, after decompression.
+const MaxMessage = 256 << 20
+
+// Masked stands in a request for a credential, which is never stored.
+const Masked = "[masked]"
+
+// Protocol is one dependency protocol.
+type Protocol struct {
+	Name string // the kind of its mocks
+
+	// Opens recognises the app's first bytes, Greets the server's. A protocol has one of the two.
+	Opens, Greets func(first []byte) bool
+
+	// Record relays one connection to its end. An error is noted as a capture loss.
+	Record func(*Recording) error
+	// Replay serves one connection to its end. An error counts as an unanswered
+	// call. Both kinds of error become evidence, so they must not quote traffic.
+	Replay func(*Replaying) error
+
+	// Key derives call.Call.Key. It leaves out all that the app may generate,
+	// and copes with any tree, since people edit mocks.
+	Key func(request tree.Node) string
+	// Label names a request for verdicts.yaml, without any value. If nil, Key does.
+	Label func(request tree.Node) string
+}
+
+// TLS lets a protocol look inside a connection that turns to TLS.
+type TLS interface {
+	// Accept shakes hands with the app as the server that it asked for, with a
+	// certificate that only the app trusts.
+	Accept(app net.Conn) (*tls.Conn, error)
+	// Dial shakes hands with the real server, offering the name and protocols
+	// that the app's own hello did. It is nil-safe on hello.
+	Dial(server net.Conn, hello *tls.ConnectionState) (*tls.Conn, error)
+}

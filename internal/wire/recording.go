@@ -2,6 +2,7 @@ package wire
 
 import (
 	"bufio"
+	"errors"
 	"io"
 	"sync"
 	"time"
@@ -17,6 +18,17 @@ type Recording struct {
 	Destination string
 	TLS         TLS
 	Sink        call.Sink
+}
+
+// StartTLS is called when the app's next bytes are a TLS hello. It replaces App
+// and Server with the streams inside TLS. After an error the connection is over
+// and any loss is noted: return that error.
+func (r *Recording) StartTLS() error {
+	app, server, err := r.TLS(r.App, r.Server)
+	if err == nil {
+		r.App, r.Server = app, server
+	}
+	return err
 }
 
 // Call records a call that the app made at the given time.
@@ -56,13 +68,48 @@ func (r *Recording) Relay(fromApp, fromServer func(*bufio.Reader) error) {
 }
 
 func (r *Recording) forward(from, to *Stream, decode func(*bufio.Reader) error) {
-	copied := io.TeeReader(from, to)
-	if err := decode(bufio.NewReader(copied)); err != nil && !Ended(err) {
+	var sending func()
+	err := Guard(func() error { return decode(bufio.NewReader(io.TeeReader(from, to))) })
+	if err != nil && !Ended(err) {
 		r.Lost(err.Error())
+		if from == r.App { // a pooled connection goes on to serve other tests
+			sending = func() { r.Lost(err.Error()) }
+		}
 	}
-	if _, err := io.Copy(io.Discard, copied); err != nil {
+	pour(from, to, sending)
+}
+
+// Pipe forwards bytes both ways until the connection ends. sending, if not nil,
+// is called before each burst of the app's bytes moves on.
+func Pipe(app, server *Stream, sending func()) {
+	var sides sync.WaitGroup
+	sides.Go(func() { pour(app, server, sending) })
+	pour(server, app, nil)
+	sides.Wait()
+}
+
+func pour(from, to *Stream, sending func()) {
+	_, err := io.Copy(struct{ io.Writer }{to}, readerFunc(func(p []byte) (int, error) {
+		n, err := from.Read(p)
+		if n > 0 && sending != nil {
+			sending()
+		}
+		return n, err
+	}))
+	if err != nil {
 		from.Close()
 		to.Close()
 	}
 	to.CloseWrite()
+}
+
+// Guard turns a decoder's panic into an error. The panic's value is left out,
+// as it may quote traffic.
+func Guard(decode func() error) (err error) {
+	defer func() {
+		if recover() != nil {
+			err = errors.New("the decoder failed on this traffic")
+		}
+	}()
+	return decode()
 }

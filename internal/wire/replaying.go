@@ -15,6 +15,16 @@ type Replaying struct {
 	Book        call.Book
 }
 
+// StartTLS is called when the app's next bytes are a TLS hello. It replaces App
+// with the stream inside TLS. After an error the connection is over: return it.
+func (r *Replaying) StartTLS() error {
+	app, _, err := r.TLS(r.App, nil)
+	if err == nil {
+		r.App = app
+	}
+	return err
+}
+
 // Answer returns the recorded reply. After a miss, which fails the run, the
 // protocol gives the app an error that it will not retry or wait on.
 func (r *Replaying) Answer(request tree.Node) (tree.Node, bool) {

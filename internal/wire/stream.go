@@ -2,6 +2,7 @@ package wire
 
 import (
 	"bufio"
+	"crypto/tls"
 	"errors"
 	"io"
 	"net"
@@ -36,6 +37,22 @@ func (s *Stream) Read(p []byte) (int, error) { return s.In.Read(p) }
 // Arrived is when the latest bytes came in. Taken on reading a request, it is
 // the call's time, which decides the test that owns it.
 func (s *Stream) Arrived() time.Time { return time.Unix(0, s.arrived.Load()) }
+
+// Secure reports whether the stream runs inside TLS.
+func (s *Stream) Secure() bool {
+	_, ok := s.Conn.(*tls.Conn)
+	return ok
+}
+
+// Await waits until more than the buffered bytes have come, or for so long, and
+// returns all that is buffered. The bytes are valid until the next read.
+func (s *Stream) Await(patience time.Duration) (buffered []byte, err error) {
+	s.SetReadDeadline(time.Now().Add(patience))
+	defer s.SetReadDeadline(time.Time{})
+	_, err = s.In.Peek(s.In.Buffered() + 1)
+	buffered, _ = s.In.Peek(s.In.Buffered())
+	return buffered, err
+}
 
 // CloseWrite tells the peer that nothing more will be sent.
 func (s *Stream) CloseWrite() error {

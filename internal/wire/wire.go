@@ -9,12 +9,7 @@
 // and an object's fields in any order.
 package wire
 
-import (
-	"crypto/tls"
-	"net"
-
-	"provenflow/internal/tree"
-)
+import "provenflow/internal/tree"
 
 // MaxMessage caps one decoded message or body, after decompression.
 const MaxMessage = 256 << 20
@@ -42,12 +37,6 @@ type Protocol struct {
 	Label func(request tree.Node) string
 }
 
-// TLS lets a protocol look inside a connection that turns to TLS.
-type TLS interface {
-	// Accept shakes hands with the app as the server that it asked for, with a
-	// certificate that only the app trusts.
-	Accept(app net.Conn) (*tls.Conn, error)
-	// Dial shakes hands with the real server, offering the name and protocols
-	// that the app's own hello did. It is nil-safe on hello.
-	Dial(server net.Conn, hello *tls.ConnectionState) (*tls.Conn, error)
-}
+// TLS turns both sides of a connection to TLS, for StartTLS. In a replay there
+// is no server: it is nil going in and coming out.
+type TLS func(app, server *Stream) (plainApp, plainServer *Stream, err error)

@@ -1,0 +1,76 @@
+package proxy
+
+import (
+	"fmt"
+	"net"
+	"net/netip"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Real is mock.real as the user wrote it: what stays live in every run.
+type Real []string
+
+// Has reports whether a destination is listed.
+func (r Real) Has(destination string) bool {
+	destination = canonical(destination)
+	return destination != "" && slices.ContainsFunc(r, func(entry string) bool { return canonical(entry) == destination })
+}
+
+// Check names the first malformed entry.
+func (r Real) Check() error {
+	for _, entry := range r {
+		if canonical(entry) == "" && !imageEntry.MatchString(strings.TrimSpace(entry)) {
+			return fmt.Errorf("mock.real: %q is not host:port, ip:port, [ipv6]:port, unix:/PATH or container:IMAGE (without a tag)", entry)
+		}
+	}
+	return nil
+}
+
+func (r Real) hasHost(name string) bool {
+	return slices.ContainsFunc(r, func(entry string) bool {
+		host, _, err := net.SplitHostPort(canonical(entry))
+		return err == nil && host == name
+	})
+}
+
+var (
+	hostName   = regexp.MustCompile(`^[a-z0-9_][a-z0-9_.-]*$`)
+	imageEntry = regexp.MustCompile(`^container:([\w.-]+(:\d+)?/)?[a-z0-9][a-z0-9._/-]*$`)
+)
+
+// canonical spells a destination the one way that calls do, or returns "" if it is none.
+func canonical(entry string) string {
+	entry = strings.TrimSpace(entry)
+	if strings.HasPrefix(entry, "unix:/") || strings.HasPrefix(entry, "unix:@") {
+		return entry
+	}
+	host, digits, err := net.SplitHostPort(strings.ToLower(entry))
+	port, badPort := strconv.ParseUint(digits, 10, 16)
+	if err != nil || badPort != nil || port == 0 {
+		return ""
+	}
+	if ip, err := netip.ParseAddr(host); err == nil {
+		host = literal(ip)
+	} else if host = strings.TrimSuffix(host, "."); !hostName.MatchString(host) {
+		return ""
+	}
+	return hostPort(host, uint16(port))
+}
+
+const localhost = "localhost"
+
+// literal is the host of an address that has no name.
+func literal(ip netip.Addr) string {
+	ip = ip.Unmap().WithZone("")
+	if ip == netip.AddrFrom4([4]byte{127, 0, 0, 1}) || ip == netip.IPv6Loopback() || ip.IsUnspecified() {
+		return localhost
+	}
+	return ip.String()
+}
+
+func hostPort(host string, port uint16) string {
+	return net.JoinHostPort(host, strconv.Itoa(int(port)))
+}

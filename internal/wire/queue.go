@@ -1,0 +1,70 @@
+package wire
+
+import (
+	"io"
+	"sync"
+)
+
+// Queue hands items from one goroutine to another and never blocks the sender,
+// since a client may write a whole pipeline before it reads any reply.
+type Queue[T any] struct {
+	mu     sync.Mutex
+	filled sync.Cond
+	items  []T
+	closed bool
+}
+
+// NewQueue returns an empty queue.
+func NewQueue[T any]() *Queue[T] {
+	q := &Queue[T]{}
+	q.filled.L = &q.mu
+	return q
+}
+
+// Put adds an item.
+func (q *Queue[T]) Put(item T) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if !q.closed {
+		q.items = append(q.items, item)
+		q.filled.Signal()
+	}
+}
+
+// Close makes later Puts do nothing.
+func (q *Queue[T]) Close() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.closed = true
+	q.filled.Broadcast()
+}
+
+// Take waits for the next item. It reports false once the queue is closed and empty.
+func (q *Queue[T]) Take() (item T, ok bool) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for len(q.items) == 0 {
+		if q.closed {
+			return item, false
+		}
+		q.filled.Wait()
+	}
+	item, q.items = q.items[0], q.items[1:]
+	return item, true
+}
+
+// Outbox writes to w in order without making the caller wait. flush returns
+// when all that was sent before it has been written, or has failed.
+func Outbox(w io.Writer) (send func([]byte), flush func()) {
+	queue := NewQueue[[]byte]()
+	var writer sync.WaitGroup
+	writer.Go(func() {
+		for message, ok := queue.Take(); ok; message, ok = queue.Take() {
+			w.Write(message)
+		}
+	})
+	return queue.Put, func() {
+		queue.Close()
+		writer.Wait()
+	}
+}

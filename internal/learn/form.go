@@ -1,0 +1,112 @@
+package learn
+
+import (
+	"regexp"
+	"strings"
+)
+
+var (
+	uuidPattern     = regexp.MustCompile(`^[[:xdigit:]]{8}(?:-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}`)
+	jwtPattern      = regexp.MustCompile(`^eyJ[\w-]+\.eyJ[\w-]+\.[\w-]*`)
+	etagPattern     = regexp.MustCompile(`^(?:W/)?(?:"[^"]+"|[\w+/=-]+)`)
+	numberPattern   = regexp.MustCompile(`^-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?`)
+	durationPattern = regexp.MustCompile(`^(?:\d+h)?(?:\d+m)?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?( ?(?:ns|µs|μs|us|ms|s|secs?|seconds?|milliseconds?)\b)?`)
+)
+
+// measure returns the length of the value at the front of text that has the
+// same form as recorded, or 0 if there is none.
+func (f Form) measure(recorded, text string, next follower) int {
+	switch f {
+	case UUID:
+		return varied(uuidPattern.FindString(text))
+	case Hex:
+		return measureRun(recorded, text, next, isHex)
+	case Digits:
+		return measureRun(recorded, text, next, isDigit)
+	case Token:
+		return measureRun(recorded, text, next, inToken)
+	case JWT:
+		return len(jwtPattern.FindString(text))
+	case ETag:
+		if strings.HasPrefix(text, "W/") != strings.HasPrefix(recorded, "W/") {
+			return 0
+		}
+		return len(etagPattern.FindString(text))
+	case Time, RealTime:
+		was, _ := readTime(recorded)
+		if is, ok := readTime(text); ok && is.writtenLike(was) {
+			return is.length
+		}
+		return 0
+	case Duration:
+		was, is := durationPattern.FindStringSubmatch(recorded), durationPattern.FindStringSubmatch(text)
+		if was == nil || is == nil || (was[1] == "") != (is[1] == "") {
+			return 0
+		}
+		return len(is[0])
+	}
+	return len(numberPattern.FindString(text))
+}
+
+// measureRun finds a run of allowed characters that next follows, as near the
+// recorded length as it can.
+func measureRun(recorded, text string, next follower, allowed func(byte) bool) int {
+	want := width(recorded)
+	slack := lengthSlack(recorded)
+	best, bestOff := 0, slack+1
+	for end, chars := 0, 0; end < len(text) && allowed(text[end]) && chars < want+slack; {
+		end, chars = end+charLen(text[end:]), chars+1
+		if off := max(chars-want, want-chars); off < bestOff && next.opens(text[end:]) {
+			best, bestOff = end, off
+		}
+	}
+	return varied(text[:best])
+}
+
+// lengthSlack is how many characters longer or shorter a value may come out.
+// A random number printed in some base has no fixed length; bytes in hex have.
+func lengthSlack(recorded string) int {
+	if len(recorded) >= 20 && allIn(recorded, isHex) {
+		return 0
+	}
+	return min(3, len(recorded)/3)
+}
+
+// varied returns the length of value, or 0 if it only repeats one character, as a zero id does.
+func varied(value string) int {
+	if value == "" || strings.Trim(value, value[:1]+"-") == "" {
+		return 0
+	}
+	return len(value)
+}
+
+// charLen counts a percent escape as one character.
+func charLen(text string) int {
+	if len(text) >= 3 && text[0] == '%' && isHex(text[1]) && isHex(text[2]) {
+		return 3
+	}
+	return 1
+}
+
+func width(text string) int { return len(text) - 2*strings.Count(text, "%") }
+
+func isDigit(c byte) bool  { return '0' <= c && c <= '9' }
+func isLower(c byte) bool  { return 'a' <= c && c <= 'z' }
+func isUpper(c byte) bool  { return 'A' <= c && c <= 'Z' }
+func isLetter(c byte) bool { return isLower(c) || isUpper(c) }
+func isAlnum(c byte) bool  { return isDigit(c) || isLetter(c) }
+func isHex(c byte) bool    { return isDigit(c) || 'a' <= c && c <= 'f' || 'A' <= c && c <= 'F' }
+
+// inToken covers both base64 alphabets, bcrypt's, and percent escapes.
+func inToken(c byte) bool { return isAlnum(c) || strings.IndexByte("-_+/.%", c) >= 0 }
+
+// runOf returns the front of text that is all allowed.
+func runOf(text string, allowed func(byte) bool) string {
+	n := 0
+	for n < len(text) && allowed(text[n]) {
+		n++
+	}
+	return text[:n]
+}
+
+func allIn(text string, allowed func(byte) bool) bool { return len(runOf(text, allowed)) == len(text) }

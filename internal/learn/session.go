@@ -1,0 +1,221 @@
+package learn
+
+import (
+	"encoding/binary"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Session holds the variables of one replay of one set. It is not safe for
+// concurrent use, and neither are its scopes.
+type Session struct {
+	spellings map[string]spelling  // by recorded text
+	lengths   map[uint32][]int     // of the spellings that start with these bytes, longest first
+	starts    []uint64             // a bit per hashed key of lengths, so that most bytes need no look-up
+	owners    map[string]*variable // by live value
+	instants  map[int64]*instant   // by recorded microsecond
+	slowest   time.Duration        // the longest that any scope took, recorded or live
+	journal   []func()             // undoes, in order, what the current comparison concluded
+}
+
+type variable struct {
+	form           Form
+	recorded, live string // live is empty until it is bound
+}
+
+// spelling is one way to write a variable, such as percent-encoded.
+type spelling struct {
+	*variable
+	spell func(string) string // nil for the value as it was learned
+}
+
+// NewSession starts a replay with no variable known.
+func NewSession() *Session {
+	return &Session{
+		spellings: map[string]spelling{},
+		lengths:   map[uint32][]int{},
+		owners:    map[string]*variable{},
+		instants:  map[int64]*instant{},
+	}
+}
+
+// Declare makes the variables among rules known to every scope.
+func (s *Session) Declare(rules []Rule) {
+	for _, rule := range rules {
+		s.declare(rule)
+	}
+	s.journal = nil
+}
+
+func (s *Session) declare(rule Rule) {
+	if known, ok := s.spellings[rule.Value]; !rule.followed() || ok && known.spell == nil {
+		return
+	}
+	v := &variable{form: rule.Form, recorded: rule.Value}
+	s.index(rule.Value, spelling{variable: v})
+	for _, spell := range respellings(rule.Form) {
+		text := spell(rule.Value)
+		if _, known := s.spellings[text]; !known && len(text) >= minVariable {
+			s.index(text, spelling{v, spell})
+		}
+	}
+}
+
+func respellings(form Form) []func(string) string {
+	switch form {
+	case UUID:
+		return []func(string) string{strings.ToUpper, strings.ToLower, func(id string) string { return strings.ReplaceAll(id, "-", "") }}
+	case Hex:
+		return []func(string) string{strings.ToUpper, strings.ToLower, dashed}
+	case Token:
+		return []func(string) string{url.QueryEscape, unescaped}
+	case ETag:
+		return []func(string) string{func(tag string) string { return strings.ReplaceAll(tag, `"`, `\"`) }}
+	}
+	return nil
+}
+
+func dashed(hex string) string {
+	if len(hex) != 32 {
+		return hex
+	}
+	return strings.ToLower(hex[:8] + "-" + hex[8:12] + "-" + hex[12:16] + "-" + hex[16:20] + "-" + hex[20:])
+}
+
+func unescaped(token string) string {
+	if plain, err := url.PathUnescape(token); err == nil {
+		return plain
+	}
+	return token
+}
+
+const startBits = 20
+
+func startOf(text string) (key, word uint32, bit uint64) {
+	key = binary.LittleEndian.Uint32([]byte(text[:4]))
+	hash := key * 2654435761 >> (32 - startBits)
+	return key, hash / 64, 1 << (hash % 64)
+}
+
+func (s *Session) index(text string, sp spelling) {
+	if s.starts == nil {
+		s.starts = make([]uint64, 1<<startBits/64)
+	}
+	key, word, bit := startOf(text)
+	s.starts[word] |= bit
+	if at, known := slices.BinarySearchFunc(s.lengths[key], len(text), func(a, b int) int { return b - a }); !known {
+		s.lengths[key] = slices.Insert(s.lengths[key], at, len(text))
+	}
+	put(s, s.spellings, text, sp)
+}
+
+// put sets a map's entry in a way that can be undone.
+func put[K comparable, V any](s *Session, m map[K]V, key K, value V) {
+	old, had := m[key]
+	m[key] = value
+	s.journal = append(s.journal, func() {
+		if m[key] = old; !had {
+			delete(m, key)
+		}
+	})
+}
+
+func (s *Session) bind(v *variable, live string) {
+	old := v.live
+	v.live = live
+	s.journal = append(s.journal, func() { v.live = old })
+	put(s, s.owners, live, v)
+}
+
+func (s *Session) checkpoint() (undo func()) {
+	mark := len(s.journal)
+	return func() {
+		for _, step := range slices.Backward(s.journal[mark:]) {
+			step()
+		}
+		s.journal = s.journal[:mark]
+	}
+}
+
+// nextVariable finds the first variable in text at or after from, and the longest there.
+func (s *Session) nextVariable(text string, from int) (hole, bool) {
+	if s.starts == nil {
+		return hole{}, false
+	}
+	for i := from; i+minVariable <= len(text); i++ {
+		key, word, bit := startOf(text[i:])
+		if s.starts[word]&bit == 0 {
+			continue
+		}
+		for _, n := range s.lengths[key] {
+			if i+n > len(text) {
+				continue
+			}
+			if sp, ok := s.spellings[text[i:i+n]]; ok {
+				return hole{start: i, end: i + n, form: sp.form, spelling: sp}, true
+			}
+		}
+	}
+	return hole{}, false
+}
+
+// now is how the spelling reads in this run, if its variable is bound.
+func (sp spelling) now() (string, bool) {
+	switch {
+	case sp.variable == nil || sp.live == "":
+		return "", false
+	case sp.spell != nil:
+		return sp.spell(sp.live), true
+	}
+	return sp.live, true
+}
+
+func (s *Session) replace(text string, with func(spelling, string) string) string {
+	var out strings.Builder
+	done := 0
+	for h, ok := s.nextVariable(text, 0); ok; h, ok = s.nextVariable(text, done) {
+		out.WriteString(text[done:h.start])
+		out.WriteString(with(h.spelling, text[h.start:h.end]))
+		done = h.end
+	}
+	if done == 0 {
+		return text
+	}
+	return out.String() + text[done:]
+}
+
+// Live returns recorded text with each bound variable as it reads in this run.
+func (s *Session) Live(text string) string {
+	return s.replace(text, func(sp spelling, recorded string) string {
+		if live, ok := sp.now(); ok {
+			return live
+		}
+		return recorded
+	})
+}
+
+// Send is Live for text that goes to the app. A variable that is not bound,
+// because the test that makes it was skipped, keeps its recorded value from here on.
+func (s *Session) Send(text string) string {
+	text = s.replace(text, func(sp spelling, _ string) string {
+		if sp.live == "" {
+			s.bind(sp.variable, sp.recorded)
+		}
+		live, _ := sp.now()
+		return live
+	})
+	return s.liveInstants(text)
+}
+
+// Blank returns text with each variable, recorded or live, written "{}".
+func (s *Session) Blank(text string) string {
+	text = s.replace(text, func(spelling, string) string { return "{}" })
+	for _, word := range strings.FieldsFunc(text, func(r rune) bool { return r > 127 || !isAlnum(byte(r)) }) {
+		if s.owners[word] != nil {
+			text = strings.ReplaceAll(text, word, "{}")
+		}
+	}
+	return text
+}

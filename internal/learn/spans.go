@@ -1,0 +1,266 @@
+package learn
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// span is a stretch of recorded text, and the live text in its place.
+type span struct {
+	at, liveAt     int
+	recorded, live string
+	form           Form
+}
+
+// explainer finds generated values behind the differences of two texts.
+type explainer struct {
+	path, hint string // the field, and the key of its call
+	want, got  string
+	// known returns the variable that covers a recorded offset, if it is bound.
+	known func(at int) (span, bool)
+	// timeForm and ageForm name how a time or a number has moved, or return "".
+	timeForm, ageForm func(recorded, live string) Form
+}
+
+// spans lists the spans that differ, up to the first that has no explanation.
+func (e explainer) spans() (spans []span, complete bool) {
+	for i, j := 0, 0; ; {
+		for i < len(e.want) && j < len(e.got) && e.want[i] == e.got[j] {
+			i, j = i+1, j+1
+		}
+		if i == len(e.want) && j == len(e.got) {
+			return spans, true
+		}
+		s, ok := e.explain(i, j)
+		if !ok {
+			return spans, false
+		}
+		spans = append(spans, s)
+		i, j = s.at+len(s.recorded), s.liveAt+len(s.live)
+	}
+}
+
+// longestFixedForm is how far before a difference a UUID or a time may start.
+const longestFixedForm = 40
+
+// explain finds the value around the offsets at which the texts part.
+func (e explainer) explain(i, j int) (span, bool) {
+	if strings.EqualFold(e.path, "header.etag") {
+		return span{recorded: e.want, live: e.got, form: ETag}, len(e.want) >= minVariable
+	}
+	from := func(back int, read func(want, got string) (a, b string, form Form)) (span, bool) {
+		if back > j {
+			return span{}, false
+		}
+		a, b, form := read(e.want[i-back:], e.got[j-back:])
+		return span{i - back, j - back, a, b, form}, form != "" && a != b && len(a) >= back && len(b) >= back
+	}
+	if s, ok := from(jwtStart(e.want[:i]), jwtPair); ok {
+		return s, true
+	}
+	for back := min(i, longestFixedForm); back >= 0; back-- {
+		if s, ok := from(back, uuidPair); ok {
+			return s, true
+		}
+		if s, ok := from(back, e.timePair); ok && !isDigit(lastByte(e.want[:s.at])) {
+			return s, true
+		}
+	}
+	if s, ok := e.known(i); ok && i-s.at <= j && strings.HasPrefix(e.got[j-(i-s.at):], s.live) && len(s.live) >= i-s.at {
+		s.liveAt = j - (i - s.at)
+		return s, true
+	}
+	number := numberStart(e.want[:i])
+	if s, ok := from(number, e.numberPair(e.want[:i-number])); ok {
+		return s, true
+	}
+	s, ok := from(tokenStart(e.want[:i]), tokenPair)
+	return s, ok && (s.form != Digits || lastByte(e.want[:s.at]) != '.')
+}
+
+func lastByte(text string) byte {
+	if text == "" {
+		return 0
+	}
+	return text[len(text)-1]
+}
+
+// tail counts the allowed bytes at the end of text.
+func tail(text string, allowed func(byte) bool) int {
+	n := 0
+	for n < len(text) && allowed(text[len(text)-1-n]) {
+		n++
+	}
+	return n
+}
+
+func jwtStart(before string) int {
+	run := before[len(before)-tail(before, inToken):]
+	if at := strings.Index(run, "eyJ"); at >= 0 {
+		return len(run) - at
+	}
+	return 0
+}
+
+func numberStart(before string) int {
+	n := tail(before, func(c byte) bool { return isDigit(c) || c == '.' })
+	return len(strings.TrimLeft(before[len(before)-n:], "."))
+}
+
+// tokenStart leaves out a fixed prefix such as "ord_" or "s%3A".
+func tokenStart(before string) int {
+	n := tail(before, isAlnum)
+	if n >= 2 && lastByte(before[:len(before)-n]) == '%' {
+		return n - 2
+	}
+	return n
+}
+
+func jwtPair(want, got string) (a, b string, form Form) {
+	return patternPair(jwtPattern, JWT, want, got)
+}
+
+func uuidPair(want, got string) (a, b string, form Form) {
+	if nextByte(want, 8) != '-' {
+		return "", "", ""
+	}
+	return patternPair(uuidPattern, UUID, want, got)
+}
+
+func patternPair(pattern *regexp.Regexp, form Form, want, got string) (string, string, Form) {
+	a, b := pattern.FindString(want), pattern.FindString(got)
+	if a == "" || b == "" {
+		return "", "", ""
+	}
+	return a, b, form
+}
+
+func (e explainer) timePair(want, got string) (a, b string, form Form) {
+	was, ok := readTime(want)
+	if !ok {
+		return "", "", ""
+	}
+	is, ok := readTime(got)
+	if !ok || !is.writtenLike(was) {
+		return "", "", ""
+	}
+	a, b = want[:was.length], got[:is.length]
+	return a, b, e.timeForm(a, b)
+}
+
+var (
+	// stopwatchName is what only a measurement is called; timingName may be one.
+	stopwatchName = regexp.MustCompile(`(?i)took|elapsed|latency|uptime|x-runtime|(?:response|process(?:ing)?|exec(?:ution)?)[-_ ]?time`)
+	timingName    = regexp.MustCompile(`(?i:duration|\bdur\b|timing|runtime|time\W*$|millis|micros|nanos|[-_](?:ms|us|ns|secs?|seconds)\b|\bms\b|m=\+$)|[a-z]Ms\b`)
+)
+
+// numberPair returns a reader for ages and measured durations, which are known
+// by their unit or by the words before them.
+func (e explainer) numberPair(before string) func(want, got string) (a, b string, form Form) {
+	return func(want, got string) (a, b string, form Form) {
+		if isLetter(lastByte(before)) {
+			return "", "", ""
+		}
+		a, b, form = patternPair(numberPattern, Seconds, want, got)
+		if form == "" {
+			return "", "", ""
+		}
+		name := e.path[strings.LastIndexByte(e.path, '.')+1:] + " " + before[max(0, len(before)-24):]
+		if form = e.ageForm(a, b); form != "" && !isLetter(nextByte(want, len(a))) && !strings.Contains(strings.ToLower(name), "uptime") {
+			return a, b, form
+		}
+		was, is := durationPattern.FindStringSubmatch(want), durationPattern.FindStringSubmatch(got)
+		if was == nil || is == nil || isAlnum(nextByte(want, len(was[0]))) {
+			return "", "", ""
+		}
+		named := stopwatchName.MatchString(name) || timingName.MatchString(name) ||
+			stopwatchName.MatchString(e.hint) || strings.Contains(e.hint, "duration")
+		if hasUnit := was[1] != "" && is[1] != ""; !hasUnit && !named {
+			return "", "", ""
+		}
+		return was[0], is[0], Duration
+	}
+}
+
+// learnSpans adds a rule for each generated value that explains a difference.
+func (m *matcher) learnSpans(path, want, got string) {
+	holes := m.holes(path, want)
+	covering := func(at int) (hole, bool) {
+		for len(holes) > 0 && holes[0].end <= at {
+			holes = holes[1:]
+		}
+		if len(holes) == 0 || holes[0].start > at {
+			return hole{}, false
+		}
+		return holes[0], true
+	}
+	free := map[[2]int]bool{}
+	for _, h := range holes {
+		free[[2]int{h.start, h.end}] = true
+	}
+	spans, _ := explainer{
+		path: path, hint: m.Key, want: want, got: got, timeForm: m.timeForm, ageForm: m.ageForm,
+		known: func(at int) (span, bool) {
+			h, _ := covering(at)
+			live, bound := h.now()
+			return span{at: h.start, recorded: want[h.start:h.end], live: live}, bound
+		},
+	}.spans()
+	for _, s := range spans {
+		if free[[2]int{s.at, s.at + len(s.recorded)}] || s.form.unique() && m.given(s.recorded) {
+			continue
+		}
+		rule := Rule{In: m.Mock, At: path, Form: s.form, Value: s.recorded}
+		for !rule.followed() && indexAfter(want, s.recorded, rule.After) < s.at {
+			rule.After++
+		}
+		m.add(rule)
+	}
+}
+
+// given reports whether the recorded app was handed value, and so did not generate it.
+// A reply may repeat what a call sent, so only the response is held against replies.
+func (m *matcher) given(value string) bool {
+	return holds(value, m.recorded.Request) || m.Mock == "" && holds(value, m.recorded.Given...)
+}
+
+func (m *matcher) timeForm(recorded, live string) Form {
+	switch {
+	case m.followsClock(Time, recorded, live):
+		return Time
+	case m.followsClock(RealTime, recorded, live) && !m.recordedAnywhere(live):
+		return RealTime
+	}
+	return ""
+}
+
+func (m *matcher) ageForm(recorded, live string) Form {
+	for _, form := range []Form{Seconds, Milliseconds} {
+		if m.shift >= minAgingShift && m.agedBy(m.shift, form, recorded, live) {
+			return form
+		}
+	}
+	return ""
+}
+
+// mayHoldStopwatch reports whether unchanged text could be, or hold, a measurement.
+func mayHoldStopwatch(text string) bool {
+	return text != "" && (isDigit(text[0]) || (text[0] == '{' || text[0] == '[') && stopwatchName.MatchString(text))
+}
+
+// learnStopwatch frees a measurement that happened to repeat, as "took: 0" does
+// until the machine is busy. It must be named as one, by the app itself, and fit
+// inside the time that the request took.
+func (m *matcher) learnStopwatch(path, want string) {
+	name := path[strings.LastIndexByte(path, '.')+1:]
+	if m.Mock != "" || !stopwatchName.MatchString(name) || len(m.rules[place{"", path}]) > 0 || m.given(name) {
+		return
+	}
+	value, err := strconv.ParseFloat(numberPattern.FindString(want), 64)
+	fits := value <= float64(m.recorded.Took/time.Millisecond+1) || strings.Contains(strings.ToLower(name), "uptime")
+	if err == nil && fits && durationPattern.FindString(want) == want {
+		m.add(Rule{At: path, Form: Duration, Value: want})
+	}
+}

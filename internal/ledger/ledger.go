@@ -1,0 +1,235 @@
+// Package ledger answers an app's calls in a replay, and keeps account of them.
+//
+// Each recorded call is answered once: equal calls in recorded order, others in
+// any order. A call that finds no answer is remembered, whatever the app makes
+// of the error.
+package ledger
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"provenflow/internal/call"
+	"provenflow/internal/learn"
+	"provenflow/internal/tree"
+)
+
+// Shared is what no test owns.
+type Shared struct {
+	Plumbing   []*call.Call
+	Background []*call.Call        // answered any number of times, or never
+	Protocols  map[string][]string // by destination
+}
+
+// Ledger is the call.Book of one replay of one set.
+type Ledger struct {
+	learning   bool
+	protocols  map[string][]string
+	plumbing   map[topic]tree.Node
+	background map[kind][]*call.Call
+	changed    chan struct{} // wakes Await
+
+	mu          sync.Mutex
+	session     *learn.Session
+	open        []*Account
+	current     *Account          // nil while no test is running
+	early       map[kind][]*entry // calls that may come before their account opens
+	unowned     []Miss
+	repeats     []Arrival
+	reached     map[string]bool
+	subscribers map[topic][]*subscriber
+	undelivered []*call.Call
+}
+
+// kind groups the calls that are worth comparing.
+type kind struct{ protocol, key string }
+
+func kindOf(c *call.Call) kind { return kind{c.Protocol, c.Key} }
+
+// topic identifies one exact request.
+type topic struct{ protocol, destination, request string }
+
+func topicOf(c *call.Call) topic { return topic{c.Protocol, c.Destination, c.Request.String()} }
+
+// Arrival says when a mock was asked for.
+type Arrival struct {
+	Mock *call.Call
+	At   time.Time // zero if it never was
+}
+
+// New returns a ledger with no account open. With learning, a call may differ
+// from its mock in generated values, which are then learned.
+func New(session *learn.Session, shared Shared, learning bool) *Ledger {
+	l := &Ledger{
+		learning: learning, session: session, protocols: shared.Protocols,
+		plumbing:    map[topic]tree.Node{},
+		background:  map[kind][]*call.Call{},
+		changed:     make(chan struct{}, 1),
+		early:       map[kind][]*entry{},
+		reached:     map[string]bool{},
+		subscribers: map[topic][]*subscriber{},
+	}
+	for _, mock := range slices.Backward(shared.Plumbing) {
+		l.plumbing[topicOf(mock)] = mock.Reply
+	}
+	for _, mock := range shared.Background {
+		l.background[kindOf(mock)] = append(l.background[kindOf(mock)], mock)
+	}
+	return l
+}
+
+// Answer implements call.Book.
+func (l *Ledger) Answer(c call.Call) (tree.Node, bool) { return l.answer(&c, true) }
+
+// Offer implements call.Book.
+func (l *Ledger) Offer(c call.Call) (tree.Node, bool) { return l.answer(&c, false) }
+
+func (l *Ledger) answer(c *call.Call, required bool) (tree.Node, bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	defer l.wake()
+	mock := l.spend(c, required)
+	if mock == nil {
+		mock = l.repeat(c)
+	}
+	if mock == nil && required {
+		mock = l.miss(c)
+	}
+	if mock == nil {
+		return tree.Node{}, false
+	}
+	return mock.Reply.Rewrite(l.session.Send), true
+}
+
+func (l *Ledger) wake() {
+	select {
+	case l.changed <- struct{}{}:
+	default:
+	}
+}
+
+// lookahead bounds the search among calls that are not due yet.
+const lookahead = 200
+
+// spend finds the owned mock that c is, and marks it made. An offer is not a
+// call that needs an answer, so it takes nothing from a later test.
+func (l *Ledger) spend(c *call.Call, required bool) *call.Call {
+	k := kindOf(c)
+	var due [][]*entry
+	for _, a := range l.open {
+		due = append(due, stillOpen(a.expected, k, func(e *entry) bool { return e.done() }))
+	}
+	e := l.match(c, due...)
+	if e == nil && required {
+		early := stillOpen(l.early, k, func(e *entry) bool { return e.done() || e.account.opened })
+		e = l.match(c, early[:min(len(early), lookahead)])
+	}
+	if e == nil {
+		return nil
+	}
+	e.made = time.Now()
+	e.account.progress = e.made
+	l.release(e.account)
+	return e.mock
+}
+
+// stillOpen drops the entries that are over from the front of a queue, so that
+// calls made in recorded order are each found at once.
+func stillOpen(queues map[kind][]*entry, k kind, over func(*entry) bool) []*entry {
+	queue := queues[k]
+	for len(queue) > 0 && over(queue[0]) {
+		queue = queue[1:]
+		queues[k] = queue
+	}
+	return queue
+}
+
+// match prefers a mock that needs nothing learned.
+func (l *Ledger) match(c *call.Call, queues ...[]*entry) *entry {
+	if e := firstMatch(c, queues, false); e != nil || !l.learning {
+		return e
+	}
+	return firstMatch(c, queues, true)
+}
+
+func firstMatch(c *call.Call, queues [][]*entry, learning bool) *entry {
+	for _, queue := range queues {
+		for _, e := range queue {
+			if e.done() || !sameDestination(e.mock, c) {
+				continue
+			}
+			diffs, undo := e.compare(c, learning)
+			if len(diffs) == 0 {
+				return e
+			}
+			undo()
+		}
+	}
+	return nil
+}
+
+func sameDestination(mock, c *call.Call) bool {
+	return mock.Destination == c.Destination || mock.Destination == ""
+}
+
+// repeat finds the background mock that c is. Of several it takes the first
+// recorded, so that a poller sees the same thing whenever it asks.
+func (l *Ledger) repeat(c *call.Call) *call.Call {
+	mocks := l.background[kindOf(c)]
+	at := slices.IndexFunc(mocks, func(m *call.Call) bool { return sameDestination(m, c) && m.Request.Equal(c.Request) })
+	if at < 0 {
+		at = slices.IndexFunc(mocks, func(m *call.Call) bool { return Alike(m, c) })
+	}
+	if at < 0 {
+		return nil
+	}
+	if l.learning {
+		l.repeats = append(l.repeats, Arrival{mocks[at], time.Now()})
+	}
+	return mocks[at]
+}
+
+// Alike reports whether c could be mock made again, with other generated values.
+func Alike(mock, c *call.Call) bool {
+	return kindOf(mock) == kindOf(c) && sameDestination(mock, c) && learn.Alike(c.Key, mock.Request, c.Request)
+}
+
+// Repeats lists, while learning, each use of a background mock so far.
+func (l *Ledger) Repeats() []Arrival {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.Clip(l.repeats)
+}
+
+// Plumbing implements call.Book.
+func (l *Ledger) Plumbing(c call.Call) (tree.Node, bool) {
+	reply, ok := l.plumbing[topicOf(&c)]
+	return reply, ok
+}
+
+// Protocols implements call.Book.
+func (l *Ledger) Protocols(destination string) []string {
+	return slices.Concat(l.protocols[destination], l.protocols[""])
+}
+
+// Reached implements call.Book.
+func (l *Ledger) Reached(destination string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.reached[destination] = true
+}
+
+// WasReached reports whether a mock.real destination has accepted a connection.
+func (l *Ledger) WasReached(destination string) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.reached[destination]
+}
+
+// Send returns recorded text as it must read when it is sent to the app.
+func (l *Ledger) Send(text string) string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.session.Send(text)
+}

@@ -1,27 +1,109 @@
-// Package proxy stands between the tap and the protocols.
+// Package proxy stands between the tap and the protocols. It names each
+// connection's destination, opens tunnels and TLS, recognises what is spoken
+// inside, and hands the connection to that protocol.
 package proxy
 
 import (
 	"context"
-	"errors"
 	"net"
+	"sync"
+	"time"
 
 	"provenflow/internal/call"
+	"provenflow/internal/proxy/trust"
 	"provenflow/internal/tap"
+	"provenflow/internal/wire"
+	"provenflow/internal/wire/dns"
 )
 
-type Proxy struct{}
+// closeGrace is how long connections may go on after the app has stopped.
+const closeGrace = 500 * time.Millisecond
 
-func Recorder(sink call.Sink, real Real) (*Proxy, error) { return nil, errors.ErrUnsupported }
-func Replayer(book call.Book, real Real) (*Proxy, error) { return nil, errors.ErrUnsupported }
-func (*Proxy) Connect(to tap.Addr, dial func(context.Context) (net.Conn, error)) (serve func(net.Conn), err error) {
-	return nil, errors.ErrUnsupported
+type dialer = func(context.Context) (net.Conn, error)
+
+// Proxy is the network of one run of the app.
+type Proxy struct {
+	sink call.Sink // set while recording
+	book call.Book // set in a replay
+	real Real
+
+	names    *dns.Resolver
+	trust    *trust.Trust
+	outcomes outcomes
+	tlsNotes sync.Map // destination to tlsNote
+
+	closing context.Context
+	cut     context.CancelFunc
+	serving sync.WaitGroup
 }
-func (*Proxy) Resolve(query []byte, ask func(context.Context, []byte) ([]byte, error)) []byte {
-	return nil
+
+// Recorder returns a proxy that forwards the app's traffic and adds its calls to sink.
+func Recorder(sink call.Sink, real Real) (*Proxy, error) {
+	return start(&Proxy{sink: sink, real: real, names: dns.Recorder(sink, dns.ThisMachine())})
 }
-func (*Proxy) Env() []string     { return nil }
-func (*Proxy) Close()            {}
-func Key(c *call.Call) string    { return "" }
-func Label(c *call.Call) string  { return "" }
-func Knows(protocol string) bool { return false }
+
+// Replayer returns a proxy that answers from book, and dials only what real lists.
+func Replayer(book call.Book, real Real) (*Proxy, error) {
+	return start(&Proxy{book: book, real: real, names: dns.Replayer(book, dns.ThisMachine(), real.hasHost)})
+}
+
+func start(p *Proxy) (_ *Proxy, err error) {
+	if p.trust, err = trust.Install(); err != nil {
+		return nil, err
+	}
+	p.closing, p.cut = context.WithCancel(context.Background())
+	return p, nil
+}
+
+// Env returns the variables that make the app, and only the app, trust our certificates.
+func (p *Proxy) Env() []string { return p.trust.Env }
+
+// Resolve implements tap.Network.
+func (p *Proxy) Resolve(query []byte, ask func(context.Context, []byte) ([]byte, error)) []byte {
+	return p.names.Resolve(p.closing, query, ask)
+}
+
+// Connect implements tap.Network.
+func (p *Proxy) Connect(to tap.Addr, dial func(context.Context) (net.Conn, error)) (serve func(net.Conn), err error) {
+	l := p.newLink(to, dial)
+	var handle func()
+	switch {
+	case to.IP.Port() == dns.Port:
+		handle = func() { p.names.ServeStream(p.closing, l.app, dial) }
+	case p.real.Has(l.destination):
+		handle, err = l.connectReal()
+	case p.book != nil:
+		handle, err = l.connectMock()
+	default:
+		handle, err = l.connectLive()
+	}
+	if err != nil {
+		return nil, err
+	}
+	p.serving.Add(1)
+	claim := context.AfterFunc(p.closing, p.serving.Done) // the app may die before it is connected
+	return func(app net.Conn) {
+		defer app.Close()
+		if !claim() {
+			return
+		}
+		defer p.serving.Done()
+		defer context.AfterFunc(p.closing, func() { app.Close() })()
+		l.app = wire.NewStream(app)
+		handle()
+	}, nil
+}
+
+// Close is called after the app has stopped. It returns when all calls have
+// reached the sink or the book.
+func (p *Proxy) Close() {
+	grace := time.AfterFunc(closeGrace, p.cut)
+	p.serving.Wait()
+	grace.Stop()
+	p.cut()
+	if p.sink != nil {
+		p.outcomes.record(p.sink)
+		p.names.Flush()
+	}
+	p.trust.Remove()
+}

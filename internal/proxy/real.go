@@ -37,14 +37,15 @@ func (r Real) hasHost(name string) bool {
 }
 
 var (
-	hostName   = regexp.MustCompile(`^[a-z0-9_][a-z0-9_.-]*$`)
-	imageEntry = regexp.MustCompile(`^container:([\w.-]+(:\d+)?/)?[a-z0-9][a-z0-9._/-]*$`)
+	hostName    = regexp.MustCompile(`^[a-z0-9_][a-z0-9_.-]*$`)
+	socketEntry = regexp.MustCompile(`^unix:(/|\./|@).`)
+	imageEntry  = regexp.MustCompile(`^container:([\w.-]+(:\d+)?/)?[a-z0-9][a-z0-9._/-]*$`)
 )
 
 // canonical spells a destination the one way that calls do, or returns "" if it is none.
 func canonical(entry string) string {
 	entry = strings.TrimSpace(entry)
-	if strings.HasPrefix(entry, "unix:/") || strings.HasPrefix(entry, "unix:@") {
+	if socketEntry.MatchString(entry) {
 		return entry
 	}
 	host, digits, err := net.SplitHostPort(strings.ToLower(entry))

@@ -55,11 +55,14 @@ func (s *Stream) Await(patience time.Duration) (buffered []byte, err error) {
 }
 
 // CloseWrite tells the peer that nothing more will be sent.
-func (s *Stream) CloseWrite() error {
-	if half, ok := s.Conn.(interface{ CloseWrite() error }); ok {
+func (s *Stream) CloseWrite() error { return CloseWrite(s.Conn) }
+
+// CloseWrite closes the sending half of conn, or all of it if it has no halves.
+func CloseWrite(conn net.Conn) error {
+	if half, ok := conn.(interface{ CloseWrite() error }); ok {
 		return half.CloseWrite()
 	}
-	return s.Conn.Close()
+	return conn.Close()
 }
 
 // Ended reports whether err only says that a connection is over.

@@ -1,0 +1,74 @@
+package proxy
+
+import (
+	"slices"
+
+	"provenflow/internal/call"
+	"provenflow/internal/tree"
+	"provenflow/internal/wire"
+	"provenflow/internal/wire/dns"
+	"provenflow/internal/wire/http1"
+	"provenflow/internal/wire/http2"
+	"provenflow/internal/wire/postgres"
+	"provenflow/internal/wire/tcp"
+)
+
+// protocols are tried in this order on a connection's first bytes.
+var protocols = []*wire.Protocol{
+	http2.Protocol,
+	http1.Protocol,
+	postgres.Protocol,
+	// These recognise nothing: the proxy picks them itself.
+	tcp.Protocol,
+	dns.Protocol,
+	connection,
+}
+
+// connection is the kind of what happens below any protocol: connecting, tunnels and TLS.
+var connection = &wire.Protocol{Name: "Connection", Key: func(request tree.Node) string { return request.Get("event").Text }}
+
+func event(destination, name string, details ...tree.Node) call.Call {
+	request := tree.Obj(append([]tree.Node{tree.Str(name).As("event")}, details...)...)
+	return call.Call{Protocol: connection.Name, Destination: destination, Key: name, Request: request}
+}
+
+func find(is func(*wire.Protocol) bool) *wire.Protocol {
+	if i := slices.IndexFunc(protocols, is); i >= 0 {
+		return protocols[i]
+	}
+	return nil
+}
+
+func named(name string) *wire.Protocol {
+	return find(func(p *wire.Protocol) bool { return p.Name == name })
+}
+
+func openedBy(first []byte) *wire.Protocol {
+	return find(func(p *wire.Protocol) bool { return p.Opens != nil && p.Opens(first) })
+}
+
+func greetedBy(first []byte) *wire.Protocol {
+	return find(func(p *wire.Protocol) bool { return p.Greets != nil && p.Greets(first) })
+}
+
+// Knows reports whether mocks of that kind can be replayed.
+func Knows(protocol string) bool { return named(protocol) != nil }
+
+// Key derives the key of a call that was read from disk.
+func Key(c *call.Call) string {
+	if p := named(c.Protocol); p != nil && p.Key != nil {
+		return p.Key(c.Request)
+	}
+	return ""
+}
+
+// Label names a call without any of its values.
+func Label(c *call.Call) string {
+	if cause := c.Request.Get("cause"); cause.Exists() && len(c.Request.Kids) == 1 {
+		return cause.Text
+	}
+	if p := named(c.Protocol); p != nil && p.Label != nil {
+		return p.Label(c.Request)
+	}
+	return Key(c)
+}

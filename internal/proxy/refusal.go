@@ -1,0 +1,126 @@
+package proxy
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"provenflow/internal/call"
+	"provenflow/internal/tap"
+	"provenflow/internal/tree"
+)
+
+// A failed connect is a call like any other. But apps try each address of a
+// destination in turn, and machines differ in how many there are, so only the
+// failures at one address are kept, and a replay counts the turn as one call.
+
+// turnGap is the longest pause between two addresses of one turn.
+const turnGap = 250 * time.Millisecond
+
+var failureNames = map[syscall.Errno]string{
+	syscall.ECONNREFUSED: "refused", syscall.ETIMEDOUT: "timed out", syscall.ECONNRESET: "reset",
+	syscall.EHOSTUNREACH: "host unreachable", syscall.ENETUNREACH: "network unreachable",
+	syscall.EADDRNOTAVAIL: "address not available", syscall.ENOENT: "no such socket", syscall.EACCES: "permission denied",
+}
+
+type failure struct {
+	to    tap.Addr
+	at    time.Time
+	errno syscall.Errno
+	late  bool // the app had been let in by then
+}
+
+func (f failure) reply() tree.Node {
+	return tree.Obj(tree.Str(failureNames[f.errno]).As("error"), tree.Boolean(f.late).OmitEmpty().As("late"))
+}
+
+func failureFrom(reply tree.Node) failure {
+	f := failure{errno: syscall.ECONNREFUSED, late: reply.Get("late").True()}
+	for errno, name := range failureNames {
+		if name == reply.Get("error").Text {
+			f.errno = errno
+		}
+	}
+	return f
+}
+
+// outcomes holds what became of the connects to each destination.
+type outcomes struct {
+	mu sync.Mutex
+	of map[string]*history
+}
+
+type history struct {
+	accepting map[tap.Addr]bool
+	failures  []failure // in a replay, only the one that began the current turn
+}
+
+func (o *outcomes) lock(destination string) *history {
+	o.mu.Lock()
+	if o.of == nil {
+		o.of = map[string]*history{}
+	}
+	if o.of[destination] == nil {
+		o.of[destination] = &history{accepting: map[tap.Addr]bool{}}
+	}
+	return o.of[destination]
+}
+
+func (o *outcomes) add(destination string, f failure, err error) {
+	h := o.lock(destination)
+	defer o.mu.Unlock()
+	if err == nil {
+		h.accepting[f.to] = true
+		return
+	}
+	if errors.Is(err, context.Canceled) {
+		f.errno = syscall.ETIMEDOUT
+	} else if !errors.As(err, &f.errno) || failureNames[f.errno] == "" {
+		f.errno = syscall.ECONNREFUSED
+	}
+	h.failures = append(h.failures, f)
+}
+
+// record waits for the end of the recording, when it is known which addresses ever accept.
+func (o *outcomes) record(sink call.Sink) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for _, destination := range slices.Sorted(maps.Keys(o.of)) {
+		h := o.of[destination]
+		for i, f := range h.failures {
+			c := event(destination, "connect")
+			c.At, c.Reply = f.at, f.reply()
+			if len(h.accepting) == 1 && h.accepting[f.to] || len(h.accepting) == 0 && f.to == h.failures[0].to {
+				sink.Add(c)
+			}
+			if len(h.accepting) == 0 && i == 0 {
+				c = event(destination, "always down")
+				c.Role, c.At, c.Reply = call.Plumbing, f.at, f.reply()
+				sink.Add(c)
+			}
+		}
+	}
+}
+
+// replay reports how a connect failed in the recording, if it did.
+func (o *outcomes) replay(book call.Book, destination string, to tap.Addr) (failure, bool) {
+	h := o.lock(destination)
+	defer o.mu.Unlock()
+	if len(h.failures) > 0 && h.failures[0].to != to && time.Since(h.failures[0].at) < turnGap {
+		return h.failures[0], true
+	}
+	h.failures = nil
+	reply, failed := book.Offer(event(destination, "connect"))
+	if !failed {
+		reply, failed = book.Plumbing(event(destination, "always down"))
+	}
+	f := failureFrom(reply)
+	if f.to, f.at = to, time.Now(); failed {
+		h.failures = []failure{f}
+	}
+	return f, failed
+}

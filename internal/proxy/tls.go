@@ -1,0 +1,207 @@
+package proxy
+
+import (
+	"bytes"
+	"crypto/tls"
+	"errors"
+	"io"
+	"net"
+	"os"
+	"slices"
+	"time"
+
+	"provenflow/internal/call"
+	"provenflow/internal/tree"
+	"provenflow/internal/wire"
+)
+
+// The causes for which TLS is passed through unread.
+const (
+	realRemedy    = ": list this destination in mock.real"
+	causePinned   = "the app does not trust the recording certificate (it has its own CA, or the server's is untrusted)" + realRemedy
+	causeIdentity = "the connection uses a TLS client certificate" + realRemedy
+	causeServer   = "the TLS handshake with the server failed" + realRemedy
+)
+
+// rejectionPatience is how long a TLS 1.3 server gets to object to a missing
+// client certificate, which it does only after the handshake.
+const rejectionPatience = 150 * time.Millisecond
+
+// tlsNote is what a recording has found out about a destination's TLS.
+type tlsNote struct {
+	opened bool   // a connection to it has been read
+	opaque string // why later ones are not
+}
+
+func (l *link) tlsNote() tlsNote {
+	note, _ := l.tlsNotes.LoadOrStore(l.destination, tlsNote{})
+	return note.(tlsNote)
+}
+
+func opensTLS(first []byte) bool {
+	const handshakeRecord, clientHello = 22, 1
+	return len(first) > 5 && first[0] == handshakeRecord && first[1] == 3 && first[5] == clientHello
+}
+
+// recordTLS shakes hands with the server first, so that the app can be shown a
+// certificate that is no more trustworthy than the real one.
+func (l *link) recordTLS(app, server *wire.Stream) (plainApp, plainServer *wire.Stream, err error) {
+	hello, app := peekHello(app)
+	if cause := l.tlsNote().opaque; cause != "" {
+		return nil, nil, l.passThrough(app, server, cause)
+	}
+	if hello == nil {
+		return nil, nil, l.passThrough(app, server, causeServer)
+	}
+	plainServer, wantsIdentity, err := l.greetServer(server, hello)
+	if err != nil {
+		return nil, nil, l.retryUnread(app, wantsIdentity)
+	}
+	state := plainServer.Conn.(*tls.Conn).ConnectionState()
+	config := serverConfig(state.NegotiatedProtocol, func() (*tls.Certificate, error) { return l.trust.Mirror(state.PeerCertificates) })
+	if wantsIdentity {
+		config.ClientAuth = tls.RequestClientCert
+	}
+	conn := tls.Server(app, config)
+	switch err := conn.Handshake(); {
+	case err != nil && wire.Ended(err) && l.tlsNote().opened:
+		return nil, nil, io.EOF // the app lost interest
+	case err != nil:
+		l.giveUp(causePinned)
+		return nil, nil, io.EOF
+	case len(conn.ConnectionState().PeerCertificates) > 0:
+		l.giveUp(causeIdentity)
+	default:
+		l.tlsNotes.CompareAndSwap(l.destination, tlsNote{}, tlsNote{opened: true})
+	}
+	l.note(call.Plumbing, l.helloEvent(hello), tree.Obj(tree.Str(state.NegotiatedProtocol).As("chosen")))
+	return wire.NewStream(conn), plainServer, nil
+}
+
+// greetServer makes the offer that the app made, and judges no certificate.
+func (l *link) greetServer(server *wire.Stream, hello *tls.ClientHelloInfo) (plain *wire.Stream, wantsIdentity bool, err error) {
+	versions := slices.DeleteFunc(slices.Clone(hello.SupportedVersions), func(v uint16) bool { return v < tls.VersionTLS10 || v > tls.VersionTLS13 })
+	if len(versions) == 0 {
+		return nil, false, errors.ErrUnsupported
+	}
+	conn := tls.Client(server, &tls.Config{
+		ServerName: hello.ServerName, NextProtos: hello.SupportedProtos, CipherSuites: hello.CipherSuites,
+		MinVersion: slices.Min(versions), MaxVersion: slices.Max(versions),
+		InsecureSkipVerify: true, // the app verifies the certificate's mirror
+		GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+			wantsIdentity = true
+			return &tls.Certificate{}, nil
+		},
+	})
+	plain = wire.NewStream(conn)
+	if err = conn.Handshake(); err == nil && wantsIdentity && !l.tlsNote().opened {
+		if _, err = plain.Await(rejectionPatience); errors.Is(err, os.ErrDeadlineExceeded) {
+			err = nil
+		}
+	}
+	return plain, wantsIdentity, err
+}
+
+// retryUnread lets the app try for itself, on a new connection, where we failed.
+func (l *link) retryUnread(app *wire.Stream, wantsIdentity bool) error {
+	cause := causeServer
+	if wantsIdentity {
+		cause = causeIdentity
+	}
+	if wantsIdentity || !l.fresh && !l.tlsNote().opened {
+		l.giveUp(cause)
+	} else {
+		l.recording(connection).Lost(cause)
+	}
+	if !l.fresh {
+		return io.EOF
+	}
+	server, err := l.dialServer()
+	if err != nil {
+		return io.EOF
+	}
+	defer server.Close()
+	return l.passThrough(app, server, cause)
+}
+
+func (l *link) giveUp(cause string) {
+	l.tlsNotes.Store(l.destination, tlsNote{opaque: cause})
+	l.note(call.Plumbing, event(l.destination, "unread TLS"), tree.Str(cause))
+	l.recording(connection).Lost(cause)
+}
+
+func (l *link) passThrough(app, server *wire.Stream, cause string) error {
+	wire.Pipe(app, server, func() { l.recording(connection).Lost(cause) })
+	return io.EOF
+}
+
+func (l *link) helloEvent(hello *tls.ClientHelloInfo) call.Call {
+	return event(l.destination, "TLS", tree.Strings(hello.SupportedProtos).OmitEmpty().As("offered"))
+}
+
+func (l *link) replayTLS(app, _ *wire.Stream) (plainApp, _ *wire.Stream, err error) {
+	if cause, unread := l.book.Plumbing(event(l.destination, "unread TLS")); unread {
+		defer func() {
+			if err != nil {
+				l.miss(connection, cause.Text)
+			}
+		}()
+	}
+	conn := tls.Server(app, &tls.Config{GetConfigForClient: func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
+		names := []string{hello.ServerName, l.host(), localhost, "127.0.0.1", "::1"}
+		if l.to.IP.IsValid() {
+			names = append(names, l.to.IP.Addr().String())
+		}
+		return serverConfig(l.chosenProtocol(hello), func() (*tls.Certificate, error) { return l.trust.Vouch(names) }), nil
+	}})
+	if err := conn.Handshake(); err != nil {
+		if !wire.Ended(err) {
+			l.miss(connection, causePinned)
+		}
+		return nil, nil, io.EOF
+	}
+	return wire.NewStream(conn), nil, nil
+}
+
+func (l *link) chosenProtocol(hello *tls.ClientHelloInfo) string {
+	if reply, ok := l.book.Plumbing(l.helloEvent(hello)); ok {
+		return reply.Get("chosen").Text
+	}
+	if slices.Contains(hello.SupportedProtos, "http/1.1") || len(hello.SupportedProtos) == 0 {
+		return ""
+	}
+	return hello.SupportedProtos[0]
+}
+
+func serverConfig(protocol string, certificate func() (*tls.Certificate, error)) *tls.Config {
+	config := &tls.Config{
+		MinVersion: tls.VersionTLS10, SessionTicketsDisabled: true,
+		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return certificate() },
+	}
+	if protocol != "" {
+		config.NextProtos = []string{protocol}
+	}
+	return config
+}
+
+// peekHello parses the app's hello, if it is one, and returns a stream on which it is still unread.
+func peekHello(app *wire.Stream) (hello *tls.ClientHelloInfo, whole *wire.Stream) {
+	var seen bytes.Buffer
+	tls.Server(rerouted{app, io.TeeReader(app, &seen), io.Discard}, &tls.Config{
+		GetConfigForClient: func(h *tls.ClientHelloInfo) (*tls.Config, error) {
+			hello = h
+			return nil, io.EOF
+		},
+	}).Handshake()
+	return hello, wire.NewStream(rerouted{app, io.MultiReader(&seen, app), app})
+}
+
+type rerouted struct {
+	net.Conn
+	from io.Reader
+	to   io.Writer
+}
+
+func (c rerouted) Read(p []byte) (int, error)  { return c.from.Read(p) }
+func (c rerouted) Write(p []byte) (int, error) { return c.to.Write(p) }
+func (c rerouted) CloseWrite() error           { return wire.CloseWrite(c.Conn) }

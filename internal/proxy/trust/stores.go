@@ -1,0 +1,150 @@
+package trust
+
+import (
+	"crypto/x509"
+	"encoding/pem"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// source says where a kind of client finds the roots that it trusts.
+type source struct {
+	file     string // what our copy stands in for
+	besides  string // patterns, joined by ":", of the files that it reads in any case
+	java     bool
+	password string
+}
+
+// setting is a variable that points a kind of client to its store.
+type setting struct {
+	variable string
+	source   source
+}
+
+func (s setting) value(path string) string {
+	if s.source.java {
+		return javaOptions(path)
+	}
+	return path
+}
+
+var systemBundles = []string{
+	"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem",
+}
+
+const mozillaRoots = "/usr/share/ca-certificates/mozilla"
+
+func settings() []setting {
+	system := firstExisting(systemBundles...)
+	bundle := func(variables ...string) source {
+		for _, variable := range variables {
+			if file := os.Getenv(variable); file != "" {
+				return source{file: file}
+			}
+		}
+		return source{file: system}
+	}
+	// Go and OpenSSL also read a folder, which by default holds the system's roots.
+	openssl := bundle("SSL_CERT_FILE")
+	if dirs := os.Getenv("SSL_CERT_DIR"); dirs != "" {
+		openssl.besides = strings.ReplaceAll(dirs, ":", "/*:") + "/*"
+	} else if openssl.file != system {
+		openssl.besides = system
+	}
+	curl := openssl
+	if os.Getenv("CURL_CA_BUNDLE") != "" {
+		curl = bundle("CURL_CA_BUNDLE")
+	}
+	builtIn := system // Node and Deno carry Mozilla's roots, without the machine's additions
+	if firstExisting(mozillaRoots) != "" {
+		builtIn = mozillaRoots + "/*"
+	}
+	all := []setting{
+		{"SSL_CERT_FILE", openssl},
+		{"CURL_CA_BUNDLE", curl},
+		{"REQUESTS_CA_BUNDLE", bundle("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")},
+		{"GRPC_DEFAULT_SSL_ROOTS_FILE_PATH", bundle("GRPC_DEFAULT_SSL_ROOTS_FILE_PATH")},
+		{"NODE_EXTRA_CA_CERTS", source{file: os.Getenv("NODE_EXTRA_CA_CERTS"), besides: builtIn}},
+		{javaVariable, javaSource(system)},
+	}
+	// Setting these would change what a client does, so they are only extended.
+	for _, variable := range []string{"AWS_CA_BUNDLE", "PGSSLROOTCERT", "HTTPLIB2_CA_CERTS"} {
+		if firstExisting(os.Getenv(variable)) != "" {
+			all = append(all, setting{variable, bundle(variable)})
+		}
+	}
+	return all
+}
+
+func firstExisting(paths ...string) string {
+	for _, path := range paths {
+		if _, err := os.Stat(path); err == nil {
+			return path
+		}
+	}
+	return ""
+}
+
+// store is a source's roots with an authority of ours added.
+type store struct {
+	authority *authority
+	content   []byte
+	roots     func() *x509.CertPool // the app's own
+}
+
+var stores sync.Map
+
+func load(from source) (*store, error) {
+	return remember(&stores, from, func() (*store, error) {
+		a, err := newAuthority()
+		if err != nil {
+			return nil, err
+		}
+		own := readRoots(from.file)
+		s := &store{authority: a, content: slices.Concat(own, []byte("\n"), toPEM(a.cert.Raw))}
+		if from.java {
+			certs := javaCertificates(own, from.password)
+			own = toPEM(certs...)
+			s.content, err = javaStore(append(certs, a.cert.Raw))
+		}
+		s.roots = sync.OnceValue(func() *x509.CertPool { return pool(own, from.besides) })
+		return s, err
+	})
+}
+
+// readRoots reads a file, or a folder of them. What cannot be read is trusted by no client either.
+func readRoots(path string) []byte {
+	roots, err := os.ReadFile(path)
+	if err != nil && path != "" {
+		return readAll(path + "/*")
+	}
+	return roots
+}
+
+func readAll(pattern string) (text []byte) {
+	files, _ := filepath.Glob(pattern)
+	for _, file := range files {
+		content, _ := os.ReadFile(file)
+		text = append(append(text, content...), '\n')
+	}
+	return text
+}
+
+func pool(own []byte, patterns string) *x509.CertPool {
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM(own)
+	for _, pattern := range filepath.SplitList(patterns) {
+		roots.AppendCertsFromPEM(readAll(pattern))
+	}
+	return roots
+}
+
+func toPEM(certs ...[]byte) (text []byte) {
+	for _, der := range certs {
+		text = append(text, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})...)
+	}
+	return text
+}

@@ -1,0 +1,66 @@
+package dns
+
+import (
+	"cmp"
+	"net/netip"
+	"os"
+	"slices"
+	"strings"
+)
+
+// Machine is how a machine's resolvers are set up, which a recording must not depend on.
+type Machine struct {
+	Search []string                // the domains that are tried after a short name
+	Hosts  map[netip.Addr][]string // the names that need no DNS
+}
+
+// ThisMachine reads the files and variables that the app's resolver does.
+func ThisMachine() Machine {
+	resolvConf, _ := os.ReadFile("/etc/resolv.conf")
+	hosts, _ := os.ReadFile("/etc/hosts")
+	hostname, _ := os.Hostname()
+	_, ownDomain, _ := strings.Cut(hostname, ".")
+	return ParseMachine(string(resolvConf)+"\nsearch "+ownDomain+" "+os.Getenv("LOCALDOMAIN"), string(hosts))
+}
+
+// ParseMachine reads the text of resolv.conf and of hosts.
+func ParseMachine(resolvConf, hosts string) Machine {
+	m := Machine{Hosts: map[netip.Addr][]string{}}
+	eachLine(resolvConf, func(keyword string, domains []string) {
+		if keyword == "search" || keyword == "domain" {
+			m.Search = append(m.Search, domains...)
+		}
+	})
+	slices.SortFunc(m.Search, func(a, b string) int { return cmp.Compare(len(a), len(b)) })
+	eachLine(hosts, func(address string, names []string) {
+		if ip, err := netip.ParseAddr(address); err == nil {
+			m.Hosts[ip] = append(m.Hosts[ip], names...)
+		}
+	})
+	return m
+}
+
+func eachLine(text string, use func(first string, names []string)) {
+	for line := range strings.Lines(text) {
+		line, _, _ = strings.Cut(line, "#")
+		if words := strings.Fields(line); len(words) > 1 {
+			for i, word := range words {
+				words[i] = plainName(word)
+			}
+			use(words[0], words[1:])
+		}
+	}
+}
+
+func plainName(name string) string { return strings.ToLower(strings.TrimSuffix(name, ".")) }
+
+// spellings lists what the app may have written for its resolver to ask for name, longest first.
+func (m Machine) spellings(name string) []string {
+	all := []string{name}
+	for _, domain := range m.Search {
+		if short, ok := strings.CutSuffix(name, "."+domain); ok {
+			all = append(all, short)
+		}
+	}
+	return all
+}

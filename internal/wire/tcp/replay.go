@@ -1,0 +1,86 @@
+package tcp
+
+import (
+	"bytes"
+	"io"
+	"time"
+
+	"provenflow/internal/tree"
+	"provenflow/internal/wire"
+)
+
+const (
+	// patience is how long the rest of a request may take to come.
+	patience = 300 * time.Millisecond
+	// maxLines bounds the search for a request's end among bytes that came together.
+	maxLines = 64
+	// eagerSize is the size up to which each read is tried as a request's end. Beyond it only
+	// a pause is, so that hashing takes time in step with the size.
+	eagerSize = 64 << 10
+)
+
+func replay(r *wire.Replaying) error {
+	send, flush := wire.Outbox(r.App)
+	defer flush()
+	reply, _ := r.Plumbing(greeting(r.App))
+	var pending []byte
+	for {
+		send([]byte(reply.Get("data").Text))
+		if reply.Get("close").True() {
+			return nil
+		}
+		var err error
+		if reply, pending, err = answerNext(r, pending); err != nil {
+			return err
+		}
+	}
+}
+
+// answerNext reads until the bytes so far begin with a recorded request.
+func answerNext(r *wire.Replaying, pending []byte) (reply tree.Node, rest []byte, err error) {
+	if len(pending) == 0 {
+		if _, err := r.App.In.Peek(1); err != nil {
+			return reply, nil, err
+		}
+	}
+	for len(pending) <= wire.MaxMessage {
+		more, _ := r.App.In.Peek(r.App.In.Buffered())
+		pending = append(pending, more...)
+		r.App.In.Discard(len(more))
+		if len(pending) > eagerSize && arrives(r.App, time.Millisecond) {
+			continue
+		}
+		if reply, rest, ok := offer(r, pending); ok {
+			return reply, rest, nil
+		}
+		if !arrives(r.App, patience) {
+			r.Answer(requestTree(pending))
+			return reply, nil, io.EOF // hanging up is the one error that every protocol understands
+		}
+	}
+	return reply, nil, errTooLong
+}
+
+func arrives(app *wire.Stream, within time.Duration) bool {
+	more, _ := app.Await(within)
+	return len(more) > 0
+}
+
+// offer tries all the bytes, and then their first lines: requests that were
+// recorded apart may come together.
+func offer(r *wire.Replaying, pending []byte) (reply tree.Node, rest []byte, ok bool) {
+	if reply, ok = r.Offer(requestTree(pending)); ok {
+		return reply, nil, true
+	}
+	lines, end := pending[:min(len(pending), eagerSize)], 0
+	for range maxLines {
+		length := bytes.IndexByte(lines[end:], '\n') + 1
+		if end += length; length == 0 || end == len(pending) {
+			break
+		}
+		if reply, ok = r.Offer(requestTree(pending[:end])); ok {
+			return reply, pending[end:], true
+		}
+	}
+	return reply, pending, false
+}

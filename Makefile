@@ -1,0 +1,37 @@
+BIN    ?= bin
+DIST   ?= dist
+COMMIT ?= $(shell git rev-parse HEAD 2>/dev/null)
+APPS   := testdata/apps
+TARGET  = $(shell go env GOOS)_$(shell go env GOARCH)
+
+export CGO_ENABLED := 0
+export GOFLAGS := $(shell go env GOFLAGS) -trimpath
+
+.PHONY: build demo test lint dist
+
+# The static binary, in bin/.
+build:
+	go build -ldflags '-s -w -X main.commit=$(COMMIT)' -o '$(BIN)/keploy' ./cmd/keploy
+
+# The whole flow on the sample app, on PostgreSQL if it is installed.
+demo: build
+	go build -C $(APPS) -o '$(abspath $(BIN))/demo/' ./orders ./orders/payments ./orders/traffic ./freeport
+	go build -C $(APPS) -o '$(abspath $(BIN))/demo/orders-in-euros' -ldflags '-X main.currency=EUR' ./orders
+	@PATH='$(abspath $(BIN)):$(abspath $(BIN))/demo':"$$PATH" sh $(APPS)/orders/demo.sh
+
+# Scenarios mostly wait, so more of them run at once than there are cores.
+test:
+	@.ci/install --check
+	go test -count=1 -parallel 4 -timeout 20m ./...
+
+lint:
+	@unformatted=$$(gofmt -l .); [ -z "$$unformatted" ] || { echo "run gofmt -w on:" $$unformatted; exit 1; }
+	go vet ./...
+	go vet -C $(APPS) ./...
+	go tool staticcheck ./...
+	staticcheck=$$(go tool -n staticcheck) && cd $(APPS) && "$$staticcheck" ./...
+
+# A .tar.gz of the binary and its manual, in dist/.
+dist: build
+	mkdir -p '$(DIST)'
+	tar -czf '$(DIST)/keploy_$(TARGET).tar.gz' $(wildcard README.md CHANGELOG.md docs) -C '$(BIN)' keploy

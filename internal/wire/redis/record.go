@@ -1,0 +1,137 @@
+package redis
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"provenflow/internal/tree"
+	"provenflow/internal/wire"
+)
+
+// pairingPatience is how long a reply waits for its command to be decoded.
+const pairingPatience = 2 * time.Second
+
+// recorder pairs replies with commands. All its state belongs to the server's side.
+type recorder struct {
+	*wire.Recording
+	session
+	sent *wire.Queue[command]
+	owed int // further confirmations for the latest command
+}
+
+func record(r *wire.Recording) error {
+	rec := &recorder{Recording: r, sent: wire.NewQueue[command]()}
+	var broken atomic.Pointer[error]
+	r.Relay(func(in *bufio.Reader) error {
+		defer rec.sent.Close()
+		return readCommands(in, func(c command) {
+			if err := broken.Load(); err != nil {
+				r.Lost((*err).Error())
+			}
+			c.at = r.App.Arrived()
+			rec.sent.Put(c)
+		})
+	}, func(in *bufio.Reader) error {
+		err := rec.readReplies(in)
+		if !wire.Ended(err) {
+			broken.Store(&err)
+			rec.sent.Close()
+		}
+		return err
+	})
+	for c, ok := rec.sent.Take(); ok && broken.Load() == nil; c, ok = rec.sent.Take() {
+		rec.pair(c, tree.Node{})
+	}
+	return nil
+}
+
+func (r *recorder) readReplies(in *bufio.Reader) error {
+	for {
+		value, err := readValue(in)
+		if err != nil {
+			return err
+		}
+		if ch, ok := r.unasked(value); ok {
+			r.Pushed(ch.request(), value)
+			continue
+		}
+		if r.owed > 0 {
+			r.owed--
+			continue
+		}
+		giveUp := time.AfterFunc(pairingPatience, r.sent.Close)
+		c, ok := r.sent.Take()
+		if giveUp.Stop(); !ok {
+			return errors.New("the server sent a reply to no command")
+		}
+		if unpaired[c.name] && !isError(value) {
+			return fmt.Errorf("%s cannot be recorded: list this destination in mock.real", c.name)
+		}
+		r.pair(c, c.scrub(value))
+	}
+}
+
+// pair records a command. Its reply is Absent if none came.
+func (r *recorder) pair(c command, reply tree.Node) {
+	defer r.advance(c, reply)
+	_, blocks := c.blocks()
+	switch {
+	case r.queues(c):
+		if isError(reply) {
+			r.Plumbing(rejection(c), reply)
+		}
+	case computed[c.name] || c.isPlumbing() && !reply.Exists():
+		// This only shows that the destination speaks Redis.
+		r.Plumbing(command{name: "PING"}.request(), status("PONG"))
+	case c.isPlumbing():
+		r.Plumbing(c.plumbing(isError(reply)), reply)
+	case strings.HasPrefix(reply.Get("error").Text, "NOSCRIPT"):
+		// The client goes on to send the script, and that is the call.
+	case unsubscribes[c.name] || subscribes[c.name] && !isError(reply):
+		r.resubscribe(c)
+	case blocks:
+		r.blocked(r.request(c), reply)
+	default:
+		r.Call(c.at, r.request(c), reply)
+	}
+}
+
+func (r *recorder) resubscribe(c command) {
+	channels := r.affected(c)
+	r.owed = max(0, len(channels)-1)
+	for _, ch := range channels {
+		if subscribes[c.name] {
+			r.join(ch, nil)
+		} else {
+			r.leave(ch)
+		}
+	}
+	if subscribes[c.name] {
+		r.Call(c.at, c.request(), status("OK"))
+	}
+}
+
+// blocked records a command that waits for data. A worker sends it long before
+// the test that feeds it, so the call belongs to the moment of its reply, and a
+// pushed signal tells a replay when that moment has come.
+func (r *recorder) blocked(request, reply tree.Node) {
+	switch {
+	case !reply.Exists():
+		r.Plumbing(request, status(stillWaiting))
+	case reply.Kind == tree.Null || reply.Get(nullArray).Exists():
+		r.Plumbing(request, status(timedOut))
+	default:
+		r.Pushed(request, status("ready"))
+		r.Call(r.Server.Arrived().Add(time.Microsecond), request, reply)
+	}
+}
+
+// How a command that waits for data ended without any.
+const (
+	stillWaiting = "still waiting"
+	timedOut     = "timed out"
+)

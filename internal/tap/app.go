@@ -1,0 +1,172 @@
+//go:build linux && (amd64 || arm64)
+
+package tap
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"net"
+	"net/netip"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/singleflight"
+
+	"provenflow/internal/tap/clock"
+	"provenflow/internal/tap/keeper"
+	"provenflow/internal/tap/seccomp"
+)
+
+// lastWords bounds how long Stop lets serve functions read what the app sent before it ended.
+const lastWords = 100 * time.Millisecond
+
+// Main runs the tap's own child process and never returns in it; in any other process it returns
+// at once. It is the first line of main and of TestMain.
+func Main() {
+	keeper.Main(func(filter string) []seccomp.Rule { return rules(filter == replayFilter) })
+}
+
+// App is a running command and all its descendants.
+type App struct {
+	replay  bool
+	network Network
+	keeper  *keeper.Keeper
+	clock   *clock.Clock // nil while recording
+
+	done     chan struct{}
+	exitCode int
+	stop     sync.Once
+	stopped  context.Context // ends with Stop
+	cancel   context.CancelFunc
+	serving  counter
+	owned    resources
+
+	connecting singleflight.Group
+	proxy      proxy
+	listeners  listeners
+	datagrams  datagrams
+	local      localSockets
+
+	live, unfrozen, busy, denied set
+}
+
+// Start runs the command. An error names what is missing, and means that the app was not started.
+func Start(config Config) (*App, error) {
+	a := &App{replay: config.Replay, network: config.Network, done: make(chan struct{})}
+	a.proxy.ports = map[netip.Addr]*net.TCPListener{}
+	a.local.standIns = map[Addr]*net.UnixListener{}
+	a.datagrams.ports = map[netip.Addr]*net.UDPConn{}
+	a.listeners.fronts, a.listeners.announced = map[uint16]*front{}, map[uint16]bool{}
+	a.stopped, a.cancel = context.WithCancel(context.Background())
+	if err := a.start(config); err != nil {
+		a.cancel()
+		a.owned.close()
+		return nil, err
+	}
+	go a.keeper.Calls.Serve(a.answer)
+	go func() {
+		a.exitCode = a.keeper.Wait()
+		close(a.done)
+	}()
+	return a, nil
+}
+
+func (a *App) start(config Config) (err error) {
+	if err := checkLoopback(); err != nil {
+		return fmt.Errorf("cannot use the loopback interface: %w; bring it up with: ip link set lo up", err)
+	}
+	spec := keeper.Spec{Command: config.Command, Dir: config.Dir, Env: config.Env, Output: config.Output, Filter: recordFilter}
+	if a.replay {
+		spec.Filter = replayFilter
+		if a.clock, err = clock.New(config.Offset, a.unfrozen.add); err != nil {
+			return fmt.Errorf("cannot make the app's clock (memfd_create): %w", err)
+		}
+		a.owned.add(a.clock)
+	}
+	if a.keeper, err = keeper.Start(spec); err != nil {
+		return err
+	}
+	a.owned.add(a.keeper.Calls)
+	return nil
+}
+
+// SetOffset changes how far the realtime clock of all the app's processes is from the real one.
+// It does nothing while recording.
+func (a *App) SetOffset(offset time.Duration) {
+	if a.clock != nil {
+		a.clock.Set(offset)
+	}
+}
+
+// Done is closed when all the command's processes have ended. A command that exits 0 and leaves
+// a server behind is not done; one that fails takes the rest with it.
+func (a *App) Done() <-chan struct{} { return a.done }
+
+// ExitCode waits for Done and returns the command's exit code, which is 128+N after signal N.
+func (a *App) ExitCode() int {
+	<-a.done
+	return a.exitCode
+}
+
+// Stop sends SIGTERM to all the app's processes, and SIGKILL after grace. When they are gone it
+// closes every listener and connection of ours. It may be called more than once.
+func (a *App) Stop(grace time.Duration) {
+	a.keeper.Terminate()
+	select {
+	case <-a.done:
+	case <-time.After(grace):
+		a.keeper.Kill()
+		<-a.done
+	}
+	a.stop.Do(func() {
+		a.serving.wait(lastWords)
+		a.cancel()
+		a.owned.close()
+	})
+}
+
+// Notes is what the tap has seen so far.
+func (a *App) Notes() Notes {
+	return Notes{Live: a.live.sorted(), Unfrozen: a.unfrozen.sorted(), Busy: a.busy.sorted(), Denied: a.denied.sorted()}
+}
+
+// dial connects from our process, for no longer than the app runs.
+func (a *App) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(a.stopped, cancel)()
+	conn, err := new(net.Dialer).DialContext(ctx, network, address)
+	if err == nil {
+		a.owned.add(conn)
+	}
+	return conn, err
+}
+
+// set is a set of strings for concurrent use.
+type set struct {
+	mu    sync.Mutex
+	items map[string]bool
+}
+
+func (s *set) add(item string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.items == nil {
+		s.items = map[string]bool{}
+	}
+	s.items[item] = true
+}
+
+func (s *set) has(item string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.items[item]
+}
+
+func (s *set) sorted() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Sorted(maps.Keys(s.items))
+}

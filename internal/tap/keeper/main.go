@@ -1,0 +1,82 @@
+//go:build linux && (amd64 || arm64)
+
+package keeper
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"provenflow/internal/tap/seccomp"
+)
+
+const controlFD = 3
+
+// Main runs the keeper and exits, if this process was started as one.
+func Main(rules func(filter string) []seccomp.Rule) {
+	if len(os.Args) != 3 || os.Args[0] != name {
+		return
+	}
+	// Only this thread is filtered, and the command inherits the filter from it.
+	runtime.LockOSThread()
+	unix.CloseOnExec(controlFD)
+	control := os.NewFile(controlFD, "control")
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, unix.SIGTERM, unix.SIGINT, unix.SIGHUP)
+	if !greet(control, rules(os.Args[1])) {
+		unix.Exit(1)
+	}
+	t, err := startTree(os.Args[2])
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "cannot run /bin/sh:", err)
+		unix.Exit(127)
+	}
+	go func() {
+		<-signals
+		t.end()
+	}()
+	go func() {
+		for receive(control) {
+			t.terminate()
+		}
+		t.kill()
+	}()
+	unix.Exit(t.reap())
+}
+
+// greet installs the filter, and reports whether our parent took its listener.
+func greet(control *os.File, rules []seccomp.Rule) bool {
+	listener, err := seccomp.Install(rules)
+	hello := greeting{Listener: int32(listener), Readable: uint64(uintptr(unsafe.Pointer(&os.Args)))}
+	if err != nil {
+		errno := unix.EINVAL
+		errors.As(err, &errno)
+		hello.Errno = int32(errno)
+	}
+	defer unix.Close(listener)
+	return binary.Write(control, binary.NativeEndian, hello) == nil && receive(control)
+}
+
+func receive(control *os.File) bool {
+	_, err := control.Read(make([]byte, 1))
+	return err == nil
+}
+
+func startTree(command string) (*tree, error) {
+	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
+		return nil, err
+	}
+	pid, err := syscall.ForkExec("/bin/sh", []string{"sh", "-c", command}, &syscall.ProcAttr{
+		Env:   os.Environ(),
+		Files: []uintptr{0, 1, 2},
+		Sys:   &syscall.SysProcAttr{Setsid: true, Pdeathsig: unix.SIGKILL},
+	})
+	return &tree{root: pid}, err
+}

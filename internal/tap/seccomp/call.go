@@ -1,0 +1,171 @@
+//go:build linux && (amd64 || arm64)
+
+package seccomp
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// notification is the kernel's struct seccomp_notif.
+type notification struct {
+	id   uint64
+	TID  int32
+	_    uint32
+	Nr   int32
+	arch uint32
+	_    uint64
+	Args [6]uint64
+}
+
+// Call is one trapped system call, whose thread waits for our reply.
+type Call struct {
+	notification
+	listener *Listener
+	replied  bool
+}
+
+// Result is how a call ends.
+type Result struct {
+	value int64
+	errno int32
+	flags uint32
+}
+
+// Continue lets the kernel run the call.
+var Continue = Result{flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}
+
+// Return ends the call with a value.
+func Return(value int) Result { return Result{value: int64(value)} }
+
+// Status ends the call with 0 if err is nil, or else the errno that it wraps, or else EIO.
+func Status(err error) Result {
+	if err == nil {
+		return Result{}
+	}
+	errno := unix.EIO
+	errors.As(err, &errno)
+	return Result{errno: -int32(errno)}
+}
+
+// Reply ends the call, the first time only. It does nothing for a caller that was killed or interrupted.
+func (c *Call) Reply(r Result) {
+	if c.replied {
+		return
+	}
+	c.replied = true
+	response := struct {
+		id uint64
+		Result
+	}{c.id, r}
+	_ = c.listener.ioctl(unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&response))
+}
+
+// Native reports whether the call is of our own ABI.
+func (c *Call) Native() bool { return c.arch == nativeArch && c.Nr&x32Bit == 0 }
+
+// Int is an argument of C type int.
+func (c *Call) Int(arg int) int { return int(int32(c.Args[arg])) }
+
+// Waiting fails if the caller has left the call. What was learned through its TID before
+// a successful check is about the caller, and not about a thread that took over its number.
+func (c *Call) Waiting() error {
+	return c.listener.ioctl(unix.SECCOMP_IOCTL_NOTIF_ID_VALID, unsafe.Pointer(&c.id))
+}
+
+// Proc is the path of an entry in the caller's /proc folder.
+func (c *Call) Proc(name string) string { return fmt.Sprintf("/proc/%d/%s", c.TID, name) }
+
+// Program is the path of the caller's executable, or its bare name if that is hidden from us.
+func (c *Call) Program() string {
+	if path, err := os.Readlink(c.Proc("exe")); err == nil {
+		return path
+	}
+	name, _ := os.ReadFile(c.Proc("comm"))
+	return strings.TrimSpace(string(name))
+}
+
+// Field is the number on a "name: number" line of an entry in the caller's /proc folder.
+func (c *Call) Field(entry, name string) (int, error) {
+	text, err := os.ReadFile(c.Proc(entry))
+	if err != nil {
+		return 0, err
+	}
+	_, rest, _ := strings.Cut(string(text), "\n"+name+":")
+	value, _, _ := strings.Cut(rest, "\n")
+	return strconv.Atoi(strings.TrimSpace(value))
+}
+
+// Read fills buf from the caller's memory.
+func (c *Call) Read(address uint64, buf []byte) error {
+	if err := Transfer(unix.ProcessVMReadv, int(c.TID), address, buf); err != nil {
+		return err
+	}
+	return c.Waiting()
+}
+
+// Write copies buf into the caller's memory.
+func (c *Call) Write(address uint64, buf []byte) error {
+	if err := c.Waiting(); err != nil {
+		return err
+	}
+	return Transfer(unix.ProcessVMWritev, int(c.TID), address, buf)
+}
+
+// Transfer moves all of buf from or to a process, with unix.ProcessVMReadv or unix.ProcessVMWritev.
+func Transfer(move func(int, []unix.Iovec, []unix.RemoteIovec, uint) (int, error), pid int, address uint64, buf []byte) error {
+	if len(buf) == 0 {
+		return nil
+	}
+	local := []unix.Iovec{{Base: &buf[0], Len: uint64(len(buf))}}
+	n, err := move(pid, local, []unix.RemoteIovec{{Base: uintptr(address), Len: len(buf)}}, 0)
+	if err == nil && n < len(buf) {
+		return unix.EFAULT
+	}
+	return err
+}
+
+// Bytes is the memory of a value that is laid out like a C type.
+func Bytes[T any](v *T) []byte { return unsafe.Slice((*byte)(unsafe.Pointer(v)), unsafe.Sizeof(*v)) }
+
+// Borrow duplicates one of the caller's descriptors into our process.
+func (c *Call) Borrow(fd int) (int, error) {
+	pid, err := c.Field("status", "Tgid")
+	if err != nil {
+		return -1, err
+	}
+	ours, err := Borrow(pid, fd)
+	if err != nil {
+		return -1, err
+	}
+	if err := c.Waiting(); err != nil {
+		unix.Close(ours)
+		return -1, err
+	}
+	return ours, nil
+}
+
+// Borrow duplicates a descriptor of a descendant into our process.
+func Borrow(pid, fd int) (int, error) {
+	process, err := unix.PidfdOpen(pid, 0)
+	if err != nil {
+		return -1, err
+	}
+	defer unix.Close(process)
+	return unix.PidfdGetfd(process, fd, 0)
+}
+
+// Lend duplicates one of our descriptors into the caller, close-on-exec, and returns its number there.
+func (c *Call) Lend(fd int) (int, error) {
+	request := struct {
+		id                         uint64
+		flags, from, to, fileFlags uint32
+	}{id: c.id, from: uint32(fd), fileFlags: unix.O_CLOEXEC}
+	return c.listener.ioctlValue(unix.SECCOMP_IOCTL_NOTIF_ADDFD, unsafe.Pointer(&request))
+}

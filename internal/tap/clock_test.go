@@ -178,10 +178,11 @@ setTimeout(() => console.log((performance.now() - start) / 1000), 50)`)
 
 func TestGoRunKeepsItsBuildCache(t *testing.T) {
 	need(t, "go")
-	dir := files(t, "main.go", "package main\nimport \"time\"\nfunc main() { println(time.Now().Unix()) }\n")
+	// The app is itself named go, and still gets the shifted clock.
+	dir := files(t, "go.go", "package main\nimport \"time\"\nfunc main() { println(time.Now().Unix()) }\n")
 	cache := t.TempDir()
 	env := []string{"GOCACHE=" + cache, "GOFLAGS=", "GOTOOLCHAIN=local", "CGO_ENABLED=0"}
-	warm := exec.Command("go", "run", "main.go")
+	warm := exec.Command("go", "run", "go.go")
 	warm.Dir, warm.Env = dir, append(os.Environ(), env...)
 	must(warm.CombinedOutput())
 	state := func() (entries []string) {
@@ -193,7 +194,7 @@ func TestGoRunKeepsItsBuildCache(t *testing.T) {
 	before := strings.Join(state(), "\n")
 	for _, offset := range []time.Duration{year, -year} {
 		since := time.Now()
-		launch(t, Config{Command: "go run main.go", Dir: dir, Env: env, Replay: true, Offset: offset}).expectTime(since, offset)
+		launch(t, Config{Command: "go run go.go", Dir: dir, Env: env, Replay: true, Offset: offset}).expectTime(since, offset)
 		if strings.Join(state(), "\n") != before {
 			t.Errorf("shifted by %v, go changed its cache", offset)
 		}

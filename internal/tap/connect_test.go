@@ -165,12 +165,12 @@ import ctypes
 libc, to = ctypes.CDLL(None, use_errno=True), ("127.0.0.1", %d)
 print(outcome(socket().sendto, b"x", MSG_FASTOPEN, to), outcome(socket().sendmsg, [b"x"], [], MSG_FASTOPEN, to))
 print(libc.syscall(425, 1, ctypes.create_string_buffer(120)), errno.errorcode[ctypes.get_errno()]) # io_uring_setup
-print(outcome(socket, AF_PACKET, SOCK_RAW))
+print(outcome(socket, AF_PACKET, SOCK_RAW), outcome(socket, AF_INET, SOCK_STREAM, IPPROTO_SCTP))
 libc.prctl(4, 0) # PR_SET_DUMPABLE
 s = socket(); s.setsockopt(IPPROTO_TCP, 30, 1); s.connect(to); print(line(s)[:7]) # TCP_FASTOPEN_CONNECT
 libc.syscall(0x40000000 | 39) # getpid, of the x32 ABI
 print("done")`, freePort()))
-	r.expect("ENOTSUP ENOTSUP", "-1 ENOSYS", "EAFNOSUPPORT", "mock of", "done")
+	r.expect("ENOTSUP ENOTSUP", "-1 ENOSYS", "EAFNOSUPPORT EPROTONOSUPPORT", "mock of", "done")
 	if denied := fmt.Sprint(r.Notes().Denied); !strings.Contains(denied, "32-bit") {
 		t.Errorf("got notes %s", denied)
 	}

@@ -49,7 +49,7 @@ func (a *App) dialOnce(ctx context.Context, port int) (conn net.Conn, err error)
 			continue
 		}
 		if first, ok := a.listeners.newcomers.get(each.place); ok {
-			if err = first.await(conn); err != nil {
+			if err = a.listeners.await(first, conn); err != nil {
 				conn.Close()
 				continue
 			}
@@ -73,10 +73,10 @@ func newcomerOf(call *seccomp.Call, s *socket) newcomer {
 }
 
 // await returns when the connection is accepted, or is reset, or neither for too long.
-func (n newcomer) await(conn net.Conn) error {
+func (l *listeners) await(n newcomer, conn net.Conn) error {
 	limit := time.Now().Add(acceptLimit)
 	for step := 50 * time.Microsecond; time.Now().Before(limit); step += step / 4 {
-		accepted, held := n.look()
+		accepted, held := l.look(n)
 		if !held { // closed, which shows at once, or passed to another process, where we cannot see it
 			step = 2 * time.Millisecond
 		} else if accepted {
@@ -95,7 +95,12 @@ func (n newcomer) await(conn net.Conn) error {
 }
 
 // look reports whether the listener's queue is empty, and whether the app still holds it where it did.
-func (n newcomer) look() (accepted, held bool) {
+func (l *listeners) look(n newcomer) (accepted, held bool) {
+	// Our copy keeps the port open, so no bind may be judged meanwhile, and no fork may inherit it.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	fd, err := seccomp.Borrow(n.pid, n.fd)
 	if err != nil {
 		return false, false

@@ -7,104 +7,11 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
-	"slices"
-	"sync"
 
 	"golang.org/x/sys/unix"
 
 	"provenflow/internal/tap/seccomp"
 )
-
-// place is what a listener asked for.
-type place struct {
-	asked  netip.AddrPort
-	v6Only bool // an IPv6 wildcard that leaves IPv4 to others
-}
-
-func placeOf(s *socket, asked netip.AddrPort) place {
-	return place{asked, asked.Addr().IsUnspecified() && s.isV6Only()}
-}
-
-// covers reports whether a connection to an address would reach a listener in this place.
-func (p place) covers(to netip.AddrPort) bool {
-	at, ip := p.asked.Addr(), to.Addr()
-	switch {
-	case to.Port() != p.asked.Port():
-		return false
-	case at.IsUnspecified():
-		return (at.Is4() == ip.Is4() || at.Is6() && !p.v6Only) && isLocal(ip)
-	case ip.IsUnspecified():
-		return at == loopbackLike(ip)
-	}
-	return at == ip
-}
-
-func loopbackLike(ip netip.Addr) netip.Addr {
-	if ip.Is4() {
-		return loopback4
-	}
-	return loopback6
-}
-
-// listener is where the app listens, or did, for one place. Every socket that asks for the place goes
-// to the same real address, so SO_REUSEPORT, restarts and clashes follow the kernel's own rules.
-type listener struct {
-	place
-	real  netip.AddrPort
-	moved bool
-}
-
-// listeners is the app's TCP listeners.
-type listeners struct {
-	// bound has what sockets asked to bind to. A TCP socket is really
-	// bound only when listen or connect shows whether it is a server's.
-	bound     table[uint64, netip.AddrPort]
-	newcomers table[place, newcomer]
-
-	mu        sync.Mutex
-	all       []listener // the latest to listen comes first
-	fronts    map[uint16]*front
-	announced map[uint16]bool
-}
-
-func (l *listeners) matching(match func(listener) bool) []listener {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(l.all), func(each listener) bool { return !match(each) })
-}
-
-// find returns the real address of the app's own listener for a destination.
-func (l *listeners) find(to netip.AddrPort) (netip.AddrPort, bool) {
-	found := l.matching(func(each listener) bool { return each.covers(to) })
-	if len(found) == 0 {
-		return to, false
-	}
-	if !found[0].moved {
-		return to, true
-	}
-	return found[0].real, true
-}
-
-// reachedAs is the local address that a connection accepted at a real address would have had.
-func (l *listeners) reachedAs(real netip.AddrPort) (netip.AddrPort, bool) {
-	found := l.matching(func(each listener) bool { return each.moved && each.real == real })
-	if len(found) == 0 {
-		return real, false
-	}
-	if asked := found[0].asked; !asked.Addr().IsUnspecified() {
-		return asked, true
-	}
-	return netip.AddrPortFrom(real.Addr(), found[0].asked.Port()), true
-}
-
-func (l *listeners) index(p place) int {
-	return slices.IndexFunc(l.all, func(each listener) bool { return each.place == p })
-}
-
-func (l *listeners) promote(latest listener) {
-	l.all = slices.DeleteFunc(l.all, func(each listener) bool { return each.place == latest.place })
-	l.all = slices.Insert(l.all, 0, latest)
-}
 
 func (a *App) bind(call *seccomp.Call, s *socket) (seccomp.Result, error) {
 	at, err := readAddr(call, call.Args[1], call.Int(2))

@@ -19,7 +19,7 @@ type msghdr struct {
 	nameSize    uint32
 	buffers     uint64
 	bufferCount uint64
-	control     uint64
+	_           uint64
 	controlSize uint64
 	flags       int32
 }

@@ -5,6 +5,7 @@ package tap
 import (
 	"errors"
 	"fmt"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 
@@ -43,6 +44,7 @@ func rules(replay bool) []seccomp.Rule {
 	if !replay {
 		return list
 	}
+	add(unix.SYS_SOCKET, seccomp.Skip(unix.EPROTONOSUPPORT), seccomp.Is(2, unix.IPPROTO_SCTP)) // connects through setsockopt
 	for _, family := range []uint32{unix.AF_INET, unix.AF_INET6, unix.AF_UNIX, unix.AF_NETLINK, unix.AF_ALG} {
 		add(unix.SYS_SOCKET, seccomp.Allow, seccomp.Is(0, family))
 	}
@@ -75,6 +77,11 @@ func (a *App) answer(call *seccomp.Call) seccomp.Result {
 		if result, ok := a.clock.Answer(call); ok {
 			return result
 		}
+	}
+	if call.Nr == unix.SYS_LISTEN || call.Nr == unix.SYS_GETSOCKNAME || call.Nr == unix.SYS_BIND {
+		// A child that we forked now would hold the socket until its exec, and the app could not reopen its port.
+		syscall.ForkLock.RLock()
+		defer syscall.ForkLock.RUnlock()
 	}
 	s, err := borrowSocket(call)
 	if errors.Is(err, unix.EPERM) {

@@ -127,5 +127,6 @@ func (c *Clock) lendPage(call *seccomp.Call) (seccomp.Result, error) {
 // Under a shifted clock go would empty its build cache, and make would warn and misjudge targets.
 func isBuildTool(program string) bool {
 	tools := []string{"go", "make", "gmake", "ninja", "javac", "cargo", "rustc", "ccache", "sccache"}
-	return slices.Contains(tools, filepath.Base(program)) || strings.Contains(program, "/pkg/tool/linux_")
+	dir, name := filepath.Split(program) // go run names an app after its folder, but never puts it in bin
+	return strings.HasSuffix(dir, "/bin/") && slices.Contains(tools, name) || strings.Contains(program, "/pkg/tool/linux_")
 }

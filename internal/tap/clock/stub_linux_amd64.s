@@ -16,12 +16,12 @@
 #define ARG1 -40(SP)
 
 TEXT ·stubStart(SB), NOSPLIT, $0-8
-	LEAQ ·stub(SB), AX
+	LEAQ stub<>(SB), AX
 	MOVQ AX, ret+0(FP)
 	RET
 
 // The stub follows the C calling convention, with the function in AX and the slot's address in R11.
-TEXT ·stub(SB), NOSPLIT|NOFRAME, $0-0
+TEXT stub<>(SB), NOSPLIT|NOFRAME, $0-0
 	CMPL AX, $const_clockGettime
 	JNE  shifted
 	CMPL DI, $0 // CLOCK_REALTIME

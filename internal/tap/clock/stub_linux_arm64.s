@@ -8,13 +8,13 @@
 #define EINTR 4
 
 TEXT ·stubStart(SB), NOSPLIT, $0-8
-	MOVD $·stub(SB), R0
+	MOVD $stub<>(SB), R0
 	MOVD R0, ret+0(FP)
 	RET
 
 // The stub follows the C calling convention, with the function in R9 and the slot's address in R10.
 // It uses only constants that fit an instruction: the assembler would load others through R27, which C expects kept.
-TEXT ·stub(SB), NOSPLIT|NOFRAME, $0-0
+TEXT stub<>(SB), NOSPLIT|NOFRAME, $0-0
 	MOVD R0, R11 // where the time goes
 	CMP  $const_gettimeofday, R9
 	BEQ  zone

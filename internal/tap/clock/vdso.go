@@ -25,16 +25,14 @@ const (
 	timeSeconds
 )
 
-// stubStart is the address of the stub's machine code, which ends where stubEnd follows it.
+// stubStart is the address of the stub's machine code, which is followed by stubEnd.
+// It runs only as a copy inside another process.
 func stubStart() *byte
 
 const (
 	stubEnd   = "STUB-END"
 	stubLimit = 512
 )
-
-// stub is written in assembly, and runs only as a copy inside another process.
-func stub()
 
 // vdso is the kernel's vDSO, which is the same in every process, before and after our patch.
 type vdso struct {

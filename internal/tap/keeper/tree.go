@@ -35,6 +35,7 @@ func (t *tree) reap() int {
 		if pid != t.root {
 			continue
 		}
+		t.root = 0 // its id may be used again
 		if code = exitCode(status); code != 0 && !t.terminating.Load() {
 			go t.end()
 		}

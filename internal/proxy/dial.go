@@ -9,42 +9,32 @@ import (
 	"provenflow/internal/wire"
 )
 
-// dialPatience is how long the app's connect is held for the real one's result.
-// The app cannot run meanwhile, even if it asked not to block.
-const dialPatience = 500 * time.Millisecond
-
-// reach dials the real destination and tells report the result. If that takes
-// too long the app is let in, and finds its connection reset if the dial fails.
-func (l *link) reach(report func(err error, late bool), use func()) (handle func(), err error) {
-	result, patient := make(chan error), make(chan struct{})
-	var failure error
-	done := make(chan struct{})
-	l.serving.Go(func() {
-		defer close(done)
-		l.server, failure = l.dialServer()
-		select {
-		case result <- failure:
-			report(failure, false)
-		case <-patient:
-			report(failure, true)
+// connect decides the app's connect, and returns what serves the connection.
+func (l *link) connect() (handle func(), err error) {
+	switch at := time.Now(); {
+	case l.real.Has(l.destination):
+		l.markReal()
+		if l.server, err = l.dialServer(); err == nil && l.book != nil {
+			l.book.Reached(l.destination)
 		}
-	})
-	select {
-	case err := <-result:
-		if <-done; err != nil {
-			return nil, err
-		}
-	case <-time.After(dialPatience):
-		close(patient)
+		return func() { wire.Pipe(l.app, l.server, l.markReal) }, err
+	case l.sink != nil:
+		l.server, err = l.dialServer()
+		l.outcomes.add(l.destination, failure{to: l.to, at: at}, err)
+		return l.record, err
+	case !l.recorded(l.destination):
+		// The app is still let in, so that what it wants can be shown too.
+		l.book.Answer(event(l.destination, "connect"))
+		return l.replay, nil
 	}
-	return func() {
-		if <-done; failure != nil {
-			reset(l.app)
-			return
-		}
-		defer l.server.Close()
-		use()
-	}, nil
+	return l.replay, l.outcomes.replay(l.book, l.destination, l.to)
+}
+
+func (l *link) hangUp() {
+	l.app.Close()
+	if l.server != nil {
+		l.server.Close()
+	}
 }
 
 // dialServer returns a connection that ends, at the latest, with the proxy.
@@ -67,23 +57,6 @@ func (c serverConn) Close() error {
 }
 
 func (c serverConn) CloseWrite() error { return wire.CloseWrite(c.Conn) }
-
-func reset(app *wire.Stream) {
-	if conn, ok := app.Conn.(*net.TCPConn); ok {
-		conn.SetLinger(0)
-	}
-}
-
-// connectReal serves a mock.real destination, in both modes.
-func (l *link) connectReal() (handle func(), err error) {
-	l.markReal()
-	reached := func(err error, _ bool) {
-		if err == nil && l.book != nil {
-			l.book.Reached(l.destination)
-		}
-	}
-	return l.reach(reached, func() { wire.Pipe(l.app, l.server, l.markReal) })
-}
 
 func (l *link) markReal() {
 	if l.sink != nil {

@@ -32,6 +32,8 @@ type Proxy struct {
 	outcomes outcomes
 	tlsNotes sync.Map // destination to tlsNote
 
+	mu      sync.Mutex
+	closed  bool
 	closing context.Context
 	cut     context.CancelFunc
 	serving sync.WaitGroup
@@ -65,22 +67,15 @@ func (p *Proxy) Resolve(query []byte, ask func(context.Context, []byte) ([]byte,
 
 // Connect implements tap.Network.
 func (p *Proxy) Connect(to tap.Addr, dial func(context.Context) (net.Conn, error)) (serve func(net.Conn), err error) {
-	l := p.newLink(to, dial)
-	var handle func()
-	switch {
-	case to.IP.Port() == dns.Port:
-		handle = func() { p.names.ServeStream(p.closing, l.app, dial) }
-	case p.real.Has(l.destination):
-		handle, err = l.connectReal()
-	case p.book != nil:
-		handle, err = l.connectMock()
-	default:
-		handle, err = l.connectLive()
+	if !p.admit() {
+		return nil, net.ErrClosed
 	}
+	l := p.newLink(to, dial)
+	handle, err := l.connect()
 	if err != nil {
+		p.serving.Done()
 		return nil, err
 	}
-	p.serving.Add(1)
 	claim := context.AfterFunc(p.closing, p.serving.Done) // the app may die before it is connected
 	return func(app net.Conn) {
 		defer app.Close()
@@ -90,13 +85,26 @@ func (p *Proxy) Connect(to tap.Addr, dial func(context.Context) (net.Conn, error
 		defer p.serving.Done()
 		defer context.AfterFunc(p.closing, func() { app.Close() })()
 		l.app = wire.NewStream(app)
+		defer l.hangUp()
 		handle()
 	}, nil
+}
+
+func (p *Proxy) admit() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.closed {
+		p.serving.Add(1)
+	}
+	return !p.closed
 }
 
 // Close is called after the app has stopped. It returns when all calls have
 // reached the sink or the book.
 func (p *Proxy) Close() {
+	p.mu.Lock()
+	p.closed = true
+	p.mu.Unlock()
 	grace := time.AfterFunc(closeGrace, p.cut)
 	p.serving.Wait()
 	grace.Stop()

@@ -10,17 +10,6 @@ import (
 	"provenflow/internal/wire/tcp"
 )
 
-func (l *link) connectLive() (handle func(), err error) {
-	at, destination := time.Now(), l.destination
-	report := func(err error, late bool) {
-		l.outcomes.add(destination, failure{to: l.to, at: at, late: late}, err)
-	}
-	return l.reach(report, func() {
-		l.record()
-		l.app.Close()
-	})
-}
-
 // record unwraps the connection until it finds a protocol, and runs that.
 func (l *link) record() {
 	if l.serverSpeaksFirst() {

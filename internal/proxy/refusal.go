@@ -31,21 +31,19 @@ type failure struct {
 	to    tap.Addr
 	at    time.Time
 	errno syscall.Errno
-	late  bool // the app had been let in by then
 }
 
 func (f failure) reply() tree.Node {
-	return tree.Obj(tree.Str(failureNames[f.errno]).As("error"), tree.Boolean(f.late).OmitEmpty().As("late"))
+	return tree.Obj(tree.Str(failureNames[f.errno]).As("error"))
 }
 
-func failureFrom(reply tree.Node) failure {
-	f := failure{errno: syscall.ECONNREFUSED, late: reply.Get("late").True()}
+func errnoOf(reply tree.Node) syscall.Errno {
 	for errno, name := range failureNames {
 		if name == reply.Get("error").Text {
-			f.errno = errno
+			return errno
 		}
 	}
-	return f
+	return syscall.ECONNREFUSED
 }
 
 // outcomes holds what became of the connects to each destination.
@@ -106,21 +104,21 @@ func (o *outcomes) record(sink call.Sink) {
 	}
 }
 
-// replay reports how a connect failed in the recording, if it did.
-func (o *outcomes) replay(book call.Book, destination string, to tap.Addr) (failure, bool) {
+// replay returns how a connect failed in the recording, if it did.
+func (o *outcomes) replay(book call.Book, destination string, to tap.Addr) error {
 	h := o.lock(destination)
 	defer o.mu.Unlock()
 	if len(h.failures) > 0 && h.failures[0].to != to && time.Since(h.failures[0].at) < turnGap {
-		return h.failures[0], true
+		return h.failures[0].errno
 	}
 	h.failures = nil
 	reply, failed := book.Offer(event(destination, "connect"))
 	if !failed {
 		reply, failed = book.Plumbing(event(destination, "always down"))
 	}
-	f := failureFrom(reply)
-	if f.to, f.at = to, time.Now(); failed {
-		h.failures = []failure{f}
+	if !failed {
+		return nil
 	}
-	return f, failed
+	h.failures = []failure{{to, time.Now(), errnoOf(reply)}}
+	return h.failures[0].errno
 }

@@ -2,25 +2,14 @@ package proxy
 
 import (
 	"cmp"
+	"time"
 
 	"provenflow/internal/wire"
 	"provenflow/internal/wire/tcp"
 )
 
-func (l *link) connectMock() (handle func(), err error) {
-	if !l.recorded(l.destination) {
-		// The app is still let in, so that what it wants can be shown too.
-		l.book.Answer(event(l.destination, "connect"))
-	} else if f, failed := l.outcomes.replay(l.book, l.destination, l.to); failed && f.late {
-		return func() { reset(l.app) }, nil
-	} else if failed {
-		return nil, f.errno
-	}
-	return func() {
-		l.replay()
-		l.app.Close()
-	}, nil
-}
+// greetingPatience is how long an app that connects to an unknown destination gets to speak.
+const greetingPatience = 500 * time.Millisecond
 
 // replay unwraps the connection until it finds a protocol, and runs that.
 func (l *link) replay() {
@@ -48,7 +37,7 @@ func (l *link) replay() {
 // speaksSoon keeps an app from waiting for ever on a greeting that nobody knows.
 func (l *link) speaksSoon() bool {
 	if l.app.In.Buffered() == 0 {
-		l.app.Await(dialPatience)
+		l.app.Await(greetingPatience)
 	}
 	return l.app.In.Buffered() > 0
 }

@@ -126,7 +126,6 @@ func (l *link) tunnelToReal(request string) (err error) {
 	if l.server, err = l.dialServer(); err != nil {
 		return nil // the destination stays unreached, which fails the run
 	}
-	defer l.server.Close()
 	status, err := l.openTunnel(request)
 	if status/100 == 2 {
 		l.book.Reached(l.destination)

@@ -4,9 +4,6 @@ package dns
 
 import (
 	"context"
-	"encoding/binary"
-	"io"
-	"net"
 	"net/netip"
 	"slices"
 	"sync"
@@ -18,9 +15,6 @@ import (
 	"provenflow/internal/tree"
 	"provenflow/internal/wire"
 )
-
-// Port is where DNS is spoken.
-const Port = 53
 
 const askTimeout = 5 * time.Second
 
@@ -59,6 +53,7 @@ type Resolver struct {
 	names    map[netip.Addr][]string // the latest looked up first
 	failures map[string]call.Call
 	madeUp   map[string]netip.Addr
+	cutShort sync.Map // the queries whose answers did not fit a datagram
 }
 
 // Recorder returns a resolver that asks the real servers.
@@ -71,12 +66,8 @@ func Replayer(book call.Book, m Machine, live func(name string) bool) *Resolver 
 	return &Resolver{machine: m, book: book, live: live, names: map[netip.Addr][]string{}, madeUp: map[string]netip.Addr{}}
 }
 
-// Resolve answers a datagram. It returns nil for what gets no answer.
+// Resolve answers a message. It returns nil for what gets no answer.
 func (r *Resolver) Resolve(ctx context.Context, message []byte, ask Ask) []byte {
-	return r.resolve(ctx, message, ask, true)
-}
-
-func (r *Resolver) resolve(ctx context.Context, message []byte, ask Ask, datagram bool) []byte {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
 	forward := func() []byte {
@@ -86,7 +77,7 @@ func (r *Resolver) resolve(ctx context.Context, message []byte, ask Ask, datagra
 		}
 		return response
 	}
-	q, ok := parseQuery(message, datagram)
+	q, ok := parseQuery(message)
 	switch {
 	case r.sink == nil && !ok:
 		r.book.Answer(lookup("", "unreadable"))
@@ -97,41 +88,6 @@ func (r *Resolver) resolve(ctx context.Context, message []byte, ask Ask, datagra
 		return forward()
 	}
 	return r.record(q, forward())
-}
-
-// ServeStream answers DNS over TCP, to which resolvers turn for long answers.
-func (r *Resolver) ServeStream(ctx context.Context, app io.ReadWriter, dial func(context.Context) (net.Conn, error)) {
-	ask := func(ctx context.Context, message []byte) ([]byte, error) {
-		server, err := dial(ctx)
-		if err != nil {
-			return nil, err
-		}
-		defer server.Close()
-		defer context.AfterFunc(ctx, func() { server.Close() })()
-		writeFramed(server, message)
-		return readFramed(server)
-	}
-	for message, err := readFramed(app); err == nil; message, err = readFramed(app) {
-		response := r.resolve(ctx, message, ask, false)
-		if response == nil {
-			return
-		}
-		writeFramed(app, response)
-	}
-}
-
-func readFramed(from io.Reader) ([]byte, error) {
-	var length uint16
-	if err := binary.Read(from, binary.BigEndian, &length); err != nil {
-		return nil, err
-	}
-	message := make([]byte, length)
-	_, err := io.ReadFull(from, message)
-	return message, err
-}
-
-func writeFramed(to io.Writer, message []byte) {
-	to.Write(append(binary.BigEndian.AppendUint16(nil, uint16(len(message))), message...))
 }
 
 // learn notes that the app now knows the reply's addresses by name.

@@ -3,7 +3,6 @@ package dns
 import (
 	"encoding/hex"
 	"fmt"
-	"math"
 	"net/netip"
 	"strconv"
 	"strings"
@@ -23,7 +22,7 @@ type query struct {
 	room       int // for the response
 }
 
-func parseQuery(message []byte, datagram bool) (query, bool) {
+func parseQuery(message []byte) (query, bool) {
 	var m dnsmessage.Message
 	if m.Unpack(message) != nil || len(m.Questions) != 1 || m.Response || m.OpCode != 0 {
 		return query{}, false
@@ -34,9 +33,6 @@ func parseQuery(message []byte, datagram bool) (query, bool) {
 		if extra.Header.Type == dnsmessage.TypeOPT {
 			q.room = max(q.room, int(extra.Header.Class))
 		}
-	}
-	if !datagram {
-		q.room = math.MaxUint16
 	}
 	return q, true
 }
@@ -157,7 +153,7 @@ func recordBody(kind string, data tree.Node) dnsmessage.ResourceBody {
 	return &dnsmessage.UnknownResource{Type: dnsmessage.Type(number), Data: raw}
 }
 
-func (q query) respond(reply tree.Node) []byte {
+func (q query) respond(reply tree.Node) (response []byte, truncated bool) {
 	m := dnsmessage.Message{
 		Header: dnsmessage.Header{
 			ID: q.header.ID, Response: true, RecursionDesired: q.header.RecursionDesired, RecursionAvailable: true,
@@ -183,5 +179,5 @@ func (q query) respond(reply tree.Node) []byte {
 		m.Truncated, m.Answers = true, m.Answers[:len(m.Answers)*q.room/len(response)]
 		response, _ = m.Pack()
 	}
-	return response
+	return response, m.Truncated
 }

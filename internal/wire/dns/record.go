@@ -14,7 +14,7 @@ import (
 
 func (r *Resolver) record(q query, response []byte) []byte {
 	if response == nil {
-		response = q.respond(failed(dnsmessage.RCodeServerFailure))
+		response, _ = q.respond(failed(dnsmessage.RCodeServerFailure))
 	}
 	reply, whole := parseReply(response)
 	r.learn(q.name, reply)

@@ -1,6 +1,7 @@
 package dns
 
 import (
+	"math"
 	"net/netip"
 	"slices"
 
@@ -25,7 +26,20 @@ func (r *Resolver) replay(q query, forward func() []byte) []byte {
 		reply = r.invent(name, q)
 	}
 	r.learn(name, reply)
-	return q.respond(reply)
+	return r.fit(q, reply)
+}
+
+// fit truncates a long answer, as a server does over UDP. The same query then
+// comes again, over TCP, and gets all of it.
+func (r *Resolver) fit(q query, reply tree.Node) []byte {
+	if _, again := r.cutShort.LoadAndDelete(q); again {
+		q.room = math.MaxUint16
+	}
+	response, truncated := q.respond(reply)
+	if truncated {
+		r.cutShort.Store(q, true)
+	}
+	return response
 }
 
 // recorded finds what a name stood for in the recording, whatever search domain

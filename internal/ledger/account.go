@@ -19,8 +19,9 @@ const LateBound = 3 * time.Second
 type Account struct {
 	Scope  *learn.Scope
 	Misses []Miss
-	// Ended is when the response came, or the app began to listen.
-	Ended time.Time
+	// Opened is when the request was sent, or the app started; Ended is when the
+	// response came, or the app began to listen.
+	Opened, Ended time.Time
 
 	entries     []*entry // in recorded order
 	expected    map[kind][]*entry
@@ -28,15 +29,15 @@ type Account struct {
 	next        int // entries before it are not waited for any more
 	recordedEnd time.Time
 	progress    time.Time // of its latest call
-	opened      bool
 }
 
 type entry struct {
 	mock    *call.Call
 	account *Account
 	made    time.Time
-	expired bool // it did not come in time
-	missed  bool // a miss stood for it, so it is no longer waited for
+	lent    time.Time // when it was made before its request, which may yet make it itself
+	expired bool      // it did not come in time
+	missed  bool      // a miss stood for it, so it is no longer waited for
 }
 
 func (e *entry) done() bool { return !e.made.IsZero() || e.expired }
@@ -69,26 +70,16 @@ func (l *Ledger) Add(scope *learn.Scope, mocks []*call.Call, end time.Time, earl
 func (l *Ledger) Open(a *Account, shift time.Duration) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	a.opened, a.expected = true, map[kind][]*entry{}
+	a.Opened, a.expected = time.Now(), map[kind][]*entry{}
 	for _, e := range a.entries {
+		if !e.mock.At.After(a.recordedEnd) {
+			e.lent, e.made = e.made, time.Time{}
+		}
 		a.expected[kindOf(e.mock)] = append(a.expected[kindOf(e.mock)], e)
 	}
 	a.Scope.Begin(shift)
 	l.open, l.current = append(l.open, a), a
 	l.release(a)
-}
-
-// Skip leaves a unopened for good. Its early calls, which another test may have
-// set off, are still answered, but no longer stand before others.
-func (l *Ledger) Skip(a *Account) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for _, e := range a.entries {
-		if k := kindOf(e.mock); !e.done() && slices.Contains(l.early[k], e) {
-			l.background[k] = append(l.background[k], e.mock)
-		}
-		e.expired = true
-	}
 }
 
 // End notes that a's response is over, and compares it with the recorded one.
@@ -97,6 +88,11 @@ func (l *Ledger) End(a *Account, want, got tree.Node) []compare.Diff {
 	defer l.mu.Unlock()
 	a.Ended = time.Now()
 	a.Scope.End()
+	for _, e := range a.entries {
+		if e.made.IsZero() {
+			e.made = e.lent
+		}
+	}
 	diffs, _ := a.Scope.Compare(learn.Message{Want: want}, got, l.learning)
 	l.release(a)
 	return diffs
@@ -181,8 +177,10 @@ func (l *Ledger) giveUp(before time.Time, expire bool) {
 	}
 }
 
-// Arrivals says when each of the account's calls came.
-func (a *Account) Arrivals() []Arrival {
+// Arrivals says when each of a's calls came.
+func (l *Ledger) Arrivals(a *Account) []Arrival {
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	arrivals := make([]Arrival, len(a.entries))
 	for i, e := range a.entries {
 		arrivals[i] = Arrival{e.mock, e.made}

@@ -40,6 +40,7 @@ type Ledger struct {
 	reached     map[string]bool
 	subscribers map[topic][]*subscriber
 	undelivered []*call.Call
+	closed      bool
 }
 
 // kind groups the calls that are worth comparing.
@@ -88,6 +89,9 @@ func (l *Ledger) Offer(c call.Call) (tree.Node, bool) { return l.answer(&c, fals
 func (l *Ledger) answer(c *call.Call, required bool) (tree.Node, bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if l.closed {
+		return tree.Node{}, false
+	}
 	defer l.wake()
 	mock := l.spend(c, required)
 	if mock == nil {
@@ -100,6 +104,13 @@ func (l *Ledger) answer(c *call.Call, required bool) (tree.Node, bool) {
 		return tree.Node{}, false
 	}
 	return mock.Reply.Rewrite(l.session.Send), true
+}
+
+// Close ends the accounting, so that what the app does on being told to stop counts for nothing.
+func (l *Ledger) Close() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.closed = true
 }
 
 func (l *Ledger) wake() {
@@ -118,11 +129,17 @@ func (l *Ledger) spend(c *call.Call, required bool) *call.Call {
 	k := kindOf(c)
 	var due [][]*entry
 	for _, a := range l.open {
-		due = append(due, stillOpen(a.expected, k, func(e *entry) bool { return e.done() }))
+		queue := stillOpen(a.expected, k, (*entry).done)
+		if a == l.current && a.Ended.IsZero() {
+			// A request in flight is a likelier caller than an earlier one's leftover work.
+			due = slices.Insert(due, 0, queue)
+		} else {
+			due = append(due, queue)
+		}
 	}
 	e := l.match(c, due...)
 	if e == nil && required {
-		early := stillOpen(l.early, k, func(e *entry) bool { return e.done() || e.account.opened })
+		early := stillOpen(l.early, k, func(e *entry) bool { return e.done() || !e.account.Opened.IsZero() })
 		e = l.match(c, early[:min(len(early), lookahead)])
 	}
 	if e == nil {

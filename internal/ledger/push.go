@@ -29,7 +29,7 @@ func (l *Ledger) Subscribe(c call.Call, deliver func(tree.Node)) (cancel func())
 
 // release sends each pushed message of a once all that was recorded before it has happened.
 func (l *Ledger) release(a *Account) {
-	for ; a.opened && len(a.pushes) > 0; a.pushes = a.pushes[1:] {
+	for ; !a.Opened.IsZero() && len(a.pushes) > 0; a.pushes = a.pushes[1:] {
 		message, awaited := a.pushes[0], a.awaited()
 		if awaited != nil && !awaited.mock.At.After(message.At) || a.Ended.IsZero() && message.At.After(a.recordedEnd) {
 			return

@@ -81,8 +81,16 @@ func textToYAML(s string) *yaml.Node {
 
 // UnmarshalYAML implements yaml.Unmarshaler.
 func (n *Node) UnmarshalYAML(y *yaml.Node) (err error) {
-	*n, err = fromYAML(y, 0)
+	*n, err = FromYAML(y)
 	return err
+}
+
+// FromYAML reads a tree. The zero yaml.Node is Absent.
+func FromYAML(y *yaml.Node) (Node, error) {
+	if y.IsZero() {
+		return Node{}, nil
+	}
+	return fromYAML(y, 0)
 }
 
 func fromYAML(y *yaml.Node, depth int) (Node, error) {

@@ -1,0 +1,137 @@
+// Package record runs an app against its live dependencies, and writes each
+// request to it as a test and each call from it as a mock.
+package record
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"sync"
+	"time"
+
+	"provenflow/internal/inbound"
+	"provenflow/internal/proxy"
+	"provenflow/internal/suite"
+	"provenflow/internal/tap"
+)
+
+const (
+	// lateCalls is how long after the last response the app may still make that test's calls.
+	// Each call that it makes starts the wait again, up to longestLateCalls.
+	lateCalls        = 250 * time.Millisecond
+	longestLateCalls = time.Second
+	// stopGrace is how long the app has to end by itself.
+	stopGrace = 2 * time.Second
+)
+
+// Options say what to record.
+type Options struct {
+	Command string
+	Dir     string    // where it runs; empty for here
+	Output  io.Writer // takes the app's own output
+	Set     string    // the new set's name; empty for the next number
+	Real    proxy.Real
+
+	// Each of these may be nil. They are called one at a time.
+	Listening func(port int)
+	Recorded  func(test string, exchange inbound.Exchange)
+}
+
+// Summary is what a recording came to.
+type Summary struct {
+	Set      string // empty if no request came, in which case nothing is left on disk
+	Tests    int
+	Listened bool
+	Exited   bool // the app ended by itself, with ExitCode
+	ExitCode int
+	Notes    tap.Notes
+}
+
+// Run records until ctx or the app ends. The set that it leaves is then closed
+// with suite.Finish. With an error, the summary still says what is on disk.
+func Run(ctx context.Context, s *suite.Suite, opts Options) (Summary, error) {
+	writer, err := s.Create(opts.Set, suite.Config{TimeZone: localZone(), Started: time.Now().UTC()})
+	if err != nil {
+		return Summary{}, fmt.Errorf("cannot write the recording: %w", err)
+	}
+	j := newJournal(s, writer, opts)
+	summary, err := run(ctx, j, opts)
+	if writeErr := j.close(); writeErr != nil {
+		err = errors.Join(err, fmt.Errorf("cannot write the recording: %w", writeErr))
+	}
+	if summary.Tests = j.tests; j.tests == 0 {
+		return summary, errors.Join(err, s.Remove(writer.Set))
+	}
+	summary.Set = writer.Set
+	return summary, err
+}
+
+func run(ctx context.Context, j *journal, opts Options) (Summary, error) {
+	outbound, err := proxy.Recorder(j, opts.Real)
+	if err != nil {
+		return Summary{}, err
+	}
+	defer outbound.Close()
+	serving, stopServing := context.WithCancel(context.Background())
+	defer stopServing()
+	r := &recorder{Proxy: outbound, journal: j, serving: serving, started: make(chan struct{})}
+	r.app, err = tap.Start(tap.Config{Command: opts.Command, Dir: opts.Dir, Env: outbound.Env(), Output: opts.Output, Network: r})
+	close(r.started)
+	if err != nil {
+		return Summary{}, err
+	}
+	var summary Summary
+	select {
+	case <-ctx.Done():
+	case <-j.failed:
+	case <-r.app.Done():
+		summary.Exited, summary.ExitCode = true, r.app.ExitCode()
+	}
+	r.mu.Lock()
+	stopServing()
+	summary.Listened = r.listened
+	r.mu.Unlock()
+	r.fronts.Wait()
+	for wait := j.untilQuiet(); wait > 0 && !summary.Exited; wait = j.untilQuiet() {
+		time.Sleep(wait)
+	}
+	j.ignoreFrom(time.Now())
+	r.app.Stop(stopGrace)
+	summary.Notes = r.app.Notes()
+	return summary, nil
+}
+
+// recorder is the app's tap.Network.
+type recorder struct {
+	*proxy.Proxy
+	journal *journal
+	door    door
+	serving context.Context
+	app     *tap.App
+	started chan struct{} // closed once app is set
+
+	mu       sync.Mutex
+	listened bool
+	fronts   sync.WaitGroup
+}
+
+func (r *recorder) Listening(port int, front net.Listener) {
+	at := time.Now()
+	<-r.started
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.serving.Err() != nil || r.app == nil {
+		return
+	}
+	r.listened = true
+	r.journal.listening(port, at)
+	dial := func(ctx context.Context) (net.Conn, error) { return r.app.Dial(ctx, port) }
+	admit := func() (release func()) {
+		release = r.door.admit()
+		r.journal.admitted()
+		return release
+	}
+	r.fronts.Go(func() { inbound.Serve(r.serving, front, port, dial, admit, r.journal.exchange) })
+}

@@ -1,0 +1,137 @@
+package replay
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"provenflow/internal/call"
+	"provenflow/internal/inbound"
+	"provenflow/internal/proxy"
+	"provenflow/internal/tap"
+)
+
+const (
+	// startTimeout allows for a command that compiles the app first.
+	startTimeout = 2 * time.Minute
+	// portTimeout is how long the port of a test may take once another is open.
+	portTimeout   = 30 * time.Second
+	healthTimeout = time.Minute
+	stopGrace     = 200 * time.Millisecond
+	// mayRunAhead is how far the app's clock may be past a recorded moment before it
+	// is set back, which id generators and sorted timestamps do not expect.
+	mayRunAhead = 20 * time.Millisecond
+)
+
+// app is one running copy of the app, and its tap.Network.
+type app struct {
+	*proxy.Proxy
+	process *tap.App
+	offset  time.Duration
+	clients map[int]*inbound.Client
+
+	mu     sync.Mutex
+	ports  []int
+	opened chan struct{} // signals a new port
+}
+
+func startApp(book call.Book, opts Options, zone string, offset time.Duration) (*app, error) {
+	outbound, err := proxy.Replayer(book, opts.Real)
+	if err != nil {
+		return nil, err
+	}
+	a := &app{Proxy: outbound, offset: offset, clients: map[int]*inbound.Client{}, opened: make(chan struct{}, 1)}
+	env := outbound.Env()
+	if zone != "" {
+		env = append(slices.Clip(env), "TZ="+zone)
+	}
+	a.process, err = tap.Start(tap.Config{Command: opts.Command, Dir: opts.Dir, Env: env, Output: opts.Output, Replay: true, Offset: offset, Network: a})
+	if err != nil {
+		outbound.Close()
+		return nil, err
+	}
+	return a, nil
+}
+
+func (a *app) Listening(port int, _ net.Listener) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.ports = append(a.ports, port)
+	select {
+	case a.opened <- struct{}{}:
+	default:
+	}
+}
+
+// client waits until the app listens on port, or on any if port is 0.
+func (a *app) client(ctx context.Context, port int) (*inbound.Client, error) {
+	for a.clients[port] == nil {
+		a.mu.Lock()
+		ports := a.ports
+		a.mu.Unlock()
+		if len(ports) > 0 && (port == 0 || slices.Contains(ports, port)) {
+			a.clients[port] = &inbound.Client{Dial: func(ctx context.Context) (net.Conn, error) { return a.process.Dial(ctx, cmp.Or(port, ports[0])) }}
+			break
+		}
+		timeout, late := startTimeout, fmt.Errorf("the app did not listen on a TCP port within %v: check that the command starts the server", startTimeout)
+		if len(ports) > 0 {
+			timeout, late = portTimeout, fmt.Errorf("the tests were recorded on port %d, but the app listens on %v: start it on the recorded port", port, ports)
+		}
+		select {
+		case <-a.opened:
+		case <-time.After(timeout):
+			return nil, late
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
+	return a.clients[port], nil
+}
+
+// awaitHealthy polls the app itself, whose port nobody else can reach in a replay.
+func (a *app) awaitHealthy(ctx context.Context, healthURL string) error {
+	target, err := url.Parse(healthURL)
+	if err != nil || target.Scheme != "http" {
+		return fmt.Errorf("the health URL %q is not like http://localhost:8080/health", healthURL)
+	}
+	port, _ := strconv.Atoi(target.Port())
+	client, err := a.client(ctx, port)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, healthTimeout, errors.New("the health URL gave no 2xx within "+healthTimeout.String()))
+	defer cancel()
+	probe := inbound.Request{Method: http.MethodGet, URL: healthURL, ProtoMajor: 1, ProtoMinor: 1, Header: http.Header{"Host": {target.Host}}}
+	for ctx.Err() == nil {
+		if response, err := client.Do(ctx, probe, inbound.Response{}); err == nil && response.Status/100 == 2 {
+			return nil
+		}
+		sleep(ctx, 20*time.Millisecond)
+	}
+	return context.Cause(ctx)
+}
+
+// setClock moves the app's clock to offset from the real one. Unless exact, a clock that is only just ahead stays.
+func (a *app) setClock(offset time.Duration, exact bool) {
+	if ahead := a.offset - offset; exact || ahead < 0 || ahead > mayRunAhead {
+		a.offset = offset
+		a.process.SetOffset(offset)
+	}
+}
+
+func (a *app) stop() tap.Notes {
+	for _, client := range a.clients {
+		client.Close()
+	}
+	a.process.Stop(stopGrace)
+	a.Close()
+	return a.process.Notes()
+}

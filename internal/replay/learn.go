@@ -1,0 +1,195 @@
+package replay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"provenflow/internal/suite"
+)
+
+// shifts are tried in turn for as long as a test fails. The first moves every
+// time far enough to be seen, and by half a second so that rounding shows. The
+// second still shows times, to a test that the first breaks.
+var shifts = []time.Duration{61500 * time.Millisecond, time.Second, 0}
+
+const (
+	// A test that needs real time to pass is given its recorded gap, between these.
+	shortestWait = 20 * time.Millisecond
+	longestWait  = 5 * time.Second
+	// waitBudget bounds the waits that one attempt tries.
+	waitBudget = 15 * time.Second
+	// maxCrashes is how many tests may bring the app down before the round is given up.
+	maxCrashes = 5
+)
+
+// Learn is the full round. It settles who owns each call, learns what the app
+// generates, and writes both to the set, whose tests then have new hashes. It
+// may start the app several times, and a test passes if it did in any of them.
+func Learn(ctx context.Context, set *suite.Set, opts Options) *Result {
+	l := &learner{set: set, opts: opts, outcomes: map[string]TestResult{}, changed: map[*suite.Test]bool{}}
+	l.opts.Skip = map[string]bool{}
+	maps.Copy(l.opts.Skip, opts.Skip)
+	result := l.run(ctx)
+	result.Tests = nil
+	for _, t := range set.Tests {
+		if !opts.Skip[t.Name] {
+			result.Tests = append(result.Tests, l.outcomes[t.Name])
+		}
+	}
+	result.Baked = l.baked
+	if result.Stopped == nil {
+		result.Stopped = errors.Join(set.SaveTests(slices.Collect(maps.Keys(l.changed))), set.SaveMappings())
+	}
+	return result
+}
+
+type learner struct {
+	set      *suite.Set
+	opts     Options
+	outcomes map[string]TestResult
+	changed  map[*suite.Test]bool
+	steady   map[string]bool // failed the same way in the last two attempts
+	crashes  int
+	baked    []Baked
+}
+
+func (l *learner) run(ctx context.Context) *Result {
+	result := l.firstAttempt(ctx)
+	for _, shift := range shifts[1:] {
+		if !l.worthRetrying(ctx, result) {
+			return result
+		}
+		result = l.attempt(ctx, shift)
+	}
+	for _, gap := range []func(i int) time.Duration{l.lastGap, l.recentGaps} {
+		if result.Stopped == nil {
+			result = l.attemptWaits(ctx, gap, result)
+		}
+	}
+	return result
+}
+
+// firstAttempt needs only one start of an app that makes each call while its request is open.
+func (l *learner) firstAttempt(ctx context.Context) *Result {
+	if !hasLateCalls(l.set) {
+		probe := &round{set: l.set, opts: l.opts, shift: shifts[0], learning: true, grace: hasty, pause: l.strayPause}
+		if result := probe.play(ctx); ctx.Err() != nil || result.Stopped == nil && !probe.sawStrays() {
+			l.keep(probe, result)
+			return result
+		} else if probe.startup.account.Ended.IsZero() && !isExit(result.Stopped) {
+			return result // it never listened, and will not next time
+		}
+	}
+	l.settle(ctx)
+	return l.attempt(ctx, shifts[0])
+}
+
+func isExit(err error) bool {
+	_, ok := errors.AsType[*Exit](err)
+	return ok
+}
+
+// attempt plays the set, leaving out a test that brings the app down at its recorded moment.
+func (l *learner) attempt(ctx context.Context, shift time.Duration) *Result {
+	r := &round{set: l.set, opts: l.opts, shift: shift, learning: true, grace: patient}
+	result := r.play(ctx)
+	l.bakeTwins(r, result)
+	l.keep(r, result)
+	exit, crashed := errors.AsType[*Exit](result.Stopped)
+	if !crashed || exit.Test == "" || shift != 0 || l.crashes == maxCrashes {
+		return result
+	}
+	l.crashes++
+	outcome := result.Tests[r.sent-1]
+	outcome.Error = fmt.Sprintf("the app exited with code %d", exit.Code)
+	l.outcomes[exit.Test], l.opts.Skip[exit.Test] = outcome, true
+	return l.attempt(ctx, shift)
+}
+
+// keep takes what an attempt learned, and its outcome for each test that has not passed yet.
+func (l *learner) keep(r *round, result *Result) {
+	if len(r.startup.account.Misses) == 0 {
+		l.set.StartupLearned = append(l.set.StartupLearned, r.startup.account.Scope.Learned()...)
+	}
+	l.steady = map[string]bool{}
+	for i, s := range r.steps {
+		now, before := result.Tests[i], l.outcomes[s.Name]
+		sameStatus := s.response == nil || s.response.Status == s.Response.Status
+		if learned := s.account.Scope.Learned(); len(learned) > 0 && len(now.Misses) == 0 && sameStatus {
+			s.Learned, l.changed[s.Test] = append(s.Learned, learned...), true
+		}
+		if !before.Passed() {
+			l.outcomes[s.Name], l.steady[s.Name] = now, !now.Passed() && symptoms(now) == symptoms(before)
+		}
+	}
+}
+
+func symptoms(t TestResult) string {
+	text := fmt.Sprint(t.Error, len(t.Unmade), len(t.Misses))
+	for _, d := range t.Diffs {
+		text += d.Path + d.Got.String()
+	}
+	return text
+}
+
+// mayPassLater reports whether another clock or pace could mend a failure.
+func mayPassLater(t TestResult) bool {
+	reordered := slices.ContainsFunc(t.Diffs, func(d Diff) bool { return d.Reordered })
+	return !t.Passed() && !reordered && len(t.Missing)+len(t.Unreached)+len(t.Lost) == 0
+}
+
+func (l *learner) worthRetrying(ctx context.Context, result *Result) bool {
+	if result.Stopped != nil {
+		return ctx.Err() == nil && isExit(result.Stopped)
+	}
+	return len(result.Unattributed)+len(result.Unmade) > 0 || slices.ContainsFunc(result.Tests, func(t TestResult) bool { return mayPassLater(l.outcomes[t.Name]) })
+}
+
+// attemptWaits lets real time pass before the tests that keep failing the same
+// way, since the monotonic clock is not ours. A wait is kept only if it helped.
+func (l *learner) attemptWaits(ctx context.Context, gap func(i int) time.Duration, last *Result) *Result {
+	var waiting []*suite.Test
+	budget := waitBudget
+	for i, t := range l.set.Tests {
+		if !l.steady[t.Name] || !mayPassLater(l.outcomes[t.Name]) {
+			continue
+		}
+		if wait := gap(i).Round(time.Millisecond); wait >= shortestWait && wait <= budget {
+			t.Wait, budget, waiting = wait, budget-wait, append(waiting, t)
+		}
+	}
+	if len(waiting) == 0 {
+		return last
+	}
+	result := l.attempt(ctx, 0)
+	for _, t := range waiting {
+		if outcome := l.outcomes[t.Name]; outcome.Passed() {
+			l.changed[t] = true
+		} else {
+			t.Wait = 0
+		}
+	}
+	return result
+}
+
+// lastGap is the time that passed before test i was recorded.
+func (l *learner) lastGap(i int) time.Duration {
+	since := l.set.Config.Ready
+	if i > 0 {
+		since = l.set.Tests[i-1].End
+	}
+	return min(l.set.Tests[i].Start.Sub(since), longestWait)
+}
+
+// recentGaps is the time that passed over the last few tests before test i, if that is much more.
+func (l *learner) recentGaps(i int) time.Duration {
+	span := min(l.set.Tests[i].Start.Sub(l.set.Tests[0].Start), longestWait)
+	if span < l.lastGap(i)+shortestWait {
+		return 0
+	}
+	return span
+}

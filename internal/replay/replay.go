@@ -1,0 +1,56 @@
+// Package replay runs a set's tests against a fresh app, with mocks in place of
+// its dependencies and its clock at each test's recorded moment.
+package replay
+
+import (
+	"context"
+	"io"
+	"time"
+
+	"provenflow/internal/proxy"
+	"provenflow/internal/suite"
+)
+
+// Options say how to run the app and which tests to send.
+type Options struct {
+	Command    string
+	Dir        string    // where it runs; empty for here
+	Output     io.Writer // takes the app's own output
+	Delay      time.Duration
+	HealthURL  string        // polled for a 2xx before the first test
+	APITimeout time.Duration // 0 for one that suits each test's recording
+	Real       proxy.Real
+	Noise      map[string][]string // for every test, by paths such as body.id and header.Date
+	Skip       map[string]bool     // by test name
+
+	// NoDrain stops the app as soon as all that was recorded has happened, and so
+	// misses a new late call. It is for rounds that repeat one which drained.
+	NoDrain bool
+	// Progress, if set, is told of each test that is sent.
+	Progress func(sent, total int)
+}
+
+// drain is how long the app is left running after the last test, to see a new late call.
+const drain = 200 * time.Millisecond
+
+// Run is one run of the gate, or one confirming round. It changes nothing in the set.
+func Run(ctx context.Context, set *suite.Set, opts Options) *Result {
+	r := &round{set: set, opts: opts, grace: patient}
+	if !opts.NoDrain {
+		r.linger = func(ctx context.Context) {
+			r.ledger.Idle()
+			sleep(ctx, drain)
+		}
+	}
+	return r.play(ctx)
+}
+
+func sleep(ctx context.Context, d time.Duration) {
+	if d <= 0 {
+		return
+	}
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+}

@@ -1,0 +1,184 @@
+package replay
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"provenflow/internal/call"
+	"provenflow/internal/compare"
+	"provenflow/internal/inbound"
+	"provenflow/internal/ledger"
+	"provenflow/internal/proxy"
+	"provenflow/internal/suite"
+	"provenflow/internal/tap"
+	"provenflow/internal/tree"
+	"provenflow/urlshape"
+)
+
+// Result is what one round came to.
+type Result struct {
+	Tests []TestResult // all that were not skipped, in order
+
+	// What no test owns. Any of the first three fails the set.
+	Unattributed []Miss          // at start-up, or after the last test
+	Unmade       []Call          // start-up calls that never came
+	Missing      []suite.MockRef // start-up and background mocks that are not there
+	Lost         []Call          // capture losses outside every test
+
+	Stopped error    // why the round did not reach its end: *Exit, ctx's error, or another cause
+	Real    []string // the mock.real destinations that the tests list
+	Baked   []Baked  // from Learn only
+	Notes   tap.Notes
+}
+
+// Passed reports whether the round reached its end with nothing wrong.
+func (r *Result) Passed() bool {
+	return r.Stopped == nil && !r.SetFailed() && !slices.ContainsFunc(r.Tests, func(t TestResult) bool { return !t.Passed() })
+}
+
+// SetFailed reports whether something went wrong that no test owns.
+func (r *Result) SetFailed() bool { return len(r.Unattributed)+len(r.Unmade)+len(r.Missing) > 0 }
+
+// Exit says that the app ended before the round did.
+type Exit struct {
+	Code int
+	Test string // the latest that was sent; empty if the app ended at start-up
+}
+
+func (e *Exit) Error() string {
+	if e.Test == "" {
+		return fmt.Sprintf("the app exited with code %d before the first test", e.Code)
+	}
+	return fmt.Sprintf("the app exited with code %d during %s", e.Code, e.Test)
+}
+
+// TestResult is what one test came to.
+type TestResult struct {
+	Name     string
+	Ran      bool // false if the round stopped before it
+	Elapsed  time.Duration
+	Error    string            // why there was no response to compare, without values
+	Response *inbound.Response // the live one, if it differs
+	Diffs    []Diff
+	Misses   []Miss
+	Unmade   []Call // recorded calls that never came, and for which no miss stands
+	Answered int    // calls that came as recorded
+
+	Missing   []suite.MockRef
+	Lost      []Call   // what its recording lacks, each Label a cause; alone this fails nothing
+	Unreached []string // mock.real destinations that it lists, which the run never reached
+}
+
+// ResponseRight reports whether the response was the recorded one.
+func (t *TestResult) ResponseRight() bool { return t.Ran && t.Error == "" && len(t.Diffs) == 0 }
+
+// Passed reports whether the response and the calls were the recorded ones.
+func (t *TestResult) Passed() bool {
+	return t.ResponseRight() && len(t.Misses)+len(t.Unmade)+len(t.Missing)+len(t.Unreached) == 0
+}
+
+// Call describes a call. Only Request holds values.
+type Call struct {
+	Mock        string // its name, if it was recorded
+	Protocol    string
+	Destination string
+	Label       string
+	Request     tree.Node
+}
+
+// Miss is a call that had no recorded answer.
+type Miss struct {
+	Call
+	Nearest *Call  // the recorded call most like it, if there is any
+	Diffs   []Diff // from Nearest; none if it is one more than was recorded
+	Changed bool   // it was made in place of Nearest, rather than besides it
+}
+
+// Diff is a field that differs.
+type Diff struct {
+	compare.Diff
+	Field string // Path without values
+}
+
+// Baked is the mocks of one recurring call that moved to the background scope.
+type Baked struct {
+	Call
+	Mocks []string
+}
+
+func (r *round) describe(c *call.Call) Call {
+	d := Call{Mock: c.Name, Protocol: c.Protocol, Destination: c.Destination, Request: c.Request}
+	if c.Role == call.Lost {
+		d.Label = c.Request.Get("cause").Text
+		return d
+	}
+	blanked := *c
+	blanked.Request = c.Request.Rewrite(r.session.Blank)
+	d.Label = proxy.Label(&blanked)
+	return d
+}
+
+func (r *round) describeAll(calls []*call.Call) (described []Call) {
+	for _, c := range calls {
+		described = append(described, r.describe(c))
+	}
+	return described
+}
+
+func (r *round) describeDiffs(diffs []compare.Diff) (described []Diff) {
+	for _, d := range diffs {
+		described = append(described, Diff{d, urlshape.FieldPath(r.session.Blank(d.Path))})
+	}
+	return described
+}
+
+func (r *round) describeMisses(misses []ledger.Miss) (described []Miss) {
+	for _, m := range misses {
+		d := Miss{Call: r.describe(&m.Call), Diffs: r.describeDiffs(m.Diffs), Changed: m.Changed()}
+		if m.Nearest != nil {
+			nearest := r.describe(m.Nearest)
+			d.Nearest = &nearest
+		}
+		described = append(described, d)
+	}
+	return described
+}
+
+// result is called once the app has stopped.
+func (r *round) result(stopped error) *Result {
+	startup := r.startup
+	result := &Result{
+		Stopped: stopped, Missing: r.set.Missing, Lost: r.describeAll(startup.lost),
+		Unattributed: r.describeMisses(slices.Concat(startup.account.Misses, r.ledger.Unowned())),
+	}
+	if !startup.account.Ended.IsZero() && (stopped == nil || r.sent > 0) {
+		result.Unmade = r.describeAll(startup.account.Unmade())
+	}
+	for _, s := range r.steps {
+		result.Tests = append(result.Tests, r.testResult(s))
+		result.Real = append(result.Real, s.real...)
+	}
+	slices.Sort(result.Real)
+	result.Real = slices.Compact(result.Real)
+	return result
+}
+
+func (r *round) testResult(s *step) TestResult {
+	t := TestResult{Name: s.Name, Missing: s.Missing, Lost: r.describeAll(s.lost)}
+	if s.Lost != "" {
+		t.Lost = append(t.Lost, Call{Protocol: "HTTP", Destination: fmt.Sprint("localhost:", s.Port), Label: s.Lost})
+	}
+	a := s.account
+	if a.Ended.IsZero() {
+		return t
+	}
+	t.Ran, t.Elapsed, t.Error, t.Response = true, a.Ended.Sub(a.Opened), s.failure, s.response
+	t.Diffs, t.Misses, t.Unmade, t.Answered = r.describeDiffs(s.diffs), r.describeMisses(a.Misses), r.describeAll(a.Unmade()), a.Answered()
+	for _, destination := range s.real {
+		if !r.ledger.WasReached(destination) {
+			t.Unreached = append(t.Unreached, destination)
+		}
+	}
+	return t
+}

@@ -1,0 +1,239 @@
+package replay
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"provenflow/internal/call"
+	"provenflow/internal/compare"
+	"provenflow/internal/learn"
+	"provenflow/internal/ledger"
+	"provenflow/internal/suite"
+)
+
+// How long past its recorded delay a call is waited for.
+const (
+	patientAtStartup = 10 * time.Second
+	patient          = 2 * time.Second
+	impatient        = 200 * time.Millisecond // once the round has failed anyway
+	hasty            = 10 * time.Millisecond  // after a wrong response
+)
+
+const (
+	// overlapLead is the most head start for a request that was still open when the next was recorded.
+	overlapLead = 200 * time.Millisecond
+	// pushLead lets the app take in a message that a dependency pushed.
+	pushLead = 20 * time.Millisecond
+	// exitLead lets an app that has dropped a connection finish dying.
+	exitLead = 100 * time.Millisecond
+)
+
+var endOfTime = time.Unix(1<<40, 0)
+
+// round is one start of the app, with the tests sent to it.
+type round struct {
+	set  *suite.Set
+	opts Options
+
+	shift    time.Duration // of the app's clock past each recorded moment
+	grace    time.Duration
+	learning bool
+	watching bool // answers every mock at any time and waits for none, to see when each comes
+	// pause and linger, if set, run before each test and after the last.
+	pause  func(previous, next *suite.Test) time.Duration
+	linger func(context.Context)
+
+	session *learn.Session
+	ledger  *ledger.Ledger
+	startup *step
+	steps   []*step
+	sent    int
+}
+
+func (r *round) play(ctx context.Context) *Result {
+	if err := r.prepareAll(); err != nil {
+		return r.result(err)
+	}
+	offset := r.offset(r.startup)
+	r.open(r.startup, offset)
+	a, err := startApp(r.ledger, r.opts, r.set.Config.TimeZone, offset)
+	if err != nil {
+		return r.result(err)
+	}
+	running, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go func() {
+		select {
+		case <-a.process.Done():
+			cancel()
+		case <-running.Done():
+		}
+	}()
+	err = r.drive(running, a)
+	switch {
+	case ctx.Err() != nil:
+		err = ctx.Err()
+	case running.Err() != nil:
+		err = r.exit(a.process.ExitCode())
+	}
+	r.ledger.Close()
+	notes := a.stop()
+	result := r.result(err)
+	result.Notes = notes
+	return result
+}
+
+func (r *round) exit(code int) *Exit {
+	if r.sent == 0 {
+		return &Exit{Code: code}
+	}
+	return &Exit{Code: code, Test: r.steps[r.sent-1].Name}
+}
+
+func (r *round) prepareAll() error {
+	startup := startupOf(r.set)
+	r.session = learn.NewSession()
+	shared := ledger.Shared{Plumbing: r.set.Plumbing, Protocols: map[string][]string{}}
+	// Skipped tests count too: their variables and destinations may turn up in others.
+	for _, t := range slices.Concat([]*suite.Test{startup, {Mocks: r.set.Background}, {Mocks: r.set.Plumbing}}, r.set.Tests) {
+		r.session.Declare(t.Learned)
+		for _, mock := range t.Mocks {
+			if known := shared.Protocols[mock.Destination]; mock.Role != call.Lost && mock.Role != call.Real && !slices.Contains(known, mock.Protocol) {
+				shared.Protocols[mock.Destination] = append(known, mock.Protocol)
+			}
+			if r.watching && mock.Role == call.Owned {
+				shared.Background = append(shared.Background, mock)
+			}
+		}
+	}
+	if !r.watching {
+		shared.Background = r.set.Background
+	}
+	r.ledger = ledger.New(r.session, shared, r.learning)
+	noise, err := compare.ParseNoise(r.opts.Noise)
+	r.startup = r.prepare(startup, nil)
+	for _, t := range r.set.Tests {
+		if !r.opts.Skip[t.Name] {
+			r.steps = append(r.steps, r.prepare(t, noise))
+		}
+	}
+	return err
+}
+
+func (r *round) drive(ctx context.Context, a *app) error {
+	if err := r.boot(ctx, a); err != nil {
+		return err
+	}
+	var flying []flight
+	defer func() { land(flying, endOfTime) }()
+	previous := r.startup
+	for i, s := range r.steps {
+		flying = land(flying, s.Start)
+		r.awaitTurn(ctx, previous, s, len(flying) > 0)
+		client, err := a.client(ctx, s.Port)
+		if err = errors.Join(err, ctx.Err()); err != nil {
+			return err
+		}
+		a.setClock(r.offset(s), i == 0 || len(s.real) > 0)
+		r.open(s, a.offset)
+		if r.sent++; r.opts.Progress != nil {
+			r.opts.Progress(r.sent, len(r.steps))
+		}
+		if i+1 < len(r.steps) && r.steps[i+1].Start.Before(s.End) {
+			flying = append(flying, fly(s, func() { r.send(ctx, s, client) }, min(r.steps[i+1].Start.Sub(s.Start), overlapLead)))
+			continue
+		}
+		r.send(ctx, s, client)
+		if previous = s; s.failure != "" || s.response != nil && s.response.Status == 0 {
+			sleep(ctx, exitLead)
+		}
+	}
+	flying = land(flying, endOfTime)
+	r.awaitCalls(ctx, previous, endOfTime)
+	if r.linger != nil {
+		r.linger(ctx)
+	}
+	return nil
+}
+
+// boot waits until the app listens and has made its start-up calls.
+func (r *round) boot(ctx context.Context, a *app) error {
+	port, first := 0, endOfTime
+	if len(r.steps) > 0 {
+		port, first = r.steps[0].Port, r.set.Tests[0].Start
+	}
+	if _, err := a.client(ctx, port); err != nil {
+		return err
+	}
+	r.ledger.End(r.startup.account, r.startup.want, r.startup.want)
+	switch {
+	case r.watching:
+		warmUp, cancel := context.WithTimeout(ctx, time.Second)
+		defer cancel()
+		r.ledger.Await(warmUp, first, time.Second, false)
+	case r.grace == patient:
+		r.ledger.Await(ctx, first, patientAtStartup, true)
+	}
+	if sleep(ctx, r.opts.Delay); r.opts.HealthURL == "" {
+		return nil
+	}
+	return a.awaitHealthy(ctx, r.opts.HealthURL)
+}
+
+// awaitTurn waits for what had happened before s was recorded.
+func (r *round) awaitTurn(ctx context.Context, previous, s *step, overlapping bool) {
+	r.awaitCalls(ctx, previous, s.Start)
+	wait := s.Wait
+	if r.pause != nil {
+		wait += r.pause(previous.Test, s.Test)
+	}
+	if previous.pushes && !overlapping {
+		wait += pushLead
+	}
+	sleep(ctx, wait)
+}
+
+func (r *round) awaitCalls(ctx context.Context, previous *step, before time.Time) {
+	grace := r.grace
+	if !previous.responseRight() {
+		grace = hasty
+	}
+	if r.watching {
+		before = time.Time{}
+	}
+	if !r.ledger.Await(ctx, before, grace, true) && previous.responseRight() {
+		r.grace = min(r.grace, impatient)
+	}
+}
+
+// flight is a request that stays open while later ones are sent, as a stream or a long poll does.
+type flight struct {
+	recordedEnd time.Time
+	landed      chan struct{}
+}
+
+func fly(s *step, send func(), lead time.Duration) flight {
+	f := flight{s.End, make(chan struct{})}
+	go func() {
+		send()
+		close(f.landed)
+	}()
+	select {
+	case <-f.landed:
+	case <-time.After(lead):
+	}
+	return f
+}
+
+// land waits for the flights that were over by a recorded moment, and returns the others.
+func land(flying []flight, by time.Time) []flight {
+	return slices.DeleteFunc(flying, func(f flight) bool {
+		if f.recordedEnd.After(by) {
+			return false
+		}
+		<-f.landed
+		return true
+	})
+}

@@ -1,0 +1,195 @@
+package replay
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"provenflow/internal/call"
+	"provenflow/internal/ledger"
+	"provenflow/internal/suite"
+)
+
+// A recording gives each call to the test that was running, which is wrong for
+// an earlier test's late work and for a poller. Settling replays the set at
+// another pace: a late call keeps its distance to the test that set it off, and
+// a poller goes on when the app is left idle.
+
+const (
+	// paceStep is how much slower than recorded each test follows the last while watching.
+	paceStep = 5 * time.Millisecond
+	// longGap is a recorded gap from which running faster is the cheaper way to differ.
+	longGap = 30 * time.Millisecond
+	// timerJitter is how much better another test must explain a call's time to be given it.
+	timerJitter = 2 * time.Millisecond
+	// pauseBudget bounds the pauses of a round of many tests.
+	pauseBudget = 2 * time.Second
+)
+
+func hasLateCalls(set *suite.Set) bool {
+	return slices.ContainsFunc(append([]*suite.Test{startupOf(set)}, set.Tests...), func(t *suite.Test) bool {
+		return slices.ContainsFunc(t.Mocks, func(mock *call.Call) bool { return late(t, mock) })
+	})
+}
+
+// strayPause lets a call that a test sets off as it responds come before the next test.
+func (l *learner) strayPause(_, _ *suite.Test) time.Duration {
+	if len(l.set.Tests) > int(pauseBudget/timerJitter) {
+		return 0
+	}
+	return timerJitter
+}
+
+func (l *learner) otherPace(previous, next *suite.Test) time.Duration {
+	if len(l.set.Tests) > int(pauseBudget/paceStep) {
+		return pauseBudget / time.Duration(len(l.set.Tests))
+	}
+	if gap := next.Start.Sub(previous.End); gap < longGap {
+		return max(gap, 0) + paceStep
+	}
+	return paceStep
+}
+
+// sawStrays reports whether a call seems to have come outside the test that owns it, or not at all.
+func (r *round) sawStrays() bool {
+	misses := r.ledger.Unowned()
+	all := r.withStartup()
+	for _, s := range all {
+		if s.responseRight() && len(s.account.Unmade()) > 0 {
+			return true
+		}
+		misses = append(misses, s.account.Misses...)
+	}
+	return slices.ContainsFunc(misses, func(m ledger.Miss) bool {
+		return slices.ContainsFunc(all, func(s *step) bool { return twinIn(s.Mocks, &m.Call) })
+	})
+}
+
+func (r *round) withStartup() []*step { return append([]*step{r.startup}, r.steps...) }
+
+func twinIn(mocks []*call.Call, c *call.Call) bool {
+	return slices.ContainsFunc(mocks, func(mock *call.Call) bool { return mock.Role == call.Owned && ledger.Alike(mock, c) })
+}
+
+// during reports whether a call came while the step's request was open.
+func (s *step) during(arrival time.Time) bool {
+	return !arrival.Before(s.account.Opened) && !arrival.After(s.account.Ended)
+}
+
+func (l *learner) settle(ctx context.Context) {
+	r := &round{set: l.set, opts: l.opts, learning: true, watching: true, pause: l.otherPace}
+	var idleFrom time.Time
+	r.linger = func(ctx context.Context) {
+		lateWork, cancel := context.WithTimeout(ctx, r.longestDelay()+impatient)
+		defer cancel()
+		r.ledger.Await(lateWork, endOfTime, ledger.LateBound, false)
+		idleFrom = time.Now()
+		sleep(ctx, r.longestPeriod()*5/4)
+	}
+	if result := r.play(ctx); result.Stopped != nil {
+		return
+	}
+	steps := r.withStartup()
+	recurring, unheard := r.recurring(idleFrom), r.unheard()
+	owners := map[*call.Call]*step{} // nil for the background
+	for i, s := range steps {
+		for _, arrival := range r.ledger.Arrivals(s.account) {
+			switch mock := arrival.Mock; {
+			case s.during(arrival.At) && !late(s.Test, mock):
+			case twinIn(recurring, mock), arrival.At.IsZero() && s.behaved() && twinIn(unheard, mock):
+				owners[mock] = nil
+			case !arrival.At.IsZero():
+				owners[mock] = likeliestOwner(steps[:i+1], arrival)
+			}
+		}
+	}
+	l.move(r, owners)
+	for _, mock := range recurring {
+		if !twinIn(l.set.Background, mock) {
+			l.bake(r, mock) // it stays its owner's too
+		}
+	}
+}
+
+// longestDelay bounds how long after the last test a recorded call can still come.
+func (r *round) longestDelay() (delay time.Duration) {
+	for _, s := range r.withStartup() {
+		if n := len(s.Mocks); n > 0 {
+			delay = max(delay, s.Mocks[n-1].At.Sub(r.startup.End))
+		}
+	}
+	return min(delay, ledger.LateBound)
+}
+
+// longestPeriod bounds the period of any poller that may have been heard in this round.
+func (r *round) longestPeriod() (period time.Duration) {
+	const remembered = 50
+	var heard []*call.Call
+	for _, s := range r.withStartup() {
+		for _, arrival := range r.ledger.Arrivals(s.account) {
+			mock := arrival.Mock
+			if arrival.At.IsZero() || s.during(arrival.At) && !late(s.Test, mock) {
+				continue
+			}
+			previous := r.startup.End
+			if i := slices.IndexFunc(heard, func(other *call.Call) bool { return ledger.Alike(other, mock) }); i >= 0 {
+				previous, heard = heard[i].At, slices.Delete(heard, i, i+1)
+			}
+			period, heard = max(period, mock.At.Sub(previous)+longGap), slices.Insert(heard[:min(len(heard), remembered)], 0, mock)
+		}
+	}
+	if len(r.ledger.Repeats()) > 0 && period == 0 {
+		period = ledger.LateBound
+	}
+	return min(period, time.Since(r.startup.account.Ended))
+}
+
+// recurring returns one mock for each call that came with the app left idle.
+func (r *round) recurring(idleFrom time.Time) (mocks []*call.Call) {
+	arrivals := r.ledger.Repeats()
+	for _, s := range r.withStartup() {
+		arrivals = append(arrivals, r.ledger.Arrivals(s.account)...)
+	}
+	for _, arrival := range arrivals {
+		if arrival.At.After(idleFrom) && !twinIn(mocks, arrival.Mock) {
+			mocks = append(mocks, arrival.Mock)
+		}
+	}
+	return mocks
+}
+
+// unheard returns one mock for each call that was recorded outside every request
+// and never came, as a slow poller's does.
+func (r *round) unheard() (mocks []*call.Call) {
+	for _, s := range r.withStartup() {
+		for _, mock := range s.account.Unmade() {
+			if (s == r.startup || late(s.Test, mock)) && s.behaved() && !twinIn(mocks, mock) {
+				mocks = append(mocks, mock)
+			}
+		}
+	}
+	return mocks
+}
+
+func (s *step) behaved() bool { return s.responseRight() && len(s.account.Misses) == 0 }
+
+// likeliestOwner returns the step to which a call kept its recorded distance
+// best. The last is the one during which it was recorded.
+func likeliestOwner(steps []*step, arrival ledger.Arrival) *step {
+	var best *step
+	var bestOff time.Duration
+	for _, s := range slices.Backward(steps) {
+		if best != nil && arrival.Mock.At.Sub(s.End) > ledger.LateBound {
+			break
+		}
+		if s.account.Opened.After(arrival.At) {
+			continue
+		}
+		fromStart := arrival.Mock.At.Sub(s.Start) - arrival.At.Sub(s.account.Opened)
+		fromEnd := arrival.Mock.At.Sub(s.End) - arrival.At.Sub(s.account.Ended)
+		if off := min(fromStart.Abs(), fromEnd.Abs()); best == nil || off+timerJitter < bestOff {
+			best, bestOff = s, off
+		}
+	}
+	return best
+}

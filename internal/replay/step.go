@@ -1,0 +1,143 @@
+package replay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"provenflow/internal/call"
+	"provenflow/internal/compare"
+	"provenflow/internal/inbound"
+	"provenflow/internal/learn"
+	"provenflow/internal/ledger"
+	"provenflow/internal/suite"
+	"provenflow/internal/tree"
+)
+
+// defaultTimeout is how much longer than twice its recorded time a response may take.
+const defaultTimeout = 10 * time.Second
+
+// step is one test in one round. Start-up is a step too, whose response is the app listening.
+type step struct {
+	*suite.Test
+	account *ledger.Account
+	want    tree.Node
+	real    []string
+	lost    []*call.Call
+	pushes  bool
+
+	failure  string
+	response *inbound.Response
+	diffs    []compare.Diff
+}
+
+// startupOf dresses a set's start-up as a test.
+func startupOf(set *suite.Set) *suite.Test {
+	t := &suite.Test{Mocks: set.Startup, Learned: set.StartupLearned}
+	t.Start, t.End = set.Config.Started, set.Config.Ready
+	if t.End.IsZero() && len(set.Tests) > 0 {
+		t.End = set.Tests[0].Start
+	}
+	if t.Start.IsZero() {
+		t.Start = t.End
+	}
+	return t
+}
+
+// late reports whether mock was recorded after its owner's response.
+func late(owner *suite.Test, mock *call.Call) bool {
+	return mock.Role == call.Owned && mock.At.After(owner.End)
+}
+
+func (r *round) prepare(t *suite.Test, globalNoise compare.Noise) *step {
+	s := &step{Test: t}
+	noise, _ := compare.ParseNoise(t.Noise) // checked when it was read
+	recorded := learn.Recorded{Rules: t.Learned, Noise: slices.Concat(noise, globalNoise), Start: t.Start, Took: t.End.Sub(t.Start)}
+	if t.Name != "" {
+		s.want = t.Response.Tree(t.Request.Method)
+		recorded.Request, recorded.Made = requestTexts(t.Request), []tree.Node{s.want}
+	}
+	var answerable []*call.Call
+	for _, mock := range t.Mocks {
+		switch {
+		case r.opts.Real.Has(mock.Destination):
+			if !slices.Contains(s.real, mock.Destination) {
+				s.real = append(s.real, mock.Destination)
+			}
+		case mock.Role == call.Lost:
+			s.lost = append(s.lost, mock)
+		case mock.Role != call.Real:
+			answerable, s.pushes = append(answerable, mock), s.pushes || mock.Role == call.Pushed
+			recorded.Made, recorded.Given = append(recorded.Made, mock.Request), append(recorded.Given, mock.Reply)
+			recorded.Took = max(recorded.Took, min(mock.At.Sub(t.Start), t.End.Sub(t.Start)+ledger.LateBound))
+		}
+	}
+	// A late call comes when the app's own timers say, which may be before its test on a slow machine.
+	s.account = r.ledger.Add(r.session.Scope(recorded, r.shift), answerable, t.End, func(mock *call.Call) bool { return r.watching || late(t, mock) })
+	return s
+}
+
+func requestTexts(request inbound.Request) tree.Node {
+	texts := []string{request.URL, request.Body}
+	for _, values := range request.Header {
+		texts = append(texts, values...)
+	}
+	return tree.Strings(texts)
+}
+
+// offset is how far from the real clock the app's must be for s to start now.
+func (r *round) offset(s *step) time.Duration {
+	if len(s.real) > 0 {
+		return 0
+	}
+	return time.Until(s.Start.Add(r.shift))
+}
+
+func (r *round) open(s *step, offset time.Duration) {
+	r.ledger.Open(s.account, time.Since(s.Start)+offset)
+}
+
+// send makes the request of an open step, and compares the response.
+func (r *round) send(ctx context.Context, s *step, client *inbound.Client) {
+	response, err := r.exchange(ctx, s, client)
+	if err != nil {
+		s.failure = err.Error()
+		r.ledger.End(s.account, tree.Node{}, tree.Node{})
+		return
+	}
+	if s.diffs = r.ledger.End(s.account, s.want, response.Tree(s.Request.Method)); len(s.diffs) > 0 {
+		s.response = &response
+	}
+}
+
+func (r *round) exchange(ctx context.Context, s *step, client *inbound.Client) (inbound.Response, error) {
+	if s.Lost != "" {
+		return inbound.Response{}, errors.New("it cannot be replayed: " + s.Lost)
+	}
+	timeout := r.opts.APITimeout
+	if timeout == 0 {
+		timeout = defaultTimeout + 2*s.End.Sub(s.Start).Round(time.Second)
+	}
+	request := s.Request
+	request.URL, request.Body, request.Header = r.ledger.Send(request.URL), r.ledger.Send(request.Body), make(http.Header, len(request.Header))
+	for name, values := range s.Request.Header {
+		for _, value := range values {
+			request.Header[name] = append(request.Header[name], r.ledger.Send(value))
+		}
+	}
+	timed, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	response, err := client.Do(timed, request, s.Response)
+	switch {
+	case err != nil && ctx.Err() != nil:
+		err = errors.New("the run stopped before the response came")
+	case err != nil && timed.Err() != nil:
+		err = fmt.Errorf("no response within %v (--api-timeout)", timeout)
+	}
+	return response, err
+}
+
+func (s *step) responseRight() bool { return s.failure == "" && len(s.diffs) == 0 }

@@ -1,0 +1,82 @@
+package suite
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"regexp"
+	"time"
+
+	"gopkg.in/yaml.v3"
+)
+
+// formatVersion is the version of config.yaml and mappings.yaml.
+const formatVersion = 1
+
+// Config is a set's config.yaml.
+type Config struct {
+	Version      int `yaml:"version"` // 0 if Keploy wrote it
+	MockRegistry struct {
+		Mock string `yaml:"mock,omitempty"` // the hash of the set's mocks
+	} `yaml:"mockRegistry,omitempty"`
+	TimeZone string    `yaml:"timeZone,omitempty"`
+	Started  time.Time `yaml:"started,omitempty"` // when the recorded app was started
+	Ready    time.Time `yaml:"ready,omitempty"`   // when it began to listen
+	// Recording is true until a recording has been closed by Finish.
+	Recording bool `yaml:"recording,omitempty"`
+	Judged    bool `yaml:"judged"`
+
+	Other map[string]yaml.Node `yaml:",inline"` // kept, but not honoured
+}
+
+var validHash = regexp.MustCompile(`^` + hashPrefix + `[0-9a-f]{64}$`)
+
+// Config reads a set's config, which is zero if there is none.
+func (s *Suite) Config(set string) (Config, error) {
+	var config Config
+	name, err := s.readOptional(set, ConfigFile, &config)
+	switch {
+	case err != nil:
+		return Config{}, err
+	case config.Version == 0 && !validHash.MatchString(config.MockRegistry.Mock):
+		config.MockRegistry.Mock = "" // it names Keploy's own registry
+	case config.Version > formatVersion:
+		return Config{}, s.blame(name, newerFormat(config.Version))
+	case config.MockRegistry.Mock != "" && !validHash.MatchString(config.MockRegistry.Mock):
+		return Config{}, s.blame(name, errors.New("mockRegistry.mock is not sha256: and 64 hex digits: restore it from git"))
+	}
+	return config, nil
+}
+
+// UpdateConfig edits a set's config.
+func (s *Suite) UpdateConfig(set string, edit func(*Config)) error {
+	config, err := s.Config(set)
+	if err != nil {
+		return err
+	}
+	edit(&config)
+	config.Version = formatVersion
+	return s.writeYAML(path.Join(set, ConfigFile), config, durable)
+}
+
+func newerFormat(version any) error {
+	return fmt.Errorf("format version %v is not one that this keploy reads: use the keploy that wrote it, or a newer one", version)
+}
+
+// readOptional decodes a set's YAML file, or its JSON twin, if there is one.
+func (s *Suite) readOptional(set, file string, into any) (name string, err error) {
+	for _, name := range []string{path.Join(set, file), path.Join(set, stem(file)+".json")} {
+		data, err := s.readText(name)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if err == nil {
+			err = s.blame(name, decodeOne(data, into))
+		}
+		return name, err
+	}
+	return "", nil
+}
+
+func stem(file string) string { return file[:len(file)-len(path.Ext(file))] }

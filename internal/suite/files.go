@@ -1,0 +1,209 @@
+package suite
+
+import (
+	"bytes"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"runtime"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+	"gopkg.in/yaml.v3"
+
+	"provenflow/internal/tree"
+)
+
+// maxFile is the size of the largest file that is read.
+const maxFile = 2 << 30
+
+// inside runs do on the suite's folder, which no path or symlink can lead out
+// of. Its error names the file.
+func (s *Suite) inside(name string, do func(*os.Root) error) error {
+	root, err := os.OpenRoot(s.Dir)
+	if err == nil {
+		defer root.Close()
+		err = do(root)
+	}
+	if pathErr := (*fs.PathError)(nil); errors.As(err, &pathErr) {
+		err = pathErr.Err
+	}
+	return s.blame(name, err)
+}
+
+func (s *Suite) blame(name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", s.Path(name), err)
+}
+
+func (s *Suite) exists(name string) bool {
+	return !errors.Is(s.inside(name, func(root *os.Root) error {
+		_, err := root.Lstat(name)
+		return err
+	}), fs.ErrNotExist)
+}
+
+// list reads a folder, which is empty if it is not there.
+func (s *Suite) list(name string) (entries []fs.DirEntry, err error) {
+	err = s.inside(name, func(root *os.Root) error {
+		entries, err = fs.ReadDir(root.FS(), name)
+		return err
+	})
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return entries, err
+}
+
+func (s *Suite) read(name string) (data []byte, err error) {
+	err = s.inside(name, func(root *os.Root) error {
+		file, err := root.Open(name)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		info, err := file.Stat()
+		if err != nil {
+			return err
+		}
+		if !info.Mode().IsRegular() || info.Size() > maxFile {
+			return fmt.Errorf("not a plain file of at most %d GiB", maxFile>>30)
+		}
+		data = make([]byte, info.Size())
+		_, err = io.ReadFull(file, data)
+		return err
+	})
+	return data, err
+}
+
+func (s *Suite) readText(name string) ([]byte, error) {
+	data, err := s.read(name)
+	return clean(data), err
+}
+
+// clean undoes what editors and git do to text without changing its meaning.
+func clean(text []byte) []byte {
+	text = bytes.TrimPrefix(text, []byte("\ufeff"))
+	if bytes.IndexByte(text, '\r') < 0 {
+		return text
+	}
+	return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
+}
+
+// Whether a write waits for the disk. Tests are too many for that; either kind survives a kill.
+const (
+	durable = true
+	quick   = false
+)
+
+// write replaces a file atomically.
+func (s *Suite) write(name string, data []byte, sync bool) error {
+	return s.inside(name, func(root *os.Root) error {
+		if err := root.MkdirAll(path.Dir(name), 0o777); err != nil {
+			return err
+		}
+		staged := path.Join(path.Dir(name), ".tmp-"+rand.Text())
+		file, err := root.OpenFile(staged, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+		if err != nil {
+			return err
+		}
+		if _, err = file.Write(data); err == nil && sync {
+			err = file.Sync()
+		}
+		if closeErr := file.Close(); err == nil {
+			err = closeErr
+		}
+		if err == nil {
+			err = root.Rename(staged, name)
+		}
+		if err != nil {
+			root.Remove(staged)
+		}
+		return err
+	})
+}
+
+const hashPrefix = "sha256:"
+
+func hashOf(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hashPrefix + hex.EncodeToString(sum[:])
+}
+
+func encode(value any) ([]byte, error) {
+	var out bytes.Buffer
+	encoder := yaml.NewEncoder(&out)
+	encoder.SetIndent(2)
+	if err := encoder.Encode(value); err != nil {
+		return nil, err
+	}
+	err := encoder.Close()
+	return out.Bytes(), err
+}
+
+func (s *Suite) writeYAML(name string, value any, sync bool) error {
+	data, err := encode(value)
+	if err != nil {
+		return s.blame(name, err)
+	}
+	return s.write(name, data, sync)
+}
+
+// decodeOne reads a file of one YAML document, so that a second is never passed over.
+func decodeOne(text []byte, into any) error {
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	if err := decoder.Decode(into); err != nil && err != io.EOF {
+		return plainYAMLError(text, err)
+	}
+	for {
+		var more yaml.Node
+		if err := decoder.Decode(&more); err == io.EOF {
+			return nil
+		} else if err != nil {
+			return plainYAMLError(text, err)
+		}
+		if more.Content[0].ShortTag() != "!!null" {
+			return fmt.Errorf("line %d: a second YAML document: a file holds one", more.Line)
+		}
+	}
+}
+
+func plainYAMLError(text []byte, err error) error {
+	if at := bytes.Index(append([]byte("\n"), text...), []byte("\n<<<<<<< ")); at >= 0 {
+		return fmt.Errorf("line %d: a git conflict marker: finish the merge", 1+bytes.Count(text[:at], []byte("\n")))
+	}
+	if typeErr := (*yaml.TypeError)(nil); errors.As(err, &typeErr) {
+		return errors.New(typeErr.Errors[0])
+	}
+	return errors.New(strings.TrimPrefix(err.Error(), "yaml: "))
+}
+
+// text is a string that reads back from YAML as the same bytes.
+type text string
+
+func (t text) MarshalYAML() (any, error) { return tree.Str(string(t)).YAML(), nil }
+
+// onAllCores calls do for 0 to n-1, and returns the first error.
+func onAllCores(n int, do func(i int) error) error {
+	var group errgroup.Group
+	workers := min(n, runtime.GOMAXPROCS(0))
+	for worker := range workers {
+		group.Go(func() error {
+			for i := worker; i < n; i += workers {
+				if err := do(i); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}

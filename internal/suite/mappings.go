@@ -1,0 +1,141 @@
+package suite
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"sort"
+
+	"provenflow/internal/call"
+	"provenflow/internal/learn"
+)
+
+// MockRef names a mock in mappings.yaml.
+type MockRef struct {
+	Name string `yaml:"name"`
+	Kind string `yaml:"kind"`
+}
+
+// mappingsFile is Keploy's layout, with the scopes that belong to no test added.
+type mappingsFile struct {
+	Version    string        `yaml:"version"`
+	Kind       string        `yaml:"kind"`
+	Format     int           `yaml:"format"` // 0 if Keploy wrote it
+	Set        string        `yaml:"test_set_id"`
+	Startup    []MockRef     `yaml:"startup,omitempty"`
+	Learned    []learn.Rule  `yaml:"startup_learned,omitempty"`
+	Background []MockRef     `yaml:"background,omitempty"`
+	Tests      []testMapping `yaml:"tests"`
+}
+
+type testMapping struct {
+	ID    string    `yaml:"id"`
+	Mocks []MockRef `yaml:"mock_entries"`
+}
+
+func (s *Suite) loadMappings(set string) (mappingsFile, error) {
+	var file mappingsFile
+	name, err := s.readOptional(set, MappingsFile, &file)
+	if err != nil {
+		return file, err
+	}
+	if file.Format > formatVersion {
+		return file, s.blame(name, newerFormat(file.Format))
+	}
+	for _, rule := range file.Learned {
+		if err := rule.Check(); err != nil {
+			return file, s.blame(name, err)
+		}
+	}
+	return file, nil
+}
+
+// assign gives each mock, of a list in recorded order, to its owner.
+func (set *Set) assign(mocks []*call.Call, file mappingsFile) {
+	owned := make([]*call.Call, 0, len(mocks))
+	for _, mock := range mocks {
+		if mock.Role == call.Plumbing {
+			set.Plumbing = append(set.Plumbing, mock)
+		} else {
+			owned = append(owned, mock)
+		}
+	}
+	// Keploy's mappings say which mocks it served, rightly or not, so times decide for its sets.
+	if file.Format == 0 {
+		set.assignByTime(owned)
+		return
+	}
+	byName := make(map[string]*call.Call, len(owned))
+	for _, mock := range owned {
+		byName[mock.Name] = mock
+	}
+	resolve := func(refs []MockRef, missing *[]MockRef) (found []*call.Call) {
+		for _, ref := range refs {
+			if mock := byName[ref.Name]; mock != nil {
+				found = append(found, mock)
+			} else {
+				*missing = append(*missing, ref)
+			}
+		}
+		slices.SortStableFunc(found, byTime)
+		return found
+	}
+	set.Startup, set.Background = resolve(file.Startup, &set.Missing), resolve(file.Background, &set.Missing)
+	set.StartupLearned = file.Learned
+	byTest := make(map[string][]MockRef, len(file.Tests))
+	for _, mapping := range file.Tests {
+		byTest[mapping.ID] = append(byTest[mapping.ID], mapping.Mocks...)
+	}
+	for _, t := range set.Tests {
+		refs, ok := byTest[t.Name]
+		if !ok {
+			refs = byTest[t.mappedAs]
+		}
+		t.Mocks = resolve(refs, &t.Missing)
+	}
+}
+
+// assignByTime gives each mock to the test during which, or last before which, it was made.
+func (set *Set) assignByTime(mocks []*call.Call) {
+	var running []*Test
+	next := 0
+	for _, mock := range mocks {
+		started := next + sort.Search(len(set.Tests)-next, func(i int) bool { return set.Tests[next+i].Start.After(mock.At) })
+		running, next = append(running, set.Tests[next:started]...), started
+		running = slices.DeleteFunc(running, func(t *Test) bool { return t.End.Before(mock.At) })
+		switch {
+		case len(running) > 0:
+			owner := running[len(running)-1]
+			owner.Mocks = append(owner.Mocks, mock)
+		case set.Config.Started.IsZero():
+			// Keploy recorded it outside every test, and nothing says when it must come.
+			set.Background = append(set.Background, mock)
+		case next > 0:
+			set.Tests[next-1].Mocks = append(set.Tests[next-1].Mocks, mock)
+		default:
+			set.Startup = append(set.Startup, mock)
+		}
+	}
+	if n := len(set.Background); n > 0 {
+		set.Warnings = append(set.Warnings, fmt.Sprintf("%s: %d mocks were recorded outside every test, so they are answered but not required", set.suite.Path(set.Name, MocksFile), n))
+	}
+}
+
+// SaveMappings writes who owns which mock.
+func (set *Set) SaveMappings() error {
+	refs := func(mocks []*call.Call, missing []MockRef) []MockRef {
+		list := make([]MockRef, len(mocks))
+		for i, mock := range mocks {
+			list[i] = MockRef{mock.Name, mock.Protocol}
+		}
+		return append(list, missing...)
+	}
+	file := mappingsFile{
+		Version: keployVersion, Kind: "TestMocksMapping", Format: formatVersion, Set: set.Name,
+		Startup: refs(set.Startup, set.Missing), Learned: set.StartupLearned, Background: refs(set.Background, nil),
+	}
+	for _, t := range set.Tests {
+		file.Tests = append(file.Tests, testMapping{t.Name, refs(t.Mocks, t.Missing)})
+	}
+	return set.suite.writeYAML(path.Join(set.Name, MappingsFile), file, durable)
+}

@@ -1,0 +1,168 @@
+package suite
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"gopkg.in/yaml.v3"
+
+	"provenflow/internal/call"
+	"provenflow/internal/proxy"
+	"provenflow/internal/tree"
+	"provenflow/internal/wire/http1"
+)
+
+const (
+	mockVersion   = "provenflow/v1"
+	keployVersion = "api.keploy.io/v1beta1"
+	separator     = "---\n"
+)
+
+// mockFile is one document of mocks.yaml.
+type mockFile struct {
+	Version string `yaml:"version"`
+	Kind    string `yaml:"kind"`
+	Name    string `yaml:"name"`
+	Spec    struct {
+		Destination text      `yaml:"destination,omitempty"`
+		Role        call.Role `yaml:"role,omitempty"`
+		At          time.Time `yaml:"at"`
+		Request     yaml.Node `yaml:"request,omitempty"`
+		Reply       yaml.Node `yaml:"reply,omitempty"`
+
+		// An HTTP mock that Keploy wrote has these instead.
+		KeployRequest  *requestFile  `yaml:"req,omitempty"`
+		KeployResponse *responseFile `yaml:"resp,omitempty"`
+		KeployAt       time.Time     `yaml:"reqTimestampMock,omitempty"`
+	} `yaml:"spec"`
+}
+
+func encodeMock(c *call.Call) ([]byte, error) {
+	file := mockFile{Version: mockVersion, Kind: c.Protocol, Name: c.Name}
+	spec := &file.Spec
+	spec.Destination, spec.Role, spec.At = text(c.Destination), c.Role, c.At.UTC()
+	if c.Request.Exists() {
+		spec.Request = *c.Request.YAML()
+	}
+	if c.Reply.Exists() {
+		spec.Reply = *c.Reply.YAML()
+	}
+	return encode(&file)
+}
+
+// mock returns nil for a document that a replay has no use for.
+func (f *mockFile) mock() (*call.Call, error) {
+	spec := &f.Spec
+	c := &call.Call{Name: f.Name, Protocol: f.Kind, Destination: string(spec.Destination), Role: spec.Role, At: spec.At}
+	var requestErr, replyErr error
+	switch {
+	case f.Version == "" && f.Kind == "" && f.Name == "":
+		return nil, nil
+	case f.Name == "":
+		return nil, errors.New("a mock has no name")
+	case strings.HasPrefix(f.Version, "api.keploy.io/"):
+		return f.keployMock()
+	case f.Version != mockVersion:
+		return nil, newerFormat(fmt.Sprintf("%q", f.Version))
+	case !slices.Contains([]call.Role{call.Owned, call.Plumbing, call.Pushed, call.Lost, call.Real}, c.Role):
+		return nil, fmt.Errorf("role %q is unknown", c.Role)
+	case c.Role != call.Lost && c.Role != call.Real && !proxy.Knows(c.Protocol):
+		return nil, fmt.Errorf("kind %q is not a protocol that this keploy speaks", c.Protocol)
+	}
+	c.Request, requestErr = tree.FromYAML(&spec.Request)
+	c.Reply, replyErr = tree.FromYAML(&spec.Reply)
+	return c, errors.Join(requestErr, replyErr)
+}
+
+func (f *mockFile) keployMock() (*call.Call, error) {
+	request, response := f.Spec.KeployRequest, f.Spec.KeployResponse
+	switch {
+	case f.Kind == "DNS":
+		return nil, nil // a replay makes up addresses
+	case f.Kind != http1.Protocol.Name || request == nil || response == nil:
+		return nil, fmt.Errorf("Keploy's mocks of kind %s cannot be read: record the set again", f.Kind)
+	}
+	c := &call.Call{Name: f.Name, Protocol: f.Kind, At: f.Spec.KeployAt}
+	c.Request, c.Reply = http1.Trees(request.Method, string(request.URL), request.Header.parse(), string(request.Body),
+		response.Status, response.Header.parse(), string(response.Body))
+	return c, nil
+}
+
+// chunkSize is about how much of mocks.yaml one core decodes at a time.
+const chunkSize = 32 << 10
+
+// parseMocks reads mocks.yaml, in recorded order. Its errors count the first
+// line of a working copy if there is one.
+func parseMocks(data []byte, belowHeader bool) ([]*call.Call, error) {
+	var starts []int
+	for at := 0; at < len(data); {
+		starts = append(starts, at)
+		at = min(at+chunkSize, len(data))
+		next := bytes.Index(data[at:], []byte("\n"+separator))
+		if next < 0 {
+			break
+		}
+		at += next + 1
+	}
+	chunks, ends := make([][]*call.Call, len(starts)), append(slices.Clone(starts), len(data))[1:]
+	err := onAllCores(len(starts), func(i int) (err error) {
+		chunk := data[starts[i]:ends[i]]
+		if chunks[i], err = decodeMocks(chunk); err != nil {
+			// Once more below as many empty lines, for the true line numbers.
+			lines := bytes.Count(data[:starts[i]], []byte("\n"))
+			if belowHeader {
+				lines++
+			}
+			_, err = decodeMocks(append(bytes.Repeat([]byte("\n"), lines), chunk...))
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	mocks := slices.Concat(chunks...)
+	slices.SortStableFunc(mocks, byTime)
+	return mocks, uniqueNames(mocks)
+}
+
+func byTime(a, b *call.Call) int { return a.At.Compare(b.At) }
+
+func decodeMocks(data []byte) ([]*call.Call, error) {
+	var mocks []*call.Call
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	for {
+		var file mockFile
+		if err := decoder.Decode(&file); err == io.EOF {
+			return mocks, nil
+		} else if err != nil {
+			return nil, plainYAMLError(data, err)
+		}
+		mock, err := file.mock()
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", file.Name, err)
+		}
+		if mock == nil {
+			continue
+		}
+		if mock.Role == call.Owned {
+			mock.Key = proxy.Key(mock)
+		}
+		mocks = append(mocks, mock)
+	}
+}
+
+func uniqueNames(mocks []*call.Call) error {
+	seen := make(map[string]bool, len(mocks))
+	for _, mock := range mocks {
+		if seen[mock.Name] {
+			return fmt.Errorf("two mocks are named %s", mock.Name)
+		}
+		seen[mock.Name] = true
+	}
+	return nil
+}

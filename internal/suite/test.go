@@ -1,0 +1,223 @@
+package suite
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"gopkg.in/yaml.v3"
+
+	"provenflow/internal/call"
+	"provenflow/internal/compare"
+	"provenflow/internal/inbound"
+	"provenflow/internal/learn"
+)
+
+// Test is one recorded request, with all that a replay holds the app to.
+type Test struct {
+	Name string
+	Hash string // of its file and assets, as verdicts.yaml names it
+	inbound.Exchange
+	Noise   map[string][]string // the user's
+	Learned []learn.Rule
+	Wait    time.Duration // the real time that must pass before it, for a cache or a rate limit
+
+	Mocks   []*call.Call // in recorded order
+	Missing []MockRef    // named by the mappings, but not there
+
+	file       string
+	mappedAs   string   // the name inside the file, which outlives a renaming
+	unhonoured []string // assertions that Keploy has and we do not
+}
+
+// testFile is Keploy's format for an HTTP test.
+type testFile struct {
+	Version string `yaml:"version"`
+	Kind    string `yaml:"kind"`
+	Name    string `yaml:"name"`
+	Spec    struct {
+		Metadata struct {
+			Lost string        `yaml:"lost,omitempty"`
+			Wait time.Duration `yaml:"wait,omitempty"`
+		} `yaml:"metadata"`
+		Request    *requestFile  `yaml:"req,omitempty"`
+		Response   *responseFile `yaml:"resp,omitempty"`
+		Objects    []struct{}    `yaml:"objects"`
+		Assertions struct {
+			Noise   noiseFile            `yaml:"noise,omitempty"`
+			Learned []learn.Rule         `yaml:"learned,omitempty"`
+			Other   map[string]yaml.Node `yaml:",inline"`
+		} `yaml:"assertions,omitempty"`
+		Created int64 `yaml:"created"`
+		Port    int   `yaml:"app_port,omitempty"`
+	} `yaml:"spec"`
+	Curl text `yaml:"curl,omitempty"`
+}
+
+type requestFile struct {
+	Method     string     `yaml:"method"`
+	ProtoMajor int        `yaml:"proto_major"`
+	ProtoMinor int        `yaml:"proto_minor"`
+	URL        text       `yaml:"url"`
+	Header     headerFile `yaml:"header"`
+	bodyFile   `yaml:",inline"`
+	Timestamp  time.Time `yaml:"timestamp"`
+}
+
+type responseFile struct {
+	Status    int        `yaml:"status_code"`
+	Header    headerFile `yaml:"header"`
+	bodyFile  `yaml:",inline"`
+	Trailer   headerFile `yaml:"trailer,omitempty"`
+	Open      bool       `yaml:"open,omitempty"`
+	Message   string     `yaml:"status_message"`
+	Timestamp time.Time  `yaml:"timestamp"`
+}
+
+// headerFile has one string for each name. Repeats are on lines of their own,
+// since a comma may be part of a value, as in a cookie's Expires.
+type headerFile map[string]text
+
+func formatHeader(header http.Header) headerFile {
+	file := make(headerFile, len(header))
+	for name, values := range header {
+		file[name] = text(strings.Join(values, "\n"))
+	}
+	return file
+}
+
+func (f headerFile) parse() http.Header {
+	header := make(http.Header, len(f))
+	for name, values := range f {
+		name = http.CanonicalHeaderKey(name)
+		header[name] = append(header[name], strings.Split(string(values), "\n")...)
+	}
+	return header
+}
+
+// noiseFile is a map of paths to patterns or, in older files, a list of paths.
+type noiseFile map[string][]string
+
+func (n *noiseFile) UnmarshalYAML(node *yaml.Node) error {
+	if node.Kind != yaml.SequenceNode {
+		return node.Decode((*map[string][]string)(n))
+	}
+	var paths []string
+	err := node.Decode(&paths)
+	*n = noiseFile{}
+	for _, path := range paths {
+		(*n)[path] = nil
+	}
+	return err
+}
+
+func isTestFile(name string) bool {
+	return !strings.HasPrefix(name, ".") && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(name)))
+}
+
+func (s *Suite) decodeTest(set string, t *Test, data []byte) error {
+	var f testFile
+	if err := decodeOne(data, &f); err != nil {
+		return err
+	}
+	spec := &f.Spec
+	t.mappedAs, t.Wait = f.Name, spec.Metadata.Wait
+	t.Noise, t.Learned = spec.Assertions.Noise, spec.Assertions.Learned
+	t.unhonoured = slices.Sorted(maps.Keys(spec.Assertions.Other))
+	t.Port, t.Lost = spec.Port, spec.Metadata.Lost
+	switch {
+	case f.Version == "":
+		return errors.New("not a test: it has no version")
+	case !strings.HasPrefix(f.Version, "api.keploy.io/v1"):
+		return newerFormat(strconv.Quote(f.Version))
+	case !strings.EqualFold(f.Kind, "Http"):
+		return fmt.Errorf("tests of kind %q cannot be read", f.Kind)
+	}
+	if err := s.decodeHTTP(set, t, spec.Request, spec.Response); err != nil {
+		return err
+	}
+	return t.check()
+}
+
+func (s *Suite) decodeHTTP(set string, t *Test, request *requestFile, response *responseFile) error {
+	if request == nil || response == nil {
+		return errors.New("a test needs both spec.req and spec.resp")
+	}
+	t.Start, t.End = request.Timestamp, response.Timestamp
+	t.Request = inbound.Request{Method: request.Method, URL: string(request.URL), ProtoMajor: request.ProtoMajor, ProtoMinor: request.ProtoMinor, Header: request.Header.parse()}
+	t.Response = inbound.Response{Status: response.Status, Header: response.Header.parse(), Open: response.Open}
+	if len(response.Trailer) > 0 {
+		t.Response.Trailer = response.Trailer.parse()
+	}
+	var requestErr, responseErr error
+	t.Request.Body, requestErr = s.readBody(set, request.bodyFile)
+	t.Response.Body, responseErr = s.readBody(set, response.bodyFile)
+	return errors.Join(requestErr, responseErr)
+}
+
+func (t *Test) check() error {
+	if t.Lost == "" && (t.Request.Method == "" || !strings.Contains(t.Request.URL, "://")) {
+		return errors.New("spec.req needs a method and a url such as http://localhost:8080/path")
+	}
+	if t.Start.IsZero() {
+		return errors.New("the request has no timestamp, which gives a test its place and its clock")
+	}
+	if t.End.Before(t.Start) {
+		t.End = t.Start
+	}
+	if target, err := url.Parse(t.Request.URL); t.Port == 0 && err == nil {
+		t.Port, _ = strconv.Atoi(target.Port())
+	}
+	for _, rule := range t.Learned {
+		if err := rule.Check(); err != nil {
+			return err
+		}
+	}
+	_, err := compare.ParseNoise(t.Noise)
+	return err
+}
+
+// saveTest writes a test and its assets, and brings its Hash up to date.
+func (s *Suite) saveTest(set string, t *Test) error {
+	f := testFile{Version: keployVersion, Kind: "Http", Name: t.Name}
+	spec := &f.Spec
+	spec.Metadata.Lost, spec.Metadata.Wait = t.Lost, t.Wait
+	spec.Assertions.Noise, spec.Assertions.Learned = t.Noise, t.Learned
+	spec.Created, spec.Port = t.Start.Unix(), t.Port
+	if err := s.encodeHTTP(set, t, &f); err != nil {
+		return err
+	}
+	name := path.Join(set, TestsDir, t.file)
+	data, err := encode(&f)
+	if err != nil {
+		return s.blame(name, err)
+	}
+	if err := s.write(name, data, quick); err != nil {
+		return err
+	}
+	t.Hash, err = s.hashTest(set, t.Name, data, spec.Request.Ref != nil || spec.Response.Ref != nil)
+	return err
+}
+
+func (s *Suite) encodeHTTP(set string, t *Test, f *testFile) error {
+	request, response := t.Request, t.Response
+	requestBody, requestErr := s.writeBody(set, t.Name, "request", request.Body)
+	responseBody, responseErr := s.writeBody(set, t.Name, "response", response.Body)
+	f.Spec.Request = &requestFile{
+		Method: request.Method, ProtoMajor: request.ProtoMajor, ProtoMinor: request.ProtoMinor,
+		URL: text(request.URL), Header: formatHeader(request.Header), bodyFile: requestBody, Timestamp: t.Start.UTC(),
+	}
+	f.Spec.Response = &responseFile{
+		Status: response.Status, Header: formatHeader(response.Header), bodyFile: responseBody, Trailer: formatHeader(response.Trailer),
+		Open: response.Open, Message: http.StatusText(response.Status), Timestamp: t.End.UTC(),
+	}
+	f.Curl = text(curl(request, requestBody))
+	return errors.Join(requestErr, responseErr)
+}

@@ -1,0 +1,142 @@
+package suite
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"provenflow/internal/call"
+	"provenflow/internal/inbound"
+	"provenflow/urlshape"
+)
+
+// Writer adds to a new set as a recording goes on. Whatever it has written
+// outlives a crash, after which Finish still makes a whole set of it.
+type Writer struct {
+	Set     string
+	suite   *Suite
+	journal *os.File // mocks.yaml, each document followed by a separator
+	mocks   int
+	named   map[string]int
+}
+
+// Create starts a set, which is given the next number if name is empty.
+func (s *Suite) Create(name string, config Config) (*Writer, error) {
+	err := s.Init()
+	if err == nil && name == "" {
+		name, err = s.nextSetName()
+	}
+	if err == nil {
+		err = CheckSetName(name)
+	}
+	if err != nil {
+		return nil, err
+	}
+	w := &Writer{Set: name, suite: s, named: map[string]int{}}
+	err = s.inside(name, func(root *os.Root) error { return root.Mkdir(name, 0o777) })
+	if errors.Is(err, fs.ErrExist) {
+		return nil, fmt.Errorf("%s already exists: choose another name, or delete it", s.Path(name))
+	}
+	if err != nil {
+		return nil, err
+	}
+	config.Recording = true
+	if err = s.UpdateConfig(name, func(c *Config) { *c = config }); err == nil {
+		err = s.inside(w.journalName(), func(root *os.Root) (err error) {
+			w.journal, err = root.OpenFile(w.journalName(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+			return err
+		})
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.Remove(name))
+	}
+	return w, nil
+}
+
+func (w *Writer) journalName() string { return path.Join(w.Set, MocksFile) }
+
+// AddMocks names and writes calls.
+func (w *Writer) AddMocks(calls []call.Call) error {
+	var batch []byte
+	for i := range calls {
+		calls[i].Name = "mock-" + strconv.Itoa(w.mocks)
+		w.mocks++
+		doc, err := encodeMock(&calls[i])
+		if err != nil {
+			return w.suite.blame(w.journalName(), err)
+		}
+		batch = append(append(batch, doc...), separator...)
+	}
+	_, err := w.journal.Write(batch)
+	return err
+}
+
+// AddTest names and writes an exchange.
+func (w *Writer) AddTest(exchange inbound.Exchange) (name string, err error) {
+	base := testName(exchange.Request)
+	w.named[base]++
+	name = base + "-" + strconv.Itoa(w.named[base])
+	t := &Test{Name: name, Exchange: exchange, file: name + ".yaml"}
+	if exchange.Response.Header.Get("Date") != "" {
+		t.Noise = map[string][]string{"header.Date": {}}
+	}
+	return name, w.suite.saveTest(w.Set, t)
+}
+
+var notInName = regexp.MustCompile(`[^a-z0-9]+`)
+
+// testName is method-path, with the path's values left out.
+func testName(request inbound.Request) string {
+	const longest = 80
+	_, rest, _ := strings.Cut(request.URL, "://")
+	rest, _, _ = strings.Cut(rest, "?")
+	_, route, _ := strings.Cut(rest, "/")
+	if route = strings.ReplaceAll(urlshape.URL("/"+route), "{}", "by-id"); route == "/" {
+		route = "root"
+	}
+	name := notInName.ReplaceAllString(strings.ToLower(request.Method+"-"+route), "-")
+	return strings.Trim(name[:min(len(name), longest)], "-")
+}
+
+// Close ends the writing. The set is whole after Finish.
+func (w *Writer) Close() error { return w.journal.Close() }
+
+// Finish closes a recording, also one that a crash cut short: it writes the
+// mappings, uploads the mocks and returns the set. Any other set is only loaded.
+func (s *Suite) Finish(name string) (*Set, error) {
+	config, w, err := s.mocksState(name)
+	if err != nil {
+		return nil, err
+	}
+	if !config.Recording {
+		return s.Load(name)
+	}
+	if config.MockRegistry.Mock == "" && w.base == "" {
+		whole := w.mocks[:bytes.LastIndex(w.mocks, []byte("\n"+separator))+1]
+		if err := s.writeWorkingCopy(name, hashOf(whole), whole); err != nil {
+			return nil, err
+		}
+	}
+	set, err := s.Load(name)
+	if err != nil {
+		return nil, err
+	}
+	if err := set.SaveMappings(); err != nil {
+		return nil, err
+	}
+	if _, err := s.Upload(name); err != nil {
+		return nil, err
+	}
+	return set, s.UpdateConfig(name, func(c *Config) { c.Recording = false; set.Config = *c })
+}
+
+// Remove deletes a set.
+func (s *Suite) Remove(name string) error {
+	return s.inside(name, func(root *os.Root) error { return root.RemoveAll(name) })
+}

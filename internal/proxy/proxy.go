@@ -30,7 +30,7 @@ type Proxy struct {
 	names    *dns.Resolver
 	trust    *trust.Trust
 	outcomes outcomes
-	tlsNotes sync.Map // destination to tlsNote
+	tlsNotes sync.Map // destination to *tlsNote
 
 	mu      sync.Mutex
 	closed  bool

@@ -8,6 +8,8 @@ import (
 	"net"
 	"os"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"provenflow/internal/call"
@@ -27,15 +29,32 @@ const (
 // client certificate, which it does only after the handshake.
 const rejectionPatience = 150 * time.Millisecond
 
+// turnPatience bounds the wait for another connection's handshake.
+const turnPatience = 2 * time.Second
+
 // tlsNote is what a recording has found out about a destination's TLS.
 type tlsNote struct {
-	opened bool   // a connection to it has been read
-	opaque string // why later ones are not
+	turn   chan struct{}
+	opened atomic.Bool            // a connection to it has been read
+	opaque atomic.Pointer[string] // why later ones are not
 }
 
-func (l *link) tlsNote() tlsNote {
-	note, _ := l.tlsNotes.LoadOrStore(l.destination, tlsNote{})
-	return note.(tlsNote)
+func (l *link) tlsNote() *tlsNote {
+	note, _ := l.tlsNotes.LoadOrStore(l.destination, &tlsNote{turn: make(chan struct{}, 1)})
+	return note.(*tlsNote)
+}
+
+// await lets one handshake go at a time until one has worked, so that an app
+// that refuses our certificate loses a single connection.
+func (n *tlsNote) await() (done func()) {
+	if !n.opened.Load() {
+		select {
+		case n.turn <- struct{}{}:
+			return sync.OnceFunc(func() { <-n.turn })
+		case <-time.After(turnPatience):
+		}
+	}
+	return func() {}
 }
 
 func opensTLS(first []byte) bool {
@@ -47,14 +66,18 @@ func opensTLS(first []byte) bool {
 // certificate that is no more trustworthy than the real one.
 func (l *link) recordTLS(app, server *wire.Stream) (plainApp, plainServer *wire.Stream, err error) {
 	hello, app := peekHello(app)
-	if cause := l.tlsNote().opaque; cause != "" {
-		return nil, nil, l.passThrough(app, server, cause)
-	}
 	if hello == nil {
 		return nil, nil, l.passThrough(app, server, causeServer)
 	}
+	done := l.tlsNote().await()
+	defer done()
+	if cause := l.tlsNote().opaque.Load(); cause != nil {
+		done()
+		return nil, nil, l.passThrough(app, server, *cause)
+	}
 	plainServer, wantsIdentity, err := l.greetServer(server, hello)
 	if err != nil {
+		done()
 		return nil, nil, l.retryUnread(app, wantsIdentity)
 	}
 	state := plainServer.Conn.(*tls.Conn).ConnectionState()
@@ -64,7 +87,7 @@ func (l *link) recordTLS(app, server *wire.Stream) (plainApp, plainServer *wire.
 	}
 	conn := tls.Server(app, config)
 	switch err := conn.Handshake(); {
-	case err != nil && wire.Ended(err) && l.tlsNote().opened:
+	case err != nil && wire.Ended(err) && l.tlsNote().opened.Load():
 		return nil, nil, io.EOF // the app lost interest
 	case err != nil:
 		l.giveUp(causePinned)
@@ -72,7 +95,7 @@ func (l *link) recordTLS(app, server *wire.Stream) (plainApp, plainServer *wire.
 	case len(conn.ConnectionState().PeerCertificates) > 0:
 		l.giveUp(causeIdentity)
 	default:
-		l.tlsNotes.CompareAndSwap(l.destination, tlsNote{}, tlsNote{opened: true})
+		l.tlsNote().opened.Store(true)
 	}
 	l.note(call.Plumbing, l.helloEvent(hello), tree.Obj(tree.Str(state.NegotiatedProtocol).As("chosen")))
 	return wire.NewStream(conn), plainServer, nil
@@ -94,7 +117,7 @@ func (l *link) greetServer(server *wire.Stream, hello *tls.ClientHelloInfo) (pla
 		},
 	})
 	plain = wire.NewStream(conn)
-	if err = conn.Handshake(); err == nil && wantsIdentity && !l.tlsNote().opened {
+	if err = conn.Handshake(); err == nil && wantsIdentity && !l.tlsNote().opened.Load() {
 		if _, err = plain.Await(rejectionPatience); errors.Is(err, os.ErrDeadlineExceeded) {
 			err = nil
 		}
@@ -108,7 +131,7 @@ func (l *link) retryUnread(app *wire.Stream, wantsIdentity bool) error {
 	if wantsIdentity {
 		cause = causeIdentity
 	}
-	if wantsIdentity || !l.fresh && !l.tlsNote().opened {
+	if wantsIdentity || !l.fresh && !l.tlsNote().opened.Load() {
 		l.giveUp(cause)
 	} else {
 		l.recording(connection).Lost(cause)
@@ -125,7 +148,7 @@ func (l *link) retryUnread(app *wire.Stream, wantsIdentity bool) error {
 }
 
 func (l *link) giveUp(cause string) {
-	l.tlsNotes.Store(l.destination, tlsNote{opaque: cause})
+	l.tlsNote().opaque.Store(&cause)
 	l.note(call.Plumbing, event(l.destination, "unread TLS"), tree.Str(cause))
 	l.recording(connection).Lost(cause)
 }

@@ -40,6 +40,7 @@ type Ledger struct {
 	reached     map[string]bool
 	subscribers map[topic][]*subscriber
 	undelivered []*call.Call
+	delivered   map[string]chan struct{} // closed when a destination's latest message is through
 	closed      bool
 }
 
@@ -70,6 +71,7 @@ func New(session *learn.Session, shared Shared, learning bool) *Ledger {
 		early:       map[kind][]*entry{},
 		reached:     map[string]bool{},
 		subscribers: map[topic][]*subscriber{},
+		delivered:   map[string]chan struct{}{},
 	}
 	for _, mock := range slices.Backward(shared.Plumbing) {
 		l.plumbing[topicOf(mock)] = mock.Reply

@@ -8,10 +8,7 @@ import (
 	"provenflow/internal/tree"
 )
 
-type subscriber struct {
-	deliver   func(tree.Node)
-	delivered chan struct{} // closed when the latest message is through; nil before the first
-}
+type subscriber struct{ deliver func(tree.Node) }
 
 // Subscribe implements call.Book.
 func (l *Ledger) Subscribe(c call.Call, deliver func(tree.Node)) (cancel func()) {
@@ -49,8 +46,8 @@ func (l *Ledger) push(message *call.Call) bool {
 	}
 	s := waiting[0]
 	l.subscribers[t] = append(waiting[1:], s)
-	body, before, done := message.Reply.Rewrite(l.session.Send), s.delivered, make(chan struct{})
-	s.delivered = done
+	body, before, done := message.Reply.Rewrite(l.session.Send), l.delivered[t.destination], make(chan struct{})
+	l.delivered[t.destination] = done
 	go func() {
 		if before != nil {
 			<-before

@@ -83,14 +83,17 @@ func readable(a, b string) bool {
 	return inSyllables(a) && inSyllables(b) && englishness(a+b) > -3
 }
 
-// inSyllables reports whether text's letters come in runs as long as words are.
+// inSyllables reports whether text's letters come in runs as long as words are,
+// with any number at a word's end.
 func inSyllables(text string) bool {
 	letters, words := 0, 0
 	for i := range len(text) {
 		if !isLetter(text[i]) {
 			continue
 		}
-		letters++
+		if letters++; isDigit(lastByte(text[:i])) {
+			return false
+		}
 		if i == 0 || !isLetter(text[i-1]) || isUpper(text[i]) && isLower(text[i-1]) ||
 			isUpper(text[i]) && isLower(nextByte(text, i+1)) {
 			words++

@@ -94,8 +94,10 @@ func (l *link) recordDenial(denied call.Call, status int) error {
 			return err
 		}
 	}
-	l.record()
-	return nil
+	if l.app.In.Buffered() == 0 {
+		return nil
+	}
+	return l.recordTunnel()
 }
 
 func (l *link) replayTunnel() error {

@@ -55,7 +55,7 @@ func (e explainer) explain(i, j int) (span, bool) {
 			return span{}, false
 		}
 		a, b, form := read(e.want[i-back:], e.got[j-back:])
-		return span{i - back, j - back, a, b, form}, form != "" && a != b && len(a) >= back && len(b) >= back
+		return span{i - back, j - back, a, b, form}, form != "" && a != b && min(len(a), len(b)) >= back && max(len(a), len(b)) > back
 	}
 	if s, ok := from(jwtStart(e.want[:i]), jwtPair); ok {
 		return s, true

@@ -7,6 +7,7 @@ import (
 
 	"provenflow/internal/call"
 	"provenflow/internal/inbound"
+	"provenflow/internal/proxy"
 	"provenflow/internal/suite"
 )
 
@@ -33,6 +34,7 @@ type journal struct {
 	lastResponse time.Time
 	lastActivity time.Time
 	ignoredFrom  time.Time
+	lastLoss     string
 }
 
 type batch struct {
@@ -61,11 +63,14 @@ func (j *journal) Add(c call.Call) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	switch {
-	case !j.ignoredFrom.IsZero() && c.At.After(j.ignoredFrom):
+	case c.Role != call.Plumbing && !j.ignoredFrom.IsZero() && c.At.After(j.ignoredFrom):
 	case c.Role == call.Plumbing && repeated(j.plumbing, c.Protocol+" "+c.Destination+" "+c.Request.String()):
 	case c.Role == call.Real && repeated(j.realInTest, c.Destination):
 	default:
 		j.pending.calls, j.lastActivity = append(j.pending.calls, c), time.Now()
+		if c.Role == call.Lost {
+			j.lastLoss = c.Destination + ": " + proxy.Label(&c)
+		}
 	}
 }
 

@@ -46,6 +46,7 @@ type Summary struct {
 	Listened bool
 	Exited   bool // the app ended by itself, with ExitCode
 	ExitCode int
+	LastLoss string // the latest traffic that could not be captured, which may be why it did
 	Notes    tap.Notes
 }
 
@@ -61,7 +62,7 @@ func Run(ctx context.Context, s *suite.Suite, opts Options) (Summary, error) {
 	if writeErr := j.close(); writeErr != nil {
 		err = errors.Join(err, fmt.Errorf("cannot write the recording: %w", writeErr))
 	}
-	if summary.Tests = j.tests; j.tests == 0 {
+	if summary.Tests, summary.LastLoss = j.tests, j.lastLoss; j.tests == 0 {
 		return summary, errors.Join(err, s.Remove(writer.Set))
 	}
 	summary.Set = writer.Set

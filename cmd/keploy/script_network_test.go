@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/rogpeppe/go-internal/testscript"
+	"golang.org/x/sync/errgroup"
 
 	"provenflow/internal/testenv"
 )
@@ -35,6 +36,12 @@ func init() {
 		}
 	})
 	define("http STATUS METHOD URL [BODY] [HEADER...]", sendRequest)
+	define("burst N PATH", sendAtOnce)
+	define("payments", func(ts *testscript.TestScript, _ bool, _ []string) {
+		port := strconv.Itoa(testenv.FreePort(stateOf(ts).t))
+		startProcess(ts, "payments", []string{"payments", port}).until(ts, "listened", func() bool { return accepts(port) })
+		ts.Setenv("PAYMENTS_URL", "http://localhost:"+port)
+	})
 }
 
 func startServer(ts *testscript.TestScript, _ bool, args []string) {
@@ -97,4 +104,24 @@ func sendRequest(ts *testscript.TestScript, _ bool, args []string) {
 	if response.StatusCode != want {
 		ts.Fatalf("status %d, want %d", response.StatusCode, want)
 	}
+}
+
+func sendAtOnce(ts *testscript.TestScript, _ bool, args []string) {
+	var requests errgroup.Group
+	for i := range number(ts, args[0]) {
+		url := "http://127.0.0.1:" + ts.Getenv("PORT") + strings.ReplaceAll(args[1], "{}", strconv.Itoa(i+1))
+		requests.Go(func() error {
+			response, err := client.Get(url)
+			if err != nil {
+				return err
+			}
+			defer response.Body.Close()
+			if response.StatusCode != http.StatusOK {
+				return fmt.Errorf("%s: %s", url, response.Status)
+			}
+			_, err = io.Copy(io.Discard, response.Body)
+			return err
+		})
+	}
+	ts.Check(requests.Wait())
 }

@@ -93,6 +93,7 @@ func runScenario(t *testing.T, file string) {
 				fmt.Sprint("PORT=", testenv.FreePort(t)),
 				"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.com",
 				"GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@example.com",
+				fmt.Sprint("GOCACHE=", os.TempDir(), "/testenv-gocache-", os.Geteuid()), // kept, as filling it is slow
 				"npm_config_update_notifier=false",
 			)
 			return os.Mkdir(home, 0o755)

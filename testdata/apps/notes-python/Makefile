@@ -1,0 +1,2 @@
+run:
+	/usr/bin/python3 app.py

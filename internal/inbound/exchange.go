@@ -22,7 +22,7 @@ type Request struct {
 	URL                    string // "http://HOST/path?query", the target as it was written
 	ProtoMajor, ProtoMinor int
 	Header                 http.Header // with Host
-	Body                   string      // with its Content-Encoding undone
+	Body                   string      // with its Content-Encoding undone; gRPC messages as grpcmsg.Join writes them
 }
 
 // Response is what the app answered.
@@ -30,7 +30,7 @@ type Response struct {
 	Status  int // 0 if the app closed the connection without answering
 	Header  http.Header
 	Trailer http.Header
-	Body    string // with its Content-Encoding undone
+	Body    string // as in Request
 	// Open says that the client left while the app was still streaming. A replay
 	// reads as far as the client did.
 	Open bool

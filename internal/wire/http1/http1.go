@@ -4,14 +4,45 @@ package http1
 import (
 	"net/http"
 
+	"provenflow/internal/httpmsg"
 	"provenflow/internal/tree"
 	"provenflow/internal/wire"
 )
 
 // Protocol is HTTP/1.0 and 1.1.
-var Protocol = &wire.Protocol{Name: "Http", Opens: func([]byte) bool { return false }}
+var Protocol = &wire.Protocol{Name: "Http", Opens: httpmsg.OpensRequest, Record: record, Replay: replay, Key: key, Label: httpmsg.Label}
 
-// Trees gives the request and reply that recording this exchange would.
+// unsent marks a request that was answered while it waited for "100 Continue".
+var unsent = tree.Boolean(true).As("unsent")
+
+func key(request tree.Node) string {
+	if request.Get(unsent.Key).True() {
+		return httpmsg.Key(request) + " " + unsent.Key
+	}
+	return httpmsg.Key(request)
+}
+
+func requestOf(head httpmsg.Head, destination string) httpmsg.Request {
+	return httpmsg.Request{Method: head.Method, Target: head.Target, Header: head.Header, Destination: destination}
+}
+
+// Trees gives the request and reply that recording this exchange would, where
+// the Host is the destination. The bodies may be compressed or decompressed.
 func Trees(method, target string, header http.Header, body string, status int, replyHeader http.Header, replyBody string) (request, reply tree.Node) {
-	return
+	asked := httpmsg.Request{Method: method, Target: target, Header: header, Body: asSent(header, body)}
+	// Only a body over the size limit fails. The mock then matches nothing, and says why.
+	request, err := asked.Tree()
+	reply, replyErr := httpmsg.Reply{Status: status, Header: replyHeader, Body: asSent(replyHeader, replyBody)}.Tree(asked)
+	if err != nil || replyErr != nil {
+		return tree.Obj(tree.Str(method).As("method"), tree.Str(httpmsg.ErrTooLarge.Error()).As("error")), tree.Node{}
+	}
+	return request, reply
+}
+
+func asSent(header http.Header, body string) string {
+	codings := httpmsg.ContentCodings(header)
+	if _, err := codings.Decode(body); err == httpmsg.ErrCoding {
+		return codings.Encode(body)
+	}
+	return body
 }

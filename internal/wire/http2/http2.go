@@ -1,7 +1,73 @@
 // Package http2 records and replays the HTTP/2 and gRPC calls that an app makes.
+//
+// A plain request, or a gRPC one of a single message, is one call. Any other
+// gRPC stream is a call for each step that the app takes (opening it, each
+// message, ending it), whose reply is what the server sent before the next
+// step. A replay thus never answers ahead of what it has compared.
 package http2
 
-import "provenflow/internal/wire"
+import (
+	"strings"
+
+	"provenflow/internal/grpcmsg"
+	"provenflow/internal/httpmsg"
+	"provenflow/internal/tree"
+	"provenflow/internal/wire"
+)
 
 // Protocol is HTTP/2, with gRPC.
-var Protocol = &wire.Protocol{Name: "Http2", Opens: func([]byte) bool { return false }}
+var Protocol = &wire.Protocol{Name: "Http2", Opens: httpmsg.OpensHTTP2, Record: record, Replay: replay, Key: key, Label: httpmsg.Label}
+
+func key(request tree.Node) string {
+	step := request.Get("step")
+	if !step.Exists() && !request.Get("message").Exists() {
+		return httpmsg.Key(request)
+	}
+	return strings.TrimSpace(request.Get("path").Text + " " + step.Text)
+}
+
+// stepKind says what the app did on a gRPC stream.
+type stepKind string
+
+const (
+	opened stepKind = "open" // recorded only if the server spoke first
+	sent   stepKind = "send"
+	ended  stepKind = "end"
+	unary  stepKind = "" // the first message and the end together
+)
+
+// maxFirst is the largest first message that later steps repeat, to tell their stream from others.
+const maxFirst = 1 << 10
+
+// steps numbers the steps of one stream, alike in a recording and a replay.
+type steps struct {
+	request  httpmsg.Request
+	messages int
+	first    tree.Node
+}
+
+// step is a request of its own.
+type step struct {
+	kind                  stepKind
+	index, message, first tree.Node
+}
+
+func (s *steps) send(message string) step {
+	next := step{kind: sent, index: tree.Int(int64(s.messages)), message: grpcmsg.Tree(message), first: s.first}
+	if s.messages++; s.messages == 1 && len(message) <= maxFirst {
+		s.first = next.message
+	}
+	return next
+}
+
+func (s *steps) end() step {
+	return step{kind: ended, index: tree.Int(int64(s.messages)), first: s.first}
+}
+
+func (s step) asUnary() step { return step{kind: unary, message: s.message} }
+
+func (s *steps) requestOf(of step) httpmsg.Request {
+	request := s.request
+	request.Extra = []tree.Node{tree.Str(string(of.kind)).OmitEmpty().As("step"), of.index.As("index"), of.message.As("message"), of.first.As("first")}
+	return request
+}

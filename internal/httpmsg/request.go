@@ -1,0 +1,153 @@
+package httpmsg
+
+import (
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"provenflow/internal/tree"
+	"provenflow/internal/wire"
+	"provenflow/urlshape"
+)
+
+// Request is what an app sent to a dependency.
+type Request struct {
+	Method, Target string
+	Header         http.Header // with Host
+	Trailer        http.Header
+	Body           string // as it was sent
+	Destination    string
+	// Extra fields follow the others in the tree. Key and Label must allow for them.
+	Extra []tree.Node
+}
+
+// Tree is the request as it is stored and compared.
+func (r Request) Tree() (tree.Node, error) { return r.tree(IsCredential) }
+
+// Answer finds the recorded reply, as wire.Replaying.Answer does.
+func (r Request) Answer(replay *wire.Replaying) (reply tree.Node, ok bool, err error) {
+	return r.find(replay, replay.Answer)
+}
+
+// Offer is Answer where finding nothing is no fault.
+func (r Request) Offer(replay *wire.Replaying) (reply tree.Node, ok bool, err error) {
+	return r.find(replay, replay.Offer)
+}
+
+func (r Request) find(replay *wire.Replaying, last func(tree.Node) (tree.Node, bool)) (reply tree.Node, ok bool, err error) {
+	inDoubt := false
+	request, err := r.tree(func(name, value string) bool {
+		credential := IsCredential(name, value)
+		inDoubt = inDoubt || !credential && isDoubtful(name)
+		return credential
+	})
+	if err != nil {
+		return reply, false, err
+	}
+	if inDoubt { // key=dummy may stand for a key that was masked
+		masked, _ := r.tree(func(name, value string) bool { return isDoubtful(name) || IsCredential(name, value) })
+		for _, form := range []tree.Node{request, masked} {
+			if reply, ok = replay.Offer(form); ok {
+				return reply, true, nil
+			}
+		}
+	}
+	reply, ok = last(request)
+	return reply, ok, nil
+}
+
+type credentialRule func(name, value string) bool
+
+func (r Request) tree(secret credentialRule) (tree.Node, error) {
+	header := comparedHeader(r.Header, secret)
+	target := r.Target
+	if _, rest, absolute := strings.Cut(target, "://"); absolute && !strings.HasPrefix(target, "/") {
+		end := strings.IndexAny(rest+"/", "/?")
+		host := rest[strings.LastIndex(rest[:end], "@")+1 : end]
+		header["Host"], target = []string{host}, "/"+strings.TrimPrefix(rest[end:], "/")
+	}
+	if r.Destination == "" || names(header.Get("Host"), r.Destination) {
+		delete(header, "Host")
+	}
+	content, err := requestContent(header, r.Body)
+	path, rawQuery, _ := strings.Cut(target, "?")
+	query := pairs(rawQuery)
+	for i, pair := range query {
+		if pair.Text != "" && secret(pair.Key, pair.Text) {
+			query[i].Text = Mask(pair.Text)
+		}
+	}
+	return tree.Obj(append([]tree.Node{
+		tree.Str(r.Method).As("method"),
+		tree.Str(readablePath(path)).As("path"),
+		Grouped(query).OmitEmpty().As("query"),
+		HeaderTree(header).OmitEmpty().As("header"),
+		content,
+		HeaderTree(comparedHeader(r.Trailer, secret)).OmitEmpty().As("trailer"),
+	}, r.Extra...)...), err
+}
+
+func comparedHeader(sent http.Header, secret credentialRule) http.Header {
+	header := EndToEnd(sent)
+	for name, values := range header {
+		switch {
+		case runtimeHeader.MatchString(name):
+			delete(header, name)
+		case name == "User-Agent":
+			header[name] = Each(values, product)
+		case name == "Cookie": // HTTP/2 may send each cookie by itself
+			header[name] = []string{strings.Join(values, "; ")}
+		case slices.ContainsFunc(values, func(value string) bool { return secret(name, value) }):
+			header[name] = Each(values, Mask)
+		}
+	}
+	return header
+}
+
+// Each returns a header's values, each passed through change.
+func Each(values []string, change func(string) string) []string {
+	changed := make([]string, len(values))
+	for i, value := range values {
+		changed[i] = change(value)
+	}
+	return changed
+}
+
+// names reports whether a Host header says no more than the destination does.
+func names(host, destination string) bool {
+	u := url.URL{Host: strings.ToLower(host)}
+	name, ports := u.Hostname(), []string{u.Port()}
+	if net.ParseIP(name).IsLoopback() {
+		name = "localhost"
+	}
+	if u.Port() == "" {
+		ports = []string{"80", "443"}
+	}
+	return slices.ContainsFunc(ports, func(port string) bool { return net.JoinHostPort(name, port) == destination })
+}
+
+var structuralEscapes = strings.NewReplacer("%2F", "%252F", "%2f", "%252F", "%3F", "%253F", "%3f", "%253F", "%25", "%2525")
+
+// readablePath undoes a path's escapes, so that a generated value in it is
+// seen, but for those that would turn it into another path.
+func readablePath(path string) string {
+	if plain, err := url.PathUnescape(structuralEscapes.Replace(path)); err == nil {
+		return plain
+	}
+	return path
+}
+
+// Key is the wire.Protocol.Key of a request: any other part may hold a generated value.
+func Key(request tree.Node) string { return request.Get("method").Text }
+
+// Label is the wire.Protocol.Label of a request.
+func Label(request tree.Node) string {
+	target, separator := request.Get("path").Text, "?"
+	for _, parameter := range request.Get("query").Kids {
+		target += separator + url.QueryEscape(parameter.Key) + "="
+		separator = "&"
+	}
+	return Key(request) + " " + urlshape.URL(target)
+}

@@ -1,0 +1,74 @@
+package inbound
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+
+	"provenflow/internal/grpcmsg"
+	"provenflow/internal/httpmsg"
+	"provenflow/internal/tree"
+)
+
+// Tree is what a test compares: status, header, trailer and body, without what
+// describes the connection or the versions on this machine.
+func (r Response) Tree(method string) tree.Node {
+	header := httpmsg.EndToEnd(r.Header)
+	if method != http.MethodHead {
+		delete(header, "Content-Length")
+	}
+	for _, name := range []string{"Server", "X-Powered-By"} {
+		header[name] = httpmsg.Each(header[name], httpmsg.WithoutVersions)
+	}
+	header["Set-Cookie"] = slices.SortedStableFunc(slices.Values(header["Set-Cookie"]), func(a, b string) int {
+		a, _, _ = strings.Cut(a, "=")
+		b, _, _ = strings.Cut(b, "=")
+		return cmp.Compare(a, b)
+	})
+	trailer := httpmsg.EndToEnd(r.Trailer)
+	if trailer.Get("Grpc-Message") == "" {
+		delete(trailer, "Grpc-Message")
+	}
+	body := httpmsg.BodyTree(header, r.Body)
+	if grpcmsg.Is(header) {
+		body = grpcmsg.TextTree(r.Body)
+	}
+	return tree.Obj(
+		tree.Int(int64(r.Status)).As("status"),
+		httpmsg.HeaderTree(header).As("header"),
+		httpmsg.HeaderTree(trailer).OmitEmpty().As("trailer"),
+		body.As("body"),
+	)
+}
+
+// decode gives a body as tests hold it: decompressed, and gRPC messages as text.
+// With an error, it returns as much as made sense.
+func decode(header http.Header, raw string) (string, error) {
+	if grpcmsg.Is(header) {
+		return grpcmsg.ToText(header, raw)
+	}
+	return httpmsg.ContentCodings(header).Decode(raw)
+}
+
+// read reads the body in a replay: all of it, or as much as the recorded client did.
+func (r *Response) read(body io.Reader, recorded Response) (err error) {
+	if recorded.Open {
+		return describe(r.readStart(body, recorded))
+	}
+	raw, err := httpmsg.ReadAll(body)
+	if err == nil {
+		r.Body, err = decode(r.Header, raw)
+	}
+	return describe(err)
+}
+
+// describe words an error from reading a response.
+func describe(err error) error {
+	if httpmsg.Interrupted(err) {
+		return errors.New("the app closed the connection in the middle of its response")
+	}
+	return err
+}

@@ -1,0 +1,114 @@
+package http2
+
+import (
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	"provenflow/internal/grpcmsg"
+	"provenflow/internal/httpmsg"
+	"provenflow/internal/tree"
+)
+
+// grpcMiss answers a call that has no mock. FAILED_PRECONDITION is the status that says not to retry.
+var grpcMiss = http.Header{"Grpc-Status": {"9"}, "Grpc-Message": {"keploy: no recorded call matches this request"}}
+
+// arrival is the app's next message, or why there is none.
+type arrival struct {
+	message string
+	err     error
+}
+
+// nextMessage starts to read one.
+func (a *answerer) nextMessage() chan arrival {
+	next := make(chan arrival, 1)
+	go func() {
+		message, err := grpcmsg.Read(a.asked.Body, a.asked.Header)
+		next <- arrival{message, err}
+	}()
+	return next
+}
+
+func (a *answerer) serveGRPC() error {
+	open, err := true, error(nil)
+	stored, spokeFirst, _ := a.requestOf(step{kind: opened}).Offer(a.Replaying)
+	if spokeFirst {
+		open, err = a.writeStep(stored)
+	}
+	for next := a.nextMessage(); open && err == nil; {
+		var taken step
+		switch got := <-next; got.err {
+		case nil:
+			taken, next = a.send(got.message), a.nextMessage()
+		case io.EOF:
+			taken = a.end()
+		case httpmsg.ErrTooLarge, httpmsg.ErrCoding, grpcmsg.ErrFraming:
+			return got.err
+		default: // the app has left
+			if a.messages == 0 && !spokeFirst {
+				a.answer(step{kind: opened})
+			}
+			return nil
+		}
+		if taken.kind == sent && a.messages == 1 {
+			if stored, ok, _ := a.requestOf(taken).Offer(a.Replaying); ok {
+				open, err = a.writeStep(stored)
+				continue
+			}
+			taken = firstStep(taken, next)
+		}
+		if open, err = a.answer(taken); open && err == nil && taken.kind != sent {
+			<-a.asked.Context().Done() // the app gave up here, and is left to do so again
+			break
+		}
+	}
+	return err
+}
+
+// firstStep finds out whether a first message is a unary call. It is asked
+// only when no stream was recorded that opens so, and leaves next as it was if not.
+func firstStep(first step, next chan arrival) step {
+	select {
+	case got := <-next:
+		if got.err == io.EOF {
+			return first.asUnary()
+		}
+		next <- got
+	case <-time.After(10 * together):
+	}
+	return first
+}
+
+func (a *answerer) answer(taken step) (open bool, err error) {
+	if stored, ok, _ := a.requestOf(taken).Answer(a.Replaying); ok { // only a body can fail
+		return a.writeStep(stored)
+	}
+	miss := httpmsg.Reply{Status: http.StatusOK, Header: grpcHeader(), Trailer: grpcMiss}
+	return a.write(miss), nil
+}
+
+func grpcHeader() http.Header { return http.Header{"Content-Type": {"application/grpc"}} }
+
+func (a *answerer) writeStep(stored tree.Node) (open bool, err error) {
+	messages := stored.Get("messages").Kids
+	if !stored.Get("status").Exists() && (len(messages) > 0 || stored.Get("trailer").Exists()) { // an earlier step has the head
+		stored = tree.Obj(append([]tree.Node{tree.Int(http.StatusOK).As("status"), httpmsg.HeaderTree(grpcHeader()).As("header")}, stored.Kids...)...)
+	}
+	reply, err := httpmsg.ReplyOf(stored, a.request)
+	if err != nil {
+		return false, err
+	}
+	reply.Header.Del("Content-Length")
+	var body strings.Builder
+	body.WriteString(reply.Body)
+	for _, node := range messages {
+		message, err := grpcmsg.Encode(node)
+		if err != nil {
+			return false, err
+		}
+		body.Write(grpcmsg.Frame(nil, nil, message)) // any message may go uncompressed
+	}
+	reply.Body = body.String()
+	return a.write(reply), nil
+}

@@ -1,0 +1,123 @@
+package http2
+
+import (
+	"bytes"
+	"errors"
+	"time"
+
+	"provenflow/internal/grpcmsg"
+	"provenflow/internal/httpmsg"
+	"provenflow/internal/tree"
+	"provenflow/internal/wire"
+)
+
+// together is how soon a stream's end must follow its first message for the two to be one call.
+const together = 50 * time.Millisecond
+
+var errUnfinished = errors.New("an HTTP/2 stream was over before its request was read whole")
+
+// stream is one stream of a recording.
+type stream struct {
+	steps
+	to           *wire.Recording
+	at           time.Time // of the request, or of its latest step
+	reply        httpmsg.Reply
+	requestEnded bool
+	out, in      bytes.Buffer // the bodies; for gRPC, what is not yet a whole message
+
+	grpc     bool
+	step     step
+	spoke    bool        // the server sent something since the step
+	headKept bool        // an earlier step's reply has the status and header
+	received []tree.Node // since the step
+	size     int         // of those
+}
+
+func newStream(to *wire.Recording, request httpmsg.Request) *stream {
+	return &stream{steps: steps{request: request}, to: to, at: to.App.Arrived(), grpc: grpcmsg.Is(request.Header), step: step{kind: opened}}
+}
+
+func (s *stream) send(data []byte) error {
+	if s.out.Write(data); s.out.Len() > wire.MaxMessage {
+		return httpmsg.ErrTooLarge
+	}
+	for s.grpc && grpcmsg.Ready(s.out.Bytes()) {
+		message, err := grpcmsg.Read(&s.out, s.request.Header)
+		if err != nil {
+			return err
+		}
+		s.advance(s.steps.send(message))
+	}
+	return nil
+}
+
+func (s *stream) receive(data []byte) error {
+	s.in.Write(data)
+	for s.grpc && grpcmsg.Is(s.reply.Header) && grpcmsg.Ready(s.in.Bytes()) && s.size <= wire.MaxMessage {
+		message, err := grpcmsg.Read(&s.in, s.reply.Header)
+		if err != nil {
+			return err
+		}
+		const nodeSize = 64
+		s.received, s.size, s.spoke = append(s.received, grpcmsg.Tree(message)), s.size+len(message)+nodeSize, true
+	}
+	if s.size+s.in.Len() > wire.MaxMessage {
+		return httpmsg.ErrTooLarge
+	}
+	return nil
+}
+
+func (s *stream) endRequest() {
+	switch s.requestEnded = true; {
+	case !s.grpc:
+	case s.messages == 1 && !s.spoke && s.to.App.Arrived().Sub(s.at) < together:
+		s.step = s.step.asUnary()
+	default:
+		s.advance(s.end())
+	}
+}
+
+// advance records the step before next, with what the server has sent since.
+func (s *stream) advance(next step) {
+	if s.step.kind != opened || s.spoke {
+		reply := s.reply
+		reply.Open = true
+		s.recordStep(reply)
+	}
+	s.step, s.at = next, s.to.App.Arrived()
+}
+
+func (s *stream) recordStep(reply httpmsg.Reply) {
+	request, _ := s.requestOf(s.step).Tree() // only a body can fail
+	answer, err := reply.Tree(s.request)
+	if err != nil {
+		s.to.Lost(err.Error())
+		return
+	}
+	var fields []tree.Node
+	for _, name := range []string{"status", "header", "body", "raw", "messages", "trailer", "open", "cut", "reset"} {
+		if name == "messages" {
+			fields = append(fields, tree.Arr(s.received...).OmitEmpty().As(name))
+		} else if !s.headKept || name != "status" && name != "header" {
+			fields = append(fields, answer.Get(name))
+		}
+	}
+	s.to.Call(s.at, request, tree.Obj(fields...).OmitEmpty())
+	s.headKept, s.spoke, s.received, s.size = reply.Status != 0, false, nil, 0
+}
+
+func (s *stream) finish() error {
+	if !s.grpc || !grpcmsg.Is(s.reply.Header) { // a gateway answers gRPC with an error page
+		s.reply.Body = s.in.String()
+	}
+	switch {
+	case s.grpc:
+		s.recordStep(s.reply)
+	case s.requestEnded:
+		s.request.Body = s.out.String()
+		httpmsg.Record(s.to, s.at, s.request, s.reply)
+	default:
+		return errUnfinished
+	}
+	return nil
+}

@@ -141,14 +141,15 @@ int main(void) {
 	ualarm(0, 0), report("interrupted", 0, !failure && signals);
 	start(0, 600000), puts("waiting"), fflush(stdout), sem_timedwait(&sem, &deadline);
 }`
-	for _, compiler := range []string{"gcc", "musl-gcc -static"} {
+	for _, compiler := range []string{"gcc -pthread", "musl-gcc -static"} {
 		program := compile(t, compiler, source)
 		for _, offset := range []time.Duration{year, -year} {
 			r := launch(t, Config{Command: program, Replay: true, Offset: offset})
 			r.expect("sem on time", "cond on time", "sleep on time", "timerfd on time", "monotonic timerfd on time",
 				"woken early", "interrupted on time", "waiting")
 			time.Sleep(10 * time.Millisecond)
-			r.Stop(map[bool]time.Duration{true: time.Hour, false: 0}[offset > 0]) // SIGTERM and SIGKILL each end a wait
+			r.Stop(longWait)
+			equal(t, r.ExitCode(), 143)
 			equal(t, r.Notes(), Notes{})
 		}
 	}

@@ -10,7 +10,9 @@ import (
 	"net"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -144,6 +146,24 @@ func TestParallelConnectsKeepTheirDestinations(t *testing.T) {
 from concurrent.futures import ThreadPoolExecutor
 def right(port): return line(create_connection(("192.0.2.1", port), 60)) == f"mock of 192.0.2.1:{port}"
 print(sum(ThreadPoolExecutor(16).map(right, range(1000, 1300))))`).expect("300")
+}
+
+// Before Linux 5.19 each signal restarts the call that we are answering.
+func TestSignalsRepeatNoConnect(t *testing.T) {
+	var decisions atomic.Int32
+	r := launchPython(t, Config{Replay: true, Network: &world{connect: func(Addr, dialer) (func(net.Conn), error) {
+		decisions.Add(1)
+		time.Sleep(10 * time.Millisecond)
+		return greeter("hello"), nil
+	}}}, fmt.Sprintf(`
+signal.signal(signal.SIGALRM, lambda *_: 0); signal.siginterrupt(signal.SIGALRM, False)
+signal.setitimer(signal.ITIMER_REAL, 0.005, 0.005)
+def call(family, to): s = socket(family); s.connect(to); return line(s)
+print({call(*to) for to in [(AF_INET, ("127.0.0.1", %d)), (AF_UNIX, "/no/such/socket")] * 10})
+for _ in range(20): server(("127.0.0.1", %d)).close()
+signal.setitimer(signal.ITIMER_REAL, 0); print("done")`, freePort(), freePort()))
+	r.expect("{'hello'}", "done")
+	equal(t, decisions.Load(), 20)
 }
 
 func TestProxyServesOnlyRedirectedSockets(t *testing.T) {

@@ -67,12 +67,11 @@ func TestDaemonIsNotDoneUntilStopKillsIt(t *testing.T) {
 
 func TestStopGivesEveryProcessItsGrace(t *testing.T) {
 	r := launchPython(t, Config{}, `
-def leave(*_): time.sleep(0.1); os.write(1, b"tidied\n"); os._exit(0)
-signal.signal(signal.SIGTERM, leave)
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
 if os.fork() == 0: os.setsid(); print("ready")
-time.sleep(600)`)
+signal.sigwait([signal.SIGTERM]); time.sleep(0.1); os.write(1, b"tidied\n")`)
 	r.expect("ready")
-	r.Stop(time.Hour)
+	r.Stop(longWait)
 	r.expect("tidied", "tidied")
 }
 

@@ -32,6 +32,7 @@ const (
 // Clock is the realtime clock of one process tree.
 type Clock struct {
 	unfrozen func(note string)
+	reported sync.Map // by program
 
 	mu   sync.RWMutex
 	fd   int
@@ -105,13 +106,21 @@ func (c *Clock) Answer(call *seccomp.Call) (seccomp.Result, bool) {
 	default:
 		return result, false
 	}
-	// The program is read first: a caller that has gone away is no failure.
 	if err != nil {
-		if program := call.Program(); call.Waiting() == nil {
-			c.unfrozen(fmt.Sprintf("%s: %v", program, err))
-		}
+		c.report(call, err)
 	}
 	return result, true
+}
+
+// report notes a program's first failure. A caller that has gone away is none.
+func (c *Clock) report(call *seccomp.Call, err error) {
+	program := call.Program()
+	if call.Waiting() != nil {
+		return
+	}
+	if _, known := c.reported.LoadOrStore(program, true); !known {
+		c.unfrozen(fmt.Sprintf("%s: %v", program, err))
+	}
 }
 
 func (c *Clock) lendPage(call *seccomp.Call) (seccomp.Result, error) {

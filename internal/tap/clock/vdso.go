@@ -61,7 +61,7 @@ func vdsoBase(auxvPath string) (uint64, error) {
 	const atSysinfoEhdr = 33
 	auxv, err := os.ReadFile(auxvPath)
 	if err != nil {
-		return 0, err
+		return 0, fmt.Errorf("we may not inspect it; make its file readable: %w", errors.Unwrap(err))
 	}
 	for ; len(auxv) >= 16; auxv = auxv[16:] {
 		if binary.NativeEndian.Uint64(auxv) == atSysinfoEhdr {

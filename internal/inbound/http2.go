@@ -60,6 +60,7 @@ func (c *Client) do2(ctx context.Context, r Request, body string, recorded Respo
 	if err = response.read(answer.Body, recorded); err == nil && !response.Open {
 		response.Trailer = sentTrailer(answer)
 	}
+	response.splitTrailersOnly()
 	return response, err
 }
 
@@ -67,6 +68,14 @@ func (c *Client) do2(ctx context.Context, r Request, body string, recorded Respo
 func sentTrailer(r *http.Response) http.Header {
 	maps.DeleteFunc(r.Trailer, func(_ string, values []string) bool { return len(values) == 0 })
 	return r.Trailer
+}
+
+// splitTrailersOnly reads a gRPC error that came in one frame as its client does: as a trailer.
+func (r *Response) splitTrailersOnly() {
+	if grpcmsg.Is(r.Header) && r.Header["Grpc-Status"] != nil && len(r.Trailer) == 0 {
+		r.Trailer, r.Header = r.Header, http.Header{"Content-Type": r.Header["Content-Type"]}
+		delete(r.Trailer, "Content-Type")
+	}
 }
 
 func (s *server) serve2(c *client) {
@@ -121,6 +130,7 @@ func (s *server) exchange2(w http.ResponseWriter, r *http.Request) (whole bool) 
 	}
 	e.takeUpload(sent, r.Trailer)
 	e.conclude(raw, trailer, err, ctx.Err() != nil, answer != nil && answer.ContentLength < 0)
+	e.Response.splitTrailersOnly()
 	s.done(e)
 	return whole
 }

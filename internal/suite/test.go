@@ -37,7 +37,7 @@ type Test struct {
 	unhonoured []string // assertions that Keploy has and we do not
 }
 
-// testFile is Keploy's format for an HTTP test.
+// testFile is Keploy's format for a test.
 type testFile struct {
 	Version string `yaml:"version"`
 	Kind    string `yaml:"kind"`
@@ -47,10 +47,12 @@ type testFile struct {
 			Lost string        `yaml:"lost,omitempty"`
 			Wait time.Duration `yaml:"wait,omitempty"`
 		} `yaml:"metadata"`
-		Request    *requestFile  `yaml:"req,omitempty"`
-		Response   *responseFile `yaml:"resp,omitempty"`
-		Objects    []struct{}    `yaml:"objects"`
-		Assertions struct {
+		Request      *requestFile  `yaml:"req,omitempty"`
+		Response     *responseFile `yaml:"resp,omitempty"`
+		GRPCRequest  *grpcFile     `yaml:"grpcReq,omitempty"`
+		GRPCResponse *grpcFile     `yaml:"grpcResp,omitempty"`
+		Objects      []struct{}    `yaml:"objects"`
+		Assertions   struct {
 			Noise   noiseFile            `yaml:"noise,omitempty"`
 			Learned []learn.Rule         `yaml:"learned,omitempty"`
 			Other   map[string]yaml.Node `yaml:",inline"`
@@ -132,15 +134,20 @@ func (s *Suite) decodeTest(set string, t *Test, data []byte) error {
 	t.Noise, t.Learned = spec.Assertions.Noise, spec.Assertions.Learned
 	t.unhonoured = slices.Sorted(maps.Keys(spec.Assertions.Other))
 	t.Port, t.Lost = spec.Port, spec.Metadata.Lost
+	var err error
 	switch {
 	case f.Version == "":
 		return errors.New("not a test: it has no version")
 	case !strings.HasPrefix(f.Version, "api.keploy.io/v1"):
 		return newerFormat(strconv.Quote(f.Version))
-	case !strings.EqualFold(f.Kind, "Http"):
+	case strings.EqualFold(f.Kind, "Http"):
+		err = s.decodeHTTP(set, t, spec.Request, spec.Response)
+	case strings.EqualFold(f.Kind, grpcKind):
+		err = s.decodeGRPC(set, t, spec.GRPCRequest, spec.GRPCResponse)
+	default:
 		return fmt.Errorf("tests of kind %q cannot be read", f.Kind)
 	}
-	if err := s.decodeHTTP(set, t, spec.Request, spec.Response); err != nil {
+	if err != nil {
 		return err
 	}
 	return t.check()
@@ -191,7 +198,11 @@ func (s *Suite) saveTest(set string, t *Test) error {
 	spec.Metadata.Lost, spec.Metadata.Wait = t.Lost, t.Wait
 	spec.Assertions.Noise, spec.Assertions.Learned = t.Noise, t.Learned
 	spec.Created, spec.Port = t.Start.Unix(), t.Port
-	if err := s.encodeHTTP(set, t, &f); err != nil {
+	fill := s.encodeHTTP
+	if isGRPC(t) {
+		fill = s.encodeGRPC
+	}
+	if err := fill(set, t, &f); err != nil {
 		return err
 	}
 	name := path.Join(set, TestsDir, t.file)
@@ -202,7 +213,7 @@ func (s *Suite) saveTest(set string, t *Test) error {
 	if err := s.write(name, data, quick); err != nil {
 		return err
 	}
-	t.Hash, err = s.hashTest(set, t.Name, data, spec.Request.Ref != nil || spec.Response.Ref != nil)
+	t.Hash, err = s.hashTest(set, t.Name, data, f.hasAssets())
 	return err
 }
 

@@ -9,6 +9,7 @@ import (
 	"provenflow/internal/wire/dns"
 	"provenflow/internal/wire/http1"
 	"provenflow/internal/wire/http2"
+	"provenflow/internal/wire/mongo"
 	"provenflow/internal/wire/postgres"
 	"provenflow/internal/wire/redis"
 	"provenflow/internal/wire/tcp"
@@ -18,6 +19,7 @@ import (
 var protocols = []*wire.Protocol{
 	http2.Protocol,
 	http1.Protocol,
+	mongo.Protocol,
 	postgres.Protocol,
 	redis.Protocol,
 	// These recognise nothing: the proxy picks them itself.

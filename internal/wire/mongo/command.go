@@ -1,0 +1,143 @@
+package mongo
+
+import (
+	"slices"
+	"strings"
+
+	"provenflow/internal/tree"
+	"provenflow/internal/wire"
+)
+
+func set(names string) map[string]bool {
+	s := map[string]bool{}
+	for name := range strings.FieldsSeq(names) {
+		s[name] = true
+	}
+	return s
+}
+
+var (
+	hellos = set("hello isMaster ismaster")
+	logins = set("saslStart saslContinue authenticate")
+	// chores are plumbing that drivers send when they see fit, and that may just succeed.
+	chores = set("ping endSessions refreshSessions killCursors logout")
+	// inquiries are plumbing that needs its recorded reply.
+	inquiries = set("buildInfo buildinfo getnonce")
+
+	onCollection = set("find insert update delete findAndModify aggregate count distinct create drop createIndexes dropIndexes listIndexes")
+
+	// incidental fields depend on the pool, the cluster's clock or the time left.
+	incidental = set("lsid txnNumber txnRetryCounter $clusterTime recoveryToken maxTimeMS")
+	// The order of fields has meaning in these options, of a command or of each of its statements.
+	orderedOptions = set("sort hint key index min max")
+	statements     = set("updates deletes ops indexes")
+	filters        = set("filter query q $match $and $or $nor")
+)
+
+var succeeded = tree.Num("1.0").As("ok")
+
+func isOK(reply tree.Node) bool { return strings.HasPrefix(reply.Get("ok").Text, "1") }
+
+func with(object tree.Node, fields ...tree.Node) tree.Node {
+	return tree.Obj(slices.Concat(object.Kids, fields)...)
+}
+
+func without(object tree.Node, keys map[string]bool) tree.Node {
+	return tree.Obj(slices.DeleteFunc(slices.Clone(object.Kids), func(field tree.Node) bool { return keys[field.Key] })...)
+}
+
+// mapped returns n with each of its parts changed.
+func mapped(n tree.Node, change func(tree.Node) tree.Node) tree.Node {
+	kids := make([]tree.Node, len(n.Kids))
+	for i, kid := range n.Kids {
+		kids[i] = change(kid).As(kid.Key)
+	}
+	n.Kids = kids
+	return n
+}
+
+// plumbing is the request under which a command is kept whatever its arguments.
+func plumbing(verb string) tree.Node { return tree.Obj(tree.Int(1).As(verb)) }
+
+// request writes a command so that equal meanings give equal trees. Its startTransaction
+// and autocommit fields stay, and tell whether it is part of a transaction.
+func request(command tree.Node) tree.Node {
+	return tree.Obj(mapped(without(command, incidental), func(field tree.Node) tree.Node {
+		switch field.Key {
+		case "pwd":
+			return tree.Str(wire.Masked)
+		case "readConcern":
+			return without(field, set("afterClusterTime")).OmitEmpty()
+		}
+		return option(field)
+	}).Kids...)
+}
+
+func option(field tree.Node) tree.Node {
+	switch {
+	case orderedOptions[field.Key]:
+		return inOrder(field)
+	case field.Key == "explain" && field.Kind == tree.Object:
+		return request(field)
+	case statements[field.Key]:
+		return mapped(field, func(statement tree.Node) tree.Node { return mapped(statement, option) })
+	case filters[field.Key]:
+		return filter(field)
+	case field.Key == "documents":
+		return field
+	}
+	return expression(field)
+}
+
+// expression finds the sorts and filters in a pipeline or an update.
+func expression(n tree.Node) tree.Node {
+	return mapped(n, func(part tree.Node) tree.Node {
+		switch {
+		case part.Key == "$sort", part.Key == "sortBy" && isOperator(n):
+			return inOrder(part)
+		case part.Key == "$match":
+			return filter(part)
+		}
+		return expression(part)
+	})
+}
+
+// filter keeps the order in a document that a field must equal, as the server does.
+func filter(n tree.Node) tree.Node {
+	return mapped(n, func(part tree.Node) tree.Node {
+		switch {
+		case n.Kind == tree.List || isOperator(part) && filters[part.Key]:
+			return filter(part)
+		case isOperator(part) || slices.ContainsFunc(part.Kids, isOperator):
+			return expression(part)
+		}
+		return inOrder(part)
+	})
+}
+
+func isOperator(field tree.Node) bool { return strings.HasPrefix(field.Key, "$") }
+
+// inOrder makes a list of a document's fields, since an object's are compared in any order.
+func inOrder(doc tree.Node) tree.Node {
+	if doc.Kind != tree.Object || len(doc.Kids) < 2 {
+		return doc
+	}
+	fields := make([]tree.Node, len(doc.Kids))
+	for i, field := range doc.Kids {
+		fields[i] = tree.Obj(field)
+	}
+	return typed("$ordered", tree.Arr(fields...))
+}
+
+// scrub takes the salts and keys out of a reply that lists users.
+func scrub(command, reply tree.Node) tree.Node {
+	if verb := name(command); verb != "usersInfo" && command.Get(verb).Text != "system.users" {
+		return reply
+	}
+	return mapped(reply, func(field tree.Node) tree.Node {
+		if strings.HasPrefix(field.Key, "SCRAM-") {
+			return tree.Str(wire.Masked)
+		}
+		return scrub(command, field)
+	})
+}

@@ -1,0 +1,47 @@
+// Package mongo records and replays MongoDB's wire protocol. A call is one
+// command, written much as Extended JSON writes it.
+package mongo
+
+import (
+	"encoding/binary"
+	"regexp"
+
+	"provenflow/internal/tree"
+	"provenflow/internal/wire"
+)
+
+// Protocol is MongoDB.
+var Protocol = &wire.Protocol{Name: "Mongo", Opens: opens, Record: record, Replay: replay, Key: name, Label: label}
+
+func opens(first []byte) bool {
+	if len(first) < headerSize {
+		return false
+	}
+	h := readHeader(first)
+	return h.responseTo == 0 && h.length > headerSize && h.length <= maxMessage &&
+		(h.opcode == opQuery || h.opcode == opMsg || h.opcode == opCompressed)
+}
+
+var le = binary.LittleEndian
+
+// name returns a command's name, which is the key of its first field.
+func name(command tree.Node) string {
+	if len(command.Kids) == 0 {
+		return ""
+	}
+	return command.Kids[0].Key
+}
+
+// plainName matches what cannot be a value, such as an id in a collection's name.
+var plainName = regexp.MustCompile(`^[A-Za-z]{1,23}([._-][A-Za-z]{1,23}){0,3}$`)
+
+func label(request tree.Node) string {
+	verb := name(request)
+	if !plainName.MatchString(verb) {
+		return "command"
+	}
+	if collection := request.Get(verb).Text; onCollection[verb] && plainName.MatchString(collection) {
+		return verb + " " + collection
+	}
+	return verb
+}

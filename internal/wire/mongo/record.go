@@ -1,0 +1,114 @@
+package mongo
+
+import (
+	"bufio"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"provenflow/internal/tree"
+	"provenflow/internal/wire"
+)
+
+// pairingPatience is how long a reply waits for its command to be read.
+const pairingPatience = 2 * time.Second
+
+type recorder struct {
+	*wire.Recording
+	calls  atomic.Pointer[wire.Recording] // the same, under callDestination
+	sent   *wire.Queue[sent]
+	broken atomic.Pointer[error] // why replies are no longer read
+}
+
+type sent struct {
+	message
+	at time.Time
+}
+
+func record(r *wire.Recording) error {
+	rec := &recorder{Recording: r, sent: wire.NewQueue[sent]()}
+	rec.calls.Store(r)
+	r.Relay(rec.readCommands, func(in *bufio.Reader) error {
+		err := wire.Guard(func() error { return rec.readReplies(in) })
+		if !wire.Ended(err) {
+			rec.broken.Store(&err)
+		}
+		return err
+	})
+	for s, ok := rec.sent.Take(); ok && rec.broken.Load() == nil; s, ok = rec.sent.Take() {
+		rec.pair(s, tree.Node{})
+	}
+	return nil
+}
+
+func (r *recorder) readCommands(in *bufio.Reader) error {
+	defer r.sent.Close()
+	for {
+		m, err := readMessage(in)
+		switch s := (sent{m, r.App.Arrived()}); {
+		case err != nil:
+			return err
+		case r.broken.Load() != nil:
+			return *r.broken.Load()
+		case m.opcode != opMsg && m.opcode != opQuery:
+			return errLegacy
+		case m.has(moreToCome): // an unacknowledged write
+			r.pair(s, tree.Nil())
+		default:
+			r.sent.Put(s)
+		}
+	}
+}
+
+func (r *recorder) readReplies(in *bufio.Reader) error {
+	var s sent
+	for streaming := false; ; {
+		m, err := readMessage(in)
+		if err != nil {
+			return err
+		}
+		if streaming {
+			// A replay does not stream, so there the driver asks for each of these replies.
+			s.at = r.Server.Arrived()
+		} else if s, err = r.commandFor(m); err != nil {
+			return err
+		}
+		streaming = m.has(moreToCome)
+		if reply, err := m.document(); err != nil {
+			r.Lost(err.Error())
+		} else {
+			r.pair(s, reply)
+		}
+	}
+}
+
+func (r *recorder) commandFor(reply message) (sent, error) {
+	defer time.AfterFunc(pairingPatience, r.sent.Close).Stop()
+	s, ok := r.sent.Take()
+	if !ok || s.id != reply.responseTo {
+		return s, errors.New("the server sent a reply to no command")
+	}
+	return s, nil
+}
+
+// pair records a command. Its reply is Absent if none came.
+func (r *recorder) pair(s sent, reply tree.Node) {
+	command, err := s.document()
+	calls := r.calls.Load()
+	switch verb := name(command); {
+	case err != nil:
+		r.Lost(err.Error())
+	case hellos[verb]:
+		r.hello(reply)
+	case verb == "ping" || inquiries[verb]:
+		if isOK(reply) {
+			calls.Plumbing(plumbing(verb), reply)
+		}
+	case logins[verb] || chores[verb]:
+	case verb == "getMore" && isWatched(command):
+		recordWait(calls, command, reply)
+	default:
+		calls.Call(s.at, request(command), scrub(command, reply))
+		recordWatch(calls, command, reply)
+	}
+}

@@ -64,7 +64,7 @@ func (r *Resolver) recorded(asked, kind string) (name string, reply tree.Node) {
 func (r *Resolver) reply(name, kind string) tree.Node {
 	reply, ok := r.book.Plumbing(lookup(name, kind))
 	if other, isFamily := otherFamily[kind]; !ok && isFamily {
-		if reply, ok = r.book.Plumbing(lookup(name, other)); found(reply) {
+		if reply, _ = r.book.Plumbing(lookup(name, other)); found(reply) {
 			return tree.Obj()
 		}
 	}

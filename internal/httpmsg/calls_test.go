@@ -273,3 +273,25 @@ func TestTreesAreWhatRecordingGives(t *testing.T) {
 		t.Errorf("got %s -> %s\nwant %s", request, reply, m)
 	}
 }
+
+func TestAnAppThatShutsItsSendingSideGetsItsReply(t *testing.T) {
+	halfClosing := func(after time.Duration) app {
+		return func(address string) string {
+			conn, err := net.Dial("tcp", address)
+			if err != nil {
+				return err.Error()
+			}
+			defer conn.Close()
+			io.WriteString(conn, "GET /slow HTTP/1.0\r\n\r\n")
+			time.Sleep(after)
+			wire.CloseWrite(conn)
+			line, _ := bufio.NewReader(conn).ReadString('\n')
+			return line
+		}
+	}
+	for _, after := range []time.Duration{0, 100 * time.Millisecond} {
+		if m, seen := record(t, http1.Protocol, service(t), halfClosing(after)); seen != "HTTP/1.0 200 OK\r\n" || len(m.calls) != 1 {
+			t.Errorf("after %v the app saw %q; recorded %s", after, seen, m)
+		}
+	}
+}

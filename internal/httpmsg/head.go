@@ -48,7 +48,7 @@ func OpensRequest(first []byte) bool {
 	if !whole {
 		return partialRequestLine.Match(line)
 	}
-	_, ok := parseRequestLine(strings.TrimSuffix(string(line), "\r"))
+	_, ok := parseRequestLine(strings.TrimRight(string(line), "\r"))
 	return ok
 }
 

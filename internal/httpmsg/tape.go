@@ -58,6 +58,7 @@ func Relay(r *wire.Recording, fromApp, fromServer func(*bufio.Reader) error) {
 				rest = Watcher(func([]byte) { r.Lost(err.Error()) })
 			}
 		}
+		from.SetReadDeadline(time.Time{}) // undoes Abandon
 		if _, err := io.Copy(rest, tape); err != nil || tape.Flush() != nil {
 			from.Close()
 			to.Close()
@@ -78,8 +79,9 @@ func (w Watcher) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// HangUp ends a relay whose app has left: what the server says from now on, the app never saw.
-func HangUp(r *wire.Recording) { r.Server.SetReadDeadline(time.Now()) }
+// Abandon interrupts the decoder of a relay's server, because the app has left
+// and will not see what comes from now on. The bytes still flow.
+func Abandon(r *wire.Recording) { r.Server.SetReadDeadline(time.Now()) }
 
 // AppLeft reports whether it was the app that ended the reading of a relay's server.
 func AppLeft(err error) bool {

@@ -14,7 +14,7 @@ import (
 
 // halfClose is how soon after its last request an app that still means to read
 // the reply shuts its sending side. One that does so later has given up.
-const halfClose = 5 * time.Millisecond
+const halfClose = 20 * time.Millisecond
 
 var (
 	errSwitched   = errors.New("the connection turned from HTTP to another protocol, such as WebSocket")
@@ -58,11 +58,10 @@ func (r *recorder) readRequests(in *bufio.Reader) error {
 			continue
 		}
 		r.mu.Lock()
-		abandoned := len(r.waiting) > 0
-		r.mu.Unlock()
-		if abandoned && httpmsg.Interrupted(err) && !(last.Closes() && time.Since(r.App.Arrived()) < halfClose) {
-			httpmsg.HangUp(r.Recording)
+		if len(r.waiting) > 0 && httpmsg.Interrupted(err) && !(last.Closes() && time.Since(r.App.Arrived()) < halfClose) {
+			httpmsg.Abandon(r.Recording)
 		}
+		r.mu.Unlock()
 		return err
 	}
 }

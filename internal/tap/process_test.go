@@ -99,8 +99,8 @@ func TestTreeEndsWhenWeAreKilled(t *testing.T) {
 }
 
 func TestStopReleasesEverything(t *testing.T) {
-	count := func() string {
-		return fmt.Sprint(len(must(os.ReadDir("/proc/self/fd"))), " descriptors, ", runtime.NumGoroutine(), " goroutines")
+	count := func() (descriptors, goroutines int) {
+		return len(must(os.ReadDir("/proc/self/fd"))), runtime.NumGoroutine()
 	}
 	cycle := func(replay bool) {
 		neverCloses := &world{connect: func(Addr, dialer) (func(net.Conn), error) {
@@ -115,13 +115,18 @@ func TestStopReleasesEverything(t *testing.T) {
 	}
 	cycle(true)
 	time.Sleep(200 * time.Millisecond)
-	before := count()
+	descriptors, goroutines := count()
 	cycle(true)
 	cycle(false)
-	for limit := time.Now().Add(5 * time.Second); count() != before && time.Now().Before(limit); {
-		time.Sleep(time.Millisecond)
+	for limit := time.Now().Add(5 * time.Second); ; time.Sleep(time.Millisecond) {
+		d, g := count()
+		if d <= descriptors && g <= goroutines {
+			return
+		}
+		if time.Now().After(limit) {
+			t.Fatalf("left over: %d descriptors, %d goroutines", d-descriptors, g-goroutines)
+		}
 	}
-	equal(t, count(), before)
 }
 
 // tapWithout starts an app where one system call fails, as under a container's profile.

@@ -10,6 +10,7 @@ import (
 	"provenflow/internal/wire/http1"
 	"provenflow/internal/wire/http2"
 	"provenflow/internal/wire/mongo"
+	"provenflow/internal/wire/mysql"
 	"provenflow/internal/wire/postgres"
 	"provenflow/internal/wire/redis"
 	"provenflow/internal/wire/tcp"
@@ -21,6 +22,7 @@ var protocols = []*wire.Protocol{
 	http1.Protocol,
 	mongo.Protocol,
 	postgres.Protocol,
+	mysql.Protocol,
 	redis.Protocol,
 	// These recognise nothing: the proxy picks them itself.
 	tcp.Protocol,

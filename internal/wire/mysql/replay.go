@@ -1,0 +1,251 @@
+package mysql
+
+import (
+	"bufio"
+	"io"
+	"slices"
+	"sync/atomic"
+
+	"provenflow/internal/tree"
+	"provenflow/internal/wire"
+)
+
+// Replies that need no recording.
+var (
+	// No driver retries error 1105.
+	unanswered = tree.Obj(tree.Obj(number("code", 1105), text("state", "HY000"), text("message", "keploy: this call was not recorded")).As("error"))
+	plainOK    = tree.Obj()
+	one        = tree.Obj(tree.Arr(tree.Obj(text("name", "1"), text("type", "longlong"), number("length", 1), number("charset", 63))).As("columns"),
+		tree.Arr(tree.Arr(tree.Int(1))).As("rows"))
+	parameter = tree.Obj(text("name", "?"), number("charset", 63))
+)
+
+var connections atomic.Uint32
+
+type replayer struct {
+	*wire.Replaying
+	*session
+	sender
+	lastID uint64
+	missed bool // in the open transaction, whose end is then no further fault
+}
+
+func replay(r *wire.Replaying) error {
+	rep := &replayer{Replaying: r, sender: sender{Writer: bufio.NewWriter(r.App)}}
+	err := rep.open()
+	for err == nil {
+		err = rep.serve()
+	}
+	rep.Flush()
+	return err
+}
+
+// receive sends what is pending, and waits for the app.
+func (r *replayer) receive() ([]byte, error) {
+	if err := r.Flush(); err != nil {
+		return nil, err
+	}
+	p, sequence, err := readPacket(r.App)
+	r.sequence = sequence + 1
+	return p, err
+}
+
+// setUp answers a step that is a call where it failed, and plumbing where it worked.
+func (r *replayer) setUp(call, plumbing tree.Node) tree.Node {
+	reply, ok := r.Offer(call)
+	if !ok {
+		reply, ok = r.Plumbing(plumbing)
+	}
+	if ok {
+		return reply
+	}
+	if reply, _ = r.Answer(call); failed(reply) {
+		return reply
+	}
+	r.missed = true
+	return unanswered
+}
+
+func (r *replayer) open() error {
+	greeting := r.setUp(connectRequest, connectRequest)
+	if failed(greeting) {
+		r.send(encodeError(greeting.Get("error")))
+		return io.EOF
+	}
+	r.send(encodeGreeting(greeting, connections.Add(1)))
+	p, err := r.receive()
+	if err == nil && asksForTLS(p) {
+		if err = r.StartTLS(); err == nil {
+			r.Reset(r.App)
+			p, err = r.receive()
+		}
+	}
+	if err != nil {
+		return err
+	}
+	l, err := decodeLogin(p, greeting)
+	if err != nil {
+		return err
+	}
+	r.session = newSession(l, greeting)
+	verdict := r.setUp(l.request(), l.request())
+	if l.fastAuth && !failed(verdict) {
+		const fastAuthWorked = 3
+		r.send(packet{moreHeader, fastAuthWorked})
+	}
+	if r.send(r.caps.encodeEnd(okHeader, verdict, r.status)); failed(verdict) {
+		return io.EOF
+	}
+	return nil
+}
+
+func (r *replayer) serve() error {
+	p, err := r.receive()
+	if err != nil {
+		return err
+	} else if len(p) == 1 && p[0] == comQuit {
+		return io.EOF
+	}
+	c, err := r.decode(p)
+	switch {
+	case c == nil || err != nil:
+		return err
+	case c.code == comPrepare:
+		r.servePrepare(c)
+		return nil
+	}
+	plumbing := r.isPlumbing(c)
+	reply, err := r.reply(c)
+	switch {
+	case err != nil:
+		return err
+	case !reply.Exists():
+		return r.staySilent()
+	case reply.Get("closed").True():
+		return io.EOF
+	}
+	r.advance(c, reply)
+	r.missed = r.missed && r.inTransaction() && !c.only(finish)
+	return r.sendReply(c, reply, plumbing)
+}
+
+// staySilent waits for the app to give up, as it did in the recording.
+func (r *replayer) staySilent() error {
+	for {
+		p, err := r.receive()
+		if err != nil {
+			return err
+		}
+		if c, _ := r.decode(p); c != nil && c.code != comPrepare && !r.isPlumbing(c) {
+			r.Answer(r.request(c))
+		}
+	}
+}
+
+func (r *replayer) reply(c *command) (tree.Node, error) {
+	request, plumbing := r.request(c), r.isPlumbing(c)
+	if c.orphan() {
+		return unanswered, nil
+	}
+	if plumbing || c.parts[0].verb == loadFile || r.missed && c.only(finish) {
+		if reply, ok := r.Offer(request); ok {
+			return reply, nil
+		}
+	}
+	if plumbing {
+		if reply, ok := r.Plumbing(r.plumbingRequest(c)); ok {
+			return reply, nil
+		}
+	}
+	switch p := c.parts[0]; {
+	case len(c.parts) == 1 && (plumbing || r.missed) && c.only(ping, reset, finish):
+		if p.subject == selectsOne {
+			return one, nil
+		}
+		return plainOK, nil
+	case p.verb == loadFile:
+		r.send(append(packet{fileHeader}, p.subject...))
+		if err := c.readFile(r.receive); err != nil {
+			return tree.Node{}, err
+		}
+		request = r.request(c)
+	}
+	reply, ok := r.Answer(request)
+	if !ok {
+		reply, r.missed = unanswered, true
+	}
+	return reply, nil
+}
+
+func (r *replayer) servePrepare(c *command) {
+	description := r.setUp(r.prepareRequest(c), r.description(c))
+	if e := description.Get("error"); e.Exists() {
+		delete(r.statements, lastPrepared)
+		r.send(encodeError(e))
+		return
+	}
+	r.lastID++
+	r.prepare(r.lastID, c, description)
+	st := r.statements[r.lastID]
+	r.send(packet{okHeader}.uint(r.lastID, 4).uint(uint64(len(st.columns)), 2).uint(uint64(st.params), 2).uint(0, 3))
+	r.sendColumns(slices.Repeat([]tree.Node{parameter}, st.params), r.status)
+	r.sendColumns(st.columns, r.status)
+}
+
+func (r *replayer) sendColumns(columns []tree.Node, status uint64) {
+	for _, column := range columns {
+		r.send(r.caps.encodeColumn(column))
+	}
+	if len(columns) > 0 && !r.caps.has(capDeprecateEOF) {
+		r.send(r.caps.encodeEnd(eofHeader, plainOK, status))
+	}
+}
+
+func (r *replayer) sendReply(c *command, reply tree.Node, plumbing bool) error {
+	all := results(reply)
+	for i, result := range all {
+		status := unsigned(result, "status") &^ (statusMoreResults | statusTracked)
+		if plumbing || !result.Get("status").Exists() {
+			status = status&^statusLasting | r.status
+		}
+		if i < len(all)-1 {
+			status |= statusMoreResults
+		}
+		if err := r.sendResult(c, result, status); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *replayer) sendResult(c *command, result tree.Node, status uint64) error {
+	columns, end := result.Get("columns").Kids, byte(eofHeader)
+	switch {
+	case c.code == comFetch && c.prepared != nil:
+		columns = c.prepared.columns
+	case len(columns) > 0:
+		header := packet{}.length(uint64(len(columns)))
+		if r.caps.has(capCachedMetadata) {
+			header = append(header, 1)
+		}
+		r.send(header)
+		if r.sendColumns(columns, status); c.prepared != nil {
+			c.prepared.columns = columns
+		}
+		if status&statusCursor != 0 && !r.caps.has(capDeprecateEOF) {
+			return nil
+		}
+	case c.code != comSetOption:
+		end = okHeader
+	}
+	types := typesOf(columns)
+	for _, row := range result.Get("rows").Kids {
+		p, err := encodeRow(row, types, c.binary())
+		if err != nil || len(p) == 0 {
+			return errBadMock
+		}
+		r.send(p)
+	}
+	r.send(r.caps.encodeEnd(end, result, status))
+	return nil
+}

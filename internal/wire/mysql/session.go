@@ -1,0 +1,198 @@
+package mysql
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"provenflow/internal/tree"
+)
+
+// session is what a connection's earlier commands mean for its next one.
+// Plumbing may come any number of times, so what it changes (a transaction is
+// open, a time zone is set) is written into each call that it bears on.
+type session struct {
+	caps            capabilities
+	status, initial uint64 // the lasting flags
+	modes           string // of the open transaction
+	worked          bool   // the open transaction holds a call
+	savepoints      []string
+	database        string
+	settings        map[string]string
+	statements      map[uint64]*statement
+}
+
+func newSession(l login, greeting tree.Node) *session {
+	s := &session{caps: l.caps, initial: unsigned(greeting, "status") & statusLasting}
+	s.apply(part{verb: reset, subject: l.database})
+	return s
+}
+
+func (s *session) inTransaction() bool {
+	return s.status&statusInTransaction != 0 || s.status&statusAutocommit == 0
+}
+
+// isPlumbing reports whether c is only a pool's or a driver's housekeeping.
+func (s *session) isPlumbing(c *command) bool {
+	if !s.worked {
+		return c.only(ping, lookUp, set, use, reset, begin, finish)
+	}
+	commits := func(p part) bool {
+		return slices.ContainsFunc(p.settings, func(setting [2]string) bool { return setting[0] == "autocommit" })
+	}
+	return c.only(ping, lookUp, set, use) && !slices.ContainsFunc(c.parts, commits)
+}
+
+func (s *session) request(c *command) tree.Node {
+	transaction := tree.Boolean(s.inTransaction()).OmitEmpty()
+	if s.modes != "" {
+		transaction = tree.Str(s.modes)
+	}
+	return tree.Obj(slices.Concat([]tree.Node{text("command", c.name), s.sql(c)}, c.values,
+		[]tree.Node{text("database", s.database), transaction.As("transaction"), sorted(s.settings).As("session")})...)
+}
+
+// plumbingRequest holds no more of the session than the reply depends on.
+func (s *session) plumbingRequest(c *command) tree.Node {
+	switch {
+	case c.only(set):
+		// Drivers write these from a hash map, in any order.
+		settings := map[string]string{}
+		for _, p := range c.parts {
+			for _, setting := range p.settings {
+				settings[setting[0]] = setting[1]
+			}
+		}
+		return tree.Obj(text("command", "set"), sorted(settings).As("settings"), number("statements", uint64(len(c.parts))))
+	case c.only(ping, set, use, reset, begin, finish):
+		return tree.Obj(text("command", c.name), s.sql(c))
+	}
+	return s.request(c)
+}
+
+// description is a statement's place in the catalogue. Its literals may be generated.
+func (s *session) description(c *command) tree.Node {
+	return tree.Obj(text("command", "prepare"), text("sql", dialect.Shape(s.sql(c).Text)),
+		number("params", uint64(c.placeholders())), text("database", s.database))
+}
+
+// prepareRequest is the call that a statement is when it cannot be prepared.
+func (s *session) prepareRequest(c *command) tree.Node {
+	return tree.Obj(text("command", "prepare"), s.sql(c), text("database", s.database))
+}
+
+func (s *session) prepare(id uint64, c *command, description tree.Node) {
+	st := &statement{query: c.query, params: int(unsigned(description, "params") & 0xffff), columns: description.Get("columns").Kids, long: map[int][]byte{}}
+	s.statements[id], s.statements[lastPrepared] = st, st
+}
+
+func sorted(settings map[string]string) tree.Node {
+	var kids []tree.Node
+	for _, name := range slices.Sorted(maps.Keys(settings)) {
+		kids = append(kids, tree.Str(settings[name]).As(name))
+	}
+	return tree.Obj(kids...).OmitEmpty()
+}
+
+// sql numbers the savepoints, which ORMs name after thread ids and random numbers.
+func (s *session) sql(c *command) tree.Node {
+	if c.name != "" {
+		return tree.Node{}
+	}
+	var out strings.Builder
+	known, copied := slices.Clip(s.savepoints), 0
+	for _, p := range c.parts {
+		known = declare(known, p)
+		if i := slices.Index(known, p.name.Name()); p.verb == savepoint && i >= 0 {
+			out.WriteString(c.sql[copied:p.name.At] + "savepoint_" + strconv.Itoa(i+1))
+			copied = p.name.At + len(p.name.Text)
+		}
+	}
+	return tree.Str(out.String() + c.sql[copied:]).As("sql")
+}
+
+func declare(savepoints []string, p part) []string {
+	if p.declares && !slices.Contains(savepoints, p.name.Name()) {
+		return append(savepoints, p.name.Name())
+	}
+	return savepoints
+}
+
+// advance applies what c did. A reply to plumbing may come from another
+// connection, so only a call's reply is believed about the transaction.
+func (s *session) advance(c *command, reply tree.Node) {
+	believed := uint64(statusLasting)
+	if c.only(set) && s.isPlumbing(c) {
+		believed = statusNoBackslashes * uint64(min(1, strings.Count(strings.ToLower(c.sql), "sql_mode")))
+	} else if s.isPlumbing(c) {
+		believed = 0
+	}
+	all, done := results(reply), c.parts
+	if failed(reply) {
+		done = done[:min(len(all), len(done))-1]
+	}
+	for _, p := range done {
+		s.apply(p)
+	}
+	for _, result := range all {
+		if result.Get("status").Exists() {
+			s.status = s.status&^believed | unsigned(result, "status")&believed
+		}
+	}
+	if s.worked = s.worked || failed(reply) && believed == statusLasting; !s.inTransaction() {
+		s.endTransaction()
+	}
+}
+
+func (s *session) endTransaction() {
+	s.status &^= statusInTransaction | statusReadOnly
+	s.modes, s.worked, s.savepoints = "", false, nil
+}
+
+func (s *session) apply(p part) {
+	switch p.verb {
+	case work, loadFile, savepoint:
+		s.worked, s.savepoints = true, declare(s.savepoints, p)
+	case use:
+		s.database = p.subject
+	case set:
+		for _, setting := range p.settings {
+			s.set(setting[0], setting[1])
+		}
+	case begin:
+		s.endTransaction()
+		s.status, s.modes = s.status|statusInTransaction, p.subject
+	case finish:
+		s.endTransaction()
+	case reset:
+		s.endTransaction()
+		s.status, s.database, s.settings, s.statements = s.initial, p.subject, map[string]string{}, map[uint64]*statement{}
+	}
+}
+
+// stock values put a setting back, after which the connection is like one that never changed it.
+var stock = map[string]string{
+	"transaction_isolation": "repeatable-read", "transaction_read_only": "0", "foreign_key_checks": "1", "unique_checks": "1",
+	"sql_safe_updates": "0", "max_execution_time": "0", "max_statement_time": "0",
+}
+
+// cosmetic settings are those that drivers choose, and that change no statement's effect.
+var cosmetic = []string{"names", "character_set_results", "net_write_timeout", "wait_timeout"}
+
+func (s *session) set(name, value string) {
+	switch {
+	case name == "autocommit" && value == "0":
+		s.status &^= statusAutocommit
+	case name == "autocommit":
+		if s.status&statusAutocommit == 0 {
+			s.endTransaction()
+		}
+		s.status |= statusAutocommit
+	case slices.Contains(cosmetic, name) || strings.HasPrefix(name, "session_track_"):
+	case value == "default" || value != "" && strings.EqualFold(value, stock[name]):
+		delete(s.settings, name)
+	default:
+		s.settings[name] = value
+	}
+}

@@ -42,6 +42,9 @@ func (r *recorder) hello(reply tree.Node) {
 		return
 	}
 	r.Plumbing(helloRequest(reply.Get("isWritablePrimary").True() || reply.Get("ismaster").True()), without(reply, negotiated))
+	for _, host := range members(reply) {
+		r.Monitored(host)
+	}
 	calls := *r.Recording
 	calls.Destination = callDestination(reply, r.Destination)
 	r.calls.Store(&calls)

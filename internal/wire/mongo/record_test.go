@@ -24,7 +24,10 @@ func converse(t *testing.T, messages ...[]byte) (calls []string) {
 	added := make(sink, 100)
 	go func() {
 		defer close(added)
-		record(&wire.Recording{App: wire.NewStream(appSide), Server: wire.NewStream(serverSide), Protocol: Protocol, Destination: "b:1", Sink: added})
+		record(&wire.Recording{
+			App: wire.NewStream(appSide), Server: wire.NewStream(serverSide),
+			Protocol: Protocol, Destination: "b:1", Sink: added, Monitored: func(string) {},
+		})
 	}()
 	from, to := app, server
 	for _, sent := range messages {

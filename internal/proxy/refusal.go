@@ -53,6 +53,7 @@ type outcomes struct {
 }
 
 type history struct {
+	monitored bool
 	accepting map[tap.Addr]bool
 	failures  []failure // in a replay, only the one that began the current turn
 }
@@ -66,6 +67,11 @@ func (o *outcomes) lock(destination string) *history {
 		o.of[destination] = &history{accepting: map[tap.Addr]bool{}}
 	}
 	return o.of[destination]
+}
+
+func (o *outcomes) monitor(hostPort string) {
+	o.lock(canonical(hostPort)).monitored = true
+	o.mu.Unlock()
 }
 
 func (o *outcomes) add(destination string, f failure, err error) {
@@ -92,7 +98,8 @@ func (o *outcomes) record(sink call.Sink) {
 		for i, f := range h.failures {
 			c := event(destination, "connect")
 			c.At, c.Reply = f.at, f.reply()
-			if len(h.accepting) == 1 && h.accepting[f.to] || len(h.accepting) == 0 && f.to == h.failures[0].to {
+			counted := len(h.accepting) == 1 && h.accepting[f.to] || len(h.accepting) == 0 && f.to == h.failures[0].to
+			if counted && !h.monitored {
 				sink.Add(c)
 			}
 			if len(h.accepting) == 0 && i == 0 {

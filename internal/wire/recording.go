@@ -18,6 +18,8 @@ type Recording struct {
 	Destination string
 	TLS         TLS
 	Sink        call.Sink
+	// Monitored says that the driver probes a host:port on its own timer, so that failing to connect to it is no test's call.
+	Monitored func(hostPort string)
 }
 
 // StartTLS is called when the app's next bytes are a TLS hello. It replaces App

@@ -2,19 +2,15 @@ package inbound
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"errors"
-	"io"
 	"net"
-	"net/http"
 	"os"
 	"regexp"
 	"sync"
 	"time"
 
 	"provenflow/internal/httpmsg"
-	"provenflow/internal/wire"
 )
 
 const (
@@ -90,17 +86,10 @@ func (s *server) serve(conn net.Conn) {
 		}
 	})
 	defer keepReading()
-	first, err := c.await(1)
-	if errors.Is(err, os.ErrDeadlineExceeded) {
-		if s.greet(c) {
-			return
-		}
-		c.in.Peek(1)
+	if _, err := c.await(1); errors.Is(err, os.ErrDeadlineExceeded) && s.greet(c) {
+		return
 	}
-	for first, err = c.await(c.in.Buffered()); err == nil && unfinishedLine.Match(first) && !httpmsg.OpensRequest(first); {
-		first, err = c.await(len(first) + 1)
-	}
-	switch {
+	switch first := c.opening(); {
 	case len(first) == 0:
 	case httpmsg.OpensHTTP2(first):
 		keepReading()
@@ -115,9 +104,19 @@ func (s *server) serve(conn net.Conn) {
 	}
 }
 
-const notHTTP = "the connection was neither HTTP nor gRPC"
-
 var unfinishedLine = regexp.MustCompile(`^[ -~]+\r?$`)
+
+// opening waits for the client to speak, and returns enough to tell in what protocol.
+func (c *client) opening() []byte {
+	first, err := c.in.Peek(1)
+	if err == nil {
+		first, err = c.await(1)
+	}
+	for err == nil && unfinishedLine.Match(first) && !httpmsg.OpensRequest(first) {
+		first, err = c.await(len(first) + 1)
+	}
+	return first
+}
 
 // await waits a moment for n bytes, and returns all that have come.
 func (c *client) await(n int) ([]byte, error) {
@@ -126,55 +125,4 @@ func (c *client) await(n int) ([]byte, error) {
 	_, err := c.in.Peek(n)
 	first, _ := c.in.Peek(c.in.Buffered())
 	return first, err
-}
-
-func (s *server) opaque(lost string) Exchange {
-	return Exchange{Port: s.port, Lost: lost, Request: Request{Method: opaqueMethod, URL: urlOf(s.port, nil, "/"), Header: http.Header{}}}
-}
-
-// greet finds out whether a silent client is waiting for the app to speak
-// first, and if so serves it. Most are browsers that connect ahead of need.
-func (s *server) greet(c *client) bool {
-	app, err := s.app.Dial(s.stopping)
-	if err != nil {
-		return false
-	}
-	defer app.Close()
-	stream := wire.NewStream(app)
-	if greeting, _ := stream.Await(hesitation / 2); len(greeting) == 0 {
-		return false
-	}
-	e := s.opaque(notHTTP)
-	e.Start = time.Now()
-	s.splice(c, stream, e)
-	return true
-}
-
-// passThrough hands the app a connection that cannot be recorded, from the bytes on its tape on.
-func (s *server) passThrough(c *client, e Exchange) {
-	release := s.admit()
-	e.Start = time.Now()
-	s.app.Close() // an app that serves a connection at a time may be waiting on the idle one
-	app, err := s.app.Dial(s.cutoff)
-	release()
-	if err != nil {
-		e.End = time.Now()
-		s.done(e)
-		return
-	}
-	defer app.Close()
-	s.splice(c, wire.NewStream(app), e)
-}
-
-// splice joins a client to the app until either, or the recording, is over.
-func (s *server) splice(c *client, app *wire.Stream, e Exchange) {
-	defer context.AfterFunc(s.stopping, func() {
-		c.Close()
-		app.Close()
-	})()
-	from := wire.NewStream(c.Conn)
-	from.In = bufio.NewReader(io.MultiReader(bytes.NewReader(c.tape.Held), c.Conn))
-	wire.Pipe(from, app, nil)
-	e.End = time.Now()
-	s.done(e)
 }

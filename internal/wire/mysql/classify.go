@@ -245,8 +245,15 @@ func assignment(tokens []sqltext.Token) (name, value string) {
 	case tokens[0].Kind == sqltext.Word && !tokens[0].Is("password"):
 		name, size = tokens[0].Name(), 1
 	}
-	if rest := tokens[size:]; len(rest) < 2 || !rest[0].Is("=") || rest[1].Is("?") || len(rest) > 2 && !asksAboutServer(rest[1:], false) {
+	rest := tokens[size:]
+	switch {
+	case len(rest) < 2 || !rest[0].Is("=") || rest[1].Is("?") || len(rest) > 2 && !asksAboutServer(rest[1:], false):
 		return "", ""
+	case len(rest) == 2:
+		return canonical(name), canonical(rest[1].Name())
 	}
-	return canonical(name), canonical(spelled(tokens[size+1:]))
+	for _, t := range rest[1:] {
+		value += t.Text
+	}
+	return canonical(name), value
 }

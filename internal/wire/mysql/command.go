@@ -130,8 +130,8 @@ func (s *session) useStatement(c *command, f *fields) {
 func (st *statement) readTypes(f *fields, count uint64, named bool) {
 	st.types, st.names = nil, make([]string, count)
 	for i := range count {
-		// A fixed number of decimals keeps the form of a time from one run to the next.
-		st.types = append(st.types, valueType{typeNames[f.uint(1)], f.uint(1)&0x80 != 0, 6})
+		// Three decimals keep a time's form when its fraction is zero, and claim no more precision than it has.
+		st.types = append(st.types, valueType{typeNames[f.uint(1)], f.uint(1)&0x80 != 0, 3})
 		if named {
 			st.names[i] = f.counted()
 		}

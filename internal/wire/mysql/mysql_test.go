@@ -59,6 +59,7 @@ func TestCallsCarryWhatPlumbingChanged(t *testing.T) {
 		{"SET autocommit=0|DO a|COMMIT|ROLLBACK|SET autocommit=1|DO b", `{"sql": "DO a", "transaction": true}{"sql": "COMMIT", "transaction": true}{"sql": "DO b"}`},
 		{"SET autocommit=0|DO a|SET autocommit=1", `{"sql": "DO a", "transaction": true}{"sql": "SET autocommit=1", "transaction": true}`},
 		{"SET foreign_key_checks=OFF|DO a|SET foreign_key_checks=1|DO b", `{"sql": "DO a", "session": {"foreign_key_checks": "0"}}{"sql": "DO b"}`},
+		{"SET sql_mode=''; DO a|DO b", `{"sql": "SET sql_mode=''; DO a"}{"sql": "DO b"}`},
 		{"BEGIN|SAVEPOINT `x9`; SAVEPOINT y|ROLLBACK TO X9",
 			`{"sql": "SAVEPOINT savepoint_1; SAVEPOINT savepoint_2", "transaction": true}{"sql": "ROLLBACK TO savepoint_1", "transaction": true}`},
 		{`DO _binary'\0\'` + "\xff', 'text' -- trace 7", `{"sql": "DO _binary x'0027ff', 'text'"}`},

@@ -25,7 +25,7 @@ type session struct {
 
 func newSession(l login, greeting tree.Node) *session {
 	s := &session{caps: l.caps, initial: unsigned(greeting, "status") & statusLasting}
-	s.apply(part{verb: reset, subject: l.database})
+	s.apply(part{verb: reset, subject: l.database}, false)
 	return s
 }
 
@@ -122,25 +122,25 @@ func declare(savepoints []string, p part) []string {
 // advance applies what c did. A reply to plumbing may come from another
 // connection, so only a call's reply is believed about the transaction.
 func (s *session) advance(c *command, reply tree.Node) {
-	believed := uint64(statusLasting)
-	if c.only(set) && s.isPlumbing(c) {
-		believed = statusNoBackslashes * uint64(min(1, strings.Count(strings.ToLower(c.sql), "sql_mode")))
-	} else if s.isPlumbing(c) {
-		believed = 0
+	isCall, believed := !s.isPlumbing(c), uint64(0)
+	if isCall {
+		believed = statusLasting
+	} else if c.only(set) && strings.Contains(strings.ToLower(c.sql), "sql_mode") {
+		believed = statusNoBackslashes
 	}
 	all, done := results(reply), c.parts
 	if failed(reply) {
 		done = done[:min(len(all), len(done))-1]
 	}
 	for _, p := range done {
-		s.apply(p)
+		s.apply(p, isCall)
 	}
 	for _, result := range all {
 		if result.Get("status").Exists() {
 			s.status = s.status&^believed | unsigned(result, "status")&believed
 		}
 	}
-	if s.worked = s.worked || failed(reply) && believed == statusLasting; !s.inTransaction() {
+	if s.worked = s.worked || isCall && failed(reply); !s.inTransaction() {
 		s.endTransaction()
 	}
 }
@@ -150,7 +150,7 @@ func (s *session) endTransaction() {
 	s.modes, s.worked, s.savepoints = "", false, nil
 }
 
-func (s *session) apply(p part) {
+func (s *session) apply(p part, isCall bool) {
 	switch p.verb {
 	case work, loadFile, savepoint:
 		s.worked, s.savepoints = true, declare(s.savepoints, p)
@@ -158,7 +158,7 @@ func (s *session) apply(p part) {
 		s.database = p.subject
 	case set:
 		for _, setting := range p.settings {
-			s.set(setting[0], setting[1])
+			s.set(setting[0], setting[1], isCall)
 		}
 	case begin:
 		s.endTransaction()
@@ -180,7 +180,7 @@ var stock = map[string]string{
 // cosmetic settings are those that drivers choose, and that change no statement's effect.
 var cosmetic = []string{"names", "character_set_results", "net_write_timeout", "wait_timeout"}
 
-func (s *session) set(name, value string) {
+func (s *session) set(name, value string, isCall bool) {
 	switch {
 	case name == "autocommit" && value == "0":
 		s.status &^= statusAutocommit
@@ -192,7 +192,7 @@ func (s *session) set(name, value string) {
 	case slices.Contains(cosmetic, name) || strings.HasPrefix(name, "session_track_"):
 	case value == "default" || value != "" && strings.EqualFold(value, stock[name]):
 		delete(s.settings, name)
-	default:
+	case !isCall: // a migration's own settings are checked with it, and must not mark one connection of a pool
 		s.settings[name] = value
 	}
 }

@@ -1,21 +1,75 @@
 // Package postgres records and replays PostgreSQL's wire protocol.
+//
+// A call is one executed statement, as text, whatever protocol and formats
+// carried it. The recorder and the replayer both walk the app's messages in
+// order, and keep the same session state, so both make the same request of it.
 package postgres
 
 import (
 	"encoding/binary"
-	"errors"
 
 	"provenflow/internal/tree"
 	"provenflow/internal/wire"
+	"provenflow/internal/wire/sqltext"
 )
 
 // Protocol is PostgreSQL's frontend/backend protocol, version 3.
 var Protocol = &wire.Protocol{
-	Name: "Postgres",
-	Opens: func(first []byte) bool {
-		return len(first) >= 8 && binary.BigEndian.Uint32(first) <= 10000 && (first[4] == 0 && first[5] == 3 || first[4] == 4 && first[5] == 210)
-	},
-	Record: func(*wire.Recording) error { return errors.ErrUnsupported },
-	Replay: func(*wire.Replaying) error { return errors.ErrUnsupported },
-	Key:    func(request tree.Node) string { return request.Get("sql").Text },
+	Name:   "Postgres",
+	Opens:  opens,
+	Record: record,
+	Replay: replay,
+	Key:    func(request tree.Node) string { return name(request, dialect.Shape) },
+	Label:  func(request tree.Node) string { return name(request, dialect.Label) },
+}
+
+var dialect = sqltext.Postgres
+
+func opens(first []byte) bool {
+	if len(first) < 8 {
+		return false
+	}
+	size, code := binary.BigEndian.Uint32(first), binary.BigEndian.Uint32(first[4:])
+	return size >= 8 && size <= maxOpening && (code>>16 == 3 || code >= cancelRequest && code <= gssRequest)
+}
+
+// name says what a request does. Its first field tells what kind it is.
+func name(request tree.Node, shape func(string) string) string {
+	if sql := request.Get("sql"); sql.Exists() {
+		if request.Get("copy").Exists() {
+			return shape(sql.Text) + " (with rows)"
+		}
+		return shape(sql.Text)
+	}
+	for _, verb := range []string{"prepare", "describe"} {
+		if sql := request.Get(verb); sql.Exists() {
+			return verb + " " + shape(sql.Text)
+		}
+	}
+	if len(request.Kids) == 0 {
+		return ""
+	}
+	return request.Kids[0].Key
+}
+
+// field returns a string field that is left out when empty.
+func field(key, text string) tree.Node { return tree.Str(text).OmitEmpty().As(key) }
+
+// flag returns a field that is left out when false.
+func flag(key string, set bool) tree.Node { return tree.Boolean(set).OmitEmpty().As(key) }
+
+// count returns a field that is left out when zero.
+func count(key string, n int) tree.Node {
+	if n == 0 {
+		return tree.Node{}
+	}
+	return tree.Int(int64(n)).As(key)
+}
+
+// list returns a field that is left out when empty.
+func list(key string, items []tree.Node) tree.Node { return tree.Arr(items...).OmitEmpty().As(key) }
+
+// with returns an object that has more fields.
+func with(object tree.Node, fields ...tree.Node) tree.Node {
+	return tree.Obj(append(object.Kids[:len(object.Kids):len(object.Kids)], fields...)...)
 }

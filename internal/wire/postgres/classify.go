@@ -1,0 +1,245 @@
+package postgres
+
+import (
+	"slices"
+	"strings"
+
+	"provenflow/internal/wire"
+	"provenflow/internal/wire/sqltext"
+)
+
+// verb is what a statement means to a session.
+type verb uint8
+
+const (
+	work       verb = iota // anything of the app's own
+	ping                   // SELECT 1
+	lookUp                 // reads a setting, the version or the type catalogue
+	set                    // changes a setting for the session
+	reset                  // returns the connection to a clean state
+	deallocate             // drops a prepared statement
+	begin
+	finish // COMMIT or ROLLBACK
+	chain  // the same, AND CHAIN
+	rollbackTo
+	listen
+	unlisten
+	copyIn
+)
+
+// command is one statement of a query.
+type command struct {
+	verb   verb
+	tokens []sqltext.Token
+	// subject is the setting, the channel, what is reset, or "hold" for a cursor WITH HOLD.
+	subject string
+	// value is a setting's new value or a transaction's modes, as written.
+	value string
+}
+
+// query is the text of a Query or Parse message, as it is stored.
+type query struct {
+	sql      string
+	commands []command
+}
+
+func parseQuery(sql string) *query {
+	q := &query{sql: dialect.MaskPasswords(dialect.WithoutComments(sql), wire.Masked)}
+	for _, tokens := range dialect.Statements(q.sql) {
+		c := classify(tokens)
+		// A session looks no further than this, and a bulk INSERT has very many tokens.
+		c.tokens = slices.Clone(tokens[:min(len(tokens), 8)])
+		q.commands = append(q.commands, c)
+	}
+	return q
+}
+
+func (q *query) has(verbs ...verb) bool {
+	return slices.ContainsFunc(q.commands, func(c command) bool { return slices.Contains(verbs, c.verb) })
+}
+
+func classify(tokens []sqltext.Token) command {
+	rest := tokens[1:]
+	switch first := tokens[0].Name(); first {
+	case "select", "with":
+		return classifySelect(tokens)
+	case "show":
+		return command{verb: lookUp}
+	case "set":
+		return classifySet(rest)
+	case "reset":
+		if startsWith(rest, "all") {
+			return command{verb: reset, subject: "settings"}
+		}
+		return classifySet(rest)
+	case "discard":
+		return command{verb: reset, subject: strings.ToLower(spell(rest))}
+	case "close":
+		if startsWith(rest, "all") {
+			return command{verb: reset, subject: "cursors"}
+		}
+	case "declare":
+		for i := range rest {
+			if startsWith(rest[i:], "with", "hold") {
+				return command{subject: "hold"}
+			}
+		}
+	case "deallocate":
+		return command{verb: deallocate}
+	case "begin", "start":
+		return command{verb: begin, value: strings.ToLower(spell(skip(rest, "work", "transaction")))}
+	case "commit", "end", "rollback", "abort":
+		return classifyFinish(skip(rest, "work", "transaction"))
+	case "prepare":
+		if startsWith(rest, "transaction") {
+			return command{verb: finish}
+		}
+	case "listen", "unlisten":
+		if startsWith(rest, "*") {
+			return command{verb: reset, subject: "channels"}
+		} else if len(rest) == 1 && first == "listen" {
+			return command{verb: listen, subject: rest[0].Name()}
+		} else if len(rest) == 1 {
+			return command{verb: unlisten, subject: rest[0].Name()}
+		}
+	case "copy":
+		for i := range rest {
+			if startsWith(rest[i:], "from", "stdin") {
+				return command{verb: copyIn}
+			}
+		}
+	}
+	return command{}
+}
+
+func classifyFinish(rest []sqltext.Token) command {
+	switch {
+	case startsWith(rest, "to"):
+		return command{verb: rollbackTo}
+	case startsWith(rest, "and", "chain"):
+		return command{verb: chain}
+	case startsWith(rest, "prepared"):
+		return command{}
+	}
+	return command{verb: finish}
+}
+
+// spelledOut are the settings that SET can name in words.
+var spelledOut = map[string][]string{
+	"timezone":              {"time", "zone"},
+	"client_encoding":       {"names"},
+	"search_path":           {"schema"},
+	"session_authorization": {"authorization"},
+	"default_isolation":     {"characteristics", "as", "transaction", "isolation", "level"},
+	"default_access":        {"characteristics", "as", "transaction", "read"},
+}
+
+// tunables are extensions whose settings, unlike an app's own (app.tenant), are set per connection.
+var tunables = []string{"hnsw", "ivfflat", "pg_trgm", "timescaledb", "citus", "postgis"}
+
+// classifySet reads what follows SET or RESET.
+func classifySet(rest []sqltext.Token) command {
+	rest = skip(rest, "session")
+	if len(rest) == 0 || rest[0].Is("local", "transaction", "constraints") {
+		return command{}
+	}
+	for setting, words := range spelledOut {
+		if startsWith(rest, words...) {
+			return command{verb: set, subject: setting, value: spell(rest[len(words):])}
+		}
+	}
+	setting := rest[0].Name()
+	for rest = rest[1:]; len(rest) > 1 && rest[0].Is("."); rest = rest[2:] {
+		setting += "." + rest[1].Name()
+	}
+	return setCommand(setting, spell(skip(rest, "to", "=")))
+}
+
+func setCommand(setting, value string) command {
+	setting = strings.ToLower(setting)
+	if owner, _, dotted := strings.Cut(setting, "."); dotted && !slices.Contains(tunables, owner) {
+		return command{}
+	}
+	return command{verb: set, subject: setting, value: value}
+}
+
+// serverFacts are the words of a SELECT that only asks about the server or the session.
+var serverFacts = []string{
+	"select", "pg_catalog", "version", "current_schema", "current_schemas", "current_database", "current_catalog",
+	"current_user", "session_user", "current_setting", "pg_is_in_recovery", "true", "false", "int", "integer", "text",
+}
+
+func classifySelect(tokens []sqltext.Token) command {
+	if len(tokens) == 2 && tokens[1].Is("1") {
+		return command{verb: ping}
+	}
+	if readsOnlyTypes(tokens) {
+		return command{verb: lookUp}
+	}
+	c := command{verb: lookUp}
+	for i, t := range tokens {
+		switch {
+		case t.Kind != sqltext.Word && t.Kind != sqltext.QuotedName, t.Is("as"), i > 0 && tokens[i-1].Is("as"), t.Is(serverFacts...):
+		case t.Is("pg_advisory_unlock_all") && c.verb == lookUp:
+			c = command{verb: reset, subject: "locks"}
+		case t.Is("set_config") && c.verb == lookUp:
+			args := tokens[i+1:]
+			if len(args) < 7 || args[1].Kind != sqltext.String || !args[5].Is("false") {
+				return command{}
+			}
+			c = setCommand(args[1].Name(), spell(args[3:4]))
+		default:
+			return command{}
+		}
+	}
+	return c
+}
+
+// typeCatalogues are the tables from which drivers learn types. The first four mark such a query.
+var typeCatalogues = []string{"pg_type", "pg_range", "pg_enum", "pg_namespace", "pg_attribute", "pg_class", "pg_proc", "pg_collation"}
+
+// readsOnlyTypes reports whether a query reads types, and no table but their catalogues.
+func readsOnlyTypes(tokens []sqltext.Token) bool {
+	if !slices.ContainsFunc(tokens, func(t sqltext.Token) bool { return t.Is(typeCatalogues[:4]...) }) {
+		return false
+	}
+	local := map[string]bool{} // names that WITH gives
+	for i := 1; i < len(tokens); i++ {
+		if tokens[i-1].Is("with", "recursive") || startsWith(tokens[i+1:], "as", "(") {
+			local[tokens[i].Name()] = true
+		}
+	}
+	for i, t := range tokens {
+		if t.Is("insert", "update", "delete", "merge", "into") {
+			return false
+		}
+		if !t.Is("from", "join") {
+			continue
+		}
+		source := skip(tokens[i+1:], "lateral", "pg_catalog", ".")
+		if len(source) == 0 || !source[0].Is(typeCatalogues...) && !source[0].Is("(", "unnest", "generate_series") && !local[source[0].Name()] {
+			return false
+		}
+	}
+	return true
+}
+
+func startsWith(tokens []sqltext.Token, words ...string) bool {
+	return len(tokens) >= len(words) && slices.EqualFunc(tokens[:len(words)], words, func(t sqltext.Token, word string) bool { return t.Is(word) })
+}
+
+func skip(tokens []sqltext.Token, words ...string) []sqltext.Token {
+	for len(tokens) > 0 && tokens[0].Is(words...) {
+		tokens = tokens[1:]
+	}
+	return tokens
+}
+
+// spell writes tokens without their quotes.
+func spell(tokens []sqltext.Token) string {
+	words := make([]string, len(tokens))
+	for i, t := range tokens {
+		words[i] = t.Name()
+	}
+	return strings.ReplaceAll(strings.Join(words, " "), " ,", ",")
+}

@@ -1,0 +1,9 @@
+package postgres
+
+import (
+	"errors"
+
+	"provenflow/internal/wire"
+)
+
+func record(*wire.Recording) error { return errors.ErrUnsupported }

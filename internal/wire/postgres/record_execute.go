@@ -1,0 +1,209 @@
+package postgres
+
+import (
+	"io"
+	"time"
+
+	"provenflow/internal/tree"
+	"provenflow/internal/wire"
+)
+
+// abortedRequest is plumbing: how the server turns statements away in a failed transaction.
+var abortedRequest = tree.Obj(flag("aborted", true))
+
+func (r *recorder) start(at time.Time, p *portal) *execution {
+	r.emit()
+	x := &execution{at: at, request: r.request(p), query: p.query}
+	if r.isPlumbing(p.query) {
+		x.plumbing = r.plumbingRequest(p)
+	}
+	return x
+}
+
+func (r *recorder) finish(x *execution, p *portal) {
+	refused := r.refuses(p.query)
+	r.advance(p, x.results)
+	if reply := replyOf(x.results); refused && errorOf(reply).Get("code").Text == "25P02" {
+		r.Plumbing(abortedRequest, reply)
+		return
+	}
+	// With no error to show for it, a connection that the app closed first was given up.
+	x.gaveUp = r.inbox.appLeftBefore(r.answered)
+	x.extras = append(x.extras, flag("canceled", r.backend.canceledSince(x.at) && !r.backend.canceledSince(r.answered)))
+	r.last = x
+}
+
+func (r *recorder) recordExecute(m message) error {
+	p, err := r.execute(m)
+	if err != nil {
+		return err
+	}
+	if f := r.failed; f != nil {
+		if f.statement == p.statement {
+			x := r.start(f.at, p)
+			x.results, f.statement = []tree.Node{f.result}, nil
+			r.finish(x, p)
+		}
+		return nil
+	}
+	x := r.start(m.at, p)
+	result, err := r.readResult(x, p, r.reply())
+	if err != nil {
+		return err
+	}
+	if x.results = []tree.Node{result}; isFailure(result) {
+		r.failed = &stumble{result: result}
+	}
+	r.finish(x, p)
+	return nil
+}
+
+func (r *recorder) recordQuery(m message) error {
+	if r.failed != nil {
+		return nil
+	}
+	p := simplePortal(m.text())
+	x := r.start(m.at, p)
+	for m = r.reply(); m.kind != 'Z'; m = r.reply() {
+		p.columns = nil
+		result, err := r.readResult(x, p, m)
+		if err != nil {
+			return err
+		}
+		if x.results = append(x.results, result); result.Get("closed").True() {
+			r.finish(x, p)
+			return io.EOF
+		}
+	}
+	r.finish(x, p)
+	return r.ready(m)
+}
+
+// readResult reads one statement's result, from its first message.
+func (r *recorder) readResult(x *execution, p *portal, m message) (result tree.Node, err error) {
+	var rows []tree.Node
+	var copying tree.Node
+	codec, size := newRowCodec(p.columns, p.formats), 0
+	for ; err == nil; m = r.reply() {
+		if size += len(m.body); size > wire.MaxMessage {
+			return result, errTooLarge
+		}
+		var end []tree.Node
+		switch m.kind {
+		case 'T':
+			p.columns, err = decodeColumns(m)
+			codec = newRowCodec(p.columns, nil)
+		case 'D':
+			var row tree.Node
+			row, err = codec.decode(m.body)
+			rows = append(rows, row)
+		case 'G':
+			err = r.recordCopyIn(x, p, m)
+		case 'H':
+			copying, err = decodeCopyFormat(m)
+		case 'd':
+			rows = append(rows, tree.Str(string(m.body)))
+		case 'c':
+		case 'C':
+			end = append(r.asides(), tree.Str(m.text()).As("tag"))
+		case 'I':
+			end = r.asides()
+		case 's':
+			end = append(r.asides(), flag("suspended", true))
+		case 'E', 0:
+			end = r.errorResult(m).Kids
+		case 'W':
+			err = errUnsupported
+		default:
+			err = errOutOfStep
+		}
+		if end != nil {
+			return with(tree.Obj(append(columnFields(p.columns), copying.As("copy"), list("rows", rows))...), end...), nil
+		}
+		if err != nil {
+			break
+		}
+	}
+	return result, err
+}
+
+func (r *recorder) recordCopyIn(x *execution, p *portal, m message) error {
+	format, err := decodeCopyFormat(m)
+	if err != nil {
+		return err
+	}
+	if len(p.commands) != 1 {
+		return errUnsupported
+	}
+	r.catalogue.noteShape(r.Recording, r.shapeRequest(p.statement, fromCopy), format)
+	fields, err := readCopy(func() (message, error) { return r.inbox.next(&r.inbox.app) })
+	x.request = with(x.request, fields...)
+	return err
+}
+
+func (r *recorder) sync() error {
+	if r.failed != nil && r.failed.result.Get("closed").True() {
+		return io.EOF
+	}
+	m := r.reply()
+	if m.kind == 'E' && r.last != nil { // as from a deferred constraint
+		r.last.plumbing = tree.Node{}
+		r.last.extras = append(r.last.extras, decodeReport(m).As("commitError"))
+		m = r.reply()
+	}
+	if m.kind == 0 || m.kind == 'E' {
+		return io.EOF
+	}
+	return r.ready(m)
+}
+
+// ready takes a ReadyForQuery, which has the last word on the transaction.
+func (r *recorder) ready(m message) error {
+	if m.kind != 'Z' || len(m.body) != 1 {
+		return errOutOfStep
+	}
+	if x := r.last; x != nil && len(x.results) > 0 && r.failed == nil {
+		final := &x.results[len(x.results)-1]
+		*final = with(*final, r.asides()...)
+		if m.body[0] != r.status {
+			x.extras = append(x.extras, field("status", string(m.body)))
+		}
+	}
+	r.endBatch()
+	r.setStatus(m.body[0])
+	return nil
+}
+
+// endBatch records what was held back. A statement that failed without being executed is a call too.
+func (r *recorder) endBatch() {
+	r.emit()
+	if f := r.failed; f != nil && f.statement != nil {
+		if r.refuses(f.statement.query) {
+			r.Plumbing(abortedRequest, f.result)
+		} else {
+			r.Call(f.at, r.prepareRequest(f.statement), f.result)
+		}
+		r.fail()
+	}
+	r.failed = nil
+}
+
+func (r *recorder) emit() {
+	x := r.last
+	if x == nil {
+		return
+	}
+	r.last = nil
+	reply := with(replyOf(x.results), x.extras...)
+	switch {
+	case x.plumbing.Exists() && !reply.Get("canceled").True() && (x.gaveUp || !isFailure(reply)):
+		if x.gaveUp || r.needsNoMock(x.query) {
+			return
+		}
+		r.catalogue.note(r.Recording, x.at, x.plumbing, reply, false)
+	case x.gaveUp:
+		r.Call(x.at, x.request, tree.Node{})
+	default:
+		r.Call(x.at, x.request, reply)
+	}
+}

@@ -1,0 +1,9 @@
+package postgres
+
+import (
+	"errors"
+
+	"provenflow/internal/wire"
+)
+
+func replay(*wire.Replaying) error { return errors.ErrUnsupported }

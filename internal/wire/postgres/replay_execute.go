@@ -1,0 +1,206 @@
+package postgres
+
+import (
+	"errors"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"provenflow/internal/tree"
+)
+
+// missed is an internal error, which drivers do not retry.
+var missed = failure("XX000", "keploy: no recorded answer for this statement")
+
+func (r *replayer) replayQuery(m message) error {
+	p := simplePortal(m.text())
+	reply, err := r.run(p)
+	for _, result := range resultsOf(reply) {
+		if err == nil {
+			r.sendColumns(columnsOf(result), nil)
+			err = r.sendResult(result, nil)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return r.ready()
+}
+
+func (r *replayer) replayExecute(m message) error {
+	p, err := r.execute(m)
+	if err != nil {
+		return err
+	}
+	reply, err := r.run(p)
+	if err != nil {
+		return err
+	}
+	r.skipping = isFailure(reply)
+	return r.sendResult(reply, p.formats)
+}
+
+// run finds a portal's reply, and applies it to the session.
+func (r *replayer) run(p *portal) (reply tree.Node, err error) {
+	switch {
+	case r.early != nil && r.early.statement == p.statement && (r.early == p || len(p.params) == 0):
+		reply = r.earlyReply
+	case p.has(copyIn) && !r.refuses(p.query):
+		reply, err = r.replayCopyIn(p)
+	default:
+		reply = r.lookUp(p)
+	}
+	if r.early = nil; err != nil {
+		return reply, err
+	}
+	r.advance(p, resultsOf(reply))
+	if status := reply.Get("status").Text; len(status) == 1 {
+		r.setStatus(status[0])
+	}
+	if r.commitError = reply.Get("commitError"); !isFailure(reply) {
+		r.subscribe(p.query)
+	}
+	return reply, nil
+}
+
+func (r *replayer) answerEarly(p *portal) tree.Node {
+	if r.early == nil || r.early.statement != p.statement || len(p.params) > 0 {
+		r.earlyReply = r.lookUp(p)
+	}
+	r.early = p
+	return r.earlyReply
+}
+
+func (r *replayer) lookUp(p *portal) tree.Node {
+	if r.refuses(p.query) {
+		return r.refusal()
+	}
+	if r.derailed && len(p.commands) == 1 && p.has(finish, rollbackTo) {
+		if reply, ok := r.Offer(r.request(p)); ok && reply.Get("tag").Text == "ROLLBACK" {
+			return reply
+		}
+		return tree.Obj(field("tag", "ROLLBACK")) // the miss is reason enough
+	}
+	request := r.request(p)
+	if !r.isPlumbing(p.query) {
+		return r.answer(request)
+	}
+	if reply, ok := r.Offer(request); ok {
+		return r.await(reply)
+	}
+	if r.needsNoMock(p.query) {
+		return r.standardReply(p.query)
+	}
+	if reply, ok := recall(r.Replaying, r.plumbingRequest(p)); ok {
+		return reply
+	}
+	return r.answer(request)
+}
+
+func (r *replayer) answer(request tree.Node) tree.Node {
+	reply, ok := r.Answer(request)
+	if !ok {
+		r.derailed = true
+		return missed
+	}
+	return r.await(reply)
+}
+
+// await holds back a reply that the app gave up on, until it does so again.
+func (r *replayer) await(reply tree.Node) tree.Node {
+	if reply.Exists() && !reply.Get("canceled").True() {
+		return reply
+	}
+	r.flush()
+	for asked := r.App.Arrived(); !r.backend.canceledSince(asked); {
+		if _, err := r.App.Await(2 * time.Millisecond); err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
+			return tree.Obj(flag("closed", true))
+		}
+	}
+	if !reply.Exists() {
+		return failure("57014", "canceling statement due to user request")
+	}
+	return reply
+}
+
+func (r *replayer) refusal() tree.Node {
+	if reply, ok := r.Plumbing(abortedRequest); ok {
+		return reply
+	}
+	return failure("25P02", "current transaction is aborted, commands ignored until end of transaction block")
+}
+
+// replayCopyIn takes the app's rows, which are part of the request.
+func (r *replayer) replayCopyIn(p *portal) (tree.Node, error) {
+	request := r.request(p)
+	if reply, failed := r.Offer(request); failed {
+		return reply, nil
+	}
+	format, ok := r.Plumbing(r.shapeRequest(p.statement, fromCopy))
+	if !ok {
+		return r.answer(request), nil
+	}
+	r.send('G', encodeCopyFormat(format))
+	r.flush()
+	fields, err := readCopy(r.next)
+	if err != nil {
+		return tree.Node{}, err
+	}
+	return r.answer(with(request, fields...)), nil
+}
+
+// needsNoMock reports whether q is a ping or the like, whose answer is the same on every server.
+func (s *session) needsNoMock(q *query) bool {
+	return len(q.commands) == 0 || len(q.commands) == 1 && q.has(ping, deallocate, finish)
+}
+
+func (s *session) standardReply(q *query) tree.Node {
+	if len(q.commands) == 0 {
+		return tree.Obj()
+	}
+	c := q.commands[0]
+	tag := strings.ToUpper(c.tokens[0].Text)
+	switch {
+	case c.verb == ping:
+		one := columnFields([]column{{Name: []byte("?column?"), DataTypeOID: 23, DataTypeSize: 4, TypeModifier: -1}})
+		return with(tree.Obj(one...), tree.Arr(tree.Arr(tree.Int(1))).As("rows"), field("tag", "SELECT 1"))
+	case c.tokens[len(c.tokens)-1].Is("all"):
+		tag += " ALL"
+	case tag == "END":
+		tag = "COMMIT"
+	case tag == "ABORT":
+		tag = "ROLLBACK"
+	}
+	return tree.Obj(field("tag", tag))
+}
+
+func (r *replayer) subscribe(q *query) {
+	for _, c := range q.commands {
+		if channel := c.subject; c.verb == listen && r.channels[channel] == nil {
+			r.channels[channel] = r.Subscribe(subscription(channel), func(message tree.Node) { r.notify(channel, message) })
+		} else if c.verb == unlisten || c.resets("channels") {
+			r.unlisten(func(name string) bool { return c.verb == reset || name == channel })
+		}
+	}
+}
+
+func (r *replayer) unlisten(ends func(channel string) bool) {
+	for channel, cancel := range r.channels {
+		if ends(channel) {
+			cancel()
+			delete(r.channels, channel)
+		}
+	}
+}
+
+// parameterTypes are the types of a portal's parameters, with text for those that nobody stated.
+func (p *portal) parameterTypes() []uint32 {
+	types := slices.Grow(slices.Clone(p.types), len(p.params))[:max(len(p.types), len(p.params))]
+	for i := range types {
+		if types[i] == 0 {
+			types[i] = typeNamed("text").oid
+		}
+	}
+	return types
+}

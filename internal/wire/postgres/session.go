@@ -1,0 +1,272 @@
+package postgres
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgproto3"
+
+	"provenflow/internal/tree"
+)
+
+// Transaction states, as ReadyForQuery writes them.
+const (
+	idle          = 'I'
+	inTransaction = 'T'
+	aborted       = 'E'
+)
+
+// session is what a connection's earlier statements mean for its next one.
+// Plumbing may come any number of times, so what it changes (a transaction is
+// open, a search path is set) is written into each call that it bears on.
+type session struct {
+	status   byte
+	modes    string // of the open transaction
+	worked   bool   // the open transaction holds a call
+	database string // unless it is the first that the app used
+	opening  map[string]string
+	settings map[string]string
+	names    names
+	holds    bool // a cursor may outlive its transaction
+
+	statements map[string]*statement
+	portals    map[string]*portal
+}
+
+// statement is a prepared statement.
+type statement struct {
+	*query
+	given     []uint32 // parameter types that the app stated
+	types     []uint32 // the same, or as the server described them
+	columns   []column
+	described bool
+}
+
+// portal is a statement with its parameters. A simple query is one too.
+type portal struct {
+	*statement
+	params  []tree.Node
+	formats formats // of the result
+	limit   int     // rows that this Execute asks for
+	fetched int     // rows that earlier ones got
+}
+
+func newSession(o opening) *session {
+	s := &session{status: idle, opening: o.settings(), statements: map[string]*statement{}, portals: map[string]*portal{}}
+	s.settings = maps.Clone(s.opening)
+	return s
+}
+
+func simplePortal(sql string) *portal {
+	return &portal{statement: &statement{query: parseQuery(sql)}}
+}
+
+func (s *session) parse(m message) (*statement, error) {
+	var parse pgproto3.Parse
+	if err := m.decode(&parse); err != nil {
+		return nil, err
+	}
+	st := &statement{query: parseQuery(parse.Query), given: parse.ParameterOIDs, types: parse.ParameterOIDs}
+	s.statements[parse.Name] = st
+	return st, nil
+}
+
+// statement finds a statement by name. One that no Parse made came from SQL's PREPARE.
+func (s *session) statement(name string) *statement {
+	if s.statements[name] == nil {
+		s.statements[name] = simplePortal("EXECUTE " + name).statement
+	}
+	return s.statements[name]
+}
+
+func (s *session) bind(m message) (*portal, error) {
+	var bind pgproto3.Bind
+	if err := m.decode(&bind); err != nil {
+		return nil, err
+	}
+	p := &portal{statement: s.statement(bind.PreparedStatement), formats: bind.ResultFormatCodes}
+	for i, value := range bind.Parameters {
+		var oid uint32
+		if i < len(p.types) {
+			oid = p.types[i]
+		}
+		p.params = append(p.params, decodeParameter(value, oid, formats(bind.ParameterFormatCodes).binary(i)))
+	}
+	s.portals[bind.DestinationPortal] = p
+	return p, nil
+}
+
+// cursor stands for a use of a portal that no Bind made, but SQL's DECLARE.
+func (s *session) cursor(use, name string) *portal {
+	return simplePortal(use + " " + cmp.Or(s.names.cursor(name), strconv.Quote(name)))
+}
+
+func (s *session) execute(m message) (*portal, error) {
+	var execute pgproto3.Execute
+	if err := m.decode(&execute); err != nil {
+		return nil, err
+	}
+	p := s.portals[execute.Portal]
+	if p == nil {
+		p = s.cursor("FETCH", execute.Portal)
+	}
+	p.limit = int(execute.MaxRows)
+	return p, nil
+}
+
+func (s *session) close(m message) error {
+	var closing pgproto3.Close
+	if err := m.decode(&closing); err != nil {
+		return err
+	}
+	if closing.ObjectType == 'S' {
+		delete(s.statements, closing.Name)
+	} else {
+		delete(s.portals, closing.Name)
+	}
+	return nil
+}
+
+// text is a query as mocks show it.
+func (s *session) text(q *query) string {
+	sql, _ := s.names.rewrite(q)
+	return sql
+}
+
+// plumbingRequest is the part of a request that is the same on any connection.
+func (s *session) plumbingRequest(p *portal) tree.Node {
+	return tree.Obj(tree.Str(s.text(p.query)).As("sql"), list("params", p.params),
+		count("limit", p.limit), count("fetched", p.fetched), field("database", s.database))
+}
+
+func (s *session) request(p *portal) tree.Node {
+	transaction := flag("transaction", s.status != idle)
+	if s.status != idle && s.modes != "" {
+		transaction = field("transaction", s.modes)
+	}
+	var settings []tree.Node
+	for _, setting := range slices.Sorted(maps.Keys(s.settings)) {
+		settings = append(settings, tree.Str(s.settings[setting]).As(setting))
+	}
+	return with(s.plumbingRequest(p), transaction, tree.Obj(settings...).OmitEmpty().As("session"))
+}
+
+// prepareRequest is the call that a statement becomes when it fails before it is executed.
+func (s *session) prepareRequest(st *statement) tree.Node {
+	return tree.Obj(tree.Str(s.text(st.query)).As("prepare"), field("database", s.database), flag("transaction", s.status != idle))
+}
+
+// isPlumbing reports whether q, if it succeeds, is only a pool's or a driver's housekeeping.
+func (s *session) isPlumbing(q *query) bool {
+	for _, c := range q.commands {
+		switch c.verb {
+		case ping, lookUp, set, reset, deallocate:
+		case begin, finish:
+			if s.worked {
+				return false
+			}
+		default:
+			return false
+		}
+	}
+	return true
+}
+
+// refuses reports whether the server turns q away because its transaction has failed.
+func (s *session) refuses(q *query) bool {
+	return s.status == aborted && len(q.commands) > 0 && !slices.Contains([]verb{finish, chain, rollbackTo}, q.commands[0].verb)
+}
+
+// advance applies what a portal did, given its results.
+func (s *session) advance(p *portal, results []tree.Node) {
+	isCall := !s.isPlumbing(p.query)
+	_, s.names = s.names.rewrite(p.query)
+	for i, result := range results {
+		var c command
+		if i < len(p.commands) {
+			c = p.commands[i]
+		}
+		if result.Get("error").Exists() && c.verb != finish {
+			s.fail()
+			return
+		}
+		s.apply(c, p.params)
+		p.fetched += len(result.Get("rows").Kids)
+	}
+	s.worked = s.status != idle && (s.worked || isCall)
+}
+
+func (s *session) fail() {
+	if s.status != idle {
+		s.status, s.worked = aborted, true
+	}
+}
+
+func (s *session) setStatus(status byte) {
+	if s.status = status; status == idle {
+		s.modes, s.worked, s.names.savepoints = "", false, nil
+		if s.holds = s.holds && len(s.names.cursors) > 0; !s.holds {
+			s.names.cursors = nil
+		}
+	}
+}
+
+func (s *session) apply(c command, params []tree.Node) {
+	switch c.verb {
+	case work:
+		s.holds = s.holds || c.subject == "hold"
+	case begin:
+		if s.status == idle {
+			s.status, s.modes = inTransaction, c.value
+		}
+	case finish:
+		s.setStatus(idle)
+	case chain, rollbackTo:
+		s.status = inTransaction
+	case set:
+		if c.value == "$1" && len(params) > 0 {
+			c.value = params[0].Text
+		}
+		s.set(c.subject, c.value)
+	case reset:
+		if c.resets("settings") {
+			role := s.settings["role"]
+			if s.settings = maps.Clone(s.opening); c.subject != "all" {
+				s.set("role", role) // RESET ALL leaves the role alone
+			}
+		}
+		if c.resets("cursors") {
+			s.names.cursors = nil
+		}
+	}
+}
+
+func (c command) resets(subject string) bool {
+	return c.verb == reset && (c.subject == subject || c.subject == "all")
+}
+
+// cosmetic settings are those that drivers choose, and that change no statement's effect.
+var cosmetic = []string{
+	"application_name", "client_encoding", "client_min_messages", "datestyle", "intervalstyle",
+	"extra_float_digits", "bytea_output", "standard_conforming_strings", "jit",
+}
+
+// stock values put a setting back, after which the connection is like one that never changed it.
+var stock = []string{"", "default", "0", "none", "local", "read committed", "write", "public", "$user, public"}
+
+func (s *session) set(setting, value string) {
+	switch {
+	case slices.Contains(cosmetic, setting):
+	case !slices.Contains(stock, strings.ToLower(value)):
+		s.settings[setting] = value
+	case s.opening[setting] == "":
+		delete(s.settings, setting)
+	case value == "" || value == "default":
+		s.settings[setting] = s.opening[setting]
+	default:
+		s.settings[setting] = value
+	}
+}

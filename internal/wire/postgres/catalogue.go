@@ -123,6 +123,9 @@ func (s *session) describeRequest(st *statement) tree.Node {
 }
 
 func (s *session) shapeRequest(st *statement, from string) tree.Node {
+	if from == fromExecution {
+		st = &statement{query: st.query} // stated types vary with the values, and are known when it is asked
+	}
 	request := s.describeRequest(st)
 	request.Kids[0].Text = dialect.Shape(request.Kids[0].Text)
 	return with(request, field("from", from))

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"bufio"
+	"cmp"
 	"io"
 	"sync"
 	"time"
@@ -16,7 +17,12 @@ type inbox struct {
 	changed     sync.Cond
 	app, server side
 	abandoned   bool
+	deserted    bool // the app hung up a while ago
 }
+
+// lastWords is how long replies are still awaited once the app has hung up. A
+// server may go on with an abandoned statement for longer than the recording lasts.
+const lastWords = 500 * time.Millisecond
 
 type side struct {
 	messages []message
@@ -58,10 +64,18 @@ func (in *inbox) filler(s *side, from *wire.Stream, cause *error) func(*bufio.Re
 			in.mu.Unlock()
 			in.changed.Signal()
 			if err != nil {
+				time.AfterFunc(lastWords, func() { in.desert(s) })
 				return err
 			}
 		}
 	}
+}
+
+func (in *inbox) desert(s *side) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.deserted = in.deserted || s == &in.app
+	in.changed.Signal()
 }
 
 func (in *inbox) abandon() {
@@ -74,7 +88,7 @@ func (in *inbox) abandon() {
 func (in *inbox) next(s *side) (message, error) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	for !s.ready() {
+	for !s.ready() && !in.deserted {
 		in.changed.Wait()
 	}
 	return s.take()
@@ -103,7 +117,7 @@ func (in *inbox) appLeftBefore(t time.Time) bool {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	if t.IsZero() {
-		t = in.server.ended
+		t = cmp.Or(in.server.ended, time.Now())
 	}
 	return !in.app.ended.IsZero() && in.app.ended.Before(t)
 }

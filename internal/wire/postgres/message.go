@@ -136,3 +136,16 @@ func (f formats) binary(i int) bool {
 	}
 	return i < len(f) && f[i] == pgproto3.BinaryFormat
 }
+
+// textPair returns the two strings that start at an offset.
+func (m message) textPair(offset int) (string, string) {
+	first, rest, _ := strings.Cut(string(m.body[offset:]), "\x00")
+	second, _, _ := strings.Cut(rest, "\x00")
+	return first, second
+}
+
+func decodeParameterTypes(m message) ([]uint32, error) {
+	var description pgproto3.ParameterDescription
+	err := m.decode(&description)
+	return description.ParameterOIDs, err
+}

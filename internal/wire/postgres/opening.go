@@ -1,9 +1,11 @@
 package postgres
 
 import (
+	"cmp"
 	"encoding/binary"
 	"strings"
 
+	"provenflow/internal/tree"
 	"provenflow/internal/wire"
 )
 
@@ -36,4 +38,53 @@ func (o opening) parameters() map[string]string {
 	return parameters
 }
 
-func (o opening) settings() map[string]string { return map[string]string{} }
+func (o opening) database() string {
+	parameters := o.parameters()
+	return cmp.Or(parameters["database"], parameters["user"])
+}
+
+// settings are those that the connection starts with, as SET would leave them.
+// The time zone is not among them: JDBC sends that of the machine it runs on.
+func (o opening) settings() map[string]string {
+	s := session{settings: map[string]string{}}
+	for name, value := range o.parameters() {
+		switch name = strings.ToLower(name); {
+		case name == "options":
+			for option := range strings.FieldsSeq(value) {
+				if name, value, ok := strings.Cut(strings.TrimPrefix(option, "-c"), "="); ok {
+					s.set(strings.ToLower(strings.ReplaceAll(strings.TrimLeft(name, "-"), "-", "_")), value)
+				}
+			}
+		case name != "user" && name != "database" && name != "timezone" && !strings.HasPrefix(name, extensionPrefix):
+			s.set(name, value)
+		}
+	}
+	return s.settings
+}
+
+// extensionPrefix marks a start-up parameter that asks for an extension of the protocol.
+const extensionPrefix = "_pq_."
+
+// Plumbing that a start-up leaves. anyLogin stands in when a replay's app logs in otherwise.
+var (
+	tlsOffer = tree.Obj(flag("tls", true))
+	anyLogin = tree.Obj(field("login", "any"))
+)
+
+// loginRequest holds the parameters that the server reports back in its own spelling.
+func (o opening) loginRequest() tree.Node {
+	asked := map[string]string{}
+	for name, value := range o.parameters() {
+		asked[strings.ToLower(name)] = value
+	}
+	return tree.Obj(tree.Obj(field("client_encoding", asked["client_encoding"]),
+		field("datestyle", asked["datestyle"]), field("timezone", asked["timezone"])).As("login"))
+}
+
+// refusedRequest is the call that a login becomes when the server turns it down.
+func (o opening) refusedRequest(app *wire.Stream) tree.Node {
+	return tree.Obj(tree.Str(o.database()).As("connect"), flag("tls", app.Secure()))
+}
+
+// otherDatabaseRequest is plumbing that tells a replay which databases calls must name.
+func otherDatabaseRequest(name string) tree.Node { return tree.Obj(field("database", name)) }

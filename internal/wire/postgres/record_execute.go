@@ -11,6 +11,24 @@ import (
 // abortedRequest is plumbing: how the server turns statements away in a failed transaction.
 var abortedRequest = tree.Obj(flag("aborted", true))
 
+// execution is a statement that has run. It is held back until the server has said all about it.
+type execution struct {
+	at       time.Time
+	query    *query
+	request  tree.Node
+	plumbing tree.Node // its request as plumbing, if it may be that
+	results  []tree.Node
+	extras   []tree.Node // further fields of the reply
+	gaveUp   bool
+}
+
+// stumble is the error after which the server skips to the next Sync.
+type stumble struct {
+	at        time.Time
+	statement *statement // that failed before its Execute, and is no call yet
+	result    tree.Node
+}
+
 func (r *recorder) start(at time.Time, p *portal) *execution {
 	r.emit()
 	x := &execution{at: at, request: r.request(p), query: p.query}
@@ -53,6 +71,8 @@ func (r *recorder) recordExecute(m message) error {
 	}
 	if x.results = []tree.Node{result}; isFailure(result) {
 		r.failed = &stumble{result: result}
+	} else {
+		r.noteColumns(p)
 	}
 	r.finish(x, p)
 	return nil
@@ -196,6 +216,7 @@ func (r *recorder) emit() {
 	r.last = nil
 	reply := with(replyOf(x.results), x.extras...)
 	switch {
+	case len(x.query.commands) == 0: // a ping, even one that finds the connection dead
 	case x.plumbing.Exists() && !reply.Get("canceled").True() && (x.gaveUp || !isFailure(reply)):
 		if x.gaveUp || r.needsNoMock(x.query) {
 			return

@@ -37,21 +37,21 @@ func (r *replayer) replayExecute(m message) error {
 	if err != nil {
 		return err
 	}
-	r.skipping = isFailure(reply)
+	if r.describing {
+		r.sendDescription(columnsOf(reply), p.formats)
+	}
+	r.describing, r.skipping = false, isFailure(reply)
 	return r.sendResult(reply, p.formats)
 }
 
 // run finds a portal's reply, and applies it to the session.
 func (r *replayer) run(p *portal) (reply tree.Node, err error) {
-	switch {
-	case r.early != nil && r.early.statement == p.statement && (r.early == p || len(p.params) == 0):
-		reply = r.earlyReply
-	case p.has(copyIn) && !r.refuses(p.query):
+	if p.has(copyIn) && !r.refuses(p.query) {
 		reply, err = r.replayCopyIn(p)
-	default:
+	} else {
 		reply = r.lookUp(p)
 	}
-	if r.early = nil; err != nil {
+	if err != nil {
 		return reply, err
 	}
 	r.advance(p, resultsOf(reply))
@@ -62,14 +62,6 @@ func (r *replayer) run(p *portal) (reply tree.Node, err error) {
 		r.subscribe(p.query)
 	}
 	return reply, nil
-}
-
-func (r *replayer) answerEarly(p *portal) tree.Node {
-	if r.early == nil || r.early.statement != p.statement || len(p.params) > 0 {
-		r.earlyReply = r.lookUp(p)
-	}
-	r.early = p
-	return r.earlyReply
 }
 
 func (r *replayer) lookUp(p *portal) tree.Node {

@@ -64,6 +64,13 @@ func (r *replayer) sendColumns(columns []column, formats formats) {
 	r.sendEncoded(&pgproto3.RowDescription{Fields: columns})
 }
 
+// sendDescription answers a Describe, which also says when there will be no rows.
+func (r *replayer) sendDescription(columns []column, formats formats) {
+	if r.sendColumns(columns, formats); columns == nil {
+		r.send('n', nil)
+	}
+}
+
 // sendFailure returns io.EOF if the server then hung up.
 func (r *replayer) sendFailure(result tree.Node) error {
 	r.sendAsides(result)

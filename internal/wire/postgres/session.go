@@ -42,7 +42,7 @@ type statement struct {
 	given     []uint32 // parameter types that the app stated
 	types     []uint32 // the same, or as the server described them
 	columns   []column
-	described bool
+	described bool // the catalogue has it
 }
 
 // portal is a statement with its parameters. A simple query is one too.
@@ -99,9 +99,25 @@ func (s *session) bind(m message) (*portal, error) {
 	return p, nil
 }
 
-// cursor stands for a use of a portal that no Bind made, but SQL's DECLARE.
-func (s *session) cursor(use, name string) *portal {
-	return simplePortal(use + " " + cmp.Or(s.names.cursor(name), strconv.Quote(name)))
+// portal finds a portal by name. One that no Bind made came from SQL's DECLARE.
+func (s *session) portal(name string) *portal {
+	if p := s.portals[name]; p != nil {
+		return p
+	}
+	return simplePortal("FETCH " + cmp.Or(s.names.cursor(name), strconv.Quote(name)))
+}
+
+// describe finds what a Describe asks about. p is nil if that is a statement.
+func (s *session) describe(m message) (st *statement, p *portal, err error) {
+	var describe pgproto3.Describe
+	if err := m.decode(&describe); err != nil {
+		return nil, nil, err
+	}
+	if describe.ObjectType == 'S' {
+		return s.statement(describe.Name), nil, nil
+	}
+	p = s.portal(describe.Name)
+	return p.statement, p, nil
 }
 
 func (s *session) execute(m message) (*portal, error) {
@@ -109,10 +125,7 @@ func (s *session) execute(m message) (*portal, error) {
 	if err := m.decode(&execute); err != nil {
 		return nil, err
 	}
-	p := s.portals[execute.Portal]
-	if p == nil {
-		p = s.cursor("FETCH", execute.Portal)
-	}
+	p := s.portal(execute.Portal)
 	p.limit = int(execute.MaxRows)
 	return p, nil
 }

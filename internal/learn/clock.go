@@ -52,7 +52,9 @@ type instant struct {
 	message *matcher
 }
 
-func (t writtenTime) precise() bool { return t.decimals > 3 && !t.dateless }
+func (t writtenTime) precise() bool {
+	return t.decimals > 3 && !t.dateless && t.at.Nanosecond()%int(time.Millisecond) != 0
+}
 
 func (s *Session) boundTo(recorded, live writtenTime) bool {
 	known := s.instants[recorded.at.UnixMicro()]

@@ -200,7 +200,9 @@ func TestCommonGenerators(t *testing.T) {
 			return "sid=" + url.QueryEscape("s:"+base64.RawURLEncoding.EncodeToString(bytes(24))+"."+base64.RawStdEncoding.EncodeToString(bytes(32))) + "; Path=/"
 		}},
 		{"bcrypt", 2, func() string { return "$2a$10$" + drawn("./"+lower+upper+digits, 53) }},
-		{"traceparent", 0, func() string { return "00-" + hex.EncodeToString(bytes(16)) + "-" + hex.EncodeToString(bytes(8)) + "-01" }},
+		{"traceparent", 0, func() string {
+			return "00-" + hex.EncodeToString(bytes(16)) + "-" + hex.EncodeToString(bytes(8)) + "-01"
+		}},
 		{"ulid", 0, func() string { return "01E2J8" + drawn(digits+"ABCDEFGHJKMNPQRSTVWXYZ", 20) }},
 		{"short link", 10, func() string { return "http://sho.rt/" + drawn(lower+upper+digits, 6) }},
 		{"upper-case code", 10, func() string { return "ORD-" + drawn(upper+digits, 8) }},

@@ -72,7 +72,7 @@ func (s *Suite) readOptional(set, file string, into any) (name string, err error
 			continue
 		}
 		if err == nil {
-			err = s.blame(name, decodeOne(data, into))
+			err = s.blame(name, DecodeYAML(data, into))
 		}
 		return name, err
 	}

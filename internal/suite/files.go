@@ -138,6 +138,9 @@ func hashOf(data []byte) string {
 	return hashPrefix + hex.EncodeToString(sum[:])
 }
 
+// HashText hashes a text file, whatever its line ends.
+func HashText(text []byte) string { return hashOf(clean(text)) }
+
 func encode(value any) ([]byte, error) {
 	var out bytes.Buffer
 	encoder := yaml.NewEncoder(&out)
@@ -157,8 +160,8 @@ func (s *Suite) writeYAML(name string, value any, sync bool) error {
 	return s.write(name, data, sync)
 }
 
-// decodeOne reads a file of one YAML document, so that a second is never passed over.
-func decodeOne(text []byte, into any) error {
+// DecodeYAML reads a file of one YAML document, so that a second is never passed over.
+func DecodeYAML(text []byte, into any) error {
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	if err := decoder.Decode(into); err != nil && err != io.EOF {
 		return plainYAMLError(text, err)

@@ -119,7 +119,7 @@ func (s *Suite) Upload(set string) (hash string, err error) {
 		_, err := s.fetch(set, committed)
 		return committed, err
 	}
-	if w.hash != committed && !config.Recording {
+	if w.edited() {
 		if _, err := parseMocks(w.mocks, w.base != ""); err != nil {
 			return "", s.blame(path.Join(set, MocksFile), err)
 		}

@@ -126,7 +126,7 @@ func isTestFile(name string) bool {
 
 func (s *Suite) decodeTest(set string, t *Test, data []byte) error {
 	var f testFile
-	if err := decodeOne(data, &f); err != nil {
+	if err := DecodeYAML(data, &f); err != nil {
 		return err
 	}
 	spec := &f.Spec

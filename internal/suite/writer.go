@@ -108,7 +108,7 @@ func testName(request inbound.Request) string {
 func (w *Writer) Close() error { return w.journal.Close() }
 
 // Finish closes a recording, also one that a crash cut short: it writes the
-// mappings, uploads the mocks and returns the set. Any other set is only loaded.
+// mappings and returns the set. Any other set is only loaded.
 func (s *Suite) Finish(name string) (*Set, error) {
 	config, w, err := s.mocksState(name)
 	if err != nil {
@@ -117,7 +117,7 @@ func (s *Suite) Finish(name string) (*Set, error) {
 	if !config.Recording {
 		return s.Load(name)
 	}
-	if config.MockRegistry.Mock == "" && w.base == "" {
+	if w.base == "" {
 		whole := w.mocks[:bytes.LastIndex(w.mocks, []byte("\n"+separator))+1]
 		if err := s.writeWorkingCopy(name, hashOf(whole), whole); err != nil {
 			return nil, err
@@ -128,9 +128,6 @@ func (s *Suite) Finish(name string) (*Set, error) {
 		return nil, err
 	}
 	if err := set.SaveMappings(); err != nil {
-		return nil, err
-	}
-	if _, err := s.Upload(name); err != nil {
 		return nil, err
 	}
 	return set, s.UpdateConfig(name, func(c *Config) { c.Recording = false; set.Config = *c })

@@ -1,0 +1,67 @@
+// Keploy turns an app's real traffic into a regression suite that CI can trust.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"provenflow/internal/console"
+	"provenflow/internal/flow"
+	"provenflow/internal/tap"
+)
+
+var commands = []*command{recordCommand, testCommand, statusCommand, quarantineCommand, uploadCommand, downloadCommand, versionCommand}
+
+func main() {
+	tap.Main()
+	code, err := run(os.Args[1:])
+	if err != nil {
+		lines := strings.Split("keploy: "+err.Error(), "\n")
+		console.New(os.Stderr).Print(lines...)
+		if code = max(code, flow.ExitRed); errors.As(err, new(flow.UsageError)) {
+			code = flow.ExitUsage
+		}
+	}
+	os.Exit(code)
+}
+
+func run(args []string) (int, error) {
+	if len(args) > 0 && args[0] == "help" {
+		args = append(args[1:], "--help")
+	}
+	if len(args) > 0 && args[0] == "--version" {
+		args[0] = "version"
+	}
+	// The flags of all commands may come before the command's name.
+	at := 0
+	for at < len(args) && strings.HasPrefix(args[at], "-") {
+		if at++; args[at-1] == "-p" || args[at-1] == "--path" {
+			at = min(at+1, len(args))
+		}
+	}
+	for _, c := range commands {
+		if name := strings.Fields(c.name); len(args[at:]) >= len(name) && slices.Equal(args[at:at+len(name)], name) {
+			return c.run(slices.Concat(args[:at], args[at+len(name):]))
+		}
+	}
+	known := at == len(args) || slices.ContainsFunc(commands, func(c *command) bool { return strings.HasPrefix(c.name, args[at]+" ") })
+	if known && (slices.Contains(args, "--help") || slices.Contains(args, "-h")) {
+		fmt.Print(overview())
+		return flow.ExitGood, nil
+	}
+	if fmt.Fprint(os.Stderr, overview(), "\n"); at == len(args) {
+		return flow.ExitUsage, flow.Usagef("name a command")
+	}
+	return flow.ExitUsage, flow.Usagef("%q is not a command", strings.Join(args[at:min(at+2, len(args))], " "))
+}
+
+func overview() string {
+	text := "keploy turns an app's real traffic into a regression suite that CI can trust.\n\nCommands:\n"
+	for _, c := range commands {
+		text += fmt.Sprintf("  %-18s%s\n", c.name, c.summary)
+	}
+	return text + "\nExample:\n  " + recordCommand.example + "\n  " + testCommand.example + "\n\n" + switchHelp + "Each command has --help.\n"
+}

@@ -1,0 +1,51 @@
+package main
+
+import (
+	"os"
+
+	"github.com/spf13/pflag"
+
+	"provenflow/internal/flow"
+)
+
+var recordCommand = &command{
+	name:    "record",
+	summary: "record requests to the app as tests, then judge them",
+	example: `KEPLOY_PROVEN=1 keploy record -c "go run ."`,
+	setUp: func(flags *pflag.FlagSet) action {
+		opts := flow.RecordOptions{AppOutput: os.Stderr}
+		appFlags(flags, &opts.App)
+		metadata := flags.StringToString("metadata", nil, "`name=NAME` names the new set (default: test-set-N)")
+		flags.BoolVar(&opts.NoJudging, "disableAutoReplay", false, "record without judging")
+		flags.Var((*seconds)(&opts.Delay), "auto-replay-delay", "wait this long, once the app listens, before each round")
+		flags.StringVar(&opts.HealthURL, "auto-replay-health-url", "", "wait for a 2xx from this `URL` before each round")
+		flags.IntVar(&opts.ConfirmRounds, "confirm-rounds", 0, "fix the `number` of confirming rounds (default: 5, and up to 30 while they are quick)")
+		flags.BoolVar(&opts.Resume, "resume", false, "judge the sets that an interrupted record left, and record nothing")
+		flags.StringP("delay", "d", "", "")
+		flags.Lookup("delay").Hidden = true
+		return func(p *flow.Project, _ []string) (int, error) {
+			switch {
+			case flags.Changed("delay"):
+				return flow.ExitUsage, flow.Usagef("--delay is refused on record: use --auto-replay-delay")
+			case flags.Changed("confirm-rounds") && opts.ConfirmRounds < 1:
+				return flow.ExitUsage, flow.Usagef("--confirm-rounds must be at least 1")
+			}
+			for key, value := range *metadata {
+				if opts.Name = value; key != "name" {
+					return flow.ExitUsage, flow.Usagef("--metadata takes only name=NAME, not %s", key)
+				}
+			}
+			noteLowLatency(p, flags)
+			// The first signal ends the recording, and the next one the judging.
+			stages := 2
+			if opts.Resume {
+				stages = 1
+			}
+			signals := onSignals(stages)
+			ctx := signals[stages-1]
+			opts.Until = signals[0]
+			code, err := p.Record(ctx, opts)
+			return exitCode(ctx, code), err
+		}
+	},
+}

@@ -1,0 +1,31 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/pflag"
+
+	"provenflow/internal/flow"
+)
+
+var statusCommand = &command{
+	name:    "status",
+	summary: "say where the suite stands and what to do next",
+	example: "KEPLOY_PROVEN=1 keploy status --json",
+	setUp: func(flags *pflag.FlagSet) action {
+		asJSON := flags.Bool("json", false, "print one JSON object and nothing else")
+		return func(p *flow.Project, _ []string) (int, error) {
+			block, err := p.Status()
+			if err != nil {
+				return flow.ExitRed, err
+			}
+			if !*asJSON {
+				p.Out.Print(block.Lines()...)
+				return flow.ExitGood, nil
+			}
+			data, err := block.JSON()
+			fmt.Printf("%s\n", data)
+			return flow.ExitGood, err
+		}
+	},
+}

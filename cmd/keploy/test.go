@@ -1,0 +1,33 @@
+package main
+
+import (
+	"github.com/spf13/pflag"
+
+	"provenflow/internal/flow"
+)
+
+var testCommand = &command{
+	name:    "test",
+	summary: "run the gate: replay every test that is not quarantined",
+	example: "KEPLOY_PROVEN=1 keploy test",
+	setUp: func(flags *pflag.FlagSet) action {
+		var opts flow.TestOptions
+		appFlags(flags, &opts.App)
+		setsFlag(flags, &opts.Sets)
+		flags.VarP((*seconds)(&opts.Delay), "delay", "d", "wait this long, once the app listens, before the first test")
+		flags.StringVar(&opts.HealthURL, "health-url", "", "wait for a 2xx from this `URL` before the first test")
+		flags.Var((*seconds)(&opts.APITimeout), "api-timeout", "how long a response may take (default: 10 s more than twice its recorded time)")
+		flags.BoolVar(&opts.All, "all", false, "run quarantined tests too")
+		flags.BoolVar(&opts.Judge, "judge", false, "replay several times, lift the quarantines that can go, and suggest new ones")
+		return func(p *flow.Project, _ []string) (int, error) {
+			noteLowLatency(p, flags)
+			ctx := onSignals(1)[0]
+			code, err := p.Test(ctx, opts)
+			return exitCode(ctx, code), err
+		}
+	},
+}
+
+func setsFlag(flags *pflag.FlagSet, sets *[]string) {
+	flags.StringSliceVarP(sets, "test-sets", "t", nil, "only these `sets`, separated by commas")
+}

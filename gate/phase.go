@@ -1,0 +1,191 @@
+package gate
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Phase is where the suite stands.
+type Phase string
+
+// The phases.
+const (
+	Uninitialized Phase = "uninitialized"
+	Recorded      Phase = "recorded"
+	VerifiedRed   Phase = "verified_red"
+	VerifiedEmpty Phase = "verified_empty"
+	VerifiedGreen Phase = "verified_green"
+	CIWired       Phase = "ci_wired"
+)
+
+// Cause says why a run is not the verdict that it seems to be.
+type Cause string
+
+// The causes.
+const (
+	ListsChanged     Cause = "listsChanged"
+	StoppedShort     Cause = "stoppedShort"
+	PartialRun       Cause = "partialRun"
+	MocksNotUploaded Cause = "mocksNotUploaded"
+)
+
+// State is the suite on disk, and what was last done with it.
+type State struct {
+	Sets  []Set
+	Now   Snapshot
+	Last  *Run // nil if nothing was, as in a fresh clone
+	Wired bool // the CI workflow exists
+	Shell Shell
+}
+
+// Set is one set on disk.
+type Set struct {
+	Name        string
+	Tests       int
+	Quarantined int
+	Stale       int
+	Unreadable  bool // its verdicts.yaml
+	Judged      bool
+	Resumable   bool // record --resume would judge it
+	Uploaded    bool
+}
+
+// Next gives the phase by the first row of the table in docs/flow.md that
+// applies. A green block still needs Complete.
+func (s State) Next() Block {
+	b := s.decide()
+	b.Caveats = s.caveats()
+	return b
+}
+
+func (s State) decide() Block {
+	last := s.Last
+	switch {
+	case len(s.Sets) == 0:
+		return Block{Phase: Uninitialized, Summary: "there is no test set yet", Do: "record one: send requests to the app, then press Ctrl+C", Run: s.record()}
+	case last == nil:
+		return s.recorded("the gate has not run here yet")
+	case last.Recording:
+		return s.afterRecord()
+	}
+	changed, sum := last.Read.Changed(s.Now), last.total()
+	switch faults := last.faults(); {
+	case len(changed) > 0:
+		return s.recorded("changed since the last run: "+few(changed), ListsChanged)
+	case last.stoppedShort():
+		return s.red(strings.Join(faults, "; "), StoppedShort)
+	case len(faults) > 0:
+		return s.red(strings.Join(faults, "; "))
+	case sum.Passed == 0:
+		return s.empty("the last run ran no test")
+	case last.Partial != "":
+		return s.recorded("the last run passed, but is not the verdict: "+last.Partial, PartialRun)
+	}
+	if missing := s.sets(func(set Set) bool { return !set.Uploaded }); len(missing) > 0 {
+		b := s.recorded("the last run passed, but the registry lacks the mocks of "+few(missing), MocksNotUploaded)
+		b.Do, b.Options = "upload the mocks, then run the gate", []Option{{"upload the mocks", s.Shell.Keploy("mock", "upload")}}
+		return b
+	}
+	b := Block{Phase: VerifiedGreen, Summary: Count(sum.Passed, "test") + " passed in " + Count(len(s.Sets), "set"),
+		Ask: "commit the suite and add it to CI?", Do: "git add the paths on the commit line, and save the recipe as " + Workflow,
+		Options: []Option{{"record more", s.record()}}}
+	if s.Wired {
+		b.Phase, b.Ask, b.Do = CIWired, "commit the suite?", "git add the paths on the commit line; CI runs them through "+Workflow
+	}
+	return b
+}
+
+func (s State) afterRecord() Block {
+	switch {
+	case !s.Last.Finished || len(s.Last.Failures) > 0:
+		b := Block{Phase: VerifiedRed, Summary: "the recording was not judged, or CI would be red", Failures: s.Last.Failures, Do: "mend the cause, then record again", Run: s.record()}
+		if !s.Last.Finished {
+			b.Causes = []Cause{StoppedShort}
+		}
+		if len(s.sets(func(set Set) bool { return set.Resumable })) > 0 {
+			b.Do, b.Run = "mend any cause shown, then judge what was recorded", s.command("record", "--resume")
+		}
+		return b
+	case len(s.sets(func(set Set) bool { return set.Tests > set.Quarantined })) == 0:
+		return s.empty("CI would run no test")
+	}
+	return s.recorded("the gate has not run since the recording")
+}
+
+func (s State) recorded(summary string, causes ...Cause) Block {
+	return Block{Phase: Recorded, Causes: causes, Summary: summary, Do: "run the gate, which is the suite's only verdict", Run: s.CI()}
+}
+
+func (s State) red(summary string, causes ...Cause) Block {
+	return Block{Phase: VerifiedRed, Causes: causes, Summary: summary, Failures: s.Last.Failures,
+		Ask: "is the change in the app intended?", Do: "if not, fix the app and run the gate again", Run: s.CI(),
+		Options: []Option{{"it is intended: delete the set, and record it again", s.record()}, {"a test is flaky: judge again", s.command("test", "--judge")}}}
+}
+
+func (s State) empty(summary string) Block {
+	return Block{Phase: VerifiedEmpty, Summary: summary, Do: "follow the remedies of the quarantined tests, or record others", Run: s.record(),
+		Options: []Option{{"judge again", s.command("test", "--judge")}}}
+}
+
+func (s State) sets(is func(Set) bool) (names []string) {
+	for _, set := range s.Sets {
+		if is(set) {
+			names = append(names, set.Name)
+		}
+	}
+	return names
+}
+
+func (s State) caveats() (caveats []string) {
+	quarantined, stale := 0, 0
+	for _, set := range s.Sets {
+		quarantined, stale = quarantined+set.Quarantined, stale+set.Stale
+	}
+	if quarantined > 0 {
+		caveats = append(caveats, Count(quarantined, "quarantined test")+" did not run, and will not in CI")
+	}
+	if stale > 0 {
+		caveats = append(caveats, Count(stale, "quarantined test")+" changed since, and will run")
+	}
+	for _, c := range []struct {
+		format string
+		is     func(Set) bool
+	}{
+		{"CI runs no test of %s", func(set Set) bool { return set.Tests == set.Quarantined }},
+		{"never judged, so every test runs and counts: %s", func(set Set) bool { return !set.Judged }},
+		{"verdicts.yaml is unreadable, so nothing is skipped in %s", func(set Set) bool { return set.Unreadable }},
+	} {
+		if names := s.sets(c.is); len(names) > 0 {
+			caveats = append(caveats, fmt.Sprintf(c.format, few(names)))
+		}
+	}
+	return caveats
+}
+
+// CI is the command that CI runs.
+func (s State) CI() string { return s.command("test") }
+
+func (s State) record() string { return s.command("record") }
+
+func (s State) command(words ...string) string {
+	if s.Last == nil {
+		return s.Shell.Keploy(words...)
+	}
+	return s.Shell.Command(s.Last.Args, words...)
+}
+
+// recordFlags are what record calls those flags of test that it has too.
+var recordFlags = map[string]string{"-c": "-c", "--container-name": "--container-name", "--delay": "--auto-replay-delay", "--health-url": "--auto-replay-health-url"}
+
+// Command returns a test or record command with args, which are pairs of a flag of test and its value.
+func (s Shell) Command(args []string, words ...string) string {
+	for pair := range slices.Chunk(args, 2) {
+		if words[0] != "record" {
+			words = append(words, pair...)
+		} else if flag := recordFlags[pair[0]]; flag != "" {
+			words = append(append(words, flag), pair[1:]...)
+		}
+	}
+	return s.Keploy(words...)
+}

@@ -1,0 +1,70 @@
+package gate
+
+import (
+	"cmp"
+	"path"
+	"strconv"
+	"strings"
+)
+
+// Workflow is where the recipe goes, from the top of the repository.
+const Workflow = ".github/workflows/keploy.yml"
+
+// Recipe is a GitHub Actions job that runs the gate.
+type Recipe struct {
+	Commit  string // of this keploy; empty if its build does not say
+	Folder  string // where Command runs, from the top of the repository
+	Reports string // the reports' folder, from Folder
+	Command string
+}
+
+func (r Recipe) String() string {
+	return strings.NewReplacer(
+		"COMMIT", cmp.Or(r.Commit, "HEAD"),
+		"FOLDER", yamlText(cmp.Or(r.Folder, ".")),
+		"REPORTS", yamlText(path.Join(r.Folder, r.Reports)),
+		"COMMAND", strings.ReplaceAll(noExpression(r.Command), "\n", "\n          "),
+	).Replace(recipe)
+}
+
+func yamlText(text string) string { return strconv.Quote(noExpression(text)) }
+
+// noExpression keeps Actions from evaluating a user's text.
+func noExpression(text string) string { return strings.ReplaceAll(text, "${{", "${{ '${{' }}") }
+
+const recipe = `name: keploy
+on: [push, pull_request]
+permissions:
+  contents: read
+jobs:
+  keploy:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-go@v6
+        with:
+          go-version: stable
+          cache: false
+      - name: Build keploy
+        env:
+          KEPLOY_REPO: ${{ vars.KEPLOY_REPO }}
+        run: |
+          case "${KEPLOY_REPO:?set the Actions variable KEPLOY_REPO to the git URL of keploy}" in
+            *:* | /*) url=$KEPLOY_REPO ;;
+            *) url=$GITHUB_SERVER_URL/$KEPLOY_REPO ;;
+          esac
+          git clone --quiet "$url" "$RUNNER_TEMP/keploy"
+          git -C "$RUNNER_TEMP/keploy" checkout --quiet --detach COMMIT
+          CGO_ENABLED=0 go build -C "$RUNNER_TEMP/keploy" -o "$RUNNER_TEMP/bin/keploy" ./cmd/keploy
+          echo "$RUNNER_TEMP/bin" >> "$GITHUB_PATH"
+      # Build the app here, if its command does not. It needs no database or service.
+      - name: Run the gate
+        working-directory: FOLDER
+        run: |
+          COMMAND
+      - uses: actions/upload-artifact@v4
+        if: failure()
+        with:
+          name: keploy-reports
+          path: REPORTS
+`

@@ -1,0 +1,111 @@
+// Package gate says what a run of the suite means: its result, the suite's
+// phase, and what to do next. It is a pure function of plain values.
+package gate
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Run is the record of the latest recording or gate run. It is written before
+// the work starts, so that one which is killed stays unfinished.
+type Run struct {
+	Recording bool     `json:"recording,omitempty"` // a recording and its judging, which is never the verdict
+	Finished  bool     `json:"finished"`
+	Args      []string `json:"args,omitempty"`    // what CI's command needs besides keploy.yml
+	Partial   string   `json:"partial,omitempty"` // why it was not CI's command over every set
+	Sets      []SetRun `json:"sets,omitempty"`
+	Failures  []string `json:"failures,omitempty"` // a line for each, without values
+	Read      Snapshot `json:"read,omitempty"`
+}
+
+// SetRun counts what the gate did with one set.
+type SetRun struct {
+	Name        string `json:"name"`
+	Passed      int    `json:"passed"`
+	Failed      int    `json:"failed"`
+	Quarantined int    `json:"quarantined"`
+	NotRun      int    `json:"notRun"`            // because the run stopped first
+	Stopped     string `json:"stopped,omitempty"` // why it did not reach its end
+	Fault       string `json:"fault,omitempty"`   // what failed that is no test's doing
+}
+
+// Line is the set's SET line.
+func (s SetRun) Line() string {
+	return fmt.Sprintf("SET  %s: %d ran, %d passed, %d failed, %d quarantined not run", s.Name, s.Passed+s.Failed, s.Passed, s.Failed, s.Quarantined)
+}
+
+func (r *Run) total() (sum SetRun) {
+	for _, s := range r.Sets {
+		sum.Passed, sum.Failed, sum.Quarantined = sum.Passed+s.Passed, sum.Failed+s.Failed, sum.Quarantined+s.Quarantined
+	}
+	return sum
+}
+
+func (r *Run) stoppedShort() bool {
+	return !r.Finished || slices.ContainsFunc(r.Sets, func(s SetRun) bool { return s.Stopped != "" || s.NotRun > 0 && s.Fault == "" })
+}
+
+// faults lists why the run is red.
+func (r *Run) faults() (why []string) {
+	if sum := r.total(); sum.Failed > 0 {
+		why = append(why, fmt.Sprintf("%d of %s failed", sum.Failed, Count(sum.Passed+sum.Failed, "test")))
+	}
+	for _, s := range r.Sets {
+		for _, fault := range []string{s.Fault, s.Stopped} {
+			if fault != "" {
+				why = append(why, s.Name+": "+fault)
+			}
+		}
+	}
+	if len(why) == 0 && r.stoppedShort() {
+		why = append(why, "the run did not reach its end")
+	}
+	return why
+}
+
+// Failure says why a gate run must exit 1, or is empty if it passed.
+func (r *Run) Failure() string {
+	if why := r.faults(); len(why) > 0 {
+		return strings.Join(why, "; ")
+	}
+	if r.total().Passed == 0 {
+		return "no test ran"
+	}
+	return ""
+}
+
+// Snapshot is the content hash of each file that a run depends on, by path.
+type Snapshot map[string]string
+
+// Changed lists the files that differ, came or went.
+func (s Snapshot) Changed(now Snapshot) []string {
+	changed := map[string]bool{}
+	for _, side := range []Snapshot{s, now} {
+		for path := range side {
+			if s[path] != now[path] {
+				changed[path] = true
+			}
+		}
+	}
+	return slices.Sorted(maps.Keys(changed))
+}
+
+// Count writes a number with its noun.
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}
+
+// few joins the first items of a list that may be long.
+func few(items []string) string {
+	const shown = 5
+	if len(items) <= shown {
+		return strings.Join(items, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(items[:shown], ", "), len(items)-shown)
+}

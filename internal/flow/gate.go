@@ -1,0 +1,146 @@
+package flow
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"provenflow/gate"
+	"provenflow/internal/report"
+	"provenflow/internal/settings"
+	"provenflow/verdicts"
+)
+
+// TestOptions say what the gate runs.
+type TestOptions struct {
+	App
+	Sets  []string // none for all
+	All   bool     // quarantined tests too
+	Judge bool
+}
+
+// Test is the gate or, with Judge, judges again.
+func (p *Project) Test(ctx context.Context, opts TestOptions) (int, error) {
+	chosen, all, err := p.chooseSets(opts.Sets)
+	if err != nil {
+		return ExitRed, err
+	}
+	if len(all) == 0 {
+		p.Out.Printf("VERDICT  failed: %s holds no test set", p.Suite.Dir)
+		return p.next(ExitRed)
+	}
+	if opts.Judge && !p.Proven {
+		return ExitUsage, Usagef("--judge needs KEPLOY_PROVEN=1")
+	}
+	app, err := p.resolve(opts.App)
+	if err != nil {
+		return ExitUsage, err
+	}
+	s, err := p.begin("test", app)
+	if err != nil {
+		return ExitRed, err
+	}
+	defer s.report.Close()
+	if !opts.Judge {
+		return s.gate(ctx, opts, chosen, all)
+	}
+	code := ExitGood
+	for _, name := range chosen {
+		if ctx.Err() != nil || !s.judgeAgain(ctx, name) {
+			code = ExitRed
+		}
+	}
+	return p.next(code)
+}
+
+func (s *session) gate(ctx context.Context, opts TestOptions, chosen, all []string) (int, error) {
+	run := &gate.Run{Args: s.args, Partial: s.partial(opts, chosen, all), Read: gate.Snapshot{}}
+	if s.Settings.Hash != "" {
+		run.Read[settings.FileName] = s.Settings.Hash
+	}
+	var plans []plan
+	for _, name := range all {
+		// The snapshot is taken before anything is read, so an edit during the run shows.
+		if _, plan := s.survey(name, run.Read); slices.Contains(chosen, name) {
+			plans = append(plans, plan)
+		}
+	}
+	if err := s.Reports.SetLast(run); err != nil {
+		return ExitRed, fmt.Errorf("cannot write the run's record: %w", err)
+	}
+	if !s.Proven {
+		s.Out.Printf("KEPLOY_PROVEN=0: %s is ignored, so every test runs, and the run is never verified_green", verdicts.FileName)
+		for i := range plans {
+			plans[i] = plan{name: plans[i].name}
+		}
+	}
+	if !opts.All {
+		s.listQuarantined(plans)
+	}
+	var outcomes []report.Set
+	for _, plan := range plans {
+		if ctx.Err() == nil {
+			outcomes = append(outcomes, s.runSet(ctx, plan, opts.All, run))
+		}
+	}
+	if err := s.report.SaveJUnit(outcomes); err != nil {
+		return ExitRed, fmt.Errorf("cannot write the report: %w", err)
+	}
+	run.Finished = ctx.Err() == nil
+	if err := s.Reports.SetLast(run); err != nil {
+		return ExitRed, fmt.Errorf("cannot write the run's record: %w", err)
+	}
+	if why := run.Failure(); why != "" {
+		s.Out.Print("VERDICT  failed: " + why)
+		return s.next(ExitRed)
+	}
+	return s.next(ExitGood)
+}
+
+func (s *session) partial(opts TestOptions, chosen, all []string) string {
+	switch {
+	case !s.Proven:
+		return "KEPLOY_PROVEN was 0"
+	case opts.All:
+		return "--all is not what CI runs"
+	case len(chosen) < len(all):
+		return fmt.Sprintf("it ran %d of %d sets", len(chosen), len(all))
+	}
+	return ""
+}
+
+func (s *session) listQuarantined(plans []plan) {
+	var lines, remedies []string
+	for _, plan := range plans {
+		for _, name := range plan.applied.Quarantined {
+			lines = append(lines, fmt.Sprintf("  %s/%s  %s", plan.name, name, plan.list.Entries[name]))
+		}
+		for _, remedy := range s.remedies(plan.list, plan.applied.Quarantined) {
+			if !slices.Contains(remedies, remedy) {
+				remedies = append(remedies, remedy)
+			}
+		}
+	}
+	if len(lines) > 0 {
+		s.Out.Printf("QUARANTINED, not run (%d)", len(lines))
+		s.Out.Print(append(lines, remedies...)...)
+	}
+}
+
+func (s *session) unreadable(err error) {
+	s.Out.Printf("UNREADABLE  %v; no test of the set is skipped until it is mended", err)
+}
+
+// runSet runs one set and adds it to the run.
+func (s *session) runSet(ctx context.Context, plan plan, all bool, run *gate.Run) report.Set {
+	t := tally{session: s, plan: plan, run: run, counts: gate.SetRun{Name: plan.name}, outcomes: report.Set{Name: plan.name}}
+	if set, err := s.Suite.Load(plan.name); err != nil {
+		t.counts.Fault = "it cannot be read"
+		t.fail(report.Outcome{Name: "(set)"}, err.Error(), []string{fmt.Sprintf("NOT RUN  %s: %v", plan.name, err)})
+	} else {
+		t.play(ctx, set, all)
+	}
+	s.Out.Print(t.counts.Line())
+	run.Sets = append(run.Sets, t.counts)
+	return t.outcomes
+}

@@ -1,0 +1,212 @@
+package flow
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"provenflow/gate"
+	"provenflow/internal/replay"
+	"provenflow/internal/suite"
+	"provenflow/judge"
+	"provenflow/verdicts"
+)
+
+// judgeRecorded is auto-replay, for sets that were recorded but not judged.
+func (s *session) judgeRecorded(ctx context.Context, names []string, rounds int) (int, error) {
+	var failures []string
+	for _, name := range names {
+		if err := s.judgeSet(ctx, name, rounds); err != nil {
+			failures = append(failures, name+": "+err.Error())
+		}
+	}
+	if len(failures) > 0 {
+		return s.endRecording(ExitRed, failures...)
+	}
+	all, err := s.Suite.SetNames()
+	if err != nil {
+		return ExitRed, err
+	}
+	if slices.ContainsFunc(slices.Concat(names, all), func(name string) bool {
+		set, _ := s.survey(name, gate.Snapshot{})
+		return set.Tests > set.Quarantined
+	}) {
+		return s.endRecording(ExitGood)
+	}
+	return s.endRecording(ExitRed)
+}
+
+// judgeSet prints all that it finds. Its error says why CI cannot rely on the set yet.
+func (s *session) judgeSet(ctx context.Context, name string, rounds int) error {
+	set, err := s.Suite.Finish(name)
+	if err != nil {
+		s.notJudged(name, err.Error())
+		return err
+	}
+	s.warn(set.Warnings...)
+	before, _ := verdicts.Read(s.listPath(name))
+	hashesBefore := hashesOf(set)
+	skip := nameSet(before.Apply(hashesBefore).Quarantined)
+	full := replay.Learn(ctx, set, s.replayOptions(set, "full round", skip))
+	if s.Debug {
+		s.Out.Print(explainAll(name, full)...)
+	}
+	for _, baked := range full.Baked {
+		s.Out.Printf("BAKED  %s: %s moved to the background scope, where it is answered any number of times, or never (%s)", name, describe(baked.Call), gate.Count(len(baked.Mocks), "mock"))
+	}
+	c, err := s.confirm(ctx, set, full, rounds, skip)
+	v := c.Judge()
+	s.Out.Print(c.Losses(name)...)
+	if v.NotJudged != "" {
+		err = errors.New(v.NotJudged)
+	}
+	if err == nil {
+		_, err = s.Suite.Upload(name)
+	}
+	if err != nil {
+		if s.notJudged(name, err.Error()); ctx.Err() == nil {
+			s.Out.Print(s.appOutput()...)
+		}
+		return err
+	}
+	hashes := hashesOf(set)
+	err = s.writeVerdict(set, v, before, func(list verdicts.List) {
+		for test, hash := range hashes {
+			list.Move(test, hashesBefore[test], hash)
+		}
+		for test, entry := range v.Quarantined {
+			list.Entries[test] = s.stamp(entry, verdicts.ByRecord, hashes[test])
+		}
+	})
+	switch {
+	case err != nil:
+		return err
+	case v.Red:
+		return errors.New("CI would be red: a call outside any test went wrong")
+	}
+	return s.markJudged(name)
+}
+
+func (s *session) markJudged(set string) error {
+	err := s.Suite.UpdateConfig(set, func(c *suite.Config) { c.Judged = true })
+	if err != nil {
+		s.Out.Printf("NOT WRITTEN  %v", err)
+	}
+	return err
+}
+
+func (p *Project) stamp(entry verdicts.Entry, by, hash string) verdicts.Entry {
+	entry.Rec, entry.Since, entry.By, entry.Keploy = []string{hash}, time.Now().UTC().Format(time.DateOnly), by, p.Version
+	return entry
+}
+
+func (p *Project) updateList(set string, edit func(verdicts.List) (verdicts.List, error)) (verdicts.Change, error) {
+	if err := p.Reports.Make(); err != nil {
+		return verdicts.Unchanged, err
+	}
+	return verdicts.Update(p.listPath(set), p.Reports.Path("verdicts.lock"), edit)
+}
+
+// writeVerdict edits a set's list, if it is still as it was before judging, and prints the outcome.
+func (s *session) writeVerdict(set *suite.Set, v judge.Verdict, before verdicts.List, edit func(verdicts.List)) error {
+	if v.SetFailed != nil {
+		s.Out.Print(append([]string{v.SetFailedLine(set.Name)}, s.appOutput()...)...)
+	}
+	var after verdicts.List
+	change, err := s.updateList(set.Name, func(list verdicts.List) (verdicts.List, error) {
+		if !list.Equal(before) {
+			return list, errors.New("it changed while the set was judged")
+		}
+		edit(list)
+		after = list
+		return list, nil
+	})
+	if err != nil {
+		s.Out.Printf("NOT WRITTEN  %s: %v", s.listPath(set.Name), err)
+		return fmt.Errorf("%s was not written", verdicts.FileName)
+	}
+	quarantined := after.Apply(hashesOf(set)).Quarantined
+	s.Out.Print(judge.Judged(set.Name, len(set.Tests), after, quarantined, change, s.listPath(set.Name)))
+	for _, name := range quarantined {
+		s.Out.Printf("  QUARANTINED  %s/%s  %s", set.Name, name, after.Entries[name])
+	}
+	s.Out.Print(s.remedies(after, quarantined)...)
+	if len(quarantined) == len(set.Tests) {
+		s.Out.Printf("NOTE  CI runs none of %s: every test is quarantined", set.Name)
+	}
+	return nil
+}
+
+func (s *session) remedies(list verdicts.List, names []string) []string {
+	return list.RemedyLines(names, s.Shell.Command(s.args, "record"), s.Shell.Command(s.args, "test", "--judge"))
+}
+
+// judgeAgain is test --judge. It lifts quarantines, and only suggests new ones.
+func (s *session) judgeAgain(ctx context.Context, name string) (good bool) {
+	set, err := s.Suite.Load(name)
+	if err != nil {
+		s.Out.Printf("NOT JUDGED  %s: %v", name, err)
+		return false
+	}
+	before, err := verdicts.Read(s.listPath(name))
+	if err != nil {
+		s.unreadable(err)
+	}
+	c, err := s.confirm(ctx, set, replay.Run(ctx, set, s.replayOptions(set, "full round", nil)), 0, nil)
+	v := c.Judge()
+	if v.NotJudged != "" {
+		err = errors.New(v.NotJudged)
+	}
+	if err != nil {
+		s.Out.Printf("NOT JUDGED  %s: %v; mend that, then → %s", name, err, s.Shell.Command(s.args, "test", "--judge"))
+		s.Out.Print(s.appOutput()...)
+		return false
+	}
+	hashes := hashesOf(set)
+	var lines []string
+	err = s.writeVerdict(set, v, before, func(list verdicts.List) {
+		for _, test := range list.Names() {
+			if _, fails := v.Quarantined[test]; hashes[test] == "" {
+				lines = append(lines, fmt.Sprintf("PRUNED  %s/%s: the test is gone", name, test))
+			} else if !fails && !v.Red {
+				lines = append(lines, fmt.Sprintf("RUNS AGAIN  %s/%s: it passed every round", name, test))
+			} else {
+				continue
+			}
+			delete(list.Entries, test)
+		}
+	})
+	if err == nil {
+		s.Out.Print(lines...)
+	}
+	good = err == nil && v.SetFailed == nil
+	for _, test := range slices.Sorted(maps.Keys(v.Quarantined)) {
+		if entry := v.Quarantined[test]; !before.Entries[test].AppliesTo(hashes[test]) {
+			good = false
+			s.Out.Printf("QUARANTINE?  %s/%s  %s; if that is no regression → %s", name, test, entry, s.Shell.Keploy("quarantine", name+"/"+test, "--reason", entry.Reason.String()))
+		}
+	}
+	if good && !set.Config.Judged && !set.Config.Recording {
+		return s.markJudged(name) == nil
+	}
+	return good
+}
+
+func hashesOf(set *suite.Set) map[string]string {
+	hashes := make(map[string]string, len(set.Tests))
+	for _, t := range set.Tests {
+		hashes[t.Name] = t.Hash
+	}
+	return hashes
+}
+
+func nameSet(names []string) map[string]bool {
+	set := make(map[string]bool, len(names))
+	for _, name := range names {
+		set[name] = true
+	}
+	return set
+}

@@ -1,0 +1,52 @@
+package flow
+
+import (
+	"errors"
+	"fmt"
+
+	"provenflow/internal/suite"
+)
+
+// Upload puts the mocks of the named sets, or of all, in the registry.
+func (p *Project) Upload(sets []string) error {
+	return p.eachSetsMocks(sets, func(set string) (string, error) {
+		if config, _ := p.Suite.Config(set); config.Recording {
+			return "", fmt.Errorf("%s is still being recorded, or was cut short: run %s", set, p.Shell.Keploy("record", "--resume"))
+		}
+		hash, err := p.Suite.Upload(set)
+		return described(hash, "is in "+p.Suite.Registry.String()), err
+	})
+}
+
+// Download writes the mocks.yaml of the named sets, or of all.
+func (p *Project) Download(sets []string) error {
+	return p.eachSetsMocks(sets, func(set string) (string, error) {
+		hash, err := p.Suite.Download(set)
+		return described(hash, "is in "+p.Suite.Path(set, suite.MocksFile)), err
+	})
+}
+
+func described(hash, where string) string {
+	if hash == "" {
+		return "it names no mocks"
+	}
+	return hash + " " + where
+}
+
+func (p *Project) eachSetsMocks(sets []string, do func(set string) (outcome string, err error)) error {
+	chosen, _, err := p.chooseSets(sets)
+	if err != nil {
+		return err
+	}
+	if len(chosen) == 0 {
+		return fmt.Errorf("%s holds no test set", p.Suite.Dir)
+	}
+	for _, set := range chosen {
+		if outcome, setErr := do(set); setErr != nil {
+			err = errors.Join(err, setErr)
+		} else {
+			p.Out.Printf("%s: %s", set, outcome)
+		}
+	}
+	return err
+}

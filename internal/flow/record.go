@@ -1,0 +1,216 @@
+package flow
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"slices"
+	"time"
+
+	"github.com/rogpeppe/go-internal/lockedfile"
+
+	"provenflow/gate"
+	"provenflow/internal/inbound"
+	"provenflow/internal/record"
+	"provenflow/internal/settings"
+	"provenflow/internal/suite"
+	"provenflow/urlshape"
+)
+
+// RecordOptions say what to record, and how to judge it.
+type RecordOptions struct {
+	App
+	Name          string // of the new set
+	NoJudging     bool
+	ConfirmRounds int
+	Resume        bool
+	AppOutput     io.Writer // also shows the app's output as it comes
+	// Until ends the recording, after which judging starts.
+	Until context.Context
+}
+
+// Record records a set and judges it, or judges those that were left unjudged.
+func (p *Project) Record(ctx context.Context, opts RecordOptions) (int, error) {
+	if opts.Name != "" {
+		if err := suite.CheckSetName(opts.Name); err != nil {
+			return ExitUsage, Usagef("--metadata: %v", err)
+		}
+	}
+	app, err := p.resolve(opts.App)
+	if err != nil {
+		return ExitUsage, err
+	}
+	s, err := p.begin("record", app)
+	if err != nil {
+		return ExitRed, err
+	}
+	defer s.report.Close()
+	unlock, err := s.lockRecording()
+	if err != nil {
+		return ExitRed, err
+	}
+	defer unlock()
+	if opts.Resume {
+		return s.resume(ctx, opts)
+	}
+	summary, err := s.capture(opts)
+	if err != nil {
+		return ExitRed, err
+	}
+	crashed := summary.Exited && summary.ExitCode != 0
+	if crashed || summary.Tests == 0 {
+		return s.failedRecording(summary)
+	}
+	s.Out.Printf("Recorded %s in %s", gate.Count(summary.Tests, "test"), p.Suite.Path(summary.Set))
+	if opts.NoJudging || !p.Proven {
+		return s.leaveUnjudged(summary.Set)
+	}
+	return s.judgeRecorded(ctx, []string{summary.Set}, opts.ConfirmRounds)
+}
+
+// lockRecording keeps a second record from judging a set that is still being written.
+func (s *session) lockRecording() (unlock func(), err error) {
+	type lock struct {
+		unlock func()
+		err    error
+	}
+	locked := make(chan lock)
+	abandoned := make(chan struct{})
+	go func() {
+		unlock, err := lockedfile.MutexAt(s.Reports.Path("record.lock")).Lock()
+		select {
+		case locked <- lock{unlock, err}:
+		case <-abandoned:
+			if err == nil {
+				unlock()
+			}
+		}
+	}()
+	select {
+	case l := <-locked:
+		return l.unlock, l.err
+	case <-time.After(time.Second):
+		close(abandoned)
+		return nil, fmt.Errorf("another keploy record is running in %s: end it first", s.Suite.Dir)
+	}
+}
+
+func (s *session) capture(opts RecordOptions) (record.Summary, error) {
+	listening := make(chan struct{}, 1)
+	hint := time.AfterFunc(10*time.Second, func() {
+		if len(listening) == 0 {
+			s.Out.Print("The app has not listened on a TCP port yet. Ctrl+C gives up.")
+		}
+	})
+	defer hint.Stop()
+	var begun bool
+	var beginErr error
+	summary, err := record.Run(opts.Until, s.Suite, record.Options{
+		Command: s.app.Command, Output: io.MultiWriter(s.report, opts.AppOutput), Set: opts.Name, Real: s.Settings.Mock.Real,
+		Listening: func(port int) {
+			if len(listening) == 0 {
+				listening <- struct{}{}
+			}
+			s.Out.Printf("Recording: the app is listening on port %d. Send it requests, then press Ctrl+C.", port)
+		},
+		Recorded: func(test string, e inbound.Exchange) {
+			if !begun {
+				begun, beginErr = true, s.beginRecording()
+			}
+			if target, err := url.Parse(e.Request.URL); err == nil && (s.Out.Terminal || s.Debug) {
+				s.Out.Printf("  %s  %s %s  %d", test, e.Request.Method, urlshape.URL(target.RequestURI()), e.Response.Status)
+			}
+		},
+	})
+	s.note(summary.Notes, nil)
+	return summary, errors.Join(err, beginErr)
+}
+
+// beginRecording waits for the first test, so that a command that never worked is not saved.
+func (s *session) beginRecording() error {
+	err := s.Settings.Remember(settings.WithoutCredentials(s.app.Command), s.app.Container)
+	s.args = s.Project.args(s.app)
+	return errors.Join(err, s.Reports.SetLast(&gate.Run{Recording: true, Args: s.args}))
+}
+
+func (s *session) endRecording(code int, failures ...string) (int, error) {
+	if err := s.Reports.SetLast(&gate.Run{Recording: true, Finished: true, Args: s.args, Failures: failures}); err != nil {
+		return ExitRed, err
+	}
+	return s.next(code)
+}
+
+func (s *session) failedRecording(summary record.Summary) (int, error) {
+	code, cause, step := ExitRed, "no request reached the app", "send it requests before you press Ctrl+C"
+	switch {
+	case summary.Exited && summary.ExitCode != 0:
+		code, cause, step = summary.ExitCode, fmt.Sprintf("the app exited with code %d", summary.ExitCode), "check that the command runs by itself"
+		if summary.ExitCode == 127 {
+			cause, step = cause+" (command not found)", "check the command given with -c"
+		}
+	case summary.Exited:
+		cause, step = "the app exited before any request came", "the command must start a server and stay running"
+	case !summary.Listened:
+		cause, step = "the app never listened on a TCP port", "check that the command starts the server"
+	}
+	if summary.LastLoss != "" {
+		s.Out.Print("RECORDING LOST  " + summary.LastLoss)
+	}
+	if summary.Tests == 0 {
+		s.Out.Print(append([]string{"Nothing was recorded: " + cause + "; " + step}, s.appOutput()...)...)
+		return s.next(code)
+	}
+	if _, err := s.Suite.Finish(summary.Set); err != nil {
+		return code, err
+	}
+	s.notJudged(summary.Set, cause+" while recording")
+	s.Out.Print(s.appOutput()...)
+	return s.endRecording(code, summary.Set+": "+cause+" while recording")
+}
+
+func (s *session) notJudged(set, cause string) {
+	s.Out.Printf("NOT JUDGED  %s: %s; the recording is kept, and judged by → %s", set, cause, s.Shell.Command(s.args, "record", "--resume"))
+}
+
+func (s *session) leaveUnjudged(set string) (int, error) {
+	if _, err := s.Suite.Finish(set); err != nil {
+		return ExitRed, err
+	}
+	why := "--disableAutoReplay"
+	if !s.Proven {
+		why = "KEPLOY_PROVEN=0"
+	}
+	s.Out.Printf("Judging is off (%s), so nothing is learned or quarantined. To judge the set → %s", why, s.Shell.Command(s.args, "record", "--resume"))
+	return s.endRecording(ExitGood)
+}
+
+func (s *session) resume(ctx context.Context, opts RecordOptions) (int, error) {
+	if opts.NoJudging || !s.Proven {
+		return ExitUsage, Usagef("--resume judges, so it needs KEPLOY_PROVEN=1 and no --disableAutoReplay")
+	}
+	names, err := s.Suite.SetNames()
+	names = slices.DeleteFunc(names, func(name string) bool {
+		config, configErr := s.Suite.Config(name)
+		hashes, testsErr := s.Suite.TestHashes(name)
+		if config.Recording && testsErr == nil && len(hashes) == 0 {
+			s.Out.Printf("%s was cut short before its first request, so it is removed", name)
+			err = errors.Join(err, s.Suite.Remove(name))
+			return true
+		}
+		err = errors.Join(err, configErr)
+		return !resumable(config)
+	})
+	if err != nil {
+		return ExitRed, err
+	}
+	if len(names) == 0 {
+		s.Out.Print("No recording is waiting to be judged.")
+		return s.next(ExitRed)
+	}
+	if err := s.beginRecording(); err != nil {
+		return ExitRed, err
+	}
+	return s.judgeRecorded(ctx, names, opts.ConfirmRounds)
+}

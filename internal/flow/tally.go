@@ -1,0 +1,121 @@
+package flow
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"provenflow/gate"
+	"provenflow/internal/replay"
+	"provenflow/internal/report"
+	"provenflow/internal/suite"
+)
+
+// tally gathers what one set's run comes to.
+type tally struct {
+	*session
+	plan     plan
+	run      *gate.Run
+	counts   gate.SetRun
+	outcomes report.Set
+}
+
+func (t *tally) play(ctx context.Context, set *suite.Set, all bool) {
+	t.announce(set)
+	// What counts is what was loaded, should a file have changed since the snapshot.
+	hashes := hashesOf(set)
+	snapshotRecording(set.Name, hashes, set.MocksHash, t.run.Read)
+	listed := t.plan.list.Apply(hashes).Quarantined
+	var skip map[string]bool
+	if !all {
+		skip, t.counts.Quarantined = nameSet(listed), len(listed)
+		for _, name := range listed {
+			t.outcomes.Tests = append(t.outcomes.Tests, report.Outcome{Name: name, Skipped: t.plan.list.Entries[name].String()})
+		}
+	}
+	if len(skip) == len(set.Tests) {
+		t.Out.Printf("NOTE  CI runs none of %s", set.Name)
+		return
+	}
+	result := replay.Run(ctx, set, t.replayOptions(set, "the gate", skip))
+	t.note(result.Notes, result.Real)
+	for _, test := range result.Tests {
+		t.add(test, all && t.plan.list.Entries[test.Name].AppliesTo(hashes[test.Name]))
+	}
+	t.addUnowned(result)
+	if !result.Passed() && ctx.Err() == nil && (result.Stopped != nil || slices.ContainsFunc(result.Tests, brokeDown)) {
+		t.Out.Print(t.appOutput()...)
+	}
+}
+
+// brokeDown reports whether the app's own output may explain a test's failure.
+func brokeDown(t replay.TestResult) bool {
+	return t.Error != "" || t.Response != nil && (t.Response.Status >= 500 || t.Response.Status == 0)
+}
+
+func (t *tally) announce(set *suite.Set) {
+	t.warn(set.Warnings...)
+	if t.plan.listErr != nil {
+		t.unreadable(t.plan.listErr)
+	}
+	if !set.Config.Judged && t.Proven {
+		command := []string{"test", "--judge"}
+		if resumable(set.Config) {
+			command = []string{"record", "--resume"}
+		}
+		t.Out.Printf("UNLISTED  %s was never judged, so all its tests run and count; to judge it → %s", set.Name, t.Shell.Command(t.args, command...))
+	}
+	for _, name := range t.plan.applied.Stale {
+		t.Out.Printf("STALE  %s/%s changed since it was quarantined, so it runs", set.Name, name)
+	}
+}
+
+func (t *tally) add(test replay.TestResult, quarantined bool) {
+	name, outcome := t.plan.name+"/"+test.Name, report.Outcome{Name: test.Name, Elapsed: test.Elapsed}
+	if quarantined && test.Ran {
+		t.Out.Printf("RAN ANYWAY  %s is quarantined (%s), and %s", name, t.plan.list.Entries[test.Name].Reason, map[bool]string{true: "passed", false: "failed"}[test.Passed()])
+	}
+	switch {
+	case !test.Ran:
+		t.counts.NotRun++
+		outcome.Failure = "not run: the run stopped first"
+		t.outcomes.Tests = append(t.outcomes.Tests, outcome)
+	case test.Passed():
+		t.counts.Passed++
+		t.outcomes.Tests = append(t.outcomes.Tests, outcome)
+	default:
+		t.counts.Failed++
+		t.fail(outcome, name+": "+summarise(test), explain(name, test))
+	}
+}
+
+func (t *tally) addUnowned(result *replay.Result) {
+	name := t.plan.name
+	if result.SetFailed() {
+		t.counts.Fault = "a call that no test owns went wrong"
+		t.fail(report.Outcome{Name: "(outside any test)"}, name+": "+t.counts.Fault, explainUnowned(name, result))
+	}
+	if result.Stopped == nil {
+		return
+	}
+	if t.counts.Stopped = result.Stopped.Error(); errors.Is(result.Stopped, context.Canceled) {
+		t.counts.Stopped = "interrupted"
+	}
+	line := fmt.Sprintf("NOT RUN  %s: %s (%s left)", name, t.counts.Stopped, gate.Count(t.counts.NotRun, "test"))
+	t.fail(report.Outcome{Name: "(run)"}, name+": "+t.counts.Stopped, []string{line})
+}
+
+// maxFailures is how many failures the NEXT block lists.
+const maxFailures = 20
+
+func (t *tally) fail(outcome report.Outcome, summary string, details []string) {
+	t.Out.Print(details...)
+	outcome.Failure, outcome.Details = summary, details
+	t.outcomes.Tests = append(t.outcomes.Tests, outcome)
+	if failures := &t.run.Failures; len(*failures) < maxFailures {
+		*failures = append(*failures, summary)
+	} else {
+		*failures = append((*failures)[:maxFailures], "and more, all listed in "+t.report.Dir)
+	}
+}

@@ -1,0 +1,88 @@
+package report
+
+import (
+	"encoding/xml"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/google/renameio/v2/maybe"
+)
+
+// Outcome is how a test, or a set as a whole, fared.
+type Outcome struct {
+	Name    string
+	Elapsed time.Duration
+	Skipped string   // the reason of its quarantine
+	Failure string   // a line, if it failed or could not run
+	Details []string // what was printed about the failure
+}
+
+// Set is the outcomes of one set.
+type Set struct {
+	Name  string
+	Tests []Outcome
+}
+
+type junitCounts struct {
+	Tests    int `xml:"tests,attr"`
+	Failures int `xml:"failures,attr"`
+	Skipped  int `xml:"skipped,attr"`
+}
+
+type junitSuite struct {
+	Name string `xml:"name,attr"`
+	junitCounts
+	Cases []junitCase `xml:"testcase"`
+}
+
+type junitCase struct {
+	Name    string        `xml:"name,attr"`
+	Class   string        `xml:"classname,attr"`
+	Seconds float64       `xml:"time,attr"`
+	Skipped *junitMessage `xml:"skipped"`
+	Failure *junitMessage `xml:"failure"`
+}
+
+type junitMessage struct {
+	Message string `xml:"message,attr"`
+	Text    string `xml:",chardata"`
+}
+
+func (c *junitCounts) add(t junitCase) {
+	c.Tests++
+	if t.Failure != nil {
+		c.Failures++
+	} else if t.Skipped != nil {
+		c.Skipped++
+	}
+}
+
+// SaveJUnit writes junit.xml, with quarantined tests as skipped.
+func (r *Run) SaveJUnit(sets []Set) error {
+	var all struct {
+		XMLName xml.Name `xml:"testsuites"`
+		junitCounts
+		Suites []junitSuite `xml:"testsuite"`
+	}
+	for _, set := range sets {
+		suite := junitSuite{Name: set.Name}
+		for _, t := range set.Tests {
+			c := junitCase{Name: t.Name, Class: set.Name, Seconds: float64(t.Elapsed.Milliseconds()) / 1000}
+			if t.Failure != "" {
+				c.Failure = &junitMessage{t.Failure, strings.Join(t.Details, "\n")}
+			} else if t.Skipped != "" {
+				c.Skipped = &junitMessage{Message: t.Skipped}
+			}
+			suite.Cases = append(suite.Cases, c)
+			suite.add(c)
+			all.add(c)
+		}
+		all.Suites = append(all.Suites, suite)
+	}
+	data, err := xml.MarshalIndent(all, "", "  ")
+	if err != nil {
+		return err
+	}
+	return maybe.WriteFile(filepath.Join(r.Dir, "junit.xml"), append([]byte(xml.Header), data...), 0o644)
+}

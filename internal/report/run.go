@@ -1,0 +1,77 @@
+package report
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"provenflow/judge"
+)
+
+const (
+	// maxLog is how much of the app's output one run keeps.
+	maxLog = 64 << 20
+	// tailBytes and tailLines bound what is shown of it.
+	tailBytes = 8 << 10
+	tailLines = 20
+)
+
+// Run is the folder of one run. As an io.Writer it takes the app's output.
+type Run struct {
+	Dir string
+
+	mu     sync.Mutex
+	log    *os.File
+	logged int
+	tail   []byte
+}
+
+func openRun(dir string) (*Run, error) {
+	log, err := os.OpenFile(filepath.Join(dir, "app.log"), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	return &Run{Dir: dir, log: log}, err
+}
+
+// Write never fails: a log that cannot be kept must not stop the app.
+func (r *Run) Write(p []byte) (int, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.logged < maxLog {
+		r.log.Write(p)
+		r.logged += len(p)
+	}
+	if r.tail = append(r.tail, p...); len(r.tail) > 2*tailBytes {
+		r.tail = append(r.tail[:0], r.tail[len(r.tail)-tailBytes:]...)
+	}
+	return len(p), nil
+}
+
+// Section starts a part of the log, for one start of the app.
+func (r *Run) Section(title string) {
+	r.Write([]byte("--- " + title + " ---\n"))
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.tail = r.tail[:0]
+}
+
+// LogPath is where the app's output is kept.
+func (r *Run) LogPath() string { return r.log.Name() }
+
+// Tail returns the last lines of the current section.
+func (r *Run) Tail() []string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	lines := strings.FieldsFunc(string(r.tail), func(c rune) bool { return c == '\n' || c == '\r' })
+	return lines[max(0, len(lines)-tailLines):]
+}
+
+// SaveCase keeps the rounds of a set, from which its verdict follows.
+func (r *Run) SaveCase(set string, rounds judge.Case) error {
+	return Reports(r.Dir).writeJSON(set+".rounds.json", struct {
+		Version int `json:"version"`
+		judge.Case
+	}{1, rounds})
+}
+
+// Close ends the log.
+func (r *Run) Close() error { return r.log.Close() }

@@ -1,0 +1,93 @@
+package judge
+
+import (
+	"time"
+
+	"provenflow/verdicts"
+)
+
+// Confirming rounds go on past MinRounds for as long as they are quick.
+const (
+	MinRounds   = 5
+	MaxRounds   = 30
+	QuickRounds = time.Second
+)
+
+// Case is the rounds of one set so far.
+type Case struct {
+	Tests   []string `json:"tests"` // every test of the set
+	Full    Round    `json:"full"`
+	Confirm []Round  `json:"confirm"`
+}
+
+// Verdict is what a case comes to.
+type Verdict struct {
+	// Quarantined holds each entry's reason, rounds and evidence, by test name.
+	Quarantined map[string]verdicts.Entry
+	// SetFailed is what went wrong outside every test, if anything did.
+	SetFailed *verdicts.Evidence
+	// Red says that the last confirming round failed although all that is quarantined was skipped.
+	Red bool
+	// NotJudged is why a round could not finish. There is then no verdict.
+	NotJudged string
+}
+
+// Judge gives the verdict on the rounds so far.
+func (c Case) Judge() Verdict {
+	v := Verdict{Quarantined: map[string]verdicts.Entry{}}
+	if c.Full.Unowned.Any() {
+		c.failSet(&v)
+		return v
+	}
+	v.take(c.Full, false)
+	for _, round := range c.Confirm {
+		if v.take(round, true); round.Unowned.Any() {
+			evidence := round.Unowned.evidence(round.Lost)
+			v.SetFailed, v.Red, v.NotJudged = &evidence, true, ""
+		}
+	}
+	return v
+}
+
+func (c Case) failSet(v *Verdict) {
+	evidence := c.Full.Unowned.evidence(c.Full.Lost)
+	entry := verdicts.Entry{Reason: verdicts.SetFailed, Rounds: verdicts.Rounds{Full: verdicts.FailedAsSet, Confirm: verdicts.Skipped}, Evidence: evidence}
+	if len(c.Full.Lost) > 0 {
+		entry.Reason = verdicts.SetCaptureIncomplete
+	}
+	v.SetFailed = &evidence
+	for _, name := range c.Tests {
+		v.Quarantined[name] = entry
+	}
+}
+
+func (v *Verdict) take(round Round, confirming bool) {
+	if round.Stopped != "" {
+		v.NotJudged = round.Stopped
+	}
+	rounds := verdicts.Rounds{Full: verdicts.Failed, Confirm: verdicts.Skipped}
+	if confirming {
+		rounds = verdicts.Rounds{Full: verdicts.Passed, Confirm: verdicts.Failed}
+	}
+	for _, t := range round.Tests {
+		if _, already := v.Quarantined[t.Name]; t.Any() && !already {
+			v.Quarantined[t.Name] = verdicts.Entry{Reason: t.reason(confirming), Rounds: rounds, Evidence: t.evidence(t.Lost)}
+		}
+	}
+}
+
+// NeedsRound reports whether another confirming round is due, when they have
+// taken spent so far. fixed is the count that the user asked for, or 0. A round
+// that quarantines a test always earns another, so the last one is clean.
+func (c Case) NeedsRound(fixed int, spent time.Duration) bool {
+	v, done := c.Judge(), len(c.Confirm)
+	switch {
+	case v.NotJudged != "" || v.SetFailed != nil || len(v.Quarantined) == len(c.Tests):
+		return false
+	case done == 0 || !c.Confirm[done-1].Clean():
+		return true
+	case fixed > 0:
+		return done < fixed
+	}
+	return done < MinRounds || done < MaxRounds && spent < QuickRounds
+}

@@ -43,12 +43,9 @@ func readPacket(in io.Reader) (packet []byte, sequence byte, err error) {
 		if whole.Len()+size > wire.MaxMessage {
 			return nil, 0, errTooLarge
 		}
-		whole.Grow(size)
-		chunk := whole.AvailableBuffer()[:size]
-		if _, err := io.ReadFull(in, chunk); err != nil {
+		if _, err := io.CopyN(&whole, in, int64(size)); err != nil {
 			return nil, 0, err
 		}
-		whole.Write(chunk)
 	}
 	return whole.Bytes(), sequence, nil
 }
@@ -96,15 +93,16 @@ func (z *inflater) fill() error {
 	if _, err := io.ReadFull(z.in, header.rest); err != nil {
 		return err
 	}
-	body, _, size := make([]byte, header.uint(3)), header.uint(1), int64(header.uint(3))
-	if _, err := io.ReadFull(z.in, body); err != nil {
+	packed, _, size := int64(header.uint(3)), header.uint(1), int64(header.uint(3))
+	if size == 0 {
+		_, err := io.CopyN(&z.plain, z.in, packed)
 		return err
 	}
-	if size == 0 {
-		z.plain.Write(body)
-		return nil
+	var body bytes.Buffer
+	if _, err := io.CopyN(&body, z.in, packed); err != nil {
+		return err
 	}
-	plain, err := z.open(bytes.NewReader(body))
+	plain, err := z.open(&body)
 	if err == nil {
 		defer plain.Close()
 		_, err = io.CopyN(&z.plain, plain, size)

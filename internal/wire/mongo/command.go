@@ -22,7 +22,7 @@ var (
 	// chores are plumbing that drivers send when they see fit, and that may just succeed.
 	chores = set("ping endSessions refreshSessions killCursors logout")
 	// inquiries are plumbing that needs its recorded reply.
-	inquiries = set("buildInfo buildinfo getnonce")
+	inquiries = set("buildInfo buildinfo getnonce getlasterror")
 
 	onCollection = set("find insert update delete findAndModify aggregate count distinct create drop createIndexes dropIndexes listIndexes")
 
@@ -56,8 +56,11 @@ func mapped(n tree.Node, change func(tree.Node) tree.Node) tree.Node {
 	return n
 }
 
-// plumbing is the request under which a command is kept whatever its arguments.
-func plumbing(verb string) tree.Node { return tree.Obj(tree.Int(1).As(verb)) }
+// plumbing is the request under which a command is kept whatever its arguments. A success is
+// kept apart from a failure, which may only mean that the connection had not logged in yet.
+func plumbing(verb string, ok bool) tree.Node {
+	return tree.Obj(tree.Int(1).As(verb), tree.Boolean(!ok).OmitEmpty().As("failed"))
+}
 
 // request writes a command so that equal meanings give equal trees. Its startTransaction
 // and autocommit fields stay, and tell whether it is part of a transaction.

@@ -18,10 +18,10 @@ var stranger = tree.Obj(
 
 // helloRequest keeps a server's roles apart, since it may be elected during a recording.
 func helloRequest(writable bool) tree.Node {
-	return with(plumbing("hello"), tree.Boolean(writable).As("writable"))
+	return with(plumbing("hello", true), tree.Boolean(writable).As("writable"))
 }
 
-// members lists the hosts of the replica set that a hello describes.
+// members lists the hosts of the replica set that a hello describes, the electable ones first.
 func members(hello tree.Node) (hosts []string) {
 	for _, host := range slices.Concat(hello.Get("hosts").Kids, hello.Get("passives").Kids, hello.Get("arbiters").Kids) {
 		hosts = append(hosts, host.Text)
@@ -31,8 +31,8 @@ func members(hello tree.Node) (hosts []string) {
 
 // callDestination is one for a whole replica set, as drivers pick the member to read from at random.
 func callDestination(hello tree.Node, dialled string) string {
-	if hosts := members(hello); len(hosts) > 1 {
-		return slices.Min(hosts)
+	if hosts, electable := members(hello), len(hello.Get("hosts").Kids); len(hosts) > 1 && electable > 0 {
+		return slices.Min(hosts[:electable])
 	}
 	return dialled
 }

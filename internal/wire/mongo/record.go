@@ -101,8 +101,8 @@ func (r *recorder) pair(s sent, reply tree.Node) {
 	case hellos[verb]:
 		r.hello(reply)
 	case verb == "ping" || inquiries[verb]:
-		if isOK(reply) {
-			calls.Plumbing(plumbing(verb), reply)
+		if reply.Exists() {
+			calls.Plumbing(plumbing(verb, isOK(reply)), reply)
 		}
 	case logins[verb] || chores[verb]:
 	case verb == "getMore" && isWatched(command):

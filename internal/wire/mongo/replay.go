@@ -25,7 +25,7 @@ func replay(r *wire.Replaying) error {
 		}
 		var out []byte
 		reply, err := rep.serve(m)
-		if m.has(moreToCome) && err == nil || !reply.Exists() && err == nil {
+		if err == nil && (m.has(moreToCome) || !reply.Exists()) {
 			continue // no reply is wanted, or the recorded app gave up before one came
 		}
 		if err == nil {
@@ -68,11 +68,13 @@ func (r *replayer) answer(request tree.Node) tree.Node {
 
 func (r *replayer) plumbing(command tree.Node) tree.Node {
 	verb := name(command)
-	if reply, ok := r.calls.Plumbing(plumbing(verb)); ok {
-		return reply
+	for _, ok := range []bool{true, false} {
+		if reply, found := r.calls.Plumbing(plumbing(verb, ok)); found {
+			return reply
+		}
 	}
 	if inquiries[verb] {
-		return r.answer(plumbing(verb))
+		return r.answer(plumbing(verb, true))
 	}
 	return tree.Obj(command.Get("cursors").As("cursorsKilled"), succeeded)
 }

@@ -133,7 +133,8 @@ func (r *round) longestPeriod() (period time.Duration) {
 			}
 			previous := r.startup.End
 			if i := slices.IndexFunc(heard, func(other *call.Call) bool { return ledger.Alike(other, mock) }); i >= 0 {
-				previous, heard = heard[i].At, slices.Delete(heard, i, i+1)
+				previous = heard[i].At
+				heard = slices.Delete(heard, i, i+1)
 			}
 			period, heard = max(period, mock.At.Sub(previous)+longGap), slices.Insert(heard[:min(len(heard), remembered)], 0, mock)
 		}

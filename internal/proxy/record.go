@@ -7,6 +7,7 @@ import (
 	"provenflow/internal/call"
 	"provenflow/internal/tree"
 	"provenflow/internal/wire"
+	"provenflow/internal/wire/http2"
 	"provenflow/internal/wire/tcp"
 )
 
@@ -73,5 +74,6 @@ func (l *link) serverSpeaksFirst() bool {
 		defer side.SetReadDeadline(time.Time{})
 	}
 	<-spoke
-	return first == l.server && l.app.In.Buffered() == 0
+	greeting, _ := l.server.In.Peek(l.server.In.Buffered())
+	return first == l.server && l.app.In.Buffered() == 0 && !http2.ServerPreface(greeting)
 }

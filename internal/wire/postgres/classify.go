@@ -64,7 +64,9 @@ func classify(tokens []sqltext.Token) command {
 	case "select", "with":
 		return classifySelect(tokens)
 	case "show":
-		return command{verb: lookUp}
+		if !isAppSetting(strings.ReplaceAll(spell(rest), " ", "")) {
+			return command{verb: lookUp}
+		}
 	case "set":
 		return classifySet(rest)
 	case "reset":
@@ -156,18 +158,25 @@ func classifySet(rest []sqltext.Token) command {
 }
 
 func setCommand(setting, value string) command {
-	setting = strings.ToLower(setting)
-	if owner, _, dotted := strings.Cut(setting, "."); dotted && !slices.Contains(tunables, owner) {
+	if isAppSetting(setting) {
 		return command{}
 	}
-	return command{verb: set, subject: setting, value: value}
+	return command{verb: set, subject: strings.ToLower(setting), value: value}
 }
 
-// serverFacts are the words of a SELECT that only asks about the server or the session.
-var serverFacts = []string{
-	"select", "pg_catalog", "version", "current_schema", "current_schemas", "current_database", "current_catalog",
-	"current_user", "session_user", "current_setting", "pg_is_in_recovery", "true", "false", "int", "integer", "text",
+func isAppSetting(setting string) bool {
+	owner, _, dotted := strings.Cut(strings.ToLower(setting), ".")
+	return dotted && !slices.Contains(tunables, owner)
 }
+
+// serverFacts are what a SELECT may ask of the server or the session without being a call.
+var serverFacts = []string{
+	"version", "current_schema", "current_schemas", "current_database", "current_catalog",
+	"current_user", "session_user", "pg_is_in_recovery",
+}
+
+// fillers may stand beside those.
+var fillers = []string{"select", "as", "pg_catalog", "true", "false", "int", "integer", "text"}
 
 func classifySelect(tokens []sqltext.Token) command {
 	if len(tokens) == 2 && tokens[1].Is("1") {
@@ -176,21 +185,24 @@ func classifySelect(tokens []sqltext.Token) command {
 	if readsOnlyTypes(tokens) {
 		return command{verb: lookUp}
 	}
-	c := command{verb: lookUp}
+	c, asks, hasValues := command{verb: lookUp}, false, false
 	for i, t := range tokens {
-		switch {
-		case t.Kind != sqltext.Word && t.Kind != sqltext.QuotedName, t.Is("as"), i > 0 && tokens[i-1].Is("as"), t.Is(serverFacts...):
+		switch args := tokens[i+1:]; {
+		case t.Kind == sqltext.Symbol, t.Is("1"), t.Is(fillers...), i > 0 && tokens[i-1].Is("as"):
+		case t.Kind != sqltext.Word && t.Kind != sqltext.QuotedName:
+			hasValues = true
+		case t.Is(serverFacts...), t.Is("current_setting") && len(args) > 1 && args[1].Kind == sqltext.String && !isAppSetting(args[1].Name()):
+			asks = true
 		case t.Is("pg_advisory_unlock_all") && c.verb == lookUp:
 			c = command{verb: reset, subject: "locks"}
-		case t.Is("set_config") && c.verb == lookUp:
-			args := tokens[i+1:]
-			if len(args) < 7 || args[1].Kind != sqltext.String || !args[5].Is("false") {
-				return command{}
-			}
+		case t.Is("set_config") && c.verb == lookUp && len(args) > 6 && args[1].Kind == sqltext.String && args[5].Is("false"):
 			c = setCommand(args[1].Name(), spell(args[3:4]))
 		default:
 			return command{}
 		}
+	}
+	if c.verb == lookUp && hasValues && !asks { // more than a ping such as SELECT 1+1
+		return command{}
 	}
 	return c
 }
@@ -209,11 +221,20 @@ func readsOnlyTypes(tokens []sqltext.Token) bool {
 			local[tokens[i].Name()] = true
 		}
 	}
+	inFrom := []bool{false} // for each open bracket: a comma there comes before another table
 	for i, t := range tokens {
-		if t.Is("insert", "update", "delete", "merge", "into") {
+		last := len(inFrom) - 1
+		switch {
+		case t.Is("insert", "update", "delete", "merge", "into"):
 			return false
+		case t.Is("(", "["):
+			inFrom = append(inFrom, false)
+		case t.Is(")", "]"):
+			inFrom = inFrom[:max(last, 1)]
+		case t.Is("from", "select", "where", "group", "order"):
+			inFrom[last] = t.Is("from")
 		}
-		if !t.Is("from", "join") {
+		if !t.Is("from", "join") && !(t.Is(",") && inFrom[last]) {
 			continue
 		}
 		source := skip(tokens[i+1:], "lateral", "pg_catalog", ".")

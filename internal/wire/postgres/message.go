@@ -28,7 +28,7 @@ const maxOpening = 10000
 var (
 	errMalformed   = errors.New("a PostgreSQL message is malformed")
 	errTooLarge    = fmt.Errorf("a PostgreSQL result or COPY is over the limit of %d bytes", wire.MaxMessage)
-	errUnsupported = errors.New("the app uses a part of PostgreSQL's protocol that cannot be recorded: replication, a fast-path function call, or COPY FROM among other statements")
+	errUnsupported = errors.New("the app uses a part of PostgreSQL's protocol that cannot be recorded: replication, or COPY FROM among other statements")
 )
 
 // message is one framed message, which owns its bytes.

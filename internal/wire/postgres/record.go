@@ -66,7 +66,7 @@ func recordOpening(r *wire.Recording) (opening, error) {
 		case o.code == cancelRequest:
 			wire.Pipe(r.App, r.Server, nil)
 			return o, io.EOF
-		case o.code != sslRequest && r.App.Secure():
+		case o.code != sslRequest && r.App.Secure() && o.parameters()["application_name"] != "pg_isready": // which never logs in
 			return o, loginUnbound(r.App, r.Server)
 		case o.code != sslRequest:
 			return o, nil
@@ -170,7 +170,7 @@ func (r *recorder) take(m message) error {
 	case 'X':
 		return io.EOF
 	case 'F':
-		return errUnsupported
+		return r.recordFunction(m)
 	default:
 		return errMalformed
 	}

@@ -22,10 +22,11 @@ type replayer struct {
 	backend  backend
 	channels map[string]func() // ends each subscription
 
-	describing  bool      // the next result also answers a Describe
-	skipping    bool      // to the next Sync, after an error
-	derailed    bool      // a call of this transaction went unanswered
-	commitError tree.Node // due at the next Sync
+	describing  bool        // the next result also answers a Describe
+	skipping    bool        // to the next Sync, after an error
+	derailed    bool        // a call of this transaction went unanswered
+	commitError tree.Node   // due at the next Sync
+	reports     []tree.Node // settings, due then too
 
 	mu  sync.Mutex // notifications are sent from another goroutine
 	out *bufio.Writer
@@ -155,7 +156,7 @@ func (r *replayer) take(m message) (err error) {
 	case 'X':
 		return io.EOF
 	case 'F':
-		return errUnsupported
+		return r.replayFunction(m)
 	default:
 		return errMalformed
 	}
@@ -166,7 +167,10 @@ func (r *replayer) ready() error {
 	if r.commitError.Exists() {
 		r.send('E', encodeReport(r.commitError))
 	}
-	r.commitError, r.skipping, r.derailed = tree.Node{}, false, r.derailed && r.status != idle
+	for _, setting := range r.reports {
+		r.send('S', appendText(appendText(nil, setting.Key), setting.Text))
+	}
+	r.commitError, r.reports, r.skipping, r.derailed = tree.Node{}, nil, false, r.derailed && r.status != idle
 	r.send('Z', []byte{r.status})
 	r.flush()
 	return nil
@@ -201,6 +205,10 @@ func (r *replayer) replayDescribe(m message) error {
 	st, p, err := r.describe(m)
 	if err != nil {
 		return err
+	}
+	if st.has(copyIn) && len(st.commands) == 1 && p != nil {
+		r.sendDescription(nil, nil)
+		return nil
 	}
 	if p != nil && r.executesNext(m) {
 		r.describing = true

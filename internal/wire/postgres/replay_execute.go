@@ -37,7 +37,7 @@ func (r *replayer) replayExecute(m message) error {
 	if err != nil {
 		return err
 	}
-	if r.describing {
+	if r.describing && (reply.Get("columns").Exists() || !isFailure(reply)) {
 		r.sendDescription(columnsOf(reply), p.formats)
 	}
 	r.describing, r.skipping = false, isFailure(reply)

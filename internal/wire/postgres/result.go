@@ -4,12 +4,14 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"provenflow/internal/tree"
+	"provenflow/internal/wire"
 )
 
 // column describes one column of a result.
@@ -150,6 +152,9 @@ var reportFields = []string{
 
 const reportCodes = "SVCMDHPpqWstcdnFLR"
 
+// quotedPassword is in the report of a statement that failed inside a DO block.
+var quotedPassword = regexp.MustCompile(`(?i)(\b(?:create|alter)\s+(?:role|user)\b[^']*\bpassword\s+)E?'(?:[^']|'')*'`)
+
 func decodeReport(m message) tree.Node {
 	var fields []tree.Node
 	for part := range strings.SplitSeq(string(m.body), "\x00") {
@@ -160,7 +165,7 @@ func decodeReport(m message) tree.Node {
 		if i := strings.Index(reportCodes, key); i >= 0 {
 			key = reportFields[i]
 		}
-		fields = append(fields, tree.Str(part[1:]).As(key))
+		fields = append(fields, tree.Str(quotedPassword.ReplaceAllString(part[1:], "${1}'"+wire.Masked+"'")).As(key))
 	}
 	return tree.Obj(fields...)
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"math"
+	"net/netip"
 	"strconv"
 	"strings"
 	"sync"
@@ -183,6 +184,27 @@ func numericToBinary(b []byte, text string) ([]byte, bool) {
 		b = appendSigned(b, int64(d), 2)
 	}
 	return b, true
+}
+
+// addressCodec is for inet and cidr: a family, a prefix length, a mark for cidr, a size and the address.
+func addressCodec(isNetwork byte) codec {
+	return codec{
+		func(v []byte) (string, bool) {
+			address, ok := netip.AddrFromSlice(v[min(4, len(v)):])
+			if !ok || isNetwork == 0 && int(v[1]) == address.BitLen() {
+				return address.String(), ok
+			}
+			return fmt.Sprintf("%s/%d", address, v[1]), true
+		},
+		func(b []byte, text string) ([]byte, bool) {
+			prefix, err := netip.ParsePrefix(text)
+			if address, notAddress := netip.ParseAddr(text); notAddress == nil {
+				prefix, err = address.Prefix(address.BitLen())
+			}
+			address := prefix.Addr().AsSlice()
+			return append(append(b, byte(2+len(address)/16), byte(prefix.Bits()), isNetwork, byte(len(address))), address...), err == nil
+		},
+	}
 }
 
 // libraries holds pgtype's maps, which are not safe to share.

@@ -14,7 +14,7 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgproto3"
-	"golang.org/x/text/unicode/norm"
+	"github.com/xdg-go/stringprep"
 
 	"provenflow/internal/wire"
 )
@@ -103,7 +103,10 @@ func scram(server *wire.Stream, password string) error {
 	if err != nil || iterations < 1 || iterations > maxIterations {
 		return errSCRAM
 	}
-	salted, err := pbkdf2.Key(sha256.New, norm.NFKC.String(password), salt, iterations, sha256.Size)
+	if prepared, err := stringprep.SASLprep.Prepare(password); err == nil { // the server, too, takes any other as it is
+		password = prepared
+	}
+	salted, err := pbkdf2.Key(sha256.New, password, salt, iterations, sha256.Size)
 	if err != nil {
 		return errSCRAM
 	}

@@ -35,17 +35,14 @@ func (r *replayer) notify(channel string, message tree.Node) {
 	r.flush()
 }
 
-func (r *replayer) sendParameter(name, value string) {
-	r.send('S', appendText(appendText(nil, name), value))
-}
-
+// sendAsides sends a result's notices. Its changed settings are reported just before ReadyForQuery.
 func (r *replayer) sendAsides(result tree.Node) {
 	for _, f := range result.Kids {
 		for _, item := range f.Kids {
 			if f.Key == "notices" {
 				r.send('N', encodeReport(item))
 			} else if f.Key == "parameters" {
-				r.sendParameter(item.Key, item.Text)
+				r.reports = append(r.reports, item)
 			}
 		}
 	}

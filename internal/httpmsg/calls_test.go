@@ -172,6 +172,7 @@ func TestWhatMustMatch(t *testing.T) {
 		"an empty token":        {with("Authorization", "Bearer "+secret), with("Authorization", "Bearer"), false},
 		"no key":                {with("X-Api-Key", secret), query(""), false},
 		"a dummy query key":     {query("api_key=" + secret), query("api_key=x"), true},
+		"a key in the referrer": {with("Referer", "/a?token="+secret), with("Referer", "/a?token=x"), true},
 		"a dummy bare key":      {query("key=" + secret), query("key=x"), true},
 		"another looked-up key": {query("key=apple"), query("key=pear"), false},
 		"another page":          {query("page_token=a"), query("page_token=b"), false},

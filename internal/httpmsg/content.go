@@ -44,12 +44,6 @@ func requestContent(header http.Header, raw string) (tree.Node, error) {
 
 // pairs reads a query or a form. A name without "=" is null.
 func pairs(encoded string) (fields []tree.Node) {
-	unescape := func(s string) string {
-		if plain, err := url.QueryUnescape(s); err == nil {
-			return plain
-		}
-		return s
-	}
 	for pair := range strings.SplitSeq(encoded, "&") {
 		if name, value, ok := strings.Cut(pair, "="); ok {
 			fields = append(fields, tree.Str(unescape(value)).As(unescape(name)))
@@ -58,6 +52,13 @@ func pairs(encoded string) (fields []tree.Node) {
 		}
 	}
 	return fields
+}
+
+func unescape(s string) string {
+	if plain, err := url.QueryUnescape(s); err == nil {
+		return plain
+	}
+	return s
 }
 
 // readParts gives a form's parts by name, and any others as a list.

@@ -72,17 +72,11 @@ func (r Request) tree(secret credentialRule) (tree.Node, error) {
 		delete(header, "Host")
 	}
 	content, err := requestContent(header, r.Body)
-	path, rawQuery, _ := strings.Cut(target, "?")
-	query := pairs(rawQuery)
-	for i, pair := range query {
-		if pair.Text != "" && secret(pair.Key, pair.Text) {
-			query[i].Text = Mask(pair.Text)
-		}
-	}
+	path, query, _ := strings.Cut(maskQuery(target, secret), "?")
 	return tree.Obj(append([]tree.Node{
 		tree.Str(r.Method).As("method"),
 		tree.Str(readablePath(path)).As("path"),
-		Grouped(query).OmitEmpty().As("query"),
+		Grouped(pairs(query)).OmitEmpty().As("query"),
 		HeaderTree(header).OmitEmpty().As("header"),
 		content,
 		HeaderTree(comparedHeader(r.Trailer, secret)).OmitEmpty().As("trailer"),
@@ -97,6 +91,8 @@ func comparedHeader(sent http.Header, secret credentialRule) http.Header {
 			delete(header, name)
 		case name == "User-Agent":
 			header[name] = Each(values, product)
+		case name == "Referer": // a client that follows a redirect puts the first URL here
+			header[name] = Each(values, func(value string) string { return maskQuery(value, secret) })
 		case name == "Cookie": // HTTP/2 may send each cookie by itself
 			header[name] = []string{strings.Join(values, "; ")}
 		case slices.ContainsFunc(values, func(value string) bool { return secret(name, value) }):
@@ -106,7 +102,20 @@ func comparedHeader(sent http.Header, secret credentialRule) http.Header {
 	return header
 }
 
-// Each returns a header's values, each passed through change.
+func maskQuery(target string, secret credentialRule) string {
+	path, query, ok := strings.Cut(target, "?")
+	if !ok {
+		return target
+	}
+	return path + "?" + strings.Join(Each(strings.Split(query, "&"), func(pair string) string {
+		if name, value, _ := strings.Cut(pair, "="); value != "" && secret(unescape(name), unescape(value)) {
+			return name + "=" + Mask(unescape(value))
+		}
+		return pair
+	}), "&")
+}
+
+// Each returns values, each passed through change.
 func Each(values []string, change func(string) string) []string {
 	changed := make([]string, len(values))
 	for i, value := range values {

@@ -19,10 +19,10 @@ import (
 
 // The causes for which TLS is passed through unread.
 const (
-	realRemedy    = ": list this destination in mock.real"
-	causePinned   = "the app does not trust the recording certificate (it has its own CA, or the server's is untrusted)" + realRemedy
-	causeIdentity = "the connection uses a TLS client certificate" + realRemedy
-	causeServer   = "the TLS handshake with the server failed" + realRemedy
+	realRemedy    = ": use mock.real for the connection"
+	causePinned   = "not recorded, as the app refused our TLS certificate (it has its own CA, or distrusts the server)" + realRemedy
+	causeIdentity = "not recorded, as it needs a TLS client certificate" + realRemedy
+	causeServer   = "not recorded, as our TLS handshake with the server failed" + realRemedy
 )
 
 // rejectionPatience is how long a TLS 1.3 server gets to object to a missing
@@ -88,7 +88,9 @@ func (l *link) recordTLS(app, server *wire.Stream) (plainApp, plainServer *wire.
 	conn := tls.Server(app, config)
 	switch err := conn.Handshake(); {
 	case err != nil && wire.Ended(err) && l.tlsNote().opened.Load():
-		return nil, nil, io.EOF // the app lost interest
+		// The app may only have lost interest, so later connections are still read.
+		l.recording(connection).Lost(causePinned)
+		return nil, nil, io.EOF
 	case err != nil:
 		l.giveUp(causePinned)
 		return nil, nil, io.EOF

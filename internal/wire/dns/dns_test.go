@@ -60,7 +60,8 @@ func zone(addresses map[string]string) Ask {
 func search(r *Resolver, ask Ask, names ...string) string {
 	for _, name := range names {
 		if reply, _ := parseReply(r.Resolve(context.Background(), question(name, dnsmessage.TypeA), ask)); found(reply) {
-			ip := netip.MustParseAddr(reply.Get("records").Kids[0].Get("data").Text)
+			records := reply.Get("records").Kids
+			ip := netip.MustParseAddr(records[len(records)-1].Get("data").Text)
 			return fmt.Sprint(ip, " ", r.Names(ip)[0])
 		}
 	}

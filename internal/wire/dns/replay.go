@@ -26,7 +26,20 @@ func (r *Resolver) replay(q query, forward func() []byte) []byte {
 		reply = r.invent(name, q)
 	}
 	r.learn(name, reply)
+	if name != q.name && found(reply) && q.question.Type != dnsmessage.TypeCNAME {
+		reply = aliasOf(name, reply)
+	}
 	return r.fit(q, reply)
+}
+
+// aliasOf answers through a CNAME, so that the canonical name is the recorded one under any search domain.
+func aliasOf(name string, reply tree.Node) tree.Node {
+	owner := tree.Str(name + ".")
+	records := []tree.Node{tree.Obj(tree.Str("CNAME").As("type"), owner.As("data"))}
+	for _, record := range reply.Get("records").Kids {
+		records = append(records, tree.Obj(append(slices.Clip(record.Kids), owner.As("name"))...)) // a name of its own comes first
+	}
+	return tree.Obj(tree.Arr(records...).As("records"))
 }
 
 // fit truncates a long answer, as a server does over UDP. The same query then
@@ -45,9 +58,10 @@ func (r *Resolver) fit(q query, reply tree.Node) []byte {
 // recorded finds what a name stood for in the recording, whatever search domain
 // either machine adds to it. The reply is Absent for a name that it never saw.
 func (r *Resolver) recorded(asked, kind string) (name string, reply tree.Node) {
-	for _, name = range r.machine.spellings(asked) {
+	spellings := r.machine.spellings(asked)
+	for _, name = range spellings {
 		direct := r.reply(name, kind)
-		if found(direct) {
+		if searched := name == asked && len(spellings) > 1; found(direct) || searched && direct.Exists() {
 			return name, direct
 		}
 		if full, ok := r.book.Plumbing(lookup(name, typeShort)); ok {

@@ -72,6 +72,8 @@ func TestGeneratedValuesKeepTheirForm(t *testing.T) {
 			"sid=Pp1-Zz_9YyXxWw0Q; Expires=Wed, 04 Mar 2020 11:20:30 GMT; HttpOnly",
 			[]string{"sid=Pp1-Zz_9YyXxWw0Q; Expires=Wed, 04 Mar 2020 11:20:30 GMT", "sid=; Expires=Wed, 04 Mar 2020 11:20:30 GMT; HttpOnly"}},
 		{"hex", "ord_9f86d081884c7d659a2feaa0", "ord_2c26b46b68ffc68ff99b453c", "ord_fcde2b2edba56bf408601fb7", []string{"inv_fcde2b2edba56bf408601fb7", "ord_fcde2b2edba56bf408601fb"}},
+		{"time hex", "1583317232000.805b96eca78903a35d33324e", "1583317293500.12c6b46b68ffc68ff99b453c", "1583317232001.fcde2b2edba56bf408601fb7",
+			[]string{"1583324432000.fcde2b2edba56bf408601fb7"}},
 		{"digits", `{"id":5577006791947779410}`, `{"id":8674665223082153551}`, `{"id":612948461166614582}`, []string{`{"id":0}`}},
 		{"seconds", `{"expires_in":3599}`, `{"expires_in":3538}`, `{"expires_in":3600}`, []string{`{"expires_in":1799}`}},
 		{"duration", "0 rows in 950µs, 0 errors", "0 rows in 1.2ms, 0 errors", "0 rows in 3s, 0 errors", []string{"0 rows in 3s, 1 errors", "0 rows in 3, 0 errors"}},

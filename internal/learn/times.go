@@ -55,8 +55,10 @@ func readEpoch(text string) (writtenTime, bool) {
 	t := writtenTime{length: len(whole), layout: "unix" + strconv.Itoa(len(whole)), unit: time.Second}
 	fraction := whole[10:]
 	if nextByte(text, t.length) == '.' && isDigit(nextByte(text, t.length+1)) {
-		decimals := runOf(text[t.length+1:], isDigit)
-		fraction, t.length = fraction+decimals, t.length+1+len(decimals)
+		// Digits that run on into letters start another value, such as a signature.
+		if decimals := runOf(text[t.length+1:], isAlnum); decimals == runOf(decimals, isDigit) {
+			fraction, t.length = fraction+decimals, t.length+1+len(decimals)
+		}
 	}
 	seconds, _ := strconv.ParseInt(whole[:10], 10, 64)
 	t.at = time.Unix(seconds, int64(nanoseconds(fraction)))

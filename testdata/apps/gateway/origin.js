@@ -9,6 +9,7 @@ async function serve(request, response) {
   const chunks = [];
   for await (const chunk of request) chunks.push(chunk);
   const body = Buffer.concat(chunks);
+  response.setHeader('Content-Type', 'text/plain'); // without one, Go's proxy guesses or not by the timing of the first bytes
   switch (url.pathname) {
     case '/price': {
       const coding = url.searchParams.get('coding');

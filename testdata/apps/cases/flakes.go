@@ -24,11 +24,11 @@ func serveFlakes() {
 		}
 		return object{"winner": <-finished}
 	})
-	// A flake that a test can count on: wrong the fourth time that any run of the app is asked.
-	serve("GET /fourth", func(*http.Request) any {
+	// A flake that a test can count on: wrong the twelfth time that any run of the app is asked.
+	serve("GET /twelfth", func(*http.Request) any {
 		marks, _ := os.ReadFile("asked")
 		must(0, os.WriteFile("asked", append(marks, '.'), 0o644))
-		return object{"fine": len(marks) != 3}
+		return object{"fine": len(marks) != 11}
 	})
 }
 

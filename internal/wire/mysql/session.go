@@ -79,7 +79,7 @@ func (s *session) description(c *command) tree.Node {
 
 // prepareRequest is the call that a statement is when it cannot be prepared.
 func (s *session) prepareRequest(c *command) tree.Node {
-	return tree.Obj(text("command", "prepare"), s.sql(c), text("database", s.database))
+	return tree.Obj(append(s.request(c).Kids, text("command", "prepare"))...)
 }
 
 func (s *session) prepare(id uint64, c *command, description tree.Node) {
@@ -129,7 +129,9 @@ func (s *session) advance(c *command, reply tree.Node) {
 		believed = statusNoBackslashes
 	}
 	all, done := results(reply), c.parts
-	if failed(reply) {
+	// A pool takes a connection back after COMMIT or ROLLBACK, even one that failed.
+	stopped := failed(reply) && !c.only(finish)
+	if stopped {
 		done = done[:min(len(all), len(done))-1]
 	}
 	for _, p := range done {
@@ -140,7 +142,7 @@ func (s *session) advance(c *command, reply tree.Node) {
 			s.status = s.status&^believed | unsigned(result, "status")&believed
 		}
 	}
-	if s.worked = s.worked || isCall && failed(reply); !s.inTransaction() {
+	if s.worked = s.worked || isCall && stopped; !s.inTransaction() {
 		s.endTransaction()
 	}
 }

@@ -1,8 +1,11 @@
 package gate
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 // Shell prints commands that paste into a shell as they are.
@@ -25,9 +28,31 @@ var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
 func Words(words ...string) string {
 	quoted := make([]string, len(words))
 	for i, word := range words {
-		if quoted[i] = word; !plainWord.MatchString(word) {
-			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		switch {
+		case plainWord.MatchString(word):
+			quoted[i] = word
+		case !utf8.ValidString(word) || strings.ContainsFunc(word, unprintable):
+			quoted[i] = `"$(printf %b ` + quote(escape(word)) + `)"`
+		default:
+			quoted[i] = quote(word)
 		}
 	}
 	return strings.Join(quoted, " ")
+}
+
+func quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
+
+func unprintable(r rune) bool { return !unicode.IsGraphic(r) }
+
+// escape writes a word for printf %b, so that the command stays one line of plain text.
+func escape(word string) string {
+	var escaped strings.Builder
+	for _, b := range []byte(word) {
+		if b < ' ' || b > '~' || b == '\\' {
+			fmt.Fprintf(&escaped, `\0%03o`, b)
+		} else {
+			escaped.WriteByte(b)
+		}
+	}
+	return escaped.String()
 }

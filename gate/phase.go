@@ -36,6 +36,7 @@ type State struct {
 	Now   Snapshot
 	Last  *Run // nil if nothing was, as in a fresh clone
 	Wired bool // the CI workflow exists
+	Saved bool // keploy.yml has a command
 	Shell Shell
 }
 
@@ -56,6 +57,9 @@ type Set struct {
 func (s State) Next() Block {
 	b := s.decide()
 	b.Caveats = s.caveats()
+	if !s.Saved && (s.Last == nil || !slices.Contains(s.Last.Args, "-c")) {
+		b.Do += `; as keploy.yml has no command, add the one that starts the app: -c "./app"`
+	}
 	return b
 }
 
@@ -143,7 +147,11 @@ func (s State) caveats() (caveats []string) {
 		quarantined, stale = quarantined+set.Quarantined, stale+set.Stale
 	}
 	if quarantined > 0 {
-		caveats = append(caveats, Count(quarantined, "quarantined test")+" did not run, and will not in CI")
+		fate := " will not run in CI"
+		if s.Last != nil && s.Last.total().Quarantined == quarantined {
+			fate = " did not run, and will not in CI"
+		}
+		caveats = append(caveats, Count(quarantined, "quarantined test")+fate)
 	}
 	if stale > 0 {
 		caveats = append(caveats, Count(stale, "quarantined test")+" changed since, and will run")
@@ -153,7 +161,7 @@ func (s State) caveats() (caveats []string) {
 		is     func(Set) bool
 	}{
 		{"CI runs no test of %s", func(set Set) bool { return set.Tests == set.Quarantined }},
-		{"never judged, so every test runs and counts: %s", func(set Set) bool { return !set.Judged }},
+		{"never judged, so a flaky test would fail CI: %s", func(set Set) bool { return !set.Judged }},
 		{"verdicts.yaml is unreadable, so nothing is skipped in %s", func(set Set) bool { return set.Unreadable }},
 	} {
 		if names := s.sets(c.is); len(names) > 0 {

@@ -23,7 +23,7 @@ func (r Recipe) String() string {
 		"COMMIT", cmp.Or(r.Commit, "HEAD"),
 		"FOLDER", yamlText(cmp.Or(r.Folder, ".")),
 		"REPORTS", yamlText(path.Join(r.Folder, r.Reports)),
-		"COMMAND", strings.ReplaceAll(noExpression(r.Command), "\n", "\n          "),
+		"COMMAND", noExpression(r.Command),
 	).Replace(recipe)
 }
 

@@ -39,9 +39,10 @@ func (c Case) Judge() Verdict {
 		c.failSet(&v)
 		return v
 	}
-	v.take(c.Full, false)
+	passed := map[string]bool{}
+	v.take(c.Full, passed)
 	for _, round := range c.Confirm {
-		if v.take(round, true); round.Unowned.Any() {
+		if v.take(round, passed); round.Unowned.Any() {
 			evidence := round.Unowned.evidence(round.Lost)
 			v.SetFailed, v.Red, v.NotJudged = &evidence, true, ""
 		}
@@ -61,18 +62,20 @@ func (c Case) failSet(v *Verdict) {
 	}
 }
 
-func (v *Verdict) take(round Round, confirming bool) {
+// take adds a round. passed holds the tests that have passed in one so far.
+func (v *Verdict) take(round Round, passed map[string]bool) {
 	if round.Stopped != "" {
 		v.NotJudged = round.Stopped
 	}
-	rounds := verdicts.Rounds{Full: verdicts.Failed, Confirm: verdicts.Skipped}
-	if confirming {
-		rounds = verdicts.Rounds{Full: verdicts.Passed, Confirm: verdicts.Failed}
-	}
 	for _, t := range round.Tests {
-		if _, already := v.Quarantined[t.Name]; t.Any() && !already {
-			v.Quarantined[t.Name] = verdicts.Entry{Reason: t.reason(confirming), Rounds: rounds, Evidence: t.evidence(t.Lost)}
+		rounds := verdicts.Rounds{Full: verdicts.Failed, Confirm: verdicts.Skipped}
+		if passed[t.Name] {
+			rounds = verdicts.Rounds{Full: verdicts.Passed, Confirm: verdicts.Failed}
 		}
+		if _, already := v.Quarantined[t.Name]; t.Any() && !already {
+			v.Quarantined[t.Name] = verdicts.Entry{Reason: t.reason(passed[t.Name]), Rounds: rounds, Evidence: t.evidence(t.Lost)}
+		}
+		passed[t.Name] = !t.Any()
 	}
 }
 

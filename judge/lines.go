@@ -10,16 +10,16 @@ import (
 	"provenflow/verdicts"
 )
 
-// Judged is the JUDGED line of a set with so many tests, of which list
-// quarantines the named ones, after change was made to the file at path.
-func Judged(set string, tests int, list verdicts.List, quarantined []string, change verdicts.Change, path string) string {
+// Judged is the JUDGED line of a set in which list quarantines the named tests,
+// after change was made to the file at path.
+func Judged(set string, replayable int, list verdicts.List, quarantined []string, change verdicts.Change, path string) string {
 	ending := map[verdicts.Change]string{
 		verdicts.NotNeeded: "it needs no " + verdicts.FileName,
 		verdicts.Unchanged: path + " unchanged",
 		verdicts.Written:   "wrote " + path + ": commit it",
 		verdicts.Removed:   "removed " + path + ", as it needs no " + verdicts.FileName,
 	}[change]
-	return fmt.Sprintf("JUDGED  %s: %d replayable, %d quarantined%s; %s", set, tests-len(quarantined), len(quarantined), tally(list, quarantined), ending)
+	return fmt.Sprintf("JUDGED  %s: %d replayable, %d quarantined%s; %s", set, replayable, len(quarantined), tally(list, quarantined), ending)
 }
 
 func tally(list verdicts.List, names []string) string {
@@ -54,9 +54,9 @@ func (c Case) Losses(set string) []string {
 
 // SetFailedLine explains v.SetFailed.
 func (v Verdict) SetFailedLine(set string) string {
-	outcome := "all its tests are quarantined"
+	outcome := "none of its tests can pass"
 	if v.Red {
-		outcome = "CI would be red, although everything quarantined was skipped"
+		outcome = "CI would be red, whatever is quarantined"
 	}
 	return fmt.Sprintf("SET FAILED  %s: outside any test, %s; %s", set, cmp.Or(v.SetFailed.String(), "a call went wrong"), outcome)
 }

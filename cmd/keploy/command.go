@@ -44,7 +44,9 @@ func (c *command) run(args []string) (int, error) {
 			c.name, c.summary, strings.TrimSpace(c.name+" "+c.operands), c.example, flags.FlagUsages(), switchHelp)
 		return flow.ExitGood, nil
 	}
-	if err == nil {
+	if refusal, ok := errors.AsType[flow.UsageError](err); ok {
+		return flow.ExitUsage, refusal
+	} else if err == nil {
 		err = c.checkOperands(flags.Args())
 	}
 	if err != nil {

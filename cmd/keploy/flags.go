@@ -33,7 +33,7 @@ func appFlags(flags *pflag.FlagSet, app *flow.App) {
 	for name, always := range map[string]bool{"sync": true, "disable-mapping": false, "strict-failure": true, "freezeTime": true} {
 		hiddenFlag(flags, name, func(value string) error {
 			if asked, err := strconv.ParseBool(value); err != nil || asked != always {
-				return errors.New("it is always " + strconv.FormatBool(always))
+				return flow.Usagef("--%s=%s is refused: it is always %t", name, value, always)
 			}
 			return nil
 		})
@@ -59,7 +59,7 @@ func hiddenFlag(flags *pflag.FlagSet, name string, check func(value string) erro
 }
 
 func refuse(flags *pflag.FlagSet, name, instead string) {
-	hiddenFlag(flags, name, func(string) error { return errors.New("this flag is refused: " + instead) })
+	hiddenFlag(flags, name, func(string) error { return flow.Usagef("--%s is refused: %s", name, instead) })
 }
 
 // seconds is a duration that may be written as a number of seconds.

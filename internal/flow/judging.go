@@ -51,13 +51,10 @@ func (s *session) judgeSet(ctx context.Context, name string, rounds int) error {
 	hashesBefore := hashesOf(set)
 	skip := nameSet(before.Apply(hashesBefore).Quarantined)
 	full := replay.Learn(ctx, set, s.replayOptions(set, "full round", skip))
-	if s.Debug {
-		s.Out.Print(explainAll(name, full)...)
-	}
 	for _, baked := range full.Baked {
 		s.Out.Printf("BAKED  %s: %s moved to the background scope, where it is answered any number of times, or never (%s)", name, describe(baked.Call), gate.Count(len(baked.Mocks), "mock"))
 	}
-	c, err := s.confirm(ctx, set, full, rounds, skip)
+	c, err := s.confirm(ctx, set, full, learnedRound(full), rounds, skip)
 	v := c.Judge()
 	s.Out.Print(c.Losses(name)...)
 	if v.NotJudged != "" {
@@ -129,7 +126,11 @@ func (s *session) writeVerdict(set *suite.Set, v judge.Verdict, before verdicts.
 		return fmt.Errorf("%s was not written", verdicts.FileName)
 	}
 	quarantined := after.Apply(hashesOf(set)).Quarantined
-	s.Out.Print(judge.Judged(set.Name, len(set.Tests), after, quarantined, change, s.listPath(set.Name)))
+	replayable := slices.DeleteFunc(slices.Clone(set.Tests), func(t *suite.Test) bool {
+		_, fails := v.Quarantined[t.Name]
+		return fails || after.Entries[t.Name].AppliesTo(t.Hash)
+	})
+	s.Out.Print(judge.Judged(set.Name, len(replayable), after, quarantined, change, s.listPath(set.Name)))
 	for _, name := range quarantined {
 		s.Out.Printf("  QUARANTINED  %s/%s  %s", set.Name, name, after.Entries[name])
 	}
@@ -155,7 +156,9 @@ func (s *session) judgeAgain(ctx context.Context, name string) (good bool) {
 	if err != nil {
 		s.unreadable(err)
 	}
-	c, err := s.confirm(ctx, set, replay.Run(ctx, set, s.replayOptions(set, "full round", nil)), 0, nil)
+	s.warn(set.Warnings...)
+	full := replay.Run(ctx, set, s.replayOptions(set, "full round", nil))
+	c, err := s.confirm(ctx, set, full, roundOf(full), 0, nil)
 	v := c.Judge()
 	if v.NotJudged != "" {
 		err = errors.New(v.NotJudged)
@@ -182,7 +185,10 @@ func (s *session) judgeAgain(ctx context.Context, name string) (good bool) {
 	if err == nil {
 		s.Out.Print(lines...)
 	}
-	good = err == nil && v.SetFailed == nil
+	if v.SetFailed != nil {
+		return false // no single test is to blame
+	}
+	good = err == nil
 	for _, test := range slices.Sorted(maps.Keys(v.Quarantined)) {
 		if entry := v.Quarantined[test]; !before.Entries[test].AppliesTo(hashes[test]) {
 			good = false

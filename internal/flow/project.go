@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net/url"
 	"os"
 	"strings"
 	"time"
@@ -89,6 +90,9 @@ func (p *Project) resolve(app App) (App, error) {
 	app.HealthURL, app.APITimeout = cmp.Or(app.HealthURL, s.Test.HealthURL), cmp.Or(app.APITimeout, s.APITimeout())
 	if strings.TrimSpace(app.Command) == "" {
 		return app, Usagef("no command: give the one that starts the app, as in -c \"./app\", or save it as command in %s", s.Path)
+	}
+	if target, err := url.Parse(app.HealthURL); app.HealthURL != "" && (err != nil || target.Scheme != "http") {
+		return app, Usagef("the health URL %q is not like http://localhost:8080/health", app.HealthURL)
 	}
 	p.warn(s.Warnings...)
 	for _, name := range settings.References(app.Command) {

@@ -16,10 +16,10 @@ import (
 
 // confirm plays confirming rounds after a full one until the judge has enough.
 // The listed tests are quarantined already.
-func (s *session) confirm(ctx context.Context, set *suite.Set, full *replay.Result, fixed int, listed map[string]bool) (judge.Case, error) {
-	c := judge.Case{Full: roundOf(full)}
-	if errors.As(full.Stopped, new(*replay.Exit)) && ctx.Err() == nil {
-		c.Full.Stopped = full.Stopped.Error() // the tests after it have learned nothing
+func (s *session) confirm(ctx context.Context, set *suite.Set, full *replay.Result, first judge.Round, fixed int, listed map[string]bool) (judge.Case, error) {
+	c := judge.Case{Full: first}
+	if s.Debug {
+		s.Out.Print(explainAll(set.Name, full)...)
 	}
 	for _, t := range set.Tests {
 		if !listed[t.Name] {
@@ -42,6 +42,15 @@ func (s *session) confirm(ctx context.Context, set *suite.Set, full *replay.Resu
 		}
 	}
 	return c, s.report.SaveCase(set.Name, c)
+}
+
+// learnedRound is roundOf for a round that learns. A crash ends it for good, as the tests after it have learned nothing.
+func learnedRound(result *replay.Result) judge.Round {
+	round := roundOf(result)
+	if errors.As(result.Stopped, new(*replay.Exit)) {
+		round.Stopped = result.Stopped.Error()
+	}
+	return round
 }
 
 // roundOf takes the values out of a result.

@@ -25,7 +25,7 @@ func (p *Project) Status() (gate.Block, error) {
 		return gate.Block{}, err
 	}
 	top, folder := repository()
-	state := gate.State{Now: gate.Snapshot{}, Last: p.Reports.Last(), Shell: p.Shell,
+	state := gate.State{Now: gate.Snapshot{}, Last: p.Reports.Last(), Shell: p.Shell, Saved: p.Settings.Command != "",
 		Wired: exists(filepath.Join(top, gate.Workflow)) || exists(filepath.Join(p.Path, gate.Workflow))}
 	if data, err := os.ReadFile(p.Settings.Path); err == nil {
 		state.Now[settings.FileName] = suite.HashText(data)
@@ -37,7 +37,8 @@ func (p *Project) Status() (gate.Block, error) {
 	block := state.Next()
 	if block.Green() {
 		block.Commit = p.commitPaths(names)
-		block.Recipe = gate.Recipe{Commit: p.Commit, Folder: folder, Reports: string(p.Reports), Command: state.CI()}.String()
+		state.Shell.Path = relative(p.Path) // a clone is somewhere else
+		block.Recipe = gate.Recipe{Commit: p.Commit, Folder: folder, Reports: relative(string(p.Reports)), Command: state.CI()}.String()
 	}
 	return block, nil
 }
@@ -137,6 +138,15 @@ func repository() (top, folder string) {
 		}
 	}
 	return here, "."
+}
+
+// relative writes a path from the current folder.
+func relative(path string) string {
+	here, _ := os.Getwd()
+	if from, err := filepath.Rel(here, path); err == nil {
+		return from
+	}
+	return path
 }
 
 func exists(path string) bool {

@@ -64,7 +64,7 @@ func (t *tally) announce(set *suite.Set) {
 		if resumable(set.Config) {
 			command = []string{"record", "--resume"}
 		}
-		t.Out.Printf("UNLISTED  %s was never judged, so all its tests run and count; to judge it → %s", set.Name, t.Shell.Command(t.args, command...))
+		t.Out.Printf("UNLISTED  %s was never judged, so all its tests run and count, unless you quarantine them; to judge it → %s", set.Name, t.Shell.Command(t.args, command...))
 	}
 	for _, name := range t.plan.applied.Stale {
 		t.Out.Printf("STALE  %s/%s changed since it was quarantined, so it runs", set.Name, name)

@@ -14,7 +14,7 @@ import (
 const unsetValue = "unset"
 
 const (
-	secretName  = `[\w.-]*(?i:password|passwd|pwd|pass|secret|token|credentials?|(?:api|access|private|signing|secret)[_.-]?key|[_.-]key)`
+	secretName  = `(?i:[\w.-]*(?:password|passwd|passphrase|secret|token|credentials?|(?:api|access|private|signing|secret)[_.-]?key|[_.-](?:key|pass|pwd))|-*\bpass)`
 	secretValue = `(?:'(?P<value>[^']+)'|"(?P<value>[^"$]+)"|(?P<value>[^\s'"$;&|()<>\x60-][^\s'";&|()<>\x60]*))`
 )
 
@@ -26,6 +26,12 @@ var credentialPatterns = []*regexp.Regexp{
 
 var (
 	notInName = regexp.MustCompile(`[^A-Z0-9]+`)
+	// An expansion holds no credential of its own, even where an inner shell will expand it.
+	expansion = regexp.MustCompile(`\$\{[^}]*\}`)
+	// A path names where a credential is, and a switch says whether there is one.
+	noCredential = regexp.MustCompile(`^(?:\.{0,2}/|~/|(?i:true|false|yes|no|on|off|0|1)$)`)
+	// What follows these is a digest or a version, so what is before them is no login.
+	noHost    = regexp.MustCompile(`^@(?:sha256:|(?:latest|v?\d+(?:\.\d+){0,2})(?:\s|$))`)
 	reference = regexp.MustCompile(`\$\{(\w+):-` + unsetValue + `\}`)
 )
 
@@ -67,8 +73,9 @@ func References(command string) (names []string) {
 }
 
 func findCredentials(command string) (found []credential) {
+	masked := expansion.ReplaceAllStringFunc(command, func(text string) string { return strings.Repeat("$", len(text)) })
 	for i, pattern := range credentialPatterns {
-		for _, match := range pattern.FindAllStringSubmatchIndex(command, -1) {
+		for _, match := range pattern.FindAllStringSubmatchIndex(masked, -1) {
 			var c credential
 			for group, kind := range pattern.SubexpNames() {
 				if start, end := match[2*group], match[2*group+1]; start >= 0 && kind == "name" {
@@ -81,8 +88,7 @@ func findCredentials(command string) (found []credential) {
 				c.name += "_PASSWORD"
 			}
 			c.name = strings.TrimLeft(notInName.ReplaceAllString(strings.ToUpper(c.name), "_"), "_0123456789")
-			// A path names where a credential is, and sha256 follows an image's tag.
-			if value := command[c.start:c.end]; !strings.HasPrefix(value, "/") && !strings.HasPrefix(value, "./") && !strings.HasPrefix(command[c.end:], "@sha256:") && !strings.HasSuffix(command[:c.start], "${"+c.name+":") {
+			if !noCredential.MatchString(command[c.start:c.end]) && !noHost.MatchString(command[c.end:]) {
 				found = append(found, c)
 			}
 		}

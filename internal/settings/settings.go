@@ -136,7 +136,7 @@ func withValues(data []byte, values map[string]string) ([]byte, error) {
 	var out bytes.Buffer
 	if len(document.Content) == 0 || document.Content[0].Kind != yaml.MappingNode {
 		// Nothing but comments, which the decoder does not keep.
-		if comments := bytes.TrimSpace(data); bytes.HasPrefix(comments, []byte("#")) {
+		if comments := bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff"))); bytes.HasPrefix(comments, []byte("#")) {
 			out.Write(append(comments, '\n'))
 		}
 		document = yaml.Node{Kind: yaml.DocumentNode, Content: []*yaml.Node{{Kind: yaml.MappingNode}}}

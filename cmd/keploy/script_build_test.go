@@ -71,7 +71,7 @@ func (s *stage) build(name string) error {
 	case "keploy-installed":
 		return s.installFromClone()
 	case "keploy-dist":
-		return runIn(repoRoot, "make", "dist", "DIST="+s.path("dist"))
+		return runIn(repoRoot, "make", "dist", "DIST="+s.path("dist"), "BIN="+s.path("dist/bin"))
 	}
 	return goBuild(s.path("bin", filepath.Base(name)), "./"+name)
 }

@@ -14,7 +14,8 @@ type verb uint8
 const (
 	work       verb = iota // anything of the app's own
 	ping                   // SELECT 1
-	lookUp                 // reads a setting, the version or the type catalogue
+	show                   // reads a setting or the version
+	lookUp                 // reads the type catalogue
 	set                    // changes a setting for the session
 	reset                  // returns the connection to a clean state
 	deallocate             // drops a prepared statement
@@ -65,7 +66,7 @@ func classify(tokens []sqltext.Token) command {
 		return classifySelect(tokens)
 	case "show":
 		if !isAppSetting(strings.ReplaceAll(spell(rest), " ", "")) {
-			return command{verb: lookUp}
+			return command{verb: show}
 		}
 	case "set":
 		return classifySet(rest)
@@ -176,7 +177,7 @@ var serverFacts = []string{
 }
 
 // fillers may stand beside those.
-var fillers = []string{"select", "as", "pg_catalog", "true", "false", "int", "integer", "text"}
+var fillers = []string{"select", "as", "pg_catalog", "true", "false", "int", "integer", "text", "oid"}
 
 func classifySelect(tokens []sqltext.Token) command {
 	if len(tokens) == 2 && tokens[1].Is("1") {
@@ -185,34 +186,36 @@ func classifySelect(tokens []sqltext.Token) command {
 	if readsOnlyTypes(tokens) {
 		return command{verb: lookUp}
 	}
-	c, asks, hasValues := command{verb: lookUp}, false, false
+	c, asks, hasValues := command{verb: show}, false, false
 	for i, t := range tokens {
 		switch args := tokens[i+1:]; {
 		case t.Kind == sqltext.Symbol, t.Is("1"), t.Is(fillers...), i > 0 && tokens[i-1].Is("as"):
 		case t.Kind != sqltext.Word && t.Kind != sqltext.QuotedName:
 			hasValues = true
+		case t.Is("regtype", "to_regtype") && (c.verb == show || c.verb == lookUp):
+			c.verb = lookUp
 		case t.Is(serverFacts...), t.Is("current_setting") && len(args) > 1 && args[1].Kind == sqltext.String && !isAppSetting(args[1].Name()):
 			asks = true
-		case t.Is("pg_advisory_unlock_all") && c.verb == lookUp:
+		case t.Is("pg_advisory_unlock_all") && c.verb == show:
 			c = command{verb: reset, subject: "locks"}
-		case t.Is("set_config") && c.verb == lookUp && len(args) > 6 && args[1].Kind == sqltext.String && args[5].Is("false"):
+		case t.Is("set_config") && c.verb == show && len(args) > 6 && args[1].Kind == sqltext.String && args[5].Is("false"):
 			c = setCommand(args[1].Name(), spell(args[3:4]))
 		default:
 			return command{}
 		}
 	}
-	if c.verb == lookUp && hasValues && !asks { // more than a ping such as SELECT 1+1
+	if c.verb == show && hasValues && !asks { // more than a ping such as SELECT 1+1
 		return command{}
 	}
 	return c
 }
 
-// typeCatalogues are the tables from which drivers learn types. The first four mark such a query.
-var typeCatalogues = []string{"pg_type", "pg_range", "pg_enum", "pg_namespace", "pg_attribute", "pg_class", "pg_proc", "pg_collation"}
+// typeCatalogues are the tables from which drivers learn types. The first five mark such a query.
+var typeCatalogues = []string{"pg_type", "pg_range", "pg_enum", "pg_namespace", "pg_attribute", "pg_attrdef", "pg_class", "pg_proc", "pg_collation"}
 
 // readsOnlyTypes reports whether a query reads types, and no table but their catalogues.
 func readsOnlyTypes(tokens []sqltext.Token) bool {
-	if !slices.ContainsFunc(tokens, func(t sqltext.Token) bool { return t.Is(typeCatalogues[:4]...) }) {
+	if !slices.ContainsFunc(tokens, func(t sqltext.Token) bool { return t.Is(typeCatalogues[:5]...) }) {
 		return false
 	}
 	local := map[string]bool{} // names that WITH gives

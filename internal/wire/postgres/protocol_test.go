@@ -16,7 +16,7 @@ import (
 	"provenflow/internal/wire"
 )
 
-// step is what an app sends before it reads, up to a message of the given type.
+// step is what an app sends before it reads, up to a message of the given type, if any.
 type step struct {
 	until string
 	send  []pg.FrontendMessage
@@ -52,7 +52,7 @@ func speak(steps ...step) app {
 				conn.Frontend.Send(m)
 			}
 			conn.Frontend.Flush()
-			for shown := ""; !strings.Contains(shown, `"Type":"`+s.until); {
+			for shown := ""; s.until != "" && !strings.Contains(shown, `"Type":"`+s.until); {
 				m, err := conn.Frontend.Receive()
 				if err != nil {
 					see(err)
@@ -103,6 +103,7 @@ func TestMessagesComeBackTheSame(t *testing.T) {
 			simple("COPY missing FROM STDIN"), simple("COPY t TO STDOUT"), batch(extended("COPY t TO STDOUT (FORMAT binary)")), simple("SELECT * FROM t")}, 8, "COPY 2"},
 		"extended copy":    {[]step{table, until("CopyInResponse", extended("COPY t FROM STDIN"), msgs(&pg.Sync{})), batch(msgs(&pg.CopyData{Data: []byte("1\ta\n")}, &pg.CopyDone{}))}, 2, "COPY 1"},
 		"function call":    {[]step{until("ReadyForQuery", msgs(&pg.FunctionCall{Function: 2311, ArgFormatCodes: []uint16{1}, Arguments: [][]byte{[]byte("md5 of this")}, ResultFormatCode: 1})), until("ReadyForQuery", msgs(&pg.FunctionCall{Function: 1}))}, 2, "FunctionCallResponse"},
+		"app hangs up":     {[]step{simple("BEGIN"), simple("END"), until("", extended("BEGIN"), extended("SELECT pg_sleep(1)"), extended("SELECT 2"), msgs(&pg.Sync{}))}, 2, ""},
 		"server hangs up":  {[]step{simple("SELECT pg_terminate_backend(pg_backend_pid())")}, 1, "57P01"},
 		"changing look-up": {[]step{simple("SELECT count(*) FROM pg_type"), simple("CREATE TYPE mood AS ENUM ()"), simple("SELECT count(*) FROM pg_type")}, 2, "CREATE TYPE"},
 		"role":             {[]step{simple("CREATE ROLE r PASSWORD '" + testenv.Password + "'"), simple("ALTER ROLE r PASSWORD '" + testenv.Password + "' oops"), simple("DO $$BEGIN CREATE ROLE r PASSWORD '" + testenv.Password + "'; END$$")}, 3, "CREATE ROLE"},
@@ -143,7 +144,7 @@ func TestChangesAreOneUnansweredCall(t *testing.T) {
 func TestHousekeepingMayDiffer(t *testing.T) {
 	server := testenv.Postgres(t)
 	quiet := func(run app) app { return func(url string, _ func(...any)) { run(url, func(...any) {}) } }
-	setUp := []step{simple("SET search_path = a"), simple("SHOW server_version"), simple("SELECT version()"), simple("SELECT oid FROM pg_type WHERE typname = 'hstore'")}
+	setUp := []step{simple("SHOW search_path"), simple("SET search_path = a"), simple("SHOW search_path"), simple("SHOW server_version"), simple("SELECT version()"), simple("SELECT oid FROM pg_type WHERE typname = 'hstore'")}
 	named := func(name string) []step {
 		return []step{simple("BEGIN /* " + name + " */"), simple("SAVEPOINT " + name), simple(`DECLARE "` + name + `" CURSOR FOR SELECT 2`), simple(`FETCH ALL FROM "` + name + `"`), simple("RELEASE " + name), simple("COMMIT")}
 	}

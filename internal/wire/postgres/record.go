@@ -66,8 +66,11 @@ func recordOpening(r *wire.Recording) (opening, error) {
 		case o.code == cancelRequest:
 			wire.Pipe(r.App, r.Server, nil)
 			return o, io.EOF
-		case o.code != sslRequest && r.App.Secure() && o.parameters()["application_name"] != "pg_isready": // which never logs in
-			return o, loginUnbound(r.App, r.Server)
+		case o.code != sslRequest && r.App.Secure():
+			if err = loginUnbound(r.App, r.Server); err == errNoPassword && o.parameters()["application_name"] == "pg_isready" {
+				err = io.EOF // being asked for one was all that it came for
+			}
+			return o, err
 		case o.code != sslRequest:
 			return o, nil
 		}
@@ -183,6 +186,8 @@ func (r *recorder) expect(step message, st *statement, kinds string) (message, e
 		return message{}, nil
 	}
 	switch m := r.reply(); {
+	case r.deserted():
+		return m, nil
 	case m.kind == 'E' || m.kind == 0:
 		r.failed = &stumble{at: step.at, statement: st, result: r.errorResult(m)}
 		return message{}, nil

@@ -41,15 +41,20 @@ func (r *recorder) start(at time.Time, p *portal) *execution {
 func (r *recorder) finish(x *execution, p *portal) {
 	refused := r.refuses(p.query)
 	r.advance(p, x.results)
-	if reply := replyOf(x.results); refused && errorOf(reply).Get("code").Text == "25P02" {
+	reply := replyOf(x.results)
+	code := errorOf(reply).Get("code").Text
+	if refused && code == inFailedTransaction {
 		r.Plumbing(abortedRequest, reply)
 		return
 	}
 	// With no error to show for it, a connection that the app closed first was given up.
 	x.gaveUp = r.inbox.appLeftBefore(r.answered)
-	x.extras = append(x.extras, flag("canceled", r.backend.canceledSince(x.at) && !r.backend.canceledSince(r.answered)))
+	x.extras = append(x.extras, flag("canceled", code == queryCanceled && r.backend.canceledSince(x.at)))
 	r.last = x
 }
+
+// deserted reports whether no more replies come because the app has hung up. All that it had sent still counts.
+func (r *recorder) deserted() bool { return r.answered.IsZero() && r.inbox.appLeftBefore(r.answered) }
 
 func (r *recorder) recordExecute(m message) error {
 	p, err := r.execute(m)
@@ -69,10 +74,10 @@ func (r *recorder) recordExecute(m message) error {
 	if err != nil {
 		return err
 	}
-	if x.results = []tree.Node{result}; isFailure(result) {
-		r.failed = &stumble{result: result}
-	} else {
+	if x.results = []tree.Node{result}; !isFailure(result) {
 		r.noteColumns(p)
+	} else if !r.deserted() {
+		r.failed = &stumble{result: result}
 	}
 	r.finish(x, p)
 	return nil

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"provenflow/internal/tree"
+	"provenflow/internal/wire"
 )
 
 // missed is an internal error, which drivers do not retry.
@@ -107,11 +108,11 @@ func (r *replayer) await(reply tree.Node) tree.Node {
 	r.flush()
 	for asked := r.App.Arrived(); !r.backend.canceledSince(asked); {
 		if _, err := r.App.Await(2 * time.Millisecond); err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
-			return tree.Obj(flag("closed", true))
+			return tree.Obj(flag("closed", !wire.Ended(err))) // if the app has gone, the rest of its pipeline is still read
 		}
 	}
 	if !reply.Exists() {
-		return failure("57014", "canceling statement due to user request")
+		return failure(queryCanceled, "canceling statement due to user request")
 	}
 	return reply
 }
@@ -120,7 +121,7 @@ func (r *replayer) refusal() tree.Node {
 	if reply, ok := r.Plumbing(abortedRequest); ok {
 		return reply
 	}
-	return failure("25P02", "current transaction is aborted, commands ignored until end of transaction block")
+	return failure(inFailedTransaction, "current transaction is aborted, commands ignored until end of transaction block")
 }
 
 // replayCopyIn takes the app's rows, which are part of the request.

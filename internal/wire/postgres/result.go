@@ -182,6 +182,12 @@ func encodeReport(report tree.Node) []byte {
 	return append(b, 0)
 }
 
+// SQLSTATE codes.
+const (
+	queryCanceled       = "57014"
+	inFailedTransaction = "25P02"
+)
+
 // failure is a reply that holds an error of our own.
 func failure(code, text string) tree.Node {
 	return tree.Obj(tree.Obj(field("severity", "ERROR"), field("level", "ERROR"), field("code", code), field("message", text)).As("error"))

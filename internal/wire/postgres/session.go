@@ -149,22 +149,33 @@ func (s *session) text(q *query) string {
 	return sql
 }
 
-// plumbingRequest is the part of a request that is the same on any connection.
+// plumbingRequest is the same on any connection, unless it asks for a setting.
 func (s *session) plumbingRequest(p *portal) tree.Node {
-	return tree.Obj(tree.Str(s.text(p.query)).As("sql"), list("params", p.params),
-		count("limit", p.limit), count("fetched", p.fetched), field("database", s.database))
+	if p.has(show) {
+		return with(s.bareRequest(p), field("transaction", s.modes), s.settingsField())
+	}
+	return s.bareRequest(p)
 }
 
 func (s *session) request(p *portal) tree.Node {
 	transaction := flag("transaction", s.status != idle)
-	if s.status != idle && s.modes != "" {
+	if s.modes != "" {
 		transaction = field("transaction", s.modes)
 	}
+	return with(s.bareRequest(p), transaction, s.settingsField())
+}
+
+func (s *session) bareRequest(p *portal) tree.Node {
+	return tree.Obj(tree.Str(s.text(p.query)).As("sql"), list("params", p.params),
+		count("limit", p.limit), count("fetched", p.fetched), field("database", s.database))
+}
+
+func (s *session) settingsField() tree.Node {
 	var settings []tree.Node
 	for _, setting := range slices.Sorted(maps.Keys(s.settings)) {
 		settings = append(settings, tree.Str(s.settings[setting]).As(setting))
 	}
-	return with(s.plumbingRequest(p), transaction, tree.Obj(settings...).OmitEmpty().As("session"))
+	return tree.Obj(settings...).OmitEmpty().As("session")
 }
 
 // prepareRequest is the call that a statement becomes when it fails before it is executed.
@@ -176,7 +187,7 @@ func (s *session) prepareRequest(st *statement) tree.Node {
 func (s *session) isPlumbing(q *query) bool {
 	for _, c := range q.commands {
 		switch c.verb {
-		case ping, lookUp, set, reset, deallocate:
+		case ping, show, lookUp, set, reset, deallocate:
 		case begin, finish:
 			if s.worked {
 				return false

@@ -2,6 +2,7 @@ package httpmsg_test
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httptrace"
 	"strings"
 	"testing"
 	"time"
@@ -49,8 +51,8 @@ func service(t *testing.T) string {
 		case "/endless":
 			start("data: 1\n\ndata: 2\n\n")
 			<-r.Context().Done()
-		case "/slow":
-			time.Sleep(400 * time.Millisecond)
+		case "/slow": // answers only once the client has stopped sending
+			<-r.Context().Done()
 		case "/half":
 			start("half")
 			fallthrough
@@ -69,7 +71,8 @@ func service(t *testing.T) string {
 type request struct {
 	method, target, body string
 	header               http.Header
-	patience             time.Duration
+	impatient            bool  // gives up soon after it has sent the request
+	reads                int64 // leaves after so many bytes, if not 0
 }
 
 // over makes the request with Go's client.
@@ -88,21 +91,28 @@ func (r request) over(protocol *wire.Protocol) app {
 			}
 			return conn, err
 		}
-		asked, _ := http.NewRequest(r.method, "http://service"+r.target, strings.NewReader(r.body))
+		ctx, giveUp := context.WithCancel(exited)
+		defer giveUp()
+		if r.impatient {
+			ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteRequest: func(httptrace.WroteRequestInfo) {
+				time.AfterFunc(200*time.Millisecond, giveUp)
+			}})
+		}
+		asked, _ := http.NewRequestWithContext(ctx, r.method, "http://service"+r.target, strings.NewReader(r.body))
 		if r.header != nil {
 			asked.Header = r.header
 		}
-		response, err := (&http.Client{Transport: transport, Timeout: r.patience}).Do(asked)
+		response, err := (&http.Client{Transport: transport}).Do(asked)
 		if err != nil {
-			return fmt.Sprint("failed; timed out: ", errors.Is(err, context.DeadlineExceeded))
+			return fmt.Sprint("failed; gave up: ", errors.Is(err, context.Canceled))
 		}
 		defer response.Body.Close()
-		raw, err := io.ReadAll(response.Body)
+		raw, err := io.ReadAll(io.LimitReader(response.Body, cmp.Or(r.reads, wire.MaxMessage)))
 		body, _ := httpmsg.ContentCodings(response.Header).Decode(string(raw))
 		if protocol == http2.Protocol && r.method != "HEAD" {
 			response.Header.Del("Content-Length")
 		}
-		return fmt.Sprint(response.Status, response.Header, response.Trailer, err != nil, errors.Is(err, context.DeadlineExceeded), body)
+		return fmt.Sprint(response.Status, response.Header, response.Trailer, err != nil, body)
 	}
 }
 
@@ -120,7 +130,6 @@ func TestCallsReplayAsTheyWere(t *testing.T) {
 	for b := range 256 {
 		bytes = append(bytes, byte(b))
 	}
-	const patience = 250 * time.Millisecond
 	for name, c := range map[string]struct {
 		request
 		stored string
@@ -135,8 +144,8 @@ func TestCallsReplayAsTheyWere(t *testing.T) {
 		"redirect":      {request{target: "/moved"}, `"status": 302`},
 		"trailer":       {request{target: "/trailer"}, `"trailer": {"Sum": "7"}`},
 		"continue":      {request{method: "PUT", target: "/echo", body: "hi", header: http.Header{"Expect": {"100-continue"}}}, `"body": "hi"} -> {"status": 200`},
-		"stream left":   {request{target: "/endless", patience: patience}, `data: 2\n\n", "open": true`},
-		"given up":      {request{target: "/slow", patience: patience}, "-> (absent)"},
+		"stream left":   {request{target: "/endless", reads: 18}, `data: 2\n\n", "open": true`},
+		"given up":      {request{target: "/slow", impatient: true}, "-> (absent)"},
 		"cut":           {request{target: "/cut"}, `-> {"cut": true`},
 		"cut halfway":   {request{target: "/half"}, `"half", "cut": true`},
 	} {

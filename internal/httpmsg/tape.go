@@ -1,14 +1,8 @@
 package httpmsg
 
 import (
-	"bufio"
-	"errors"
+	"fmt"
 	"io"
-	"os"
-	"sync"
-	"time"
-
-	"provenflow/internal/wire"
 )
 
 // Tape forwards the bytes that are read through it, but only once more are
@@ -20,7 +14,7 @@ type Tape struct {
 }
 
 // errUndelivered says that the side that a tape writes to is gone.
-var errUndelivered = errors.New("the peer is gone")
+var errUndelivered = fmt.Errorf("the peer is gone: %w", io.ErrClosedPipe)
 
 func (t *Tape) Read(p []byte) (int, error) {
 	if err := t.Flush(); err != nil {
@@ -38,7 +32,7 @@ func (t *Tape) Flush() error {
 	}
 	_, err := t.To.Write(t.Held)
 	if t.Held = t.Held[:0]; err != nil {
-		return errors.Join(errUndelivered, io.ErrClosedPipe)
+		return errUndelivered
 	}
 	return nil
 }
@@ -46,44 +40,10 @@ func (t *Tape) Flush() error {
 // Keep forgets all that is held but the last n bytes.
 func (t *Tape) Keep(n int) { t.Held = append([]byte(nil), t.Held[max(0, len(t.Held)-n):]...) }
 
-// Relay is wire.Recording.Relay on tapes, for decoders that must agree on
-// which side spoke, or left, first.
-func Relay(r *wire.Recording, fromApp, fromServer func(*bufio.Reader) error) {
-	forward := func(from, to *wire.Stream, decode func(*bufio.Reader) error) {
-		tape := &Tape{From: from, To: to}
-		rest := io.Discard
-		if err := wire.Guard(func() error { return decode(bufio.NewReaderSize(tape, 16<<10)) }); err != nil && !Interrupted(err) {
-			r.Lost(err.Error())
-			if from == r.App { // a pooled connection goes on to serve other tests
-				rest = Watcher(func([]byte) { r.Lost(err.Error()) })
-			}
-		}
-		from.SetReadDeadline(time.Time{}) // undoes Abandon
-		if _, err := io.Copy(rest, tape); err != nil || tape.Flush() != nil {
-			from.Close()
-			to.Close()
-		}
-		to.CloseWrite()
-	}
-	var sides sync.WaitGroup
-	sides.Go(func() { forward(r.App, r.Server, fromApp) })
-	forward(r.Server, r.App, fromServer)
-	sides.Wait()
-}
-
 // Watcher is a writer that never fails.
 type Watcher func(written []byte)
 
 func (w Watcher) Write(p []byte) (int, error) {
 	w(p)
 	return len(p), nil
-}
-
-// Abandon interrupts the decoder of a relay's server, because the app has left
-// and will not see what comes from now on. The bytes still flow.
-func Abandon(r *wire.Recording) { r.Server.SetReadDeadline(time.Now()) }
-
-// AppLeft reports whether it was the app that ended the reading of a relay's server.
-func AppLeft(err error) bool {
-	return errors.Is(err, errUndelivered) || errors.Is(err, os.ErrDeadlineExceeded)
 }

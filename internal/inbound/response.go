@@ -23,6 +23,9 @@ func (r Response) Tree(method string) tree.Node {
 	for _, name := range []string{"Server", "X-Powered-By"} {
 		header[name] = httpmsg.Each(header[name], httpmsg.WithoutVersions)
 	}
+	for _, name := range unorderedHeaders {
+		header[name] = sortedItems(header[name])
+	}
 	header["Set-Cookie"] = slices.SortedStableFunc(slices.Values(header["Set-Cookie"]), func(a, b string) int {
 		a, _, _ = strings.Cut(a, "=")
 		b, _, _ = strings.Cut(b, "=")
@@ -42,6 +45,18 @@ func (r Response) Tree(method string) tree.Node {
 		httpmsg.HeaderTree(trailer).OmitEmpty().As("trailer"),
 		body.As("body"),
 	)
+}
+
+// unorderedHeaders list names whose order means nothing, and which servers take from sets.
+var unorderedHeaders = []string{"Allow", "Vary", "Access-Control-Allow-Methods", "Access-Control-Allow-Headers", "Access-Control-Expose-Headers"}
+
+func sortedItems(values []string) []string {
+	if len(values) == 0 {
+		return nil
+	}
+	items := httpmsg.Each(strings.Split(strings.Join(values, ","), ","), strings.TrimSpace)
+	slices.Sort(items)
+	return []string{strings.Join(items, ", ")}
 }
 
 // decode gives a body as tests hold it: decompressed, and gRPC messages as text.

@@ -24,7 +24,7 @@ var (
 
 // recorder pairs one connection's requests with their replies.
 type recorder struct {
-	*wire.Recording
+	httpmsg.Relay
 
 	mu      sync.Mutex
 	waiting []*exchange // for a reply, oldest first
@@ -42,8 +42,8 @@ type exchange struct {
 }
 
 func record(r *wire.Recording) error {
-	rec := &recorder{Recording: r}
-	httpmsg.Relay(r, rec.readRequests, rec.readReplies)
+	rec := &recorder{Relay: httpmsg.Relay{Recording: r}}
+	rec.Run(rec.readRequests, rec.readReplies)
 	return nil
 }
 
@@ -59,7 +59,7 @@ func (r *recorder) readRequests(in *bufio.Reader) error {
 		}
 		r.mu.Lock()
 		if len(r.waiting) > 0 && httpmsg.Interrupted(err) && !(last.Closes() && time.Since(r.App.Arrived()) < halfClose) {
-			httpmsg.Abandon(r.Recording)
+			r.Abandon()
 		}
 		r.mu.Unlock()
 		return err

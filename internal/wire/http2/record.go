@@ -32,7 +32,8 @@ type recorder struct {
 
 func record(r *wire.Recording) error {
 	rec := &recorder{Recording: r, streams: map[uint32]*stream{}, last: math.MaxUint32}
-	httpmsg.Relay(r, func(in *bufio.Reader) error {
+	relay := httpmsg.Relay{Recording: r}
+	relay.Run(func(in *bufio.Reader) error {
 		_, err := in.Discard(len(httpmsg.Preface))
 		if err == nil {
 			err = rec.decode(in, rec.fromApp)

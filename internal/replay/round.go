@@ -42,7 +42,7 @@ type round struct {
 	learning bool
 	watching bool // answers every mock at any time and waits for none, to see when each comes
 	// pause and linger, if set, run before each test and after the last.
-	pause  func(previous, next *suite.Test) time.Duration
+	pause  func(ctx context.Context, previous, next *step)
 	linger func(context.Context)
 
 	session *learn.Session
@@ -185,10 +185,10 @@ func (r *round) boot(ctx context.Context, a *app) error {
 // awaitTurn waits for what had happened before s was recorded.
 func (r *round) awaitTurn(ctx context.Context, previous, s *step, overlapping bool) {
 	r.awaitCalls(ctx, previous, s.Start)
-	wait := s.Wait
 	if r.pause != nil {
-		wait += r.pause(previous.Test, s.Test)
+		r.pause(ctx, previous, s)
 	}
+	wait := s.Wait
 	if previous.pushes && !overlapping {
 		wait += pushLead
 	}

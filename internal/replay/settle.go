@@ -15,39 +15,10 @@ import (
 // another pace: a late call keeps its distance to the test that set it off, and
 // a poller goes on when the app is left idle.
 
-const (
-	// paceStep is how much slower than recorded each test follows the last while watching.
-	paceStep = 5 * time.Millisecond
-	// longGap is a recorded gap from which running faster is the cheaper way to differ.
-	longGap = 30 * time.Millisecond
-	// timerJitter is how much better another test must explain a call's time to be given it.
-	timerJitter = 2 * time.Millisecond
-	// pauseBudget bounds the pauses of a round of many tests.
-	pauseBudget = 2 * time.Second
-)
-
 func hasLateCalls(set *suite.Set) bool {
 	return slices.ContainsFunc(append([]*suite.Test{startupOf(set)}, set.Tests...), func(t *suite.Test) bool {
 		return slices.ContainsFunc(t.Mocks, func(mock *call.Call) bool { return late(t, mock) })
 	})
-}
-
-// strayPause lets a call that a test sets off as it responds come before the next test.
-func (l *learner) strayPause(_, _ *suite.Test) time.Duration {
-	if len(l.set.Tests) > int(pauseBudget/timerJitter) {
-		return 0
-	}
-	return timerJitter
-}
-
-func (l *learner) otherPace(previous, next *suite.Test) time.Duration {
-	if len(l.set.Tests) > int(pauseBudget/paceStep) {
-		return pauseBudget / time.Duration(len(l.set.Tests))
-	}
-	if gap := next.Start.Sub(previous.End); gap < longGap {
-		return max(gap, 0) + paceStep
-	}
-	return paceStep
 }
 
 // sawStrays reports whether a call seems to have come outside the test that owns it, or not at all.
@@ -77,7 +48,8 @@ func (s *step) during(arrival time.Time) bool {
 }
 
 func (l *learner) settle(ctx context.Context) {
-	r := &round{set: l.set, opts: l.opts, learning: true, watching: true, pause: l.otherPace}
+	r := &round{set: l.set, opts: l.opts, learning: true, watching: true}
+	r.pause = r.otherPace()
 	var idleFrom time.Time
 	r.linger = func(ctx context.Context) {
 		lateWork, cancel := context.WithTimeout(ctx, r.longestDelay()+impatient)
@@ -101,6 +73,11 @@ func (l *learner) settle(ctx context.Context) {
 			case !arrival.At.IsZero():
 				owners[mock] = likeliestOwner(steps[:i+1], arrival)
 			}
+		}
+	}
+	for _, poll := range recurring {
+		for _, mock := range ticks(steps, poll) {
+			owners[mock] = nil
 		}
 	}
 	l.move(r, owners)
@@ -174,23 +151,3 @@ func (r *round) unheard() (mocks []*call.Call) {
 
 func (s *step) behaved() bool { return s.responseRight() && len(s.account.Misses) == 0 }
 
-// likeliestOwner returns the step to which a call kept its recorded distance
-// best. The last is the one during which it was recorded.
-func likeliestOwner(steps []*step, arrival ledger.Arrival) *step {
-	var best *step
-	var bestOff time.Duration
-	for _, s := range slices.Backward(steps) {
-		if best != nil && arrival.Mock.At.Sub(s.End) > ledger.LateBound {
-			break
-		}
-		if s.account.Opened.After(arrival.At) {
-			continue
-		}
-		fromStart := arrival.Mock.At.Sub(s.Start) - arrival.At.Sub(s.account.Opened)
-		fromEnd := arrival.Mock.At.Sub(s.End) - arrival.At.Sub(s.account.Ended)
-		if off := min(fromStart.Abs(), fromEnd.Abs()); best == nil || off+timerJitter < bestOff {
-			best, bestOff = s, off
-		}
-	}
-	return best
-}

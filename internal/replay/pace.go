@@ -1,0 +1,126 @@
+package replay
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"provenflow/internal/call"
+	"provenflow/internal/ledger"
+	"provenflow/internal/proxy"
+)
+
+const (
+	// paceStep is how much slower than recorded each test follows the last while watching.
+	paceStep = 5 * time.Millisecond
+	// longGap is a recorded gap from which running faster is the cheaper way to differ.
+	longGap = 30 * time.Millisecond
+	// timerJitter is how late a timer fires on a quiet machine.
+	timerJitter = 2 * time.Millisecond
+	// strayWait is how long work that starts with a response may take to make its call on a busy one.
+	strayWait = 50 * time.Millisecond
+	// pauseBudget bounds each kind of pause in a round of many tests.
+	pauseBudget = 2 * time.Second
+)
+
+// strayPause lets a call that a test sets off as it responds come before the next test.
+func (l *learner) strayPause(ctx context.Context, _, _ *step) {
+	if len(l.set.Tests) <= int(pauseBudget/timerJitter) {
+		sleep(ctx, timerJitter)
+	}
+}
+
+// otherPace returns a pause that differs from each recorded gap. It also waits
+// for the next test's calls that are of a sort which comes late: they may be the last test's.
+func (r *round) otherPace() func(ctx context.Context, previous, next *step) {
+	lateSorts := map[string]bool{}
+	for _, t := range r.set.Tests {
+		for _, mock := range t.Mocks {
+			if late(t, mock) {
+				lateSorts[proxy.Label(mock)] = true
+			}
+		}
+	}
+	suspect := func(next *step) bool {
+		return slices.ContainsFunc(r.ledger.Arrivals(next.account), func(a ledger.Arrival) bool {
+			return a.At.IsZero() && !late(next.Test, a.Mock) && lateSorts[proxy.Label(a.Mock)]
+		})
+	}
+	budget := pauseBudget
+	return func(ctx context.Context, previous, next *step) {
+		pause := min(paceStep, pauseBudget/time.Duration(len(r.steps)))
+		if gap := max(0, next.Start.Sub(previous.End)); previous == r.startup && gap < 2*longGap {
+			pause = gap + longGap
+		} else if pause == paceStep && gap < longGap {
+			pause += gap
+		}
+		sleep(ctx, pause)
+		for waited := pause; previous != r.startup && waited < strayWait && budget > 0 && suspect(next); waited, budget = waited+paceStep, budget-paceStep {
+			sleep(ctx, paceStep)
+		}
+	}
+}
+
+// likeliestOwner returns the step that set a call off: the latest that had begun
+// when it came, unless it clearly kept its recorded distance to an earlier one.
+// The last of the steps is the one during which it was recorded.
+func likeliestOwner(steps []*step, arrival ledger.Arrival) *step {
+	var best *step
+	var toBeat time.Duration
+	for _, s := range slices.Backward(steps) {
+		if best != nil && arrival.Mock.At.Sub(s.End) > ledger.LateBound {
+			break
+		}
+		if s.account.Opened.After(arrival.At) {
+			continue
+		}
+		fromStart := arrival.Mock.At.Sub(s.Start) - arrival.At.Sub(s.account.Opened)
+		fromEnd := arrival.Mock.At.Sub(s.End) - arrival.At.Sub(s.account.Ended)
+		if off := min(fromStart.Abs(), fromEnd.Abs()); best == nil {
+			best, toBeat = s, (off-timerJitter)/2
+		} else if off < toBeat {
+			best, toBeat = s, off
+		}
+	}
+	return best
+}
+
+// ticks returns the calls like poll that were recorded inside a request, yet on
+// the poller's beat. A slow request would otherwise come to require them.
+func ticks(steps []*step, poll *call.Call) (onBeat []*call.Call) {
+	var beats []time.Time
+	var inside []*call.Call
+	for _, s := range steps {
+		for _, mock := range s.Mocks {
+			switch {
+			case mock.Role != call.Owned || !ledger.Alike(poll, mock):
+			case s == steps[0] || late(s.Test, mock):
+				beats = append(beats, mock.At)
+			default:
+				inside = append(inside, mock)
+			}
+		}
+	}
+	if len(beats) < 2 || len(inside) == 0 {
+		return nil
+	}
+	slices.SortFunc(beats, time.Time.Compare)
+	slices.SortFunc(inside, func(a, b *call.Call) int { return a.At.Compare(b.At) })
+	gaps := make([]time.Duration, len(beats)-1)
+	for i := range gaps {
+		gaps[i] = beats[i+1].Sub(beats[i])
+	}
+	slices.Sort(gaps)
+	period := gaps[len(gaps)/2]
+	// A call is a tick if the poller is due, and its next sure tick is not.
+	var last time.Time
+	for _, mock := range inside {
+		for len(beats) > 0 && beats[0].Before(mock.At) {
+			last, beats = beats[0], beats[1:]
+		}
+		if mock.At.Sub(last) > period*4/5 && (len(beats) == 0 || beats[0].Sub(mock.At) > period/2) {
+			onBeat, last = append(onBeat, mock), mock.At
+		}
+	}
+	return onBeat
+}

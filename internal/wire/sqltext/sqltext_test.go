@@ -37,7 +37,7 @@ func FuzzTokens(f *testing.F) {
 		for _, d := range []Dialect{Postgres, MySQL} {
 			var whole strings.Builder
 			for token := range d.Tokens(sql) {
-				token.Name()
+				_ = token.Name()
 				whole.WriteString(token.Text)
 			}
 			if whole.String() != sql {

@@ -2,6 +2,7 @@ package flow
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -65,7 +66,7 @@ func (s *session) gate(ctx context.Context, opts TestOptions, chosen, all []stri
 			plans = append(plans, plan)
 		}
 	}
-	if err := s.Reports.SetLast(run); err != nil {
+	if err := errors.Join(s.Reports.SetLast(run), s.saveResults(run, nil)); err != nil {
 		return ExitRed, fmt.Errorf("cannot write the run's record: %w", err)
 	}
 	if !s.Proven {
@@ -87,6 +88,9 @@ func (s *session) gate(ctx context.Context, opts TestOptions, chosen, all []stri
 		return ExitRed, fmt.Errorf("cannot write the report: %w", err)
 	}
 	run.Finished = ctx.Err() == nil
+	if err := s.saveResults(run, outcomes); err != nil {
+		return ExitRed, fmt.Errorf("cannot write the report: %w", err)
+	}
 	if err := s.Reports.SetLast(run); err != nil {
 		return ExitRed, fmt.Errorf("cannot write the run's record: %w", err)
 	}

@@ -36,6 +36,7 @@ func (t *tally) play(ctx context.Context, set *suite.Set, all bool) {
 	}
 	if len(skip) == len(set.Tests) {
 		t.Out.Printf("NOTE  CI runs none of %s", set.Name)
+		t.annotate(set, nil)
 		return
 	}
 	result := replay.Run(ctx, set, t.replayOptions(set, "the gate", skip))
@@ -44,6 +45,7 @@ func (t *tally) play(ctx context.Context, set *suite.Set, all bool) {
 		t.add(test, all && t.plan.list.Entries[test.Name].AppliesTo(hashes[test.Name]))
 	}
 	t.addUnowned(result)
+	t.annotate(set, result)
 	if !result.Passed() && ctx.Err() == nil && (result.Stopped != nil || slices.ContainsFunc(result.Tests, brokeDown)) {
 		t.Out.Print(t.appOutput()...)
 	}
@@ -94,7 +96,7 @@ func (t *tally) addUnowned(result *replay.Result) {
 	name := t.plan.name
 	if result.SetFailed() {
 		t.counts.Fault = "a call that no test owns went wrong"
-		t.fail(report.Outcome{Name: "(outside any test)"}, name+": "+t.counts.Fault, explainUnowned(name, result))
+		t.fail(report.Outcome{Name: outsideTests}, name+": "+t.counts.Fault, explainUnowned(name, result))
 	}
 	if result.Stopped == nil {
 		return

@@ -20,9 +20,12 @@ type Miss struct {
 }
 
 // Changed reports whether the call was made in place of its nearest mock, rather than besides it.
-func (m Miss) Changed() bool {
+func (m Miss) Changed() bool { return m.Instead() && kindOf(m.nearest.mock) == kindOf(&m.Call) }
+
+// Instead is Changed where the key may differ too, as in an edited SQL statement.
+func (m Miss) Instead() bool {
 	e := m.nearest
-	return e != nil && e.made.IsZero() && len(m.Diffs) > 0 && kindOf(e.mock) == kindOf(&m.Call) && sameDestination(e.mock, &m.Call)
+	return e != nil && e.made.IsZero() && len(m.Diffs) > 0 && sameDestination(e.mock, &m.Call)
 }
 
 // Unowned lists the misses that came while no test was running.

@@ -93,6 +93,7 @@ type Miss struct {
 	Nearest *Call  // the recorded call most like it, if there is any
 	Diffs   []Diff // from Nearest; none if it is one more than was recorded
 	Changed bool   // it was made in place of Nearest, rather than besides it
+	Instead bool   // the same, but perhaps with another key
 }
 
 // Diff is a field that differs.
@@ -135,7 +136,7 @@ func (r *round) describeDiffs(diffs []compare.Diff) (described []Diff) {
 
 func (r *round) describeMisses(misses []ledger.Miss) (described []Miss) {
 	for _, m := range misses {
-		d := Miss{Call: r.describe(&m.Call), Diffs: r.describeDiffs(m.Diffs), Changed: m.Changed()}
+		d := Miss{Call: r.describe(&m.Call), Diffs: r.describeDiffs(m.Diffs), Changed: m.Changed(), Instead: m.Instead()}
 		if m.Nearest != nil {
 			nearest := r.describe(m.Nearest)
 			d.Nearest = &nearest

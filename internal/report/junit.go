@@ -4,25 +4,9 @@ import (
 	"encoding/xml"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/google/renameio/v2/maybe"
 )
-
-// Outcome is how a test, or a set as a whole, fared.
-type Outcome struct {
-	Name    string
-	Elapsed time.Duration
-	Skipped string   // the reason of its quarantine
-	Failure string   // a line, if it failed or could not run
-	Details []string // what was printed about the failure
-}
-
-// Set is the outcomes of one set.
-type Set struct {
-	Name  string
-	Tests []Outcome
-}
 
 type junitCounts struct {
 	Tests    int `xml:"tests,attr"`

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"time"
 
 	"provenflow/judge"
 )
@@ -19,7 +20,8 @@ const (
 
 // Run is the folder of one run. As an io.Writer it takes the app's output.
 type Run struct {
-	Dir string
+	Dir     string
+	Started time.Time
 
 	mu     sync.Mutex
 	log    *os.File
@@ -29,7 +31,7 @@ type Run struct {
 
 func openRun(dir string) (*Run, error) {
 	log, err := os.OpenFile(filepath.Join(dir, "app.log"), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	return &Run{Dir: dir, log: log}, err
+	return &Run{Dir: dir, Started: time.Now().UTC().Truncate(time.Second), log: log}, err
 }
 
 // Write never fails: a log that cannot be kept must not stop the app.

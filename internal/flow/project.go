@@ -13,6 +13,7 @@ import (
 
 	"provenflow/gate"
 	"provenflow/internal/console"
+	"provenflow/internal/launch"
 	"provenflow/internal/replay"
 	"provenflow/internal/report"
 	"provenflow/internal/settings"
@@ -156,7 +157,7 @@ func (s *session) replayOptions(set *suite.Set, title string, skip map[string]bo
 		s.Out.Printf("debug: %s %s: %s", time.Now().Format("15:04:05.000"), set.Name, title)
 	}
 	return replay.Options{
-		Command: s.app.Command, Output: s.report, Delay: s.app.Delay, HealthURL: s.app.HealthURL, APITimeout: s.app.APITimeout,
+		Launch: launch.Shell(s.app.Command), Output: s.report, Delay: s.app.Delay, HealthURL: s.app.HealthURL, APITimeout: s.app.APITimeout,
 		Real: s.Settings.Mock.Real, Noise: s.Settings.Noise(set.Name), Skip: skip,
 		Progress: func(sent, total int) {
 			s.Out.Progress(func() string { return fmt.Sprintf("%s: %s, test %d of %d", set.Name, title, sent, total) })

@@ -13,6 +13,7 @@ import (
 
 	"provenflow/gate"
 	"provenflow/internal/inbound"
+	"provenflow/internal/launch"
 	"provenflow/internal/record"
 	"provenflow/internal/settings"
 	"provenflow/internal/suite"
@@ -108,7 +109,7 @@ func (s *session) capture(opts RecordOptions) (record.Summary, error) {
 	var begun bool
 	var beginErr error
 	summary, err := record.Run(opts.Until, s.Suite, record.Options{
-		Command: s.app.Command, Output: io.MultiWriter(s.report, opts.AppOutput), Set: opts.Name, Real: s.Settings.Mock.Real,
+		Launch: launch.Shell(s.app.Command), Output: io.MultiWriter(s.report, opts.AppOutput), Set: opts.Name, Real: s.Settings.Mock.Real,
 		Listening: func(port int) {
 			if len(listening) == 0 {
 				listening <- struct{}{}

@@ -14,6 +14,7 @@ import (
 	"provenflow/internal/call"
 	"provenflow/internal/learn"
 	"provenflow/internal/ledger"
+	"provenflow/internal/proxy/trust"
 	"provenflow/internal/tap"
 )
 
@@ -90,11 +91,18 @@ func (r *recording) Add(c call.Call) {
 	r.calls = append(r.calls, &c)
 }
 
+func here(t testing.TB) Site {
+	site, err := Here(trust.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return site
+}
+
 func record(t *testing.T, real Real, app func(*world)) *recording {
 	t.Helper()
 	r := &recording{}
-	p, err := Recorder(r, real)
-	must(t, err)
+	p := Recorder(r, real, here(t))
 	defer p.Close()
 	app(&world{Proxy: p, t: t})
 	return r
@@ -141,8 +149,7 @@ func (r *recording) replay(t *testing.T, real Real, app func(*world)) outcome {
 	o := outcome{book: ledger.New(session, shared, false)}
 	account := o.book.Add(session.Scope(learn.Recorded{}, 0), owned, time.Now(), func(*call.Call) bool { return false })
 	o.book.Open(account, 0)
-	p, err := Replayer(o.book, real)
-	must(t, err)
+	p := Replayer(o.book, real, here(t))
 	w := &world{Proxy: p, t: t}
 	func() {
 		defer p.Close()

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"provenflow/internal/call"
-	"provenflow/internal/proxy/trust"
 	"provenflow/internal/tap"
 	"provenflow/internal/wire"
 	"provenflow/internal/wire/dns"
@@ -26,9 +25,9 @@ type Proxy struct {
 	sink call.Sink // set while recording
 	book call.Book // set in a replay
 	real Real
+	site Site
 
 	names    *dns.Resolver
-	trust    *trust.Trust
 	outcomes outcomes
 	tlsNotes sync.Map // destination to *tlsNote
 
@@ -40,25 +39,22 @@ type Proxy struct {
 }
 
 // Recorder returns a proxy that forwards the app's traffic and adds its calls to sink.
-func Recorder(sink call.Sink, real Real) (*Proxy, error) {
-	return start(&Proxy{sink: sink, real: real, names: dns.Recorder(sink, dns.ThisMachine())})
+func Recorder(sink call.Sink, real Real, site Site) *Proxy {
+	return start(&Proxy{sink: sink, real: real, site: site, names: dns.Recorder(sink, site.Machine)})
 }
 
 // Replayer returns a proxy that answers from book, and dials only what real lists.
-func Replayer(book call.Book, real Real) (*Proxy, error) {
-	return start(&Proxy{book: book, real: real, names: dns.Replayer(book, dns.ThisMachine(), real.hasHost)})
+func Replayer(book call.Book, real Real, site Site) *Proxy {
+	return start(&Proxy{book: book, real: real, site: site, names: dns.Replayer(book, site.Machine, real.hasHost)})
 }
 
-func start(p *Proxy) (_ *Proxy, err error) {
-	if p.trust, err = trust.Install(); err != nil {
-		return nil, err
-	}
+func start(p *Proxy) *Proxy {
 	p.closing, p.cut = context.WithCancel(context.Background())
-	return p, nil
+	return p
 }
 
 // Env returns the variables that make the app, and only the app, trust our certificates.
-func (p *Proxy) Env() []string { return p.trust.Env }
+func (p *Proxy) Env() []string { return p.site.Env }
 
 // Resolve implements tap.Network.
 func (p *Proxy) Resolve(query []byte, ask func(context.Context, []byte) ([]byte, error)) []byte {
@@ -113,5 +109,5 @@ func (p *Proxy) Close() {
 		p.outcomes.record(p.sink)
 		p.names.Flush()
 	}
-	p.trust.Remove()
+	p.site.Close()
 }

@@ -225,10 +225,6 @@ func TestCloseEndsWhatHangsAndRemovesFiles(t *testing.T) {
 
 func BenchmarkReplayer(b *testing.B) {
 	for b.Loop() {
-		p, err := Replayer(nil, nil)
-		if err != nil {
-			b.Fatal(err)
-		}
-		p.Close()
+		Replayer(nil, nil, here(b)).Close()
 	}
 }

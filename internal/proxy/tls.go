@@ -81,7 +81,7 @@ func (l *link) recordTLS(app, server *wire.Stream) (plainApp, plainServer *wire.
 		return nil, nil, l.retryUnread(app, wantsIdentity)
 	}
 	state := plainServer.Conn.(*tls.Conn).ConnectionState()
-	config := serverConfig(state.NegotiatedProtocol, func() (*tls.Certificate, error) { return l.trust.Mirror(state.PeerCertificates) })
+	config := serverConfig(state.NegotiatedProtocol, func() (*tls.Certificate, error) { return l.site.Issuer.Mirror(state.PeerCertificates) })
 	if wantsIdentity {
 		config.ClientAuth = tls.RequestClientCert
 	}
@@ -177,7 +177,7 @@ func (l *link) replayTLS(app, _ *wire.Stream) (plainApp, _ *wire.Stream, err err
 		if l.to.IP.IsValid() {
 			names = append(names, l.to.IP.Addr().String())
 		}
-		return serverConfig(l.chosenProtocol(hello), func() (*tls.Certificate, error) { return l.trust.Vouch(names) }), nil
+		return serverConfig(l.chosenProtocol(hello), func() (*tls.Certificate, error) { return l.site.Issuer.Vouch(names) }), nil
 	}})
 	if err := conn.Handshake(); err != nil {
 		if !wire.Ended(err) {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"provenflow/internal/inbound"
+	"provenflow/internal/launch"
 	"provenflow/internal/proxy"
 	"provenflow/internal/suite"
 	"provenflow/internal/tap"
@@ -28,11 +29,10 @@ const (
 
 // Options say what to record.
 type Options struct {
-	Command string
-	Dir     string    // where it runs; empty for here
-	Output  io.Writer // takes the app's own output
-	Set     string    // the new set's name; empty for the next number
-	Real    proxy.Real
+	Launch launch.Launcher
+	Output io.Writer // takes the app's own output
+	Set    string    // the new set's name; empty for the next number
+	Real   proxy.Real
 
 	// Each of these may be nil. They are called one at a time.
 	Listening func(port int)
@@ -53,12 +53,17 @@ type Summary struct {
 // Run records until ctx or the app ends. The set that it leaves is then closed
 // with suite.Finish. With an error, the summary still says what is on disk.
 func Run(ctx context.Context, s *suite.Suite, opts Options) (Summary, error) {
-	writer, err := s.Create(opts.Set, suite.Config{TimeZone: localZone(), Started: time.Now().UTC()})
+	site, err := opts.Launch(ctx, "")
 	if err != nil {
+		return Summary{}, err
+	}
+	writer, err := s.Create(opts.Set, suite.Config{TimeZone: site.Zone, Started: time.Now().UTC()})
+	if err != nil {
+		site.Close()
 		return Summary{}, fmt.Errorf("cannot write the recording: %w", err)
 	}
 	j := newJournal(s, writer, opts)
-	summary, err := run(ctx, j, opts)
+	summary, err := run(ctx, site, j, opts)
 	if writeErr := j.close(); writeErr != nil {
 		err = errors.Join(err, fmt.Errorf("cannot write the recording: %w", writeErr))
 	}
@@ -69,16 +74,13 @@ func Run(ctx context.Context, s *suite.Suite, opts Options) (Summary, error) {
 	return summary, err
 }
 
-func run(ctx context.Context, j *journal, opts Options) (Summary, error) {
-	outbound, err := proxy.Recorder(j, opts.Real)
-	if err != nil {
-		return Summary{}, err
-	}
+func run(ctx context.Context, site *launch.Site, j *journal, opts Options) (_ Summary, err error) {
+	outbound := proxy.Recorder(j, opts.Real, site.Site)
 	defer outbound.Close()
 	serving, stopServing := context.WithCancel(context.Background())
 	defer stopServing()
 	r := &recorder{Proxy: outbound, journal: j, serving: serving, started: make(chan struct{})}
-	r.app, err = tap.Start(tap.Config{Command: opts.Command, Dir: opts.Dir, Env: outbound.Env(), Output: opts.Output, Network: r})
+	r.app, err = site.Start(tap.Config{Env: outbound.Env(), Output: opts.Output, Network: r})
 	close(r.started)
 	if err != nil {
 		return Summary{}, err
@@ -110,7 +112,7 @@ type recorder struct {
 	journal *journal
 	door    door
 	serving context.Context
-	app     *tap.App
+	app     launch.Process
 	started chan struct{} // closed once app is set
 
 	mu       sync.Mutex

@@ -15,6 +15,7 @@ import (
 
 	"provenflow/internal/call"
 	"provenflow/internal/inbound"
+	"provenflow/internal/launch"
 	"provenflow/internal/proxy"
 	"provenflow/internal/tap"
 )
@@ -34,7 +35,7 @@ const (
 // app is one running copy of the app, and its tap.Network.
 type app struct {
 	*proxy.Proxy
-	process *tap.App
+	process launch.Process
 	offset  time.Duration
 	clients map[int]*inbound.Client
 
@@ -43,17 +44,14 @@ type app struct {
 	opened chan struct{} // signals a new port
 }
 
-func startApp(book call.Book, opts Options, zone string, offset time.Duration) (*app, error) {
-	outbound, err := proxy.Replayer(book, opts.Real)
-	if err != nil {
-		return nil, err
-	}
+func startApp(site *launch.Site, book call.Book, opts Options, zone string, offset time.Duration) (_ *app, err error) {
+	outbound := proxy.Replayer(book, opts.Real, site.Site)
 	a := &app{Proxy: outbound, offset: offset, clients: map[int]*inbound.Client{}, opened: make(chan struct{}, 1)}
 	env := outbound.Env()
 	if zone != "" {
 		env = append(slices.Clip(env), "TZ="+zone)
 	}
-	a.process, err = tap.Start(tap.Config{Command: opts.Command, Dir: opts.Dir, Env: env, Output: opts.Output, Replay: true, Offset: offset, Network: a})
+	a.process, err = site.Start(tap.Config{Env: env, Output: opts.Output, Replay: true, Offset: offset, Network: a})
 	if err != nil {
 		outbound.Close()
 		return nil, err

@@ -7,14 +7,14 @@ import (
 	"io"
 	"time"
 
+	"provenflow/internal/launch"
 	"provenflow/internal/proxy"
 	"provenflow/internal/suite"
 )
 
 // Options say how to run the app and which tests to send.
 type Options struct {
-	Command    string
-	Dir        string    // where it runs; empty for here
+	Launch     launch.Launcher
 	Output     io.Writer // takes the app's own output
 	Delay      time.Duration
 	HealthURL  string        // polled for a 2xx before the first test

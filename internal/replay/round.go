@@ -56,9 +56,13 @@ func (r *round) play(ctx context.Context) *Result {
 	if err := r.prepareAll(); err != nil {
 		return r.result(err)
 	}
+	site, err := r.opts.Launch(ctx, r.set.Config.TimeZone)
+	if err != nil {
+		return r.result(err)
+	}
 	offset := r.offset(r.startup)
 	r.open(r.startup, offset)
-	a, err := startApp(r.ledger, r.opts, r.set.Config.TimeZone, offset)
+	a, err := startApp(site, r.ledger, r.opts, r.set.Config.TimeZone, offset)
 	if err != nil {
 		return r.result(err)
 	}

@@ -77,7 +77,10 @@ func (a *App) start(config Config) (err error) {
 	if err := checkLoopback(); err != nil {
 		return fmt.Errorf("cannot use the loopback interface: %w; bring it up with: ip link set lo up", err)
 	}
-	spec := keeper.Spec{Command: config.Command, Dir: config.Dir, Env: config.Env, Output: config.Output, Filter: recordFilter}
+	if config.Argv == nil {
+		config.Argv = []string{"/bin/sh", "-c", config.Command}
+	}
+	spec := keeper.Spec{Argv: config.Argv, Dir: config.Dir, Env: config.Env, Output: config.Output, Filter: recordFilter}
 	if a.replay {
 		spec.Filter = replayFilter
 		if a.clock, err = clock.New(config.Offset, a.unfrozen.add); err != nil {

@@ -12,7 +12,8 @@ import (
 
 // Config says what to run and who answers it.
 type Config struct {
-	Command string // a shell line
+	Command string   // a shell line
+	Argv    []string // if set, runs in its place, with no shell
 	Dir     string
 	Env     []string  // added to ours
 	Output  io.Writer // stdout and stderr, written from one goroutine and drained before Done closes

@@ -1,6 +1,7 @@
 package trust
 
 import (
+	"cmp"
 	"crypto/x509"
 	"encoding/pem"
 	"os"
@@ -37,8 +38,11 @@ var systemBundles = []string{
 
 const mozillaRoots = "/usr/share/ca-certificates/mozilla"
 
-func settings() []setting {
-	system := firstExisting(systemBundles...)
+// SystemBundle is the file of this machine's roots, or "".
+func SystemBundle() string { return firstExisting(systemBundles...) }
+
+func settings(spareRoots string) []setting {
+	system := cmp.Or(SystemBundle(), spareRoots)
 	bundle := func(variables ...string) source {
 		for _, variable := range variables {
 			if file := os.Getenv(variable); file != "" {

@@ -26,21 +26,27 @@ type Trust struct {
 	stores []*store
 }
 
+// Options are for a container, which may have neither a temporary folder nor roots.
+type Options struct {
+	TempDir string
+	Roots   string // a bundle to go by if the system has none
+}
+
 // Install writes the app's stores, which hold only public certificates, into a temporary folder.
-func Install() (*Trust, error) {
+func Install(opts Options) (*Trust, error) {
 	t := &Trust{}
-	if err := t.install(); err != nil {
+	if err := t.install(opts); err != nil {
 		t.Remove()
 		return nil, fmt.Errorf("writing the app's temporary CA certificates (TMPDIR chooses where): %w", err)
 	}
 	return t, nil
 }
 
-func (t *Trust) install() (err error) {
-	if t.dir, err = os.MkdirTemp("", "keploy-ca-"); err != nil {
+func (t *Trust) install(opts Options) (err error) {
+	if t.dir, err = os.MkdirTemp(opts.TempDir, "keploy-ca-"); err != nil {
 		return err
 	}
-	for _, s := range settings() {
+	for _, s := range settings(opts.Roots) {
 		store, err := load(s.source)
 		if err != nil {
 			return err

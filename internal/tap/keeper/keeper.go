@@ -36,11 +36,11 @@ type greeting struct {
 
 // Spec is a command to run.
 type Spec struct {
-	Command string
-	Dir     string
-	Env     []string
-	Output  io.Writer
-	Filter  string // passed to the function given to Main
+	Argv   []string
+	Dir    string
+	Env    []string
+	Output io.Writer
+	Filter string // passed to the function given to Main
 }
 
 // Keeper is a running keeper.
@@ -59,7 +59,7 @@ func Start(spec Spec) (*Keeper, error) {
 	theirs := os.NewFile(uintptr(pair[1]), "control")
 	k := &Keeper{control: os.NewFile(uintptr(pair[0]), "control"), process: &exec.Cmd{
 		Path:        "/proc/self/exe",
-		Args:        []string{name, spec.Filter, spec.Command},
+		Args:        append([]string{name, spec.Filter}, spec.Argv...),
 		Dir:         spec.Dir,
 		Stdout:      spec.Output,
 		Stderr:      spec.Output,

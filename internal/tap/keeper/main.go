@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"os/signal"
 	"runtime"
 	"syscall"
@@ -21,7 +22,7 @@ const controlFD = 3
 
 // Main runs the keeper and exits, if this process was started as one.
 func Main(rules func(filter string) []seccomp.Rule) {
-	if len(os.Args) != 3 || os.Args[0] != name {
+	if len(os.Args) < 3 || os.Args[0] != name {
 		return
 	}
 	// Only this thread is filtered, and the command inherits the filter from it.
@@ -33,9 +34,9 @@ func Main(rules func(filter string) []seccomp.Rule) {
 	if !greet(control, rules(os.Args[1])) {
 		unix.Exit(1)
 	}
-	t, err := startTree(os.Args[2])
+	t, err := startTree(os.Args[2:])
 	if err != nil {
-		fmt.Fprintln(os.Stderr, "cannot run /bin/sh:", err)
+		fmt.Fprintf(os.Stderr, "cannot run %s: %v\n", os.Args[2], err)
 		unix.Exit(127)
 	}
 	go func() {
@@ -69,11 +70,15 @@ func receive(control *os.File) bool {
 	return err == nil
 }
 
-func startTree(command string) (*tree, error) {
+func startTree(argv []string) (*tree, error) {
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		return nil, err
 	}
-	pid, err := syscall.ForkExec("/bin/sh", []string{"sh", "-c", command}, &syscall.ProcAttr{
+	path, err := exec.LookPath(argv[0])
+	if err != nil {
+		return nil, err
+	}
+	pid, err := syscall.ForkExec(path, argv, &syscall.ProcAttr{
 		Env:   os.Environ(),
 		Files: []uintptr{0, 1, 2},
 		Sys:   &syscall.SysProcAttr{Setsid: true, Pdeathsig: unix.SIGKILL},

@@ -1,4 +1,4 @@
-package record
+package launch
 
 import (
 	"cmp"
@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// localZone returns a value for TZ that gives another machine this one's time zone.
-func localZone() string {
+// LocalZone returns a value for TZ that gives another machine this one's time zone.
+func LocalZone() string {
 	if zone, set := os.LookupEnv("TZ"); set && !strings.HasSuffix(zone, "/etc/localtime") {
 		return cmp.Or(zone, "UTC")
 	}

@@ -1,0 +1,50 @@
+// Package launch is how a recording and a replay start the app, wherever it runs.
+package launch
+
+import (
+	"context"
+	"net"
+	"time"
+
+	"provenflow/internal/proxy"
+	"provenflow/internal/proxy/trust"
+	"provenflow/internal/tap"
+)
+
+// Launcher readies a site for one start of the app. zone is the TZ that it will be given, if any.
+type Launcher func(ctx context.Context, zone string) (*Site, error)
+
+// Site is a machine or a fresh container in which the app can be started, once.
+type Site struct {
+	proxy.Site
+	Zone  string                            // its own time zone, as a value of TZ
+	Start func(tap.Config) (Process, error) // fills in the command
+}
+
+// Process is the running app; see tap.App.
+type Process interface {
+	Dial(ctx context.Context, port int) (net.Conn, error)
+	SetOffset(time.Duration)
+	Done() <-chan struct{}
+	ExitCode() int
+	Stop(grace time.Duration)
+	Notes() tap.Notes
+}
+
+// Shell launches a shell line on this machine.
+func Shell(command string) Launcher {
+	return func(context.Context, string) (*Site, error) {
+		site, err := proxy.Here(trust.Options{})
+		if err != nil {
+			return nil, err
+		}
+		return &Site{Site: site, Zone: LocalZone(), Start: func(config tap.Config) (Process, error) {
+			config.Command = command
+			app, err := tap.Start(config)
+			if err != nil {
+				return nil, err
+			}
+			return app, nil
+		}}, nil
+	}
+}

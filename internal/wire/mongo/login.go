@@ -90,6 +90,7 @@ func (s *scram) sign(clientFinal string) (serverFinal string, err error) {
 	transcript := s.transcript + "," + withoutProof
 	for s.password = range passwords() {
 		if key := s.key(); s.proof(key, transcript) == proof {
+			accepted.Store(s.password, true)
 			return "v=" + base64.StdEncoding.EncodeToString(s.mac(s.mac(key, "Server Key"), transcript)), nil
 		}
 	}

@@ -4,11 +4,11 @@ import (
 	"iter"
 	"net/url"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 const (
@@ -22,23 +22,35 @@ var (
 	secretName  = regexp.MustCompile(`(?i)^[^=]*(pass|pwd|secret)[^=]*=`)
 )
 
-// passwords yields what may be the app's password, from the variables and arguments of
-// this process, which the app inherits, and then of the processes that it started.
+// accepted holds the passwords that have signed a login, so that each is searched for once.
+var accepted sync.Map
+
+// passwords yields what may be the app's password, the cheapest to find first: from our
+// own variables and arguments, which the app inherits, and then from the app's processes.
 func passwords() iter.Seq[string] {
 	return func(yield func(string) bool) {
 		own := slices.Concat(os.Environ(), os.Args)
-		for _, password := range likely(own) {
-			if !yield(password) {
-				return
-			}
-		}
-		settings := append(descendantSettings(strconv.Itoa(os.Getpid())), own...)
+		app := sync.OnceValue(func() []string { return descendants(strconv.Itoa(os.Getpid())) })
+		settings := sync.OnceValue(func() []string { return append(gather(app(), settingsOf), own...) })
 		seen := map[string]bool{}
-		for _, password := range append(likely(settings), values(settings)...) {
-			if len(seen) == maxGuesses || len(password) <= maxPassword && !seen[password] && !yield(password) {
-				return
+		for _, source := range []func() []string{
+			func() (known []string) {
+				for password := range accepted.Range {
+					known = append(known, password.(string))
+				}
+				return known
+			},
+			func() []string { return likely(own) },
+			func() []string { return likely(settings()) },
+			func() []string { return likely(gather(app(), connectionStrings)) },
+			func() []string { return values(settings()) },
+		} {
+			for _, password := range source() {
+				if len(seen) == maxGuesses || len(password) <= maxPassword && !seen[password] && !yield(password) {
+					return
+				}
+				seen[password] = true
 			}
-			seen[password] = true
 		}
 	}
 }
@@ -66,20 +78,4 @@ func values(settings []string) (found []string) {
 		found = append(found, setting[strings.IndexByte(setting, '=')+1:])
 	}
 	return found
-}
-
-// descendantSettings finds what a shell, make or npm added on the way to the app.
-func descendantSettings(pid string) (settings []string) {
-	lists, _ := filepath.Glob("/proc/" + pid + "/task/*/children")
-	for _, list := range lists {
-		children, _ := os.ReadFile(list)
-		for child := range strings.FieldsSeq(string(children)) {
-			for _, file := range []string{"environ", "cmdline"} {
-				text, _ := os.ReadFile(filepath.Join("/proc", child, file))
-				settings = append(settings, strings.Split(string(text), "\x00")...)
-			}
-			settings = append(settings, descendantSettings(child)...)
-		}
-	}
-	return settings
 }

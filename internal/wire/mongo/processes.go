@@ -1,0 +1,72 @@
+package mongo
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// descendants lists the processes that pid started, however indirectly: for ours, the app's.
+func descendants(pid string) (pids []string) {
+	lists, _ := filepath.Glob("/proc/" + pid + "/task/*/children")
+	for _, list := range lists {
+		children, _ := os.ReadFile(list)
+		for child := range strings.FieldsSeq(string(children)) {
+			pids = append(append(pids, child), descendants(child)...)
+		}
+	}
+	return pids
+}
+
+func gather(pids []string, from func(pid string) []string) (found []string) {
+	for _, pid := range pids {
+		found = append(found, from(pid)...)
+	}
+	return found
+}
+
+// settingsOf returns a process's variables and arguments, and the lines of the .env in its folder.
+func settingsOf(pid string) (settings []string) {
+	for _, file := range []string{"environ", "cmdline"} {
+		text, _ := os.ReadFile(filepath.Join("/proc", pid, file))
+		settings = append(settings, strings.Split(string(text), "\x00")...)
+	}
+	dotenv, _ := os.ReadFile(filepath.Join("/proc", pid, "cwd", ".env"))
+	for line := range strings.Lines(string(dotenv)) {
+		name, value, _ := strings.Cut(line, "=")
+		settings = append(settings, name+"="+strings.Trim(strings.TrimSpace(value), `"'`))
+	}
+	return settings
+}
+
+// maxScan bounds how much of one process's memory is searched.
+const maxScan = 4 << 30
+
+// connectionStrings returns what starts like a MongoDB URL in a process's memory.
+func connectionStrings(pid string) (found []string) {
+	regions, _ := os.ReadFile(filepath.Join("/proc", pid, "maps"))
+	memory, err := os.Open(filepath.Join("/proc", pid, "mem"))
+	if err != nil {
+		return nil
+	}
+	defer memory.Close()
+	const step = 1 << 20
+	chunk, scanned := make([]byte, step+maxPassword), 0
+	for region := range strings.Lines(string(regions)) {
+		var start, end int64
+		var access string
+		fmt.Sscanf(region, "%x-%x %s", &start, &end, &access)
+		for ; strings.HasPrefix(access, "r") && start < end && scanned < maxScan; start += step {
+			n, _ := memory.ReadAt(chunk[:min(int64(len(chunk)), end-start)], start)
+			scanned += n
+			for _, rest := range bytes.Split(chunk[:n], []byte("mongodb"))[1:] {
+				if head, _, ok := bytes.Cut(rest[:min(len(rest), maxPassword)], []byte("@")); ok {
+					found = append(found, "mongodb"+string(head)+"@")
+				}
+			}
+		}
+	}
+	return found
+}

@@ -93,11 +93,11 @@ func byNumber(a, b string) int {
 	return cmp.Or(strings.Compare(stemA, stemB), len(a)-len(b), strings.Compare(a, b))
 }
 
-var validSetName = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]{0,99}$`)
+var validSetName = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]*$`)
 
 // CheckSetName reports a name that a new set cannot have.
 func CheckSetName(name string) error {
-	if !validSetName.MatchString(name) || name == ReportsDir {
+	if !validSetName.MatchString(name) || len(name) > 100 || name == ReportsDir {
 		return fmt.Errorf("%q cannot name a test set: use up to 100 letters, digits, '.', '_' and '-', starting with a letter or digit, and not %q", name, ReportsDir)
 	}
 	return nil

@@ -7,7 +7,7 @@ TARGET  = $(shell go env GOOS)_$(shell go env GOARCH)
 export CGO_ENABLED := 0
 export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 
-.PHONY: build demo test lint dist
+.PHONY: build demo test bench lint dist
 
 # The static binary, in bin/.
 build:
@@ -23,6 +23,10 @@ demo: build
 test:
 	@.ci/install --check
 	go test -count=1 -parallel 4 -timeout 20m ./...
+
+# The figures of docs/performance.md. It wants a quiet machine.
+bench:
+	go test -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 30m ./cmd/keploy
 
 lint:
 	@unformatted=$$(gofmt -l .); [ -z "$$unformatted" ] || { echo "run gofmt -w on:" $$unformatted; exit 1; }

@@ -50,6 +50,8 @@ type Set struct {
 	Judged      bool
 	Resumable   bool // record --resume would judge it
 	Uploaded    bool
+	// NeedsSecrets says that the app needs real values, which are in no committed file.
+	NeedsSecrets bool
 }
 
 // Next gives the phase by the first row of the table in docs/flow.md that
@@ -78,7 +80,8 @@ func (s State) decide() Block {
 	case len(changed) > 0:
 		return s.recorded("changed since the last run: "+few(changed), ListsChanged)
 	case last.stoppedShort():
-		return s.red(strings.Join(faults, "; "), StoppedShort)
+		return Block{Phase: VerifiedRed, Causes: []Cause{StoppedShort}, Summary: strings.Join(faults, "; "), Failures: last.Failures,
+			Do: "mend any cause shown, then run the gate to its end", Run: s.CI()}
 	case len(faults) > 0:
 		return s.red(strings.Join(faults, "; "))
 	case sum.Passed == 0:
@@ -121,8 +124,8 @@ func (s State) recorded(summary string, causes ...Cause) Block {
 	return Block{Phase: Recorded, Causes: causes, Summary: summary, Do: "run the gate, which is the suite's only verdict", Run: s.CI()}
 }
 
-func (s State) red(summary string, causes ...Cause) Block {
-	return Block{Phase: VerifiedRed, Causes: causes, Summary: summary, Failures: s.Last.Failures,
+func (s State) red(summary string) Block {
+	return Block{Phase: VerifiedRed, Summary: summary, Failures: s.Last.Failures,
 		Ask: "is the change in the app intended?", Do: "if not, fix the app and run the gate again", Run: s.CI(),
 		Options: []Option{{"it is intended: delete the set, and record it again", s.record()}, {"a test is flaky: judge again", s.command("test", "--judge")}}}
 }
@@ -168,8 +171,16 @@ func (s State) caveats() (caveats []string) {
 			caveats = append(caveats, fmt.Sprintf(c.format, few(names)))
 		}
 	}
+	if names := s.sets(needsSecrets); len(names) > 0 {
+		caveats = append(caveats, fmt.Sprintf("the app needs real secrets in %s: give CI the secret KEPLOY_SECRETS, with the value from → %s", few(names), s.Shell.Keploy("secrets", "export")))
+	}
 	return caveats
 }
+
+func needsSecrets(set Set) bool { return set.NeedsSecrets }
+
+// NeedsSecrets reports whether CI must be given KEPLOY_SECRETS.
+func (s State) NeedsSecrets() bool { return slices.ContainsFunc(s.Sets, needsSecrets) }
 
 // CI is the command that CI runs.
 func (s State) CI() string { return s.command("test") }

@@ -218,12 +218,7 @@ func readsOnlyTypes(tokens []sqltext.Token) bool {
 	if !slices.ContainsFunc(tokens, func(t sqltext.Token) bool { return t.Is(typeCatalogues[:5]...) }) {
 		return false
 	}
-	local := map[string]bool{} // names that WITH gives
-	for i := 1; i < len(tokens); i++ {
-		if tokens[i-1].Is("with", "recursive") || startsWith(tokens[i+1:], "as", "(") {
-			local[tokens[i].Name()] = true
-		}
-	}
+	local := localTables(tokens)
 	inFrom := []bool{false} // for each open bracket: a comma there comes before another table
 	for i, t := range tokens {
 		last := len(inFrom) - 1
@@ -246,6 +241,25 @@ func readsOnlyTypes(tokens []sqltext.Token) bool {
 		}
 	}
 	return true
+}
+
+// localTables finds the names that WITH gives: name [(columns)] AS [[NOT] MATERIALIZED] (.
+func localTables(tokens []sqltext.Token) map[string]bool {
+	local := map[string]bool{}
+	var beforeBracket sqltext.Token
+	for i := 1; i < len(tokens); i++ {
+		name := tokens[i-1]
+		if tokens[i].Is("(") {
+			beforeBracket = name
+		}
+		if tokens[i].Is("as") && startsWith(skip(tokens[i+1:], "not", "materialized"), "(") {
+			if name.Is(")") {
+				name = beforeBracket
+			}
+			local[name.Name()] = true
+		}
+	}
+	return local
 }
 
 func startsWith(tokens []sqltext.Token, words ...string) bool {

@@ -16,7 +16,7 @@ func TestPlumbingIsNarrow(t *testing.T) {
 			"SELECT pg_advisory_unlock_all(); CLOSE ALL; UNLISTEN *; RESET ALL;", "select $1::text::regtype::oid", "select attname from pg_attribute where attrelid=$1",
 			"DISCARD ALL", "BEGIN READ ONLY", "ROLLBACK",
 			"SELECT t.oid, typarray FROM pg_type t JOIN pg_namespace ns ON typnamespace = ns.oid WHERE typname IN ('hstore', 'b') ORDER BY 1, 2",
-			"WITH ranges AS (SELECT a, b FROM pg_range) SELECT typname, a FROM pg_catalog.pg_type t, pg_namespace n, ranges",
+			"WITH RECURSIVE r AS (SELECT a FROM pg_range), s(a, b) AS MATERIALIZED (TABLE r) SELECT typname, a FROM pg_catalog.pg_type t, r, s",
 		},
 		false: {
 			"SELECT 2", "SELECT $1::int", "SELECT 'a'", "SELECT now()", "SELECT 1 FROM orders", "SELECT 1; DELETE FROM orders", "SELECT version(), charge()",

@@ -87,6 +87,16 @@ func TestPgxInEachMode(t *testing.T) {
 	}
 }
 
+func TestLoadingTypesIsNoCall(t *testing.T) {
+	recording, seen := recordApp(t, testenv.Postgres(t), connected("", func(conn *pgx.Conn, see func(...any)) {
+		must(conn.Exec(background, "CREATE TYPE pair AS (a int, b text)"))
+		see(must(conn.LoadType(background, "pair")).Name, len(must(conn.LoadTypes(background, []string{"pair"}))) > 0)
+	}))
+	if calls := recording.requests(call.Owned); len(calls) != 1 || seen != "pair true\n" {
+		t.Errorf("saw %s, with the calls %q", seen, calls)
+	}
+}
+
 func TestWaitingAndRefusals(t *testing.T) {
 	server := testenv.Postgres(t)
 	sleep := func(conn *pgx.Conn, see func(...any)) {

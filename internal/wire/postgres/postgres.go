@@ -35,21 +35,19 @@ func opens(first []byte) bool {
 
 // name says what a request does. Its first field tells what kind it is.
 func name(request tree.Node, shape func(string) string) string {
-	if sql := request.Get("sql"); sql.Exists() {
-		if request.Get("copy").Exists() {
-			return shape(sql.Text) + " (with rows)"
-		}
+	switch sql := request.Get("sql"); {
+	case request.Get("copy").Exists():
+		return shape(sql.Text) + " (with rows)"
+	case request.Get("prepare").Exists():
+		return shape(sql.Text) + " (being prepared)"
+	case sql.Exists():
 		return shape(sql.Text)
+	case request.Get("describe").Exists():
+		return "describe " + shape(request.Get("describe").Text)
+	case len(request.Kids) > 0:
+		return request.Kids[0].Key
 	}
-	for _, verb := range []string{"prepare", "describe"} {
-		if sql := request.Get(verb); sql.Exists() {
-			return verb + " " + shape(sql.Text)
-		}
-	}
-	if len(request.Kids) == 0 {
-		return ""
-	}
-	return request.Kids[0].Key
+	return ""
 }
 
 // field returns a string field that is left out when empty.

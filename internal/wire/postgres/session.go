@@ -180,7 +180,7 @@ func (s *session) settingsField() tree.Node {
 
 // prepareRequest is the call that a statement becomes when it fails before it is executed.
 func (s *session) prepareRequest(st *statement) tree.Node {
-	return tree.Obj(tree.Str(s.text(st.query)).As("prepare"), field("database", s.database), flag("transaction", s.status != idle))
+	return tree.Obj(tree.Str(s.text(st.query)).As("sql"), flag("prepare", true), field("database", s.database), flag("transaction", s.status != idle))
 }
 
 // isPlumbing reports whether q, if it succeeds, is only a pool's or a driver's housekeeping.

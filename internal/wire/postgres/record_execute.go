@@ -171,12 +171,13 @@ func (r *recorder) sync() error {
 		return io.EOF
 	}
 	m := r.reply()
-	if m.kind == 'E' && r.last != nil { // as from a deferred constraint
-		r.last.plumbing = tree.Node{}
-		r.last.extras = append(r.last.extras, decodeReport(m).As("commitError"))
-		m = r.reply()
+	for ; m.kind == 'E'; m = r.reply() { // as from a deferred constraint
+		if r.last != nil {
+			r.last.plumbing = tree.Node{}
+			r.last.extras = append(r.last.extras, decodeReport(m).As("commitError"))
+		}
 	}
-	if m.kind == 0 || m.kind == 'E' {
+	if m.kind == 0 {
 		return io.EOF
 	}
 	return r.ready(m)

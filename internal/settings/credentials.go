@@ -1,11 +1,13 @@
 package settings
 
 import (
+	"os"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"mvdan.cc/sh/v3/shell"
 	"mvdan.cc/sh/v3/syntax"
 )
 
@@ -15,43 +17,55 @@ const unsetValue = "unset"
 
 const (
 	secretName  = `(?i:[\w.-]*(?:password|passwd|passphrase|secret|token|credentials?|(?:api|access|private|signing|secret)[_.-]?key|[_.-](?:key|pass|pwd))|-*\bpass)`
-	secretValue = `(?:'(?P<value>[^']+)'|"(?P<value>[^"$]+)"|(?P<value>[^\s'"$;&|()<>\x60-][^\s'";&|()<>\x60]*))`
+	secretValue = `(?:'(?P<value>[^']+)'|"(?P<value>[^"]+)"|(?P<value>[^\s'"$;&|()<>\x60-][^\s'";&|()<>\x60]*))`
 )
 
-var credentialPatterns = []*regexp.Regexp{
-	regexp.MustCompile(`(?:(?P<name>\w+)=['"]?)?(?:[\w+]+://[^\s:/@'"]*|\b\w+):(?P<value>[^\s'"$/][^\s'"/]*)@[\w\[]`),
-	regexp.MustCompile(`(?P<name>` + secretName + `)=` + secretValue),
-	regexp.MustCompile(`(?:^|\s)(?P<name>-` + secretName + `) +` + secretValue),
-}
-
 var (
-	notInName = regexp.MustCompile(`[^A-Z0-9]+`)
+	// login is the password of a URL, or of a DSN such as user:password@tcp(host)/db.
+	login = regexp.MustCompile(`(?:(?P<name>\w+)=['"]?)?(?:[\w+]+://[^\s:/@'"]*|\b\w+):(?P<value>[^\s'"/]+)@[\w\[/]`)
+	named = []*regexp.Regexp{
+		regexp.MustCompile(`(?P<name>` + secretName + `)=` + secretValue),
+		regexp.MustCompile(`(?:^|\s)(?P<name>-` + secretName + `) +` + secretValue),
+	}
+	fallback = regexp.MustCompile(`\$\{(` + secretName + `):?-([^}$]+)\}`)
+	word     = regexp.MustCompile(`^(?:\\.|'[^']*'|"(?:\\.|[^"\\])*"|[^\s'";&|()<>\x60\\])+`)
+
+	innerShell = regexp.MustCompile(`sh +-\w*c +'[^']*$`)
+	notInName  = regexp.MustCompile(`[^A-Z0-9]+`)
+	reference  = regexp.MustCompile(`\$\{(\w+):-` + unsetValue + `\}`)
 	// An expansion holds no credential of its own, even where an inner shell will expand it.
 	expansion = regexp.MustCompile(`\$\{[^}]*\}`)
 	// A path names where a credential is, and a switch says whether there is one.
-	noCredential = regexp.MustCompile(`^(?:\.{0,2}/|~/|(?i:true|false|yes|no|on|off|0|1)$)`)
+	noCredential = regexp.MustCompile(`^(?:\.{0,2}/|~/|['"$]+$|(?i:true|false|yes|no|on|off|0|1)$)|\.(?:pem|key|json|txt|p12|jks)$`)
+	// These keys open nothing.
+	noSecret = regexp.MustCompile(`(?:SORT|CACHE|PARTITION|PRIMARY|SHARD|ROUTING|PUBLIC)_KEY$`)
 	// What follows these is a digest or a version, so what is before them is no login.
-	noHost    = regexp.MustCompile(`^@(?:sha256:|(?:latest|v?\d+(?:\.\d+){0,2})(?:\s|$))`)
-	reference = regexp.MustCompile(`\$\{(\w+):-` + unsetValue + `\}`)
+	noHost = regexp.MustCompile(`^@(?:sha256:|(?:latest|v?\d+(?:\.\d+){0,2})(?:\s|$))`)
 )
 
 type credential struct {
-	start, end int
-	name       string
+	start, end  int
+	name, value string
 }
 
 // WithoutCredentials returns a shell line with each credential in it replaced
 // by a reference to an environment variable.
 func WithoutCredentials(command string) string {
+	command = fallback.ReplaceAllStringFunc(command, func(text string) string {
+		if match := fallback.FindStringSubmatch(text); !noCredential.MatchString(match[2]) {
+			return "${" + match[1] + ":-" + unsetValue + "}"
+		}
+		return text
+	})
 	quoteAt := quotes(command)
 	values := map[string]string{}
 	var out strings.Builder
 	done := 0
-	for _, c := range findCredentials(command) {
+	for _, c := range findCredentials(command, quoteAt) {
 		if c.start < done {
 			continue
 		}
-		name, value := c.name, command[c.start:c.end]
+		name, value := c.name, c.value
 		for n := 2; values[name] != "" && values[name] != value; n++ {
 			name = c.name + "_" + strconv.Itoa(n)
 		}
@@ -63,6 +77,15 @@ func WithoutCredentials(command string) string {
 	return out.String() + command[done:]
 }
 
+// Environment is ours as NAME=value pairs, with the credentials that a command spells out.
+func Environment(command string) []string {
+	variables := os.Environ()
+	for _, c := range findCredentials(command, quotes(command)) {
+		variables = append(variables, c.name+"_SECRET="+c.value)
+	}
+	return variables
+}
+
 // References lists the variables that WithoutCredentials put in a command.
 func References(command string) (names []string) {
 	for _, match := range reference.FindAllStringSubmatch(command, -1) {
@@ -72,29 +95,46 @@ func References(command string) (names []string) {
 	return slices.Compact(names)
 }
 
-func findCredentials(command string) (found []credential) {
+func findCredentials(command string, quoteAt func(int) byte) (found []credential) {
 	masked := expansion.ReplaceAllStringFunc(command, func(text string) string { return strings.Repeat("$", len(text)) })
-	for i, pattern := range credentialPatterns {
+	for _, pattern := range append([]*regexp.Regexp{login}, named...) {
 		for _, match := range pattern.FindAllStringSubmatchIndex(masked, -1) {
-			var c credential
-			for group, kind := range pattern.SubexpNames() {
-				if start, end := match[2*group], match[2*group+1]; start >= 0 && kind == "name" {
-					c.name = command[start:end]
-				} else if start >= 0 && kind == "value" {
-					c.start, c.end = start, end
+			c, nameAt := credentialOf(pattern, match, command)
+			if noCredential.MatchString(masked[c.start:c.end]) || noSecret.MatchString(c.name) || noHost.MatchString(command[c.end:]) {
+				continue
+			}
+			// Between single quotes a $ is text, unless an inner shell is to read it.
+			if masked[c.start] == '$' && (quoteAt(c.start) != '\'' || innerShell.MatchString(command[:c.start])) {
+				continue
+			}
+			if pattern != login && quoteAt(nameAt) == 0 && (nameAt == 0 || command[nameAt-1] == ' ') {
+				// The value is a whole word, which may be quoted in several pieces.
+				c.start = len(strings.TrimRight(command[:c.start], `'"`))
+				c.end = max(c.end, c.start+len(word.FindString(command[c.start:])))
+				if words, _ := shell.Fields(command[c.start:c.end], nil); len(words) == 1 {
+					c.value = words[0]
 				}
 			}
-			if i == 0 {
-				c.name += "_PASSWORD"
-			}
-			c.name = strings.TrimLeft(notInName.ReplaceAllString(strings.ToUpper(c.name), "_"), "_0123456789")
-			if !noCredential.MatchString(command[c.start:c.end]) && !noHost.MatchString(command[c.end:]) {
-				found = append(found, c)
-			}
+			found = append(found, c)
 		}
 	}
 	slices.SortStableFunc(found, func(a, b credential) int { return a.start - b.start })
 	return found
+}
+
+func credentialOf(pattern *regexp.Regexp, match []int, command string) (c credential, nameAt int) {
+	for group, kind := range pattern.SubexpNames() {
+		if start, end := match[2*group], match[2*group+1]; start >= 0 && kind == "name" {
+			c.name, nameAt = command[start:end], start
+		} else if start >= 0 && kind == "value" {
+			c.start, c.end, c.value = start, end, command[start:end]
+		}
+	}
+	if pattern == login {
+		c.name += "_PASSWORD"
+	}
+	c.name = strings.TrimLeft(notInName.ReplaceAllString(strings.ToUpper(c.name), "_"), "_0123456789")
+	return c, nameAt
 }
 
 // quotes returns a function that gives the kind of quote around an offset, or 0.

@@ -1,0 +1,81 @@
+package settings
+
+import (
+	"os/exec"
+	"strings"
+	"testing"
+)
+
+func sh(t *testing.T, line string, env ...string) string {
+	cmd := exec.Command("sh", "-c", line)
+	cmd.Env = append(env, "PATH=/usr/bin:/bin")
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		t.Errorf("%s: %v: %s", line, err, out)
+	}
+	return string(out)
+}
+
+func TestCredentialsBecomeReferencesThatWork(t *testing.T) {
+	for _, c := range []struct {
+		command string
+		env     []string
+	}{
+		{`PGPASSWORD=hunter2 printenv PGPASSWORD`, []string{"PGPASSWORD=hunter2"}},
+		{`DB_PASS='hunter2 $x' printenv DB_PASS`, []string{"DB_PASS=hunter2 $x"}},
+		{`export apiKey="hunter2 *"; echo "$apiKey"`, []string{"APIKEY=hunter2 *"}},
+		{`DB_PASSWORD=hunter2\ \$x printenv DB_PASSWORD`, []string{"DB_PASSWORD=hunter2 $x"}},
+		{`DB_PASSWORD='hunter2$'x"y z" printenv DB_PASSWORD`, []string{"DB_PASSWORD=hunter2$xy z"}},
+		{`DATABASE_URL=postgres://app:hunter2@db/shop printenv DATABASE_URL`, []string{"DATABASE_URL_PASSWORD=hunter2"}},
+		{`DATABASE_URL="postgres://app:hunter2@db/shop?a=b&c" printenv DATABASE_URL`, []string{"DATABASE_URL_PASSWORD=hunter2"}},
+		{`echo 'postgres://app:$hunter2@db/shop'`, []string{"PASSWORD=$hunter2"}},
+		{`echo 'redis://:hunter2@[::1]:6379'`, []string{"PASSWORD=hunter2"}},
+		{`echo mongodb+srv://app:hunter2@x@10.0.0.1`, []string{"PASSWORD=hunter2@x"}},
+		{`DSN='root:hunter2@tcp(db:3306)/shop' printenv DSN`, []string{"DSN_PASSWORD=hunter2"}},
+		{`echo -dsn "root:hunter2@unix(/run/db.sock)/shop" "root:hunter2@/shop"`, []string{"PASSWORD=hunter2"}},
+		{`echo "host=db password=hunter2 sslmode=disable"`, []string{"PASSWORD=hunter2"}},
+		{`echo 'jdbc:postgresql://db/shop?password=hunter2&ssl=true'`, []string{"PASSWORD=hunter2"}},
+		{`echo --api-key hunter2 --db.password=hunter2b -Dapp.secret=hunter2c`, []string{"API_KEY=hunter2", "DB_PASSWORD=hunter2b", "DAPP_SECRET=hunter2c"}},
+		{`echo a://u:hunter2@h b://u:hunter2b@h`, []string{"PASSWORD=hunter2", "PASSWORD_2=hunter2b"}},
+		{`sh -c 'TOKEN=hunter2 printenv TOKEN'`, []string{"TOKEN=hunter2"}},
+		{`sh -c 'TOKEN="hunter2 b" printenv TOKEN'`, []string{"TOKEN=hunter2 b"}},
+		{`sh -c "TOKEN='hunter2 b' printenv TOKEN"`, []string{"TOKEN=hunter2 b"}},
+		{`TOKEN=${CI_TOKEN:-hunter2} printenv TOKEN`, []string{"CI_TOKEN=hunter2"}},
+	} {
+		saved := WithoutCredentials(c.command)
+		if strings.Contains(saved, "hunter2") || len(References(saved)) != len(c.env) || WithoutCredentials(saved) != saved {
+			t.Errorf("%s is saved as %s, and then as %s", c.command, saved, WithoutCredentials(saved))
+		}
+		if got, want := sh(t, saved, c.env...), sh(t, c.command); got != want {
+			t.Errorf("%s prints %q, want %q", saved, got, want)
+		}
+		if _, value, _ := strings.Cut(c.env[0], "="); !strings.Contains(c.command, ":-") && !strings.Contains(strings.Join(Environment(c.command), "\n")+"\n", "_SECRET="+value+"\n") {
+			t.Errorf("%s: %q is not known as a secret", c.command, value)
+		}
+		if got := sh(t, saved); !strings.Contains(got, unsetValue) {
+			t.Errorf("%s prints %q without its variables", saved, got)
+		}
+	}
+}
+
+func TestOtherCommandsStayAsTheyAre(t *testing.T) {
+	for _, command := range []string{
+		`go run . --port 8080`,
+		`PASSWORD=$SECRET TOKEN="${CI_TOKEN}" API_KEY=$(cat key) ./app --password "$P"`,
+		`sh -c 'TOKEN=$T DB=postgres://app:$P@db ./app'`,
+		`DB=postgres://app:${P}@db/shop ./app`,
+		`DB="postgres://app:$P@db/shop" ./app`,
+		`DB=postgres://app@localhost:5432/shop ./app http://localhost:8080/@me`,
+		`TLS_KEY=/etc/app.key ./app --secret ./secret.txt --private-key ../key.pem --tls-key certs/server.pem`,
+		`BYPASS=cache COMPASS=north PWD=app USE_TOKEN=false MAX_TOKENS=100 ./app`,
+		`./app --ask-password --verbose --password-file=db.txt`,
+		`./app --sort-key name --cache-key=v2 PARTITION_KEY=tenant`,
+		`docker run app:1.2@sha256:0123abcd`,
+		`deno run npm:serve@14.2.1 && npx npm:tool@latest`,
+		`git clone git@example.com:shop/app && make run`,
+	} {
+		if saved := WithoutCredentials(command); saved != command {
+			t.Errorf("%s is saved as %s", command, saved)
+		}
+	}
+}

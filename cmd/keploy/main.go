@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"provenflow/internal/console"
+	"provenflow/internal/container"
 	"provenflow/internal/flow"
 	"provenflow/internal/tap"
 )
@@ -17,6 +18,7 @@ var commands = []*command{recordCommand, testCommand, statusCommand, quarantineC
 
 func main() {
 	tap.Main()
+	container.Main()
 	code, err := run(os.Args[1:])
 	if err != nil {
 		lines := strings.Split("keploy: "+err.Error(), "\n")

@@ -47,7 +47,7 @@ func TestScript(t *testing.T) {
 func spawnScenario(t *testing.T, stage *stage, file string) {
 	var output bytes.Buffer
 	keepWork := "-testwork=" + flag.Lookup("testwork").Value.String()
-	cmd := testenv.Command(stage.path("scenario.test"), "-test.run=^TestScript$", fmt.Sprint("-test.v=", testing.Verbose()), keepWork)
+	cmd := scenarioCommand(t, file, stage.path("scenario.test"), "-test.run=^TestScript$", fmt.Sprint("-test.v=", testing.Verbose()), keepWork)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = stage.dir, &output, &output
 	cmd.Env = append(os.Environ(), scenarioVar+"="+file, "PATH="+stage.path("bin")+":"+os.Getenv("PATH"))
 	exited, err := testenv.Start(cmd)

@@ -41,7 +41,7 @@ func (p *Project) Test(ctx context.Context, opts TestOptions) (int, error) {
 	if err != nil {
 		return ExitRed, err
 	}
-	defer s.report.Close()
+	defer s.close()
 	if !opts.Judge {
 		return s.gate(ctx, opts, chosen, all)
 	}

@@ -13,7 +13,6 @@ import (
 
 	"provenflow/gate"
 	"provenflow/internal/console"
-	"provenflow/internal/launch"
 	"provenflow/internal/replay"
 	"provenflow/internal/report"
 	"provenflow/internal/settings"
@@ -133,10 +132,11 @@ func (p *Project) warn(warnings ...string) {
 // session is one command's use of the app.
 type session struct {
 	*Project
-	app    App
-	args   []string
-	report *report.Run
-	noted  map[string]bool
+	app      App
+	args     []string
+	report   *report.Run
+	launcher *launcher
+	noted    map[string]bool
 }
 
 func (p *Project) begin(kind string, app App) (*session, error) {
@@ -148,7 +148,12 @@ func (p *Project) begin(kind string, app App) (*session, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot write to %s: %w: make it writable, or name another folder with --path", p.Suite.Dir, err)
 	}
-	return &session{Project: p, app: app, args: p.args(app), report: run, noted: map[string]bool{}}, nil
+	return &session{Project: p, app: app, args: p.args(app), report: run, launcher: &launcher{project: p, app: app}, noted: map[string]bool{}}, nil
+}
+
+func (s *session) close() {
+	s.launcher.close()
+	s.report.Close()
 }
 
 func (s *session) replayOptions(set *suite.Set, title string, skip map[string]bool) replay.Options {
@@ -157,8 +162,8 @@ func (s *session) replayOptions(set *suite.Set, title string, skip map[string]bo
 		s.Out.Printf("debug: %s %s: %s", time.Now().Format("15:04:05.000"), set.Name, title)
 	}
 	return replay.Options{
-		Launch: launch.Shell(s.app.Command), Output: s.report, Delay: s.app.Delay, HealthURL: s.app.HealthURL, APITimeout: s.app.APITimeout,
-		Real: s.Settings.Mock.Real, Noise: s.Settings.Noise(set.Name), Skip: skip,
+		Launch: s.launcher.replay, Output: s.report, Delay: s.app.Delay, HealthURL: s.app.HealthURL, APITimeout: s.app.APITimeout,
+		Noise: s.Settings.Noise(set.Name), Skip: skip,
 		Progress: func(sent, total int) {
 			s.Out.Progress(func() string { return fmt.Sprintf("%s: %s, test %d of %d", set.Name, title, sent, total) })
 		},

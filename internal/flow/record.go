@@ -13,7 +13,6 @@ import (
 
 	"provenflow/gate"
 	"provenflow/internal/inbound"
-	"provenflow/internal/launch"
 	"provenflow/internal/record"
 	"provenflow/internal/settings"
 	"provenflow/internal/suite"
@@ -47,7 +46,7 @@ func (p *Project) Record(ctx context.Context, opts RecordOptions) (int, error) {
 	if err != nil {
 		return ExitRed, err
 	}
-	defer s.report.Close()
+	defer s.close()
 	unlock, err := s.lockRecording()
 	if err != nil {
 		return ExitRed, err
@@ -109,7 +108,7 @@ func (s *session) capture(opts RecordOptions) (record.Summary, error) {
 	var begun bool
 	var beginErr error
 	summary, err := record.Run(opts.Until, s.Suite, record.Options{
-		Launch: launch.Shell(s.app.Command), Output: io.MultiWriter(s.report, opts.AppOutput), Set: opts.Name, Real: s.Settings.Mock.Real,
+		Launch: s.launcher.record, Output: io.MultiWriter(s.report, opts.AppOutput), Set: opts.Name,
 		Listening: func(port int) {
 			if len(listening) == 0 {
 				listening <- struct{}{}

@@ -17,6 +17,7 @@ type Launcher func(ctx context.Context, zone string) (*Site, error)
 // Site is a machine or a fresh container in which the app can be started, once.
 type Site struct {
 	proxy.Site
+	Real  proxy.Real                        // what stays live, by the names that it has there
 	Zone  string                            // its own time zone, as a value of TZ
 	Start func(tap.Config) (Process, error) // fills in the command
 }
@@ -32,13 +33,13 @@ type Process interface {
 }
 
 // Shell launches a shell line on this machine.
-func Shell(command string) Launcher {
+func Shell(command string, real proxy.Real) Launcher {
 	return func(context.Context, string) (*Site, error) {
 		site, err := proxy.Here(trust.Options{})
 		if err != nil {
 			return nil, err
 		}
-		return &Site{Site: site, Zone: LocalZone(), Start: func(config tap.Config) (Process, error) {
+		return &Site{Site: site, Real: real, Zone: LocalZone(), Start: func(config tap.Config) (Process, error) {
 			config.Command = command
 			app, err := tap.Start(config)
 			if err != nil {

@@ -45,7 +45,7 @@ func Recorder(sink call.Sink, real Real, site Site) *Proxy {
 
 // Replayer returns a proxy that answers from book, and dials only what real lists.
 func Replayer(book call.Book, real Real, site Site) *Proxy {
-	return start(&Proxy{book: book, real: real, site: site, names: dns.Replayer(book, site.Machine, real.hasHost)})
+	return start(&Proxy{book: book, real: real, site: site, names: dns.Replayer(book, site.Machine, real.HasHost)})
 }
 
 func start(p *Proxy) *Proxy {

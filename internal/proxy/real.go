@@ -16,7 +16,8 @@ type Real []string
 // Has reports whether a destination is listed.
 func (r Real) Has(destination string) bool {
 	destination = canonical(destination)
-	return destination != "" && slices.ContainsFunc(r, func(entry string) bool { return canonical(entry) == destination })
+	host, _, _ := net.SplitHostPort(destination)
+	return destination != "" && slices.ContainsFunc(r, func(entry string) bool { return canonical(entry) == destination || entry == host+anyPort })
 }
 
 // Check names the first malformed entry.
@@ -29,8 +30,33 @@ func (r Real) Check() error {
 	return nil
 }
 
-func (r Real) hasHost(name string) bool {
-	return slices.ContainsFunc(r, func(entry string) bool {
+// Images lists the IMAGE of each container:IMAGE.
+func (r Real) Images() (images []string) {
+	for _, entry := range r {
+		if entry = strings.TrimSpace(entry); canonical(entry) == "" && imageEntry.MatchString(entry) {
+			images = append(images, strings.TrimPrefix(entry, "container:"))
+		}
+	}
+	return images
+}
+
+// anyPort ends the entries that WithHosts makes. Users cannot write them.
+const anyPort = ":*"
+
+// WithHosts returns a list that also has every port of these hosts.
+func (r Real) WithHosts(hosts ...string) Real {
+	for _, host := range hosts {
+		if host != "" {
+			r = append(slices.Clip(r), strings.ToLower(host)+anyPort)
+		}
+	}
+	return r
+}
+
+// HasHost reports whether any port of a host is listed.
+func (r Real) HasHost(name string) bool {
+	name = strings.ToLower(name)
+	return slices.Contains(r, name+anyPort) || slices.ContainsFunc(r, func(entry string) bool {
 		host, _, err := net.SplitHostPort(canonical(entry))
 		return err == nil && host == name
 	})

@@ -32,7 +32,6 @@ type Options struct {
 	Launch launch.Launcher
 	Output io.Writer // takes the app's own output
 	Set    string    // the new set's name; empty for the next number
-	Real   proxy.Real
 
 	// Each of these may be nil. They are called one at a time.
 	Listening func(port int)
@@ -75,7 +74,7 @@ func Run(ctx context.Context, s *suite.Suite, opts Options) (Summary, error) {
 }
 
 func run(ctx context.Context, site *launch.Site, j *journal, opts Options) (_ Summary, err error) {
-	outbound := proxy.Recorder(j, opts.Real, site.Site)
+	outbound := proxy.Recorder(j, site.Real, site.Site)
 	defer outbound.Close()
 	serving, stopServing := context.WithCancel(context.Background())
 	defer stopServing()

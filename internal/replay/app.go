@@ -45,7 +45,7 @@ type app struct {
 }
 
 func startApp(site *launch.Site, book call.Book, opts Options, zone string, offset time.Duration) (_ *app, err error) {
-	outbound := proxy.Replayer(book, opts.Real, site.Site)
+	outbound := proxy.Replayer(book, site.Real, site.Site)
 	a := &app{Proxy: outbound, offset: offset, clients: map[int]*inbound.Client{}, opened: make(chan struct{}, 1)}
 	env := outbound.Env()
 	if zone != "" {

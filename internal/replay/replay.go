@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"provenflow/internal/launch"
-	"provenflow/internal/proxy"
 	"provenflow/internal/suite"
 )
 
@@ -17,9 +16,8 @@ type Options struct {
 	Launch     launch.Launcher
 	Output     io.Writer // takes the app's own output
 	Delay      time.Duration
-	HealthURL  string        // polled for a 2xx before the first test
-	APITimeout time.Duration // 0 for one that suits each test's recording
-	Real       proxy.Real
+	HealthURL  string              // polled for a 2xx before the first test
+	APITimeout time.Duration       // 0 for one that suits each test's recording
 	Noise      map[string][]string // for every test, by paths such as body.id and header.Date
 	Skip       map[string]bool     // by test name
 

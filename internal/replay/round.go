@@ -10,6 +10,7 @@ import (
 	"provenflow/internal/compare"
 	"provenflow/internal/learn"
 	"provenflow/internal/ledger"
+	"provenflow/internal/proxy"
 	"provenflow/internal/suite"
 )
 
@@ -36,6 +37,7 @@ var endOfTime = time.Unix(1<<40, 0)
 type round struct {
 	set  *suite.Set
 	opts Options
+	real proxy.Real
 
 	shift    time.Duration // of the app's clock past each recorded moment
 	grace    time.Duration
@@ -53,11 +55,14 @@ type round struct {
 }
 
 func (r *round) play(ctx context.Context) *Result {
-	if err := r.prepareAll(); err != nil {
-		return r.result(err)
-	}
 	site, err := r.opts.Launch(ctx, r.set.Config.TimeZone)
-	if err != nil {
+	if err == nil {
+		r.real = site.Real
+	}
+	if err = errors.Join(err, r.prepareAll()); err != nil {
+		if site != nil {
+			site.Close()
+		}
 		return r.result(err)
 	}
 	offset := r.offset(r.startup)

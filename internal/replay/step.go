@@ -63,7 +63,7 @@ func (r *round) prepare(t *suite.Test, globalNoise compare.Noise) *step {
 	var answerable []*call.Call
 	for _, mock := range t.Mocks {
 		switch {
-		case r.opts.Real.Has(mock.Destination):
+		case r.real.Has(mock.Destination):
 			if !slices.Contains(s.real, mock.Destination) {
 				s.real = append(s.real, mock.Destination)
 			}

@@ -1,0 +1,155 @@
+package container
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os/exec"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+// engine is the user's docker command, with the folder and environment that the user gave it.
+type engine struct {
+	docker []string
+	dir    string
+	env    []string
+}
+
+// command runs in a session of its own, so a terminal's Ctrl+C reaches only us.
+func (e *engine) command(ctx context.Context, argv ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
+	cmd.Dir, cmd.Env, cmd.SysProcAttr = e.dir, e.env, &syscall.SysProcAttr{Setsid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	return cmd
+}
+
+// output runs a program. Its error is in the program's own words.
+func (e *engine) output(ctx context.Context, argv ...string) ([]byte, error) {
+	out, err := e.command(ctx, argv...).Output()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && len(exit.Stderr) > 0 {
+		err = errors.New(string(bytes.TrimSpace(exit.Stderr)))
+	}
+	return out, err
+}
+
+// lines runs docker.
+func (e *engine) lines(ctx context.Context, args ...string) ([]string, error) {
+	out, err := e.output(ctx, slices.Concat(e.docker, args)...)
+	return strings.FieldsFunc(string(out), func(r rune) bool { return r == '\n' }), err
+}
+
+// inspect decodes what docker says of objects of one kind.
+func inspect[T any](ctx context.Context, e *engine, kind string, names ...string) (found []T, err error) {
+	if len(names) == 0 {
+		return nil, nil
+	}
+	out, err := e.output(ctx, slices.Concat(e.docker, []string{kind, "inspect", "--"}, names)...)
+	if json.Unmarshal(out, &found) == nil && len(found) > 0 {
+		return found, nil // one that has gone meanwhile is left out
+	}
+	return nil, err
+}
+
+// check names the reason why the engine cannot be used.
+func (e *engine) check(ctx context.Context) error {
+	_, err := e.lines(ctx, "version", "--format", "{{.Server.Os}}")
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, exec.ErrNotFound):
+		return fmt.Errorf("cannot run docker: %w: install it", err)
+	case strings.Contains(err.Error(), "permission denied"):
+		return fmt.Errorf("no permission to use the Docker engine: add your user to the group that owns its socket, and log in again\n%w", err)
+	}
+	return fmt.Errorf("cannot reach the Docker engine: start it, or set DOCKER_HOST\n%w", err)
+}
+
+type image struct {
+	Os, Architecture string
+	Config           struct{ Entrypoint, Cmd []string }
+}
+
+// image inspects the app's image. fetch builds or pulls it, if it is missing or afresh is set.
+func (e *engine) image(ctx context.Context, name string, afresh bool, fetch func() error) (image, error) {
+	found, err := inspect[image](ctx, e, "image", name)
+	if len(found) == 0 || afresh {
+		if err = fetch(); err == nil {
+			found, err = inspect[image](ctx, e, "image", name)
+		}
+	}
+	if err != nil || len(found) == 0 {
+		return image{}, fmt.Errorf("cannot get the image %s: check its name, or build or pull it first: %w", name, err)
+	}
+	if i := found[0]; i.Os != "linux" || i.Architecture != runtime.GOARCH {
+		return i, fmt.Errorf("the image %s is for %s/%s, and keploy, which must run inside it, for linux/%s: build the image for this architecture", name, i.Os, i.Architecture, runtime.GOARCH)
+	}
+	return found[0], nil
+}
+
+// argv is what the engine would run. An entrypoint that is not nil also discards the image's command.
+func (i image) argv(entrypoint, command []string) ([]string, error) {
+	if entrypoint == nil {
+		if entrypoint = i.Config.Entrypoint; command == nil {
+			command = i.Config.Cmd
+		}
+	}
+	if slices.Equal(entrypoint, []string{""}) {
+		entrypoint = nil
+	}
+	if len(entrypoint)+len(command) == 0 {
+		return nil, errors.New("the app's container has no command: give the image an ENTRYPOINT or CMD, or name a command")
+	}
+	return slices.Concat(entrypoint, command), nil
+}
+
+// lastWords keeps the end of a program's output, for the message if it fails.
+type lastWords struct{ text []byte }
+
+func (l *lastWords) Write(p []byte) (int, error) {
+	const most = 2000
+	l.text = append(l.text, p...)
+	l.text = l.text[max(0, len(l.text)-most):]
+	return len(p), nil
+}
+
+// client is a docker command that makes things, and so is known to the janitor while it runs.
+type client struct {
+	exited chan struct{}
+	err    error // with its last words
+}
+
+func (a *App) startClient(ctx context.Context, progress io.Writer, stdout bool, argv ...string) (*client, error) {
+	cmd, said := a.engine.command(ctx, argv...), &lastWords{}
+	if cmd.Stderr = io.MultiWriter(said, progress); stdout {
+		cmd.Stdout = cmd.Stderr
+	}
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	pid, c := cmd.Process.Pid, &client{exited: make(chan struct{})}
+	a.janitor.update(func(l *leftovers) { l.Clients = append(l.Clients, pid) })
+	a.clients.Go(func() {
+		if c.err = cmd.Wait(); c.err != nil {
+			c.err = fmt.Errorf("%w\n%s", c.err, bytes.TrimSpace(said.text))
+		}
+		a.janitor.update(func(l *leftovers) { l.Clients = slices.DeleteFunc(l.Clients, func(p int) bool { return p == pid }) })
+		close(c.exited)
+	})
+	return c, nil
+}
+
+// runClient runs a build or a pull to its end, and shows its progress.
+func (a *App) runClient(ctx context.Context, argv ...string) error {
+	c, err := a.startClient(ctx, a.output, true, argv...)
+	if err != nil {
+		return err
+	}
+	<-c.exited
+	return c.err
+}

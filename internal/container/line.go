@@ -1,0 +1,180 @@
+package container
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/interp"
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// invocation is a call of docker run or of Compose, in its parts.
+type invocation struct {
+	docker  []string // the program and its global flags
+	compose []string // the same for Compose, without Compose's own; nil for docker run
+	global  []flag   // Compose's own
+	verb    string
+	args    []string
+}
+
+// flag is one option. A switch has the value "true" unless it was given another.
+type flag struct{ name, value string }
+
+func (f flag) is(names ...string) bool { return slices.Contains(names, f.name) }
+
+// lookUp returns the last value of a flag.
+func lookUp(flags []flag, names ...string) (value string, found bool) {
+	for _, f := range flags {
+		if f.is(names...) {
+			value, found = f.value, true
+		}
+	}
+	return value, found
+}
+
+func isOn(flags []flag, names ...string) bool {
+	value, found := lookUp(flags, names...)
+	return found && value != "false"
+}
+
+func spell(flags []flag) (args []string) {
+	for _, f := range flags {
+		args = append(args, f.name+"="+f.value)
+	}
+	return args
+}
+
+// splitFlags reads flags up to the first word that is none.
+func splitFlags(args []string, isSwitch func(name string) bool) (flags []flag, rest []string) {
+	for len(args) > 0 && len(args[0]) > 1 && args[0][0] == '-' {
+		word := args[0]
+		if args = args[1:]; word == "--" {
+			break
+		}
+		name, value, hasValue := strings.Cut(word, "=")
+		if word[1] != '-' {
+			for len(word) > 2 && word[2] != '=' && isSwitch(word[:2]) {
+				flags, word = append(flags, flag{word[:2], "true"}), "-"+word[2:]
+			}
+			name, value, hasValue = word[:2], strings.TrimPrefix(word[2:], "="), len(word) > 2
+		}
+		if !hasValue && isSwitch(name) {
+			value = "true"
+		} else if !hasValue && len(args) > 0 {
+			value, args = args[0], args[1:]
+		}
+		flags = append(flags, flag{name, value})
+	}
+	return flags, args
+}
+
+func among(names string) func(string) bool {
+	return func(name string) bool { return slices.Contains(strings.Fields(names), name) }
+}
+
+var (
+	isDockerSwitch  = among("-D --debug --tls --tlsverify")
+	isComposeSwitch = among("--all-resources --compatibility --dry-run --verbose --no-ansi")
+	isWrapper       = among("exec command env sudo")
+)
+
+// parseInvocation reports false for the words of any other program.
+func parseInvocation(words []string) (in invocation, ok bool) {
+	at := slices.IndexFunc(words, func(word string) bool { return among("docker docker-compose")(filepath.Base(word)) })
+	if at < 0 || at > 0 && !isWrapper(words[0]) {
+		return in, false
+	}
+	rest := words[at+1:]
+	if filepath.Base(words[at]) == "docker-compose" {
+		in.docker, in.compose = slices.Concat(words[:at], []string{"docker"}), words[:at+1]
+	} else {
+		_, rest = splitFlags(rest, isDockerSwitch)
+		in.docker = words[:len(words)-len(rest)]
+		if len(rest) > 0 && rest[0] == "compose" {
+			in.compose, rest = words[:len(in.docker)+1], rest[1:]
+		} else if len(rest) > 0 && rest[0] == "container" {
+			rest = rest[1:]
+		}
+	}
+	if in.compose != nil {
+		in.global, rest = splitFlags(rest, isComposeSwitch)
+	}
+	if len(rest) > 0 {
+		in.verb, in.args = rest[0], rest[1:]
+	}
+	return in, true
+}
+
+// findStart returns the call in a shell line that starts the app's container. It is nil if the app
+// is native, which it is unless the line's last command, or the head of its last pipeline, is docker.
+func findStart(command string) (*syntax.File, *syntax.CallExpr) {
+	file, err := syntax.NewParser().Parse(strings.NewReader(command), "")
+	if err != nil || len(file.Stmts) == 0 {
+		return nil, nil // for the shell to judge
+	}
+	for last := file.Stmts[len(file.Stmts)-1]; ; {
+		switch cmd := last.Cmd.(type) {
+		case *syntax.BinaryCmd:
+			if last = cmd.Y; cmd.Op == syntax.Pipe {
+				*cmd.Y = syntax.Stmt{Cmd: &syntax.CallExpr{Args: []*syntax.Word{{Parts: []syntax.WordPart{&syntax.Lit{Value: ":"}}}}}}
+				last = cmd.X
+			}
+		case *syntax.CallExpr:
+			var words []string
+			for _, word := range cmd.Args {
+				words = append(words, word.Lit())
+			}
+			if _, ok := parseInvocation(words); ok {
+				last.Background = false
+				return file, cmd
+			}
+			return nil, nil
+		default:
+			return nil, nil
+		}
+	}
+}
+
+// startMark stands before the words of the call that starts the app. No program can have this name.
+const startMark = "/dev/null/start"
+
+// evaluate runs what comes before start in the line, such as a cd or a docker build, and returns
+// start's words, folder and environment as the shell would have passed them.
+func evaluate(ctx context.Context, file *syntax.File, start *syntax.CallExpr, output io.Writer) (words []string, e *engine, err error) {
+	if first := start.Args[0].Lit(); first == "exec" || first == "command" {
+		start.Args = start.Args[1:]
+	}
+	start.Args = slices.Insert(start.Args, 0, &syntax.Word{Parts: []syntax.WordPart{&syntax.Lit{Value: startMark}}})
+	intercept := func(next interp.ExecHandlerFunc) interp.ExecHandlerFunc {
+		return func(ctx context.Context, args []string) error {
+			if args[0] != startMark {
+				return next(ctx, args)
+			}
+			state := interp.HandlerCtx(ctx)
+			words, e = args[1:], &engine{dir: state.Dir}
+			state.Env.Each(func(name string, v expand.Variable) bool {
+				if v = state.Env.Get(name); v.Exported && v.IsSet() {
+					e.env = append(e.env, name+"="+v.String())
+				}
+				return true
+			})
+			return nil
+		}
+	}
+	shell, err := interp.New(interp.Env(expand.ListEnviron(os.Environ()...)), interp.StdIO(nil, output, output), interp.ExecHandlers(intercept))
+	if err == nil {
+		err = shell.Run(ctx, file)
+	}
+	if e == nil {
+		return nil, nil, fmt.Errorf("the command ended before it started the app's container: %w", cmp.Or(err, errors.New("exit status 0")))
+	}
+	return words, e, nil
+}

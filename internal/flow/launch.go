@@ -1,0 +1,56 @@
+package flow
+
+import (
+	"context"
+	"os"
+
+	"provenflow/internal/container"
+	"provenflow/internal/launch"
+)
+
+// launcher starts the session's app. It prepares it on first use, so that a
+// failed build or a missing engine fails a run as any other failure to start does.
+type launcher struct {
+	project *Project
+	app     App
+	ready   *container.App
+	err     error
+}
+
+func (l *launcher) prepare(ctx context.Context) error {
+	if l.ready != nil || l.err != nil {
+		return l.err
+	}
+	p := l.project
+	l.ready, l.err = container.Prepare(ctx, container.Options{Command: l.app.Command, Name: l.app.Container, Real: p.Settings.Mock.Real, Output: os.Stderr})
+	if l.err != nil {
+		return l.err
+	}
+	if p.warn(l.ready.Warnings...); l.ready.Service != "" {
+		p.Out.Printf("The app is the service %s; --container-name names another.", l.ready.Service)
+	}
+	return nil
+}
+
+func (l *launcher) record(ctx context.Context, zone string) (*launch.Site, error) {
+	if err := l.prepare(ctx); err != nil {
+		return nil, err
+	}
+	return l.ready.Record(ctx, zone)
+}
+
+func (l *launcher) replay(ctx context.Context, zone string) (*launch.Site, error) {
+	if err := l.prepare(ctx); err != nil {
+		return nil, err
+	}
+	return l.ready.Replay(ctx, zone)
+}
+
+func (l *launcher) close() {
+	if l.ready == nil {
+		return
+	}
+	if err := l.ready.Close(); err != nil {
+		l.project.warn(err.Error())
+	}
+}

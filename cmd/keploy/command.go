@@ -29,19 +29,30 @@ type command struct {
 
 type action func(p *flow.Project, operands []string) (code int, err error)
 
-func (c *command) run(args []string) (int, error) {
+// flags declares the command's flags, and those that all have, which fill in opts.
+func (c *command) flags(opts *flow.Options) (*pflag.FlagSet, action) {
 	flags := pflag.NewFlagSet(c.name, pflag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	flags.SortFlags = false
 	flags.SetNormalizeFunc(canonicalFlag)
 	act := c.setUp(flags)
-	opts := flow.Options{Out: console.New(os.Stdout), Version: version, Commit: buildCommit()}
 	flags.StringVarP(&opts.Path, "path", "p", "", "the `folder` that holds keploy/ and keploy.yml")
 	flags.BoolVar(&opts.Debug, "debug", false, "also print each request and round, and the failures behind a quarantine")
+	return flags, act
+}
+
+func (c *command) help() string {
+	flags, _ := c.flags(&flow.Options{})
+	return fmt.Sprintf("keploy %s: %s\n\nUsage:\n  keploy %s [flags]\n\nExample:\n  %s\n\nFlags:\n%s\n%s",
+		c.name, c.summary, strings.TrimSpace(c.name+" "+c.operands), c.example, flags.FlagUsages(), switchHelp)
+}
+
+func (c *command) run(args []string) (int, error) {
+	opts := flow.Options{Out: console.New(os.Stdout), Version: version, Commit: buildCommit()}
+	flags, act := c.flags(&opts)
 	err := flags.Parse(args)
 	if errors.Is(err, pflag.ErrHelp) {
-		fmt.Printf("keploy %s: %s\n\nUsage:\n  keploy %s [flags]\n\nExample:\n  %s\n\nFlags:\n%s\n%s",
-			c.name, c.summary, strings.TrimSpace(c.name+" "+c.operands), c.example, flags.FlagUsages(), switchHelp)
+		fmt.Print(c.help())
 		return flow.ExitGood, nil
 	}
 	if refusal, ok := errors.AsType[flow.UsageError](err); ok {

@@ -38,6 +38,9 @@ type Call struct {
 	Key     string
 	Request tree.Node
 	Reply   tree.Node // Absent if the app gave up before one came
+	// Withheld is the credentials that Request masks, by name. They are never
+	// stored with it, only looked for elsewhere.
+	Withheld []tree.Node
 }
 
 // Sink takes the calls of a recording, from any goroutine. Equal plumbing may

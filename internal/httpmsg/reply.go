@@ -110,5 +110,5 @@ func Record(r *wire.Recording, at time.Time, request Request, reply Reply) {
 		r.Lost(err.Error())
 		return
 	}
-	r.Call(at, asked, answered)
+	r.Call(at, asked, answered, request.Withheld()...)
 }

@@ -26,6 +26,16 @@ type Request struct {
 // Tree is the request as it is stored and compared.
 func (r Request) Tree() (tree.Node, error) { return r.tree(IsCredential) }
 
+// Withheld lists the credentials that Tree masks.
+func (r Request) Withheld() []tree.Node {
+	_, query, _ := strings.Cut(r.Target, "?")
+	fields := pairs(query)
+	for name := range r.Header {
+		fields = append(fields, tree.Str(r.Header.Get(name)).As(name))
+	}
+	return slices.DeleteFunc(fields, func(field tree.Node) bool { return !IsCredential(field.Key, field.Text) })
+}
+
 // Answer finds the recorded reply, as wire.Replaying.Answer does.
 func (r Request) Answer(replay *wire.Replaying) (reply tree.Node, ok bool, err error) {
 	return r.find(replay, replay.Answer)

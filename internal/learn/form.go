@@ -25,6 +25,8 @@ func (f Form) measure(recorded, text string, next follower) int {
 		return measureRun(recorded, text, next, isDigit)
 	case Token:
 		return measureRun(recorded, text, next, inToken)
+	case Secret:
+		return measureSecret(text, next)
 	case JWT:
 		return len(jwtPattern.FindString(text))
 	case ETag:

@@ -133,7 +133,7 @@ func (m *matcher) take(path string, h hole, recorded, rest string, next follower
 	switch {
 	case bound && strings.HasPrefix(rest, live):
 		return len(live), true
-	case bound && h.form.unique():
+	case bound && (h.form.unique() || h.form == Secret):
 		return 0, false
 	case h.spell != nil:
 		return len(recorded), strings.HasPrefix(rest, recorded)

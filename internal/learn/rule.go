@@ -20,8 +20,9 @@ const (
 	Hex    Form = "hex"
 	Digits Form = "digits" // a number too long to be anything but an id
 	Token  Form = "token"
-	JWT    Form = "jwt"  // its claims are compared by field; it may be issued again
-	ETag   Form = "etag" // carried into later requests; it may be issued again
+	JWT    Form = "jwt"    // its claims are compared by field; it may be issued again
+	ETag   Form = "etag"   // carried into later requests; it may be issued again
+	Secret Form = "secret" // a credential that the app has of its own, and sends: any will do
 )
 
 // Noise is free in one place only.
@@ -34,7 +35,7 @@ const (
 )
 
 var (
-	variableForms = []Form{UUID, Hex, Digits, Token, JWT, ETag}
+	variableForms = []Form{UUID, Hex, Digits, Token, JWT, ETag, Secret}
 	noiseForms    = []Form{Time, RealTime, Seconds, Milliseconds, Duration}
 )
 

@@ -11,6 +11,9 @@ import (
 // Session holds the variables of one replay of one set. It is not safe for
 // concurrent use, and neither are its scopes.
 type Session struct {
+	// Reveal, if set, gives recorded text with real secrets in place of their stand-ins.
+	Reveal func(string) string
+
 	spellings map[string]spelling  // by recorded text
 	lengths   map[uint32][]int     // of the spellings that start with these bytes, longest first
 	starts    []uint64             // a bit per hashed key of lengths, so that most bytes need no look-up
@@ -69,7 +72,7 @@ func respellings(form Form) []func(string) string {
 		return []func(string) string{strings.ToUpper, strings.ToLower, func(id string) string { return strings.ReplaceAll(id, "-", "") }}
 	case Hex:
 		return []func(string) string{strings.ToUpper, strings.ToLower, dashed}
-	case Token:
+	case Token, Secret:
 		return []func(string) string{url.QueryEscape, unescaped}
 	case ETag:
 		return []func(string) string{func(tag string) string { return strings.ReplaceAll(tag, `"`, `\"`) }}
@@ -199,8 +202,10 @@ func (s *Session) Live(text string) string {
 // Send is Live for text that goes to the app. A variable that is not bound,
 // because the test that makes it was skipped, keeps its recorded value from here on.
 func (s *Session) Send(text string) string {
-	text = s.replace(text, func(sp spelling, _ string) string {
-		if sp.live == "" {
+	text = s.replace(text, func(sp spelling, recorded string) string {
+		if sp.live == "" && sp.form == Secret { // only the app says what its secret is
+			return recorded
+		} else if sp.live == "" {
 			s.bind(sp.variable, sp.recorded)
 		}
 		live, _ := sp.now()

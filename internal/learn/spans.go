@@ -186,6 +186,12 @@ func (e explainer) numberPair(before string) func(want, got string) (a, b string
 
 // learnSpans adds a rule for each generated value that explains a difference.
 func (m *matcher) learnSpans(path, want, got string) {
+	own := m.ownSecrets(want, got)
+	if m.Mock != "" {
+		for _, s := range own {
+			m.add(Rule{In: m.Mock, At: path, Form: Secret, Value: s.recorded})
+		}
+	}
 	holes := m.holes(path, want)
 	covering := func(at int) (hole, bool) {
 		for len(holes) > 0 && holes[0].end <= at {
@@ -205,11 +211,14 @@ func (m *matcher) learnSpans(path, want, got string) {
 		known: func(at int) (span, bool) {
 			h, _ := covering(at)
 			live, bound := h.now()
+			if h.form == Secret && !bound && len(own) > 0 {
+				live, bound = m.session.Reveal(want)[h.start:h.end], true
+			}
 			return span{at: h.start, recorded: want[h.start:h.end], live: live}, bound
 		},
 	}.spans()
 	for _, s := range spans {
-		if free[[2]int{s.at, s.at + len(s.recorded)}] || s.form.unique() && m.given(s.recorded) {
+		if free[[2]int{s.at, s.at + len(s.recorded)}] || s.form.unique() && m.given(s.recorded) || reproduces(s, own) {
 			continue
 		}
 		rule := Rule{In: m.Mock, At: path, Form: s.form, Value: s.recorded}
@@ -223,7 +232,7 @@ func (m *matcher) learnSpans(path, want, got string) {
 // given reports whether the recorded app was handed value, and so did not generate it.
 // A reply may repeat what a call sent, so only the response is held against replies.
 func (m *matcher) given(value string) bool {
-	return holds(value, m.recorded.Request) || m.Mock == "" && holds(value, m.recorded.Given...)
+	return holds(value, m.content().Request) || m.Mock == "" && holds(value, m.content().Replies...)
 }
 
 func (m *matcher) timeForm(recorded, live string) Form {

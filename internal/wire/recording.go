@@ -33,9 +33,9 @@ func (r *Recording) StartTLS() error {
 	return err
 }
 
-// Call records a call that the app made at the given time.
-func (r *Recording) Call(at time.Time, request, reply tree.Node) {
-	r.add(call.Owned, at, request, reply)
+// Call records a call that the app made at the given time, and notes the credentials that request masks.
+func (r *Recording) Call(at time.Time, request, reply tree.Node, withheld ...tree.Node) {
+	r.add(call.Owned, at, request, reply, withheld...)
 }
 
 // Plumbing records an exchange that belongs to no test.
@@ -54,8 +54,8 @@ func (r *Recording) Lost(cause string) {
 	r.add(call.Lost, time.Now(), tree.Obj(tree.Str(cause).As("cause")), tree.Node{})
 }
 
-func (r *Recording) add(role call.Role, at time.Time, request, reply tree.Node) {
-	r.Sink.Add(call.Call{Protocol: r.Protocol.Name, Destination: r.Destination, Role: role, At: at, Request: request, Reply: reply})
+func (r *Recording) add(role call.Role, at time.Time, request, reply tree.Node, withheld ...tree.Node) {
+	r.Sink.Add(call.Call{Protocol: r.Protocol.Name, Destination: r.Destination, Role: role, At: at, Request: request, Reply: reply, Withheld: withheld})
 }
 
 // Relay forwards the original bytes both ways until the connection ends, while

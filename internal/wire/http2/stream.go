@@ -102,7 +102,7 @@ func (s *stream) recordStep(reply httpmsg.Reply) {
 			fields = append(fields, answer.Get(name))
 		}
 	}
-	s.to.Call(s.at, request, tree.Obj(fields...).OmitEmpty())
+	s.to.Call(s.at, request, tree.Obj(fields...).OmitEmpty(), s.request.Withheld()...)
 	s.headKept, s.spoke, s.received, s.size = reply.Status != 0, false, nil, 0
 }
 

@@ -1,0 +1,58 @@
+package learn
+
+import "strings"
+
+// MinSecret is the length of the shortest secret that is followed.
+const MinSecret = minVariable
+
+// A recording holds stand-ins for secrets, so the app differs from it where it
+// writes a real one that it was not given: a key from its own configuration.
+
+// aroundSecret ends a secret, which may have a fixed prefix or punctuation at its edges.
+const aroundSecret = " \t\r\n\"'&,;<>/?"
+
+// ownSecrets lists the spans of want whose real value is in got.
+func (m *matcher) ownSecrets(want, got string) (spans []span) {
+	if m.session.Reveal == nil {
+		return nil
+	}
+	real := m.session.Reveal(want)
+	for at := 0; real != want && at < len(want); at++ {
+		if want[at] == real[at] {
+			continue
+		}
+		const longestUnchanged = 6 // punctuation, or characters that are equal by chance
+		end := at + 1
+		for i := end; i < min(len(want), end+longestUnchanged); i++ {
+			if want[i] != real[i] {
+				end = i + 1
+			}
+		}
+		start := strings.LastIndexAny(want[:at], aroundSecret+"=") + 1
+		end += len(runOf(want[end:], func(c byte) bool { return strings.IndexByte(aroundSecret, c) < 0 }))
+		if end-start >= MinSecret && strings.Contains(got, real[start:end]) {
+			spans = append(spans, span{at: start, recorded: want[start:end], live: real[start:end], form: Secret})
+		}
+		at = end
+	}
+	return spans
+}
+
+// reproduces reports whether the app wrote the very value that a span stands in for,
+// which is then not generated. A JWT's claims are compared either way.
+func reproduces(s span, own []span) bool {
+	for _, o := range own {
+		if s.form != JWT && s.at < o.at+len(o.recorded) && o.at < s.at+len(s.recorded) {
+			return true
+		}
+	}
+	return false
+}
+
+// measureSecret takes any text up to what follows.
+func measureSecret(text string, next follower) int {
+	if next.last {
+		return max(0, len(text)-len(next.text))
+	}
+	return max(0, strings.Index(text, next.text))
+}

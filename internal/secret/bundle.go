@@ -1,0 +1,69 @@
+package secret
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"io"
+	"strings"
+)
+
+// Variable is the environment variable from which CI takes the secrets that its sets need.
+const Variable = "KEPLOY_SECRETS"
+
+const (
+	bundleVersion = "v1."
+	maxBundle     = 64 << 20
+)
+
+// Bundle is real values by set and name. Those of another recording are told apart by their stand-ins.
+type Bundle map[string]map[string]bundled
+
+type bundled struct{ StandIn, Value []byte }
+
+// Add puts a set's secrets in the bundle.
+func (b Bundle) Add(set string, secrets []Secret) {
+	b[set] = map[string]bundled{}
+	for _, s := range secrets {
+		b[set][s.Name] = bundled{[]byte(s.StandIn), []byte(s.Value)}
+	}
+}
+
+// Of returns a set's secrets.
+func (b Bundle) Of(set string) (secrets []Secret) {
+	for name, s := range b[set] {
+		if len(s.StandIn) == len(s.Value) {
+			secrets = append(secrets, Secret{name, string(s.StandIn), string(s.Value)})
+		}
+	}
+	return secrets
+}
+
+// String is the value of Variable: one word that any shell or CI takes as it is.
+func (b Bundle) String() string {
+	var packed bytes.Buffer
+	writer := gzip.NewWriter(&packed)
+	json.NewEncoder(writer).Encode(b) // to memory, so it cannot fail
+	writer.Close()
+	return bundleVersion + base64.RawURLEncoding.EncodeToString(packed.Bytes())
+}
+
+// ParseBundle reads the value of Variable, which may be empty.
+func ParseBundle(text string) (Bundle, error) {
+	b := Bundle{}
+	if text = strings.Trim(strings.Join(strings.Fields(text), ""), `"'`); text == "" {
+		return b, nil
+	}
+	encoded, ok := strings.CutPrefix(text, bundleVersion)
+	reader, err := gzip.NewReader(base64.NewDecoder(base64.RawURLEncoding, strings.NewReader(encoded)))
+	var data []byte
+	if err == nil {
+		data, err = io.ReadAll(io.LimitReader(reader, maxBundle))
+	}
+	if !ok || err != nil || json.Unmarshal(data, &b) != nil {
+		return nil, errors.New(Variable + " is not a whole value from keploy secrets export: set it again")
+	}
+	return b, nil
+}

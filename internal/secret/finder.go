@@ -1,0 +1,187 @@
+package secret
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"fmt"
+	mathrand "math/rand/v2"
+	"regexp"
+	"slices"
+	"strings"
+
+	"provenflow/internal/call"
+	"provenflow/internal/inbound"
+	"provenflow/internal/tree"
+)
+
+// Finder learns the secrets of one recording, and hides those that it knows.
+type Finder struct {
+	Swap
+	standIn  func(value string) string
+	seed     string
+	standIns map[string]bool
+	fields   map[*pair]string // what each is named after
+	numbered map[string]int
+	spare    []*pair
+}
+
+// NewFinder starts with no secret known. fields are the names that keploy.yml lists.
+func NewFinder(fields []string) *Finder {
+	f := &Finder{Swap: Swap{names: newNames(fields)}, seed: rand.Text(), standIns: map[string]bool{}, fields: map[*pair]string{}, numbered: map[string]int{}}
+	f.standIn = f.draw
+	return f
+}
+
+// Found lists what is new since the last call: the secrets that were hidden,
+// and spare ones, which were withheld from a call and may stand in an earlier one.
+func (f *Finder) Found() (hidden, spare []Secret) {
+	secrets := func(pairs []*pair) (list []Secret) {
+		for _, p := range pairs {
+			name := strings.Trim(notInName.ReplaceAllString(strings.ToLower(f.fields[p]), "-"), "-")
+			if f.fields[p] = name; p.number == 0 {
+				f.numbered[name]++
+				p.number = f.numbered[name]
+			}
+			list = append(list, Secret{fmt.Sprint(name, "-", p.number), p.to, p.from})
+		}
+		return list
+	}
+	hidden, spare = secrets(f.table.used), secrets(slices.DeleteFunc(f.spare, func(p *pair) bool { return p.used }))
+	f.table.used, f.spare = nil, nil
+	return hidden, spare
+}
+
+// All lists every known secret, without names.
+func (f *Finder) All() (secrets []Secret) {
+	for _, p := range f.table.pairs {
+		secrets = append(secrets, Secret{StandIn: p.to, Value: p.from})
+	}
+	return secrets
+}
+
+var notInName = regexp.MustCompile(`[^a-z0-9]+`)
+
+// source is who wrote a value, which says how readily it is taken for a secret.
+type source int
+
+const (
+	given    source = iota // to the app, by a client or a dependency
+	sent                   // by the app to a dependency
+	answered               // by the app, where "password" may as well hold a message about one
+	refused                // the same, in an error
+	held                   // in the environment or a login, where it may also be the name of something
+)
+
+func (s source) admits(f field, value string) bool {
+	switch {
+	case !isValue(value):
+		return false
+	case looksRandom(value):
+		return true
+	case f.kind == doubtful, s == refused:
+		return false
+	case s == held:
+		return reachOf(value) == everywhere && len(value) >= 8
+	case s == answered && f.kind != listed:
+		return len(value) >= 8 && !strings.Contains(value, " ") && strings.ContainsAny(value, "0123456789")
+	}
+	return s != sent || f.kind != token || len(value) >= minEverywhere
+}
+
+func (f *Finder) looking(s source) walker {
+	return walker{names: f.names, visit: func(at field, value []byte) {
+		if text := string(value); s.admits(at, text) {
+			f.learn(at, text)
+		}
+	}}
+}
+
+func (f *Finder) learn(at field, value string) {
+	parts := []string{value}
+	switch {
+	case at.kind == listed:
+		parts = append(parts, strings.ToLower(value)) // as apps store an address
+	case at.kind != password || value[0] == '$' || strings.Count(value, "$") > 1 && len(value) > 40:
+		parts = secretParts(value)
+	}
+	for _, part := range parts {
+		if f.table.get(part) == nil {
+			p := f.table.add(part, f.standIn(part))
+			f.fields[p], f.spare = at.name, append(f.spare, p)
+		}
+	}
+}
+
+// draw makes a new stand-in. Values that differ only in case get stand-ins that do.
+func (f *Finder) draw(value string) string {
+	const tries = 100 // a short number has few stand-ins
+	var standIn string
+	for try := range tries {
+		dice := mathrand.New(mathrand.NewChaCha8(sha256.Sum256(fmt.Append(nil, f.seed, try, strings.ToLower(value)))))
+		if standIn = standInFor(value, dice); standIn != value && !f.standIns[standIn] {
+			break
+		}
+	}
+	f.standIns[standIn] = true
+	return standIn
+}
+
+// Environment learns the credentials among NAME=value pairs, or in a command's words.
+func (f *Finder) Environment(variables []string) {
+	names := map[string]bool{}
+	for _, variable := range variables {
+		if name, value, _ := strings.Cut(variable, "="); f.envField(name).kind == plain {
+			names[value] = true
+		}
+	}
+	for _, variable := range variables {
+		w := f.looking(held)
+		visit := w.visit
+		// A password that is also the user's or the database's name stays readable as that.
+		w.visit = func(at field, value []byte) {
+			if text := string(value); !strings.HasPrefix(text, "/") && (looksRandom(text) || !names[text] && strings.Count(variable, text) < 2) {
+				visit(at, value)
+			}
+		}
+		name, value, _ := strings.Cut(variable, "=")
+		w.value(f.envField(name), []byte(value), 0)
+	}
+	f.spare = nil // known from the start, so they are in no earlier call
+}
+
+func (f *Finder) envField(name string) field {
+	at := f.names.field(name)
+	if upper := strings.ToUpper(name); at.kind == plain && (strings.HasSuffix(upper, "_KEY") || strings.HasSuffix(upper, "_PASS")) {
+		at.kind = token
+	}
+	return at
+}
+
+// InCall learns the secrets of a call, and those that its protocol withheld.
+func (f *Finder) InCall(c call.Call) {
+	if c.Role != call.Owned && c.Role != call.Pushed {
+		return
+	}
+	for _, credential := range c.Withheld {
+		f.looking(held).value(field{credential.Key, token}, []byte(credential.Text), 0)
+	}
+	f.looking(sent).request(c.Protocol, c.Request)
+	f.looking(replySource(c.Reply)).reply(c.Request, c.Reply)
+}
+
+func replySource(reply tree.Node) source {
+	if reply.Get("header").Exists() && reply.Get("status").Int() >= 400 || reply.Get("error").Exists() {
+		return refused
+	}
+	return given
+}
+
+// InExchange learns the secrets of a test.
+func (f *Finder) InExchange(e inbound.Exchange) {
+	eachInRequest(e.Request, f.looking(given).named)
+	if e.Response.Status >= 400 {
+		eachInResponse(e.Response, f.looking(refused).named)
+	} else {
+		eachInResponse(e.Response, f.looking(answered).named)
+	}
+}

@@ -1,0 +1,81 @@
+package secret
+
+import (
+	"bytes"
+	"regexp"
+)
+
+// form is a secret that is known by its looks. The pattern is tried where one
+// of the starts is, and its group, if it has one, is the secret.
+type form struct {
+	name    string
+	starts  []string
+	pattern *regexp.Regexp
+}
+
+func newForm(name, pattern string, starts ...string) form {
+	return form{name, starts, regexp.MustCompile(`^(?:` + pattern + `)`)}
+}
+
+var forms = []form{
+	newForm("jwt", `eyJ[\w-]+\.[\w-]+\.([\w-]{16,})`, "eyJ"),
+	newForm("key", `(?:[sr]k_(?:live|test)_|whsec_|gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|npm_|shpat_|hf_|sk-)[\w-]{16,}`,
+		"sk_", "rk_", "whsec_", "gh", "github_pat_", "glpat-", "xox", "npm_", "shpat_", "hf_", "sk-"),
+	newForm("key", `(?:AKIA|ASIA)[A-Z0-9]{16}\b|AIza[\w-]{35}|SG\.[\w-]{16,}\.[\w-]{16,}|ya29\.[\w-]{20,}`, "AKIA", "ASIA", "AIza", "SG.", "ya29."),
+	newForm("hash", `\$2[aby]\$\d\d\$[\w./]{53}|\$argon2\w+\$[\w=,$+/]{30,}`, "$2", "$argon2"),
+	newForm("authorization", `Bearer [\w.~+/-]{16,}=*|Basic [\w+/]{8,}=*`, "Bearer ", "Basic "),
+}
+
+var (
+	userInfo   = newForm("password", `://[^\s:/@"'<>]*:([^\s/@"<>]+)@`, "://")
+	privateKey = newForm("private key", `-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----([^-]+)`, "-----BEGIN ")
+)
+
+// forms walks the secrets in text that need no name.
+func (w walker) forms(text []byte) {
+	for _, f := range forms {
+		f.each(text, func(value []byte) {
+			if f.name == "jwt" || looksRandom(string(value[bytes.IndexByte(value, ' ')+1:])) {
+				w.credential(field{f.name, token}, value, maxLayers)
+			}
+		})
+	}
+	userInfo.each(text, func(value []byte) {
+		unescaped(value, percent, func(value []byte) { w.visit(field{userInfo.name, password}, value) })
+	})
+	privateKey.each(text, func(body []byte) {
+		unescaped(body, backslash, func(body []byte) {
+			for line := range bytes.FieldsSeq(body) {
+				w.visit(field{privateKey.name, listed}, line)
+			}
+		})
+	})
+}
+
+// maxForm is the length of the longest secret that is known by its form.
+const maxForm = 16 << 10
+
+func (f form) each(text []byte, found func(value []byte)) {
+	for _, start := range f.starts {
+		for at := 0; at < len(text); at++ {
+			next := bytes.Index(text[at:], []byte(start))
+			if next < 0 {
+				break
+			}
+			if at += next; at > 0 && isLetter(start[0]) && inWord(text[:at]) {
+				continue
+			}
+			if match := f.pattern.FindSubmatchIndex(text[at:min(len(text), at+maxForm)]); match != nil {
+				found(text[at+match[len(match)-2] : at+match[len(match)-1]])
+				at += match[1] - 1
+			}
+		}
+	}
+}
+
+// inWord reports whether text ends in a word or in base64, rather than in an escape.
+func inWord(text []byte) bool {
+	n := len(text)
+	last := text[n-1]
+	return sextets[last] != 0 && last != '/' && (n < 2 || text[n-2] != '\\') && (n < 3 || text[n-3] != '%')
+}

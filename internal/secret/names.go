@@ -1,0 +1,92 @@
+package secret
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"provenflow/internal/httpmsg"
+)
+
+// kind is what a field's name says of its value.
+type kind int
+
+const (
+	plain    kind = iota
+	doubtful      // a secret if it looks random: a cookie, a signature
+	token         // made by a program, perhaps of several parts
+	password      // chosen by a person
+	listed        // named in keploy.yml
+)
+
+// field is where a value stands.
+type field struct {
+	name string
+	kind kind
+}
+
+var (
+	passwordEndings = []string{"password", "passwd", "passphrase", "passcode", "pwd", "passwordconfirmation", "passwordconfirm"}
+	passwordNames   = []string{"pass", "dbpass", "userpass", "smtppass"}
+	tokenEndings    = []string{"passwordhash", "passworddigest", "signingkey", "encryptionkey", "secretkeybase"}
+	doubtfulEndings = []string{"signature", "sig", "auth", "authentication", "hmac", "session", "sessionid", "sessid", "sessionkey", "codeverifier"}
+)
+
+// letters is a name in lower case without its punctuation, so that api_key is apiKey.
+func letters(name string) string {
+	return strings.Map(func(r rune) rune {
+		if !unicode.IsLetter(r) && !unicode.IsDigit(r) {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, name)
+}
+
+// names classifies field names, and remembers the answers.
+type names struct {
+	listed []string
+	known  map[string]kind
+}
+
+// maxKnownNames bounds the memory taken by objects that are keyed by ids.
+const maxKnownNames = 1 << 14
+
+func newNames(extra []string) *names {
+	n := &names{known: map[string]kind{}}
+	for _, name := range extra {
+		n.listed = append(n.listed, letters(name))
+	}
+	return n
+}
+
+func (n *names) field(name string) field {
+	k, ok := n.known[name]
+	if !ok {
+		if k = n.classify(name); len(n.known) < maxKnownNames {
+			n.known[strings.Clone(name)] = k
+		}
+	}
+	return field{name, k}
+}
+
+func (n *names) classify(name string) kind {
+	// Of user[email] or users.email, the last part names the field.
+	last := strings.TrimRight(name, "[]")
+	last = letters(last[strings.LastIndexAny(last, "[.:")+1:])
+	endsIn := func(endings []string) bool {
+		return slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(last, ending) })
+	}
+	switch {
+	case last == "":
+		return plain
+	case slices.Contains(n.listed, last) || slices.Contains(n.listed, letters(name)):
+		return listed
+	case endsIn(passwordEndings) || slices.Contains(passwordNames, last):
+		return password
+	case endsIn(doubtfulEndings) || last == "sid":
+		return doubtful
+	case endsIn(tokenEndings) || httpmsg.IsCredential(name, ""):
+		return token
+	}
+	return plain
+}

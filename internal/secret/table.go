@@ -1,0 +1,119 @@
+package secret
+
+import (
+	"slices"
+	"strings"
+)
+
+// table replaces many texts at once, each by another of its length, in one pass.
+type table struct {
+	pairs   map[string]*pair // by folded text
+	lengths map[uint64][]int // of the texts that start with these bytes, longest first
+	starts  []uint64         // a bit per hashed key of lengths, so that most bytes need no look-up
+	inField int              // how many pairs reach no further than a named field
+	used    []*pair          // in the order of their first use
+}
+
+type pair struct {
+	from, to string
+	reach    reach
+	used     bool
+	number   int // among the secrets of its name
+}
+
+// fold makes a space and a plus alike, as they are in a form.
+func fold(text string) string { return strings.ReplaceAll(text, "+", " ") }
+
+const startBits = 20
+
+// startOf is the folded start of text, with its place in table.starts.
+func startOf(text []byte) (key, word, bit uint64) {
+	for _, c := range text[:minEverywhere] {
+		if c == '+' {
+			c = ' '
+		}
+		key = key<<8 | uint64(c)
+	}
+	hash := key * 0x9e3779b97f4a7c15 >> (64 - startBits)
+	return key, hash / 64, 1 << (hash % 64)
+}
+
+func (t *table) get(text string) *pair { return t.pairs[fold(text)] }
+
+func (t *table) add(from, to string) *pair {
+	if t.pairs == nil {
+		t.pairs, t.lengths, t.starts = map[string]*pair{}, map[uint64][]int{}, make([]uint64, 1<<startBits/64)
+	}
+	p := &pair{from: from, to: to, reach: reachOf(from)}
+	if t.pairs[fold(from)] = p; p.reach == namedField {
+		t.inField++
+		return p
+	}
+	key, word, bit := startOf([]byte(from))
+	t.starts[word] |= bit
+	if at, known := slices.BinarySearchFunc(t.lengths[key], len(from), func(a, b int) int { return b - a }); !known {
+		t.lengths[key] = slices.Insert(t.lengths[key], at, len(from))
+	}
+	return p
+}
+
+func (t *table) write(p *pair, text []byte) {
+	if !p.used {
+		p.used, t.used = true, append(t.used, p)
+	}
+	for i := range text {
+		if p.from[i] != p.to[i] {
+			text[i] = p.to[i]
+		}
+	}
+}
+
+// swap replaces each known text that stands in text as it is.
+func (t *table) swap(text []byte) {
+	for at := 0; at+minEverywhere <= len(text); at++ {
+		key, word, bit := startOf(text[at:])
+		if t.starts[word]&bit == 0 {
+			continue
+		}
+		for _, n := range t.lengths[key] {
+			if at+n > len(text) {
+				continue
+			}
+			if p := t.get(string(text[at : at+n])); p != nil && (p.reach == everywhere || p.reach == wholeValue && standsAlone(text, at, at+n)) {
+				t.write(p, text[at:at+n])
+				at += n - 1
+				break
+			}
+		}
+	}
+}
+
+// standsAlone reports whether a span is a whole value, and no key.
+func standsAlone(text []byte, start, end int) bool {
+	after := string(text[end:min(end+2, len(text))])
+	return (start == 0 || strings.IndexByte(`"'=:>`, text[start-1]) >= 0) &&
+		(after == "" || strings.IndexByte("\"'&;<@\r\n", after[0]) >= 0 && after != `":`)
+}
+
+// anywhere replaces each known text in every encoding.
+func (t *table) anywhere(text string) string {
+	if len(text) < minEverywhere || len(t.lengths) == 0 {
+		return text
+	}
+	return edited(text, func(b []byte) { inEveryEncoding(b, maxLayers, t.swap) })
+}
+
+// inNamedField is the visit that replaces what is too short or common to be replaced anywhere else.
+func (t *table) inNamedField(_ field, value []byte) {
+	if p := t.get(string(value)); p != nil && p.reach == namedField {
+		t.write(p, value)
+	}
+}
+
+func edited(text string, change edit) string {
+	b := []byte(text)
+	if change(b); string(b) == text {
+		return text
+	}
+	return string(b)
+}

@@ -1,0 +1,195 @@
+package secret
+
+import (
+	"bytes"
+	"encoding/base64"
+	"net/url"
+	"regexp"
+	"strings"
+
+	"provenflow/internal/httpmsg"
+	"provenflow/internal/wire"
+)
+
+// walker finds the values that a name or a form marks as secret.
+type walker struct {
+	*names
+	visit func(f field, value []byte) // may change the value, which is decoded
+	prose bool                        // a log, where "password: x" is a field too
+}
+
+// value walks the whole value of a field.
+func (w walker) value(f field, value []byte, depth int) {
+	switch {
+	case strings.EqualFold(f.name, "Cookie"):
+		for cookie := range bytes.SplitSeq(value, []byte(";")) {
+			w.cookie(cookie)
+		}
+	case strings.EqualFold(f.name, "Set-Cookie"):
+		cookie, _, _ := bytes.Cut(value, []byte(";"))
+		w.cookie(cookie)
+	case f.kind == plain || isDocument(value):
+		w.text(value, depth)
+	case f.kind == token:
+		w.credential(f, value, depth)
+	default:
+		w.visit(f, value)
+	}
+}
+
+// isDocument reports whether a value has secrets inside it, rather than being one.
+func isDocument(value []byte) bool {
+	return bytes.HasPrefix(value, []byte(`{"`)) || bytes.Contains(value, []byte("://")) || bytes.Contains(value, []byte("-----BEGIN "))
+}
+
+func (w walker) cookie(cookie []byte) {
+	if name, value, ok := bytes.Cut(bytes.TrimSpace(cookie), []byte("=")); ok {
+		f := w.field(string(name))
+		if f.kind <= doubtful && len(value) >= 8 && sessionCookie.MatchString(f.name) {
+			f.kind = token
+		}
+		f.kind = max(f.kind, doubtful)
+		unescaped(bytes.Trim(value, `"`), percent, func(value []byte) { w.value(field{f.name + " cookie", f.kind}, value, 1) })
+	}
+}
+
+var sessionCookie = regexp.MustCompile(`(?i)sess|sid$|auth`)
+
+// credential walks a value that may start with a scheme, such as Bearer.
+func (w walker) credential(f field, value []byte, depth int) {
+	scheme := strings.TrimSuffix(httpmsg.Mask(string(value)), wire.Masked)
+	rest := value[len(scheme):]
+	login, err := base64.StdEncoding.DecodeString(string(rest))
+	switch user, pass, ok := bytes.Cut(login, []byte(":")); {
+	case strings.EqualFold(scheme, "Basic ") && ok && err == nil:
+		before := string(login)
+		if len(pass) >= minSecret {
+			w.visit(field{"password", password}, pass)
+		}
+		if len(pass) < minSecret || looksRandom(string(user)) { // the key is the user name
+			w.visit(f, user)
+		}
+		if string(login) != before {
+			base64.StdEncoding.Encode(rest, login)
+		}
+	case scheme != "" && bytes.Contains(rest, []byte(", ")): // parameters, as of Digest or AWS
+		w.text(rest, depth)
+	default:
+		w.visit(f, rest)
+	}
+}
+
+// text walks JSON, a form, a URL, XML, multipart or a log, without needing it to be whole or valid.
+func (w walker) text(text []byte, depth int) {
+	if len(text) < minEverywhere || depth > maxLayers {
+		return
+	}
+	w.forms(text)
+	for at := 0; at < len(text); at++ {
+		if c := text[at]; c != ':' && c != '=' && c != '>' {
+			continue
+		}
+		if name, quoted := nameBefore(text[:at]); name != "" {
+			at += w.after(w.field(name), quoted, text[at], text[at+1:], depth)
+		}
+	}
+}
+
+const maxName = 100
+
+func nameBefore(text []byte) (name string, quoted bool) {
+	text = bytes.TrimRight(text[max(0, len(text)-maxName):], " ")
+	end := len(bytes.TrimRight(text, `"'`))
+	start, quoted := end, end < len(text)
+	for start > 0 && (isLetter(text[start-1]) || isDigit(text[start-1]) || text[start-1] >= 0x80 || strings.IndexByte("_-.[]%", text[start-1]) >= 0) {
+		start--
+	}
+	if name = string(text[start:end]); strings.Contains(name, "%") {
+		name, _ = url.PathUnescape(name)
+	}
+	return name, quoted
+}
+
+// after walks the value that follows a name and its separator, and returns how much of rest it took.
+func (w walker) after(f field, quotedName bool, separator byte, rest []byte, depth int) int {
+	inside := func(f field, value []byte, escapes string) {
+		unescaped(value, escapes, func(value []byte) { w.value(f, value, depth+1) })
+	}
+	start := len(rest) - len(bytes.TrimLeft(rest, " \t"))
+	switch {
+	case start == len(rest):
+		return 0
+	case separator == '>':
+		end := bytes.IndexAny(rest, "<>")
+		if end > 0 && f.kind != plain && bytes.HasPrefix(rest[end:], []byte("</")) {
+			inside(f, bytes.TrimSpace(rest[:end]), "&")
+		}
+		return 0
+	case rest[start] == '"' || rest[start] == '\'':
+		end := start + quotedLength(rest[start:])
+		if f.name == "name" {
+			w.part(string(rest[start+1:end]), rest[end:], depth)
+		}
+		inside(f, rest[start+1:end], backslash)
+		return end
+	case separator == ':' && rest[start] == '[' && f.kind != plain:
+		for at := start + 1; at < len(rest) && strings.IndexByte("\", \n", rest[at]) >= 0; at++ {
+			if start = at; rest[at] == '"' {
+				at += quotedLength(rest[at:])
+				inside(f, rest[start+1:at], backslash)
+				start = at
+			}
+		}
+		return start
+	case separator == '=' && start == 0:
+		value := upTo(rest, "&;\"' \t\r\n<>#")
+		if httpmsg.IsCredential(f.name, string(value[:min(len(value), maxName)])) {
+			f.kind = max(f.kind, doubtful)
+		}
+		inside(f, value, percent)
+		return len(value)
+	case quotedName && f.kind >= password && isDigit(rest[start]):
+		w.visit(f, upTo(rest[start:], ",}] \r\n"))
+	case w.prose && f.kind > doubtful && !quotedName:
+		value := upTo(rest[start:], ",;\"' \r\n")
+		if scheme := len(value) + 1; start+scheme < len(rest) && httpmsg.Mask(string(value)) != wire.Masked {
+			value = rest[start : start+scheme+len(upTo(rest[start+scheme:], ",;\"' \r\n"))]
+		}
+		w.value(f, value, depth+1)
+		return start + len(value)
+	}
+	return 0
+}
+
+// part walks a multipart field, given what follows its name.
+func (w walker) part(name string, rest []byte, depth int) {
+	f := w.field(name)
+	if f.kind == plain || !bytes.HasPrefix(rest, []byte("\"\r\n")) {
+		return
+	}
+	const longest = 16 << 10
+	_, content, _ := bytes.Cut(rest[:min(len(rest), longest)], []byte("\r\n\r\n"))
+	if value, _, ok := bytes.Cut(content, []byte("\r\n--")); ok {
+		w.value(f, value, depth+1)
+	}
+}
+
+// quotedLength is the offset of the quote that closes text's first byte, or of the line's end.
+func quotedLength(text []byte) int {
+	for at := 1; at < len(text); at++ {
+		switch text[at] {
+		case '\\':
+			at++
+		case text[0], '\n':
+			return at
+		}
+	}
+	return len(text)
+}
+
+func upTo(text []byte, stops string) []byte {
+	if end := bytes.IndexAny(text, stops); end >= 0 {
+		return text[:end]
+	}
+	return text
+}

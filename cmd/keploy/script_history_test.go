@@ -31,13 +31,14 @@ func init() {
 		h := &history{ts: ts, random: rand.New(rand.NewPCG(uint64(number(ts, args[0])), 0)), listed: map[string]bool{}, seen: map[bool]int{}}
 		h.record()
 		h.record()
-		// Dealing from a deck gives every step its turn, and a gate before every other one gives it a green to spoil.
-		deck := []func(){h.record, h.partial, h.failing, h.kill, h.edit, h.edit, h.edit, h.touch, h.quarantine, h.quarantine, h.quarantine, h.damage, h.damage, h.damage}
+		// Dealing from a deck gives every step its turn, and a gate before most of them gives it a green to spoil.
+		deck := []func(){h.record, h.partial, h.failing, h.kill, h.touch, h.edit(`/tests/`), h.edit(`keploy\.yml`), h.edit(`/(mappings|config)\.yaml`),
+			h.quarantine, h.quarantine, h.quarantine, h.damage, h.damage, h.damage}
 		for step := range number(ts, args[1]) {
 			if step%len(deck) == 0 {
 				h.random.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
 			}
-			if h.random.IntN(2) == 0 && !h.checkPhase() {
+			if h.random.IntN(5) > 0 && !h.checkPhase() {
 				h.gate()
 				h.checkPhase()
 			}
@@ -139,6 +140,9 @@ func (h *history) failing() {
 }
 
 func (h *history) kill() {
+	if !h.checkPhase() {
+		h.gate() // only after a green run does it show whether a killed one leaves a trace
+	}
 	h.do("start", "gate", "keploy", "test", "-c", "echo started >started; exec sleep 600")
 	h.do("appears", "started")
 	h.do("signal", "gate", "KILL")
@@ -148,9 +152,11 @@ func (h *history) kill() {
 }
 
 // edit keeps the file's time, which must not matter.
-func (h *history) edit() {
-	path := h.pick([]string{`/tests/`, `keploy\.yml`, `/(mappings|config)\.yaml`}[h.random.IntN(3)])
-	h.do("paste", "0", "cp -p "+path+" before && echo '# edited' >>"+path+" && touch -r before "+path)
+func (h *history) edit(pattern string) func() {
+	return func() {
+		path := h.pick(pattern)
+		h.do("paste", "0", "cp -p "+path+" before && echo '# edited' >>"+path+" && touch -r before "+path)
+	}
 }
 
 func (h *history) touch() { h.do("exits", "0", "touch", h.pick(``)) }

@@ -10,7 +10,7 @@ type table struct {
 	pairs   map[string]*pair // by folded text
 	lengths map[uint64][]int // of the texts that start with these bytes, longest first
 	starts  []uint64         // a bit per hashed key of lengths, so that most bytes need no look-up
-	inField int              // how many pairs reach no further than a named field
+	inField int              // how many pairs only a field's name may show
 	used    []*pair          // in the order of their first use
 }
 
@@ -45,8 +45,10 @@ func (t *table) add(from, to string) *pair {
 		t.pairs, t.lengths, t.starts = map[string]*pair{}, map[uint64][]int{}, make([]uint64, 1<<startBits/64)
 	}
 	p := &pair{from: from, to: to, reach: reachOf(from)}
-	if t.pairs[fold(from)] = p; p.reach == namedField {
+	if t.pairs[fold(from)] = p; p.reach != everywhere {
 		t.inField++
+	}
+	if p.reach == namedField {
 		return p
 	}
 	key, word, bit := startOf([]byte(from))
@@ -105,7 +107,7 @@ func (t *table) anywhere(text string) string {
 
 // inNamedField is the visit that replaces what is too short or common to be replaced anywhere else.
 func (t *table) inNamedField(_ field, value []byte) {
-	if p := t.get(string(value)); p != nil && p.reach == namedField {
+	if p := t.get(string(value)); p != nil && p.reach != everywhere {
 		t.write(p, value)
 	}
 }

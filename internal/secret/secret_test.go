@@ -1,0 +1,187 @@
+package secret
+
+import (
+	"encoding/base64"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"html"
+	"math/rand/v2"
+	"net/http"
+	"net/url"
+	"reflect"
+	"strconv"
+	"strings"
+	"testing"
+
+	"provenflow/internal/call"
+	"provenflow/internal/inbound"
+	"provenflow/internal/tree"
+)
+
+// starring hides with stars, so that a table can say what goes.
+func starring(fields ...string) *Finder { return NewCensor(fields, nil).finder }
+
+// marked gives a text with «secrets» as it is sent, and as it should be kept.
+func marked(text string) (sent, kept string) {
+	for i, part := range strings.Split(strings.ReplaceAll(text, "»", "«"), "«") {
+		if sent += part; i%2 == 1 {
+			part = strings.Repeat("*", len(part))
+		}
+		kept += part
+	}
+	return sent, kept
+}
+
+func TestRequests(t *testing.T) {
+	for _, c := range []struct{ header, text string }{
+		{"", `{"user": "admin", "password": "«admin»", "token_type": "Bearer", "password_required": true, "nextPageToken": "CiAKGjBpNDd2Nmp2"}`},
+		{"", `{"password": «1234», "qty": 1234, "max_token": 4096, "secret": null}`},
+		{"", `{"pwd": "«swordfish»", "again": "swordfish tacos", "swordfish": 1, "same": "«swordfish»"}`},
+		{"", `{"payload": "{\"apiKey\":\"«abc123»\"}", "token": ["«one11»", "«two22»"]}`},
+		{"", `{"signature": "Best regards", "key": "user_profile_settings", "ssn": "«078-05-1120»"}`},
+		{"", `user%5Bpassword%5D=«hunter2»&page_token=Zq8vT3kLm9Xw&key=«Zq8vT3kLm9Xw2Rb5»`},
+		{"", `<login><user>ann</user><ns:Password>«hunter2»</ns:Password></login>`},
+		{"", "--b\r\nContent-Disposition: form-data; name=\"password\"\r\n\r\n«hunter2»\r\n--b--"},
+		{"", `see postgres://ann:«hunter2»@db/app and task-0123456789abcdefghij`},
+		{"", `use sk_` + `live_«4eC39HqLyjWDarjtT1zdp7dc» or eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJhIn0.«dBjftJeZ4CVP-mB92K27uhbUJU1p1r_wW1gFWFOEjXk»`},
+		{"", `{"pem": "-----BEGIN PRIVATE` + ` KEY-----\n«MC4CAQAwBQYDK2VwBCIEIJ1h»\n«sZ3v/Vpg==»\n-----END PRIVATE KEY-----"}`},
+		{"", `{"password": "$2a$10$«N9qo8uLOickgx2ZMRZoMyeIjZAgcfl7p92ldGxad68LJZdL17lhWy»"}`},
+		{"Authorization", `Bearer «letmein»`},
+		{"X-Api-Key", `«dev»`},
+		{"Cookie", `theme=dark; connect.sid=s%3A«Zq8vT3kLm9Xw2Rb5».«9fK2xQ7Lm4Zp8Rt1Vb6N»; lang=en-US`},
+		{"Idempotency-Key", `9fK2xQ7Lm4Zp8Rt1Vb6N`},
+	} {
+		sent, want := marked(c.text)
+		e := inbound.Exchange{Request: inbound.Request{Body: sent}}
+		if c.header != "" {
+			e.Request = inbound.Request{Header: http.Header{c.header: {sent}}}
+		}
+		f := starring("SSN")
+		f.InExchange(e)
+		request := f.Exchange(e).Request
+		if got := request.Body + request.Header.Get(c.header); got != want {
+			t.Errorf("got  %s\nwant %s", got, want)
+		}
+	}
+}
+
+func TestCalls(t *testing.T) {
+	for _, c := range []struct{ protocol, request, reply string }{
+		{"Postgres", `{"sql": "INSERT INTO u (name, \"password\") VALUES ($1, $2), ('admin', '«admin»')", "params": ["root", "«root»"]}`, `{}`},
+		{"Postgres", `{"sql": "UPDATE u SET token = excluded.token, password = crypt($2, gen_salt('bf')) WHERE id = $1", "params": ["abcd", "«abcd»"]}`, `{}`},
+		{"Postgres", `{"sql": "SELECT * FROM u"}`, `{"columns": ["name", "api_key"], "rows": [["postgres", "«postgres»"]]}`},
+		{"MySQL", `{"sql": "SELECT * FROM u WHERE name = ? AND u.password = ?", "params": ["ann", "«1234»"]}`, `{"columns": [{"name": "secret"}], "rows": [["«abc»"]]}`},
+		{"Mongo", `{"insert": "u", "documents": [{"name": "ann", "password": "«hunter2»"}]}`, `{"ok": 1}`},
+		{"Redis", `{"command": "SETEX", "args": ["github:token", "3600", "«abc123»"]}`, `{}`},
+		{"Redis", `{"command": "HGETALL", "args": ["u:1"]}`, `["role", "password", "name", "ann", "password", "«hunter2»"]`},
+		{"Http", `{"method": "POST", "form": {"token": "ETH"}}`, `{"status": 422, "header": {"A": "b"}, "body": "{\"password\": \"is too short\"}"}`},
+	} {
+		sent, want := marked("[" + c.request + "," + c.reply + "]")
+		both, _ := tree.FromJSON(sent)
+		wanted, _ := tree.FromJSON(want)
+		recorded := call.Call{Protocol: c.protocol, Request: both.Kids[0], Reply: both.Kids[1]}
+		f := starring()
+		f.InCall(recorded)
+		if got := f.Call(recorded); !tree.Arr(got.Request, got.Reply).Equal(wanted) {
+			t.Errorf("got  %v %v\nwant %v", got.Request, got.Reply, wanted)
+		}
+	}
+}
+
+func TestEnvironment(t *testing.T) {
+	c := NewCensor(nil, []string{
+		"PWD=/home/ann/shop1", "DB_PASSWORD=postgres", "DATABASE_URL=postgres://shop_db1:shop_db1@db/shop_db1",
+		"CACHE_URL=redis://:p%40ss-w0rd@cache", "STRIPE_KEY=Zq8vT3kLm9Xw2Rb5", "COPY=Zq8vT3kLm9Xw2Rb5",
+	})
+	sent, want := marked("/home/ann/shop1 postgres shop_db1 «p@ss-w0rd» «Zq8vT3kLm9Xw2Rb5»\nlogin password: «abc», Authorization: Bearer «letmein»\n")
+	if got := c.Log(sent); got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+}
+
+var encoders = []func(string) string{
+	url.QueryEscape, url.PathEscape, html.EscapeString, strconv.QuoteToASCII,
+	func(s string) string { quoted, _ := json.Marshal(s); return string(quoted) },
+	func(s string) string { return "'" + strings.ReplaceAll(s, "'", "''") + "'" },
+}
+
+var binaryEncoders = []func(string) string{
+	func(s string) string { return s },
+	func(s string) string { return base64.StdEncoding.EncodeToString([]byte(s)) },
+	func(s string) string { return `\x` + hex.EncodeToString([]byte(s)) },
+}
+
+// Hiding an encoded secret gives what an app would make of the stand-in, and revealing undoes it.
+func TestEveryEncoding(t *testing.T) {
+	dice := rand.New(rand.NewPCG(1, 2))
+	alphabet := []rune(`abcxyzABC0189 +/=&<"'@éЖ`)
+	for range 3000 {
+		value := "K7"
+		for range 8 + dice.IntN(20) {
+			value += string(alphabet[dice.IntN(len(alphabet))])
+		}
+		if hasEscape([]byte(value)) { // it would be undone along with the encoding
+			continue
+		}
+		secrets := []Secret{{Value: value, StandIn: standInFor(value, dice)}}
+		prefix, inner, outer := "user:"[dice.IntN(5):], encoders[dice.IntN(len(encoders))], encoders[dice.IntN(len(encoders))]
+		encode := func(s string) string { return outer(inner(prefix + s)) }
+		if binary := dice.IntN(4); binary < len(binaryEncoders) {
+			encode = func(s string) string { return "v=" + binaryEncoders[binary](prefix+s) }
+		}
+		real, hidden := encode(value), encode(secrets[0].StandIn)
+		if got := Hiding(secrets, nil).Text(real); !strings.EqualFold(got, hidden) {
+			t.Fatalf("%s is hidden as %s, not %s", real, got, hidden)
+		}
+		if got := Revealing(secrets, nil).Text(hidden); !strings.EqualFold(got, real) {
+			t.Fatalf("%s is revealed as %s, not %s", hidden, got, real)
+		}
+	}
+}
+
+func TestBundle(t *testing.T) {
+	secrets, b := []Secret{{"token-1", "ab\xff", "cd\xfe"}}, Bundle{}
+	b.Add("set", secrets)
+	text := b.String()
+	if read, err := ParseBundle(text[:9] + "\r\n" + text[9:] + "\n"); err != nil || !reflect.DeepEqual(read.Of("set"), secrets) {
+		t.Errorf("read back as %v, %v", read, err)
+	}
+	if _, err := ParseBundle(text[:len(text)-4]); err == nil {
+		t.Error("a value that was cut short is accepted")
+	}
+}
+
+func FuzzText(f *testing.F) {
+	f.Add(`{"password":"a\"b\u00e9cdef","token":["x` + "\n", `Basic YTpiY2Q=`)
+	f.Add(`a=b%3A&pwd=%zz&<secret>&amp;</`, `INSERT INTO t (password) VALUES ('a''b', $1, '`)
+	f.Fuzz(func(t *testing.T, body, other string) {
+		e := inbound.Exchange{Request: inbound.Request{Body: body, Header: http.Header{"Authorization": {other}, "Cookie": {other}}}}
+		c := call.Call{Protocol: "Postgres", Request: tree.Obj(tree.Str(other).As("sql"))}
+		finder := NewFinder(nil)
+		finder.InExchange(e)
+		finder.InCall(c)
+		if len(finder.Exchange(e).Request.Body) != len(body) || len(finder.Call(c).Request.Get("sql").Text) != len(other) || len(NewCensor(nil, nil).Log(body)) != len(body) {
+			t.Error("the length changed")
+		}
+	})
+}
+
+// The rate should not depend on the size, though each record has a secret of its own.
+func BenchmarkFindAndHide(b *testing.B) {
+	for _, records := range []int{1_000, 100_000} {
+		var body strings.Builder
+		for i := range records {
+			fmt.Fprintf(&body, `{"id":%d,"name":"Sencha tea","link":"/a?b=c%%20d","note":"line\nbreak","token":"%016x%016x"},`, i, rand.Uint64(), rand.Uint64())
+		}
+		e := inbound.Exchange{Request: inbound.Request{Body: body.String()}}
+		b.Run(strconv.Itoa(records), func(b *testing.B) {
+			b.SetBytes(int64(body.Len()))
+			for b.Loop() {
+				f := NewFinder(nil)
+				f.InExchange(e)
+				f.Exchange(e)
+			}
+		})
+	}
+}

@@ -72,6 +72,18 @@ func init() {
 	})
 }
 
+// inScenario runs a program in the scenario's folder and environment.
+func inScenario(ts *testscript.TestScript, argv ...string) *exec.Cmd {
+	// testscript shows its environment only to the programs that it runs.
+	file := filepath.Join(ts.Getenv("TMPDIR"), "env")
+	ts.Check(ts.Exec("sh", "-c", `env -0 >"$0"`, file))
+	defer os.Remove(file)
+	cmd := exec.Command("env", argv...) // env searches the scenario's PATH, and keeps the pid
+	cmd.Env = strings.FieldsFunc(ts.ReadFile(file), func(r rune) bool { return r == 0 })
+	cmd.Dir = ts.MkAbs(".")
+	return cmd
+}
+
 func startProcess(ts *testscript.TestScript, name string, argv []string) *process {
 	dir, err := os.MkdirTemp(ts.Getenv("TMPDIR"), "process")
 	ts.Check(err)
@@ -82,12 +94,8 @@ func startProcess(ts *testscript.TestScript, name string, argv []string) *proces
 		return file
 	}
 	stdout, stderr := create("stdout"), create("stderr")
-	// testscript shows its environment only to the programs that it runs.
-	ts.Check(ts.Exec("sh", "-c", `env -0 >"$0"`, filepath.Join(dir, "env")))
-
-	cmd := exec.Command("env", argv...) // env searches the scenario's PATH, and keeps the pid
-	cmd.Env = strings.FieldsFunc(ts.ReadFile(filepath.Join(dir, "env")), func(r rune) bool { return r == 0 })
-	cmd.Dir, cmd.Stdout, cmd.Stderr = ts.MkAbs("."), stdout, stderr
+	cmd := inScenario(ts, argv...)
+	cmd.Stdout, cmd.Stderr = stdout, stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	p := &process{cmd: cmd, stdout: stdout.Name(), stderr: stderr.Name()}
 	p.exited, err = testenv.Start(cmd)

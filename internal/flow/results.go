@@ -1,8 +1,9 @@
 package flow
 
 import (
-	"encoding/json"
 	"net/url"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -10,14 +11,26 @@ import (
 	"provenflow/internal/replay"
 	"provenflow/internal/report"
 	"provenflow/internal/suite"
-	"provenflow/internal/tree"
 	"provenflow/urlshape"
 )
 
 // saveResults is called before a gate run too, so that an older run never stands for one that was killed.
 func (s *session) saveResults(run *gate.Run, sets []report.Set) error {
 	results := &report.Results{Started: s.report.Started, Failure: run.Failure(), Partial: run.Partial, Sets: sets}
-	return s.report.SaveResults(results)
+	if err := s.report.SaveResults(results); err != nil {
+		return err
+	}
+	view := results.View()
+	if summary := os.Getenv("GITHUB_STEP_SUMMARY"); summary != "" && sets != nil {
+		if err := report.AppendSummary(summary, view); err != nil {
+			s.warn("cannot write GITHUB_STEP_SUMMARY: " + err.Error())
+		}
+	}
+	err := s.report.SavePage(view)
+	if err == nil && len(view.Failures) > 0 {
+		s.Out.Print("The failures, side by side: " + filepath.Join(s.report.Dir, report.PageFile))
+	}
+	return err
 }
 
 // annotate adds to a set's outcomes what a report tells of each test. result is nil if none ran.
@@ -47,7 +60,7 @@ func (t *tally) annotate(set *suite.Set, result *replay.Result) {
 	}
 	if o := outcomes[outsideTests]; o != nil {
 		o.Unanswered = len(result.Unattributed)
-		o.Evidence = reportEvidence(replay.TestResult{Misses: result.Unattributed, Unmade: result.Unmade, Missing: result.Missing}, "")
+		o.Evidence = unownedEvidence(result)
 	}
 }
 
@@ -60,6 +73,10 @@ func endpointOf(test *suite.Test) string {
 		return test.Request.Method + " {}"
 	}
 	return test.Request.Method + " " + urlshape.URL(target.EscapedPath())
+}
+
+func unownedEvidence(result *replay.Result) *report.Evidence {
+	return reportEvidence(replay.TestResult{Misses: result.Unattributed, Unmade: result.Unmade, Missing: result.Missing}, "")
 }
 
 func reportEvidence(t replay.TestResult, hash string) *report.Evidence {
@@ -76,6 +93,9 @@ func reportEvidence(t replay.TestResult, hash string) *report.Evidence {
 	}
 	for _, m := range t.Missing {
 		e.Missing = append(e.Missing, m.Name)
+	}
+	for _, c := range t.Lost {
+		e.Lost = append(e.Lost, describe(c))
 	}
 	if t.Response != nil {
 		e.Response = report.NewResponse(*t.Response)
@@ -105,29 +125,24 @@ func changesShape(d replay.Diff) bool {
 	return d.Want.Kind != d.Got.Kind && (d.Want.Exists() && d.Got.Exists() || !strings.HasSuffix(d.Path, "]"))
 }
 
+// maxRequest is how much of a call a report keeps.
+const maxRequest = 16 << 10
+
 func reportCall(c replay.Call) report.Call {
-	return report.Call{Mock: c.Mock, Label: describe(c), Request: jsonValue(c.Request, cut(c.Request.String(), maxKept))}
+	return report.Call{Mock: c.Mock, Label: describe(c), Request: report.Value(cut(c.Request.String(), maxRequest))}
 }
 
 func reportDiffs(diffs []replay.Diff) (kept []report.Diff) {
 	for _, d := range diffs {
 		want, got := aroundDifference(d.Want, d.Got)
-		kept = append(kept, report.Diff{Path: d.Path, Expected: jsonValue(d.Want, want), Actual: jsonValue(d.Got, got), Reordered: d.Reordered})
+		diff := report.Diff{Path: d.Path, Reordered: d.Reordered}
+		if d.Want.Exists() {
+			diff.Expected = report.Value(want)
+		}
+		if d.Got.Exists() {
+			diff.Actual = report.Value(got)
+		}
+		kept = append(kept, diff)
 	}
 	return kept
-}
-
-// maxKept is the length up to which a report keeps a value whole.
-const maxKept = 2000
-
-// jsonValue writes a node as JSON or, if it is long or binary, its excerpt as a string.
-func jsonValue(n tree.Node, excerpt string) json.RawMessage {
-	if !n.Exists() {
-		return nil
-	}
-	if text := []byte(n.String()); len(text) <= maxKept && json.Valid(text) {
-		return text
-	}
-	quoted, _ := json.Marshal(excerpt) // a string always encodes
-	return quoted
 }

@@ -3,6 +3,7 @@ package report
 import (
 	"encoding/json"
 	"net/http"
+	"strings"
 	"unicode/utf8"
 
 	"provenflow/internal/inbound"
@@ -30,6 +31,7 @@ type Evidence struct {
 	Unmade     []Call    `json:"unmade,omitempty"`
 	Missing    []string  `json:"missing,omitempty"`   // mocks that the mappings name, but are not there
 	Unreached  []string  `json:"unreached,omitempty"` // mock.real destinations
+	Lost       []string  `json:"lost,omitempty"`      // what its recording lacks
 	Response   *Response `json:"response,omitempty"`  // the live one, if it differs
 }
 
@@ -40,17 +42,43 @@ func (e *Evidence) CallsWrong() bool {
 
 // Diff is a field that differs. A value is left out if that side lacks the field.
 type Diff struct {
-	Path      string          `json:"path"`
-	Expected  json.RawMessage `json:"expected,omitempty"`
-	Actual    json.RawMessage `json:"actual,omitempty"`
-	Reordered bool            `json:"reordered,omitempty"`
+	Path      string `json:"path"`
+	Expected  Value  `json:"expected,omitempty"`
+	Actual    Value  `json:"actual,omitempty"`
+	Reordered bool   `json:"reordered,omitempty"`
+}
+
+// Value is a value as it is printed, or empty if there is none. In JSON it is
+// the value itself or, if it is an excerpt or binary, that text as a string.
+type Value string
+
+// MarshalJSON implements json.Marshaler.
+func (v Value) MarshalJSON() ([]byte, error) {
+	if json.Valid([]byte(v)) {
+		return []byte(v), nil
+	}
+	return JSON(string(v))
+}
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (v *Value) UnmarshalJSON(data []byte) error {
+	*v = Value(data)
+	return nil
+}
+
+// Cut shortens text to about length bytes.
+func Cut[T ~string](text T, length int) T {
+	if len(text) > length {
+		text = text[:length] + "…"
+	}
+	return T(strings.ToValidUTF8(string(text), ""))
 }
 
 // Call is a call to a dependency.
 type Call struct {
-	Mock    string          `json:"mock,omitempty"` // its name, if it was recorded
-	Label   string          `json:"call"`
-	Request json.RawMessage `json:"request,omitempty"`
+	Mock    string `json:"mock,omitempty"` // its name, if it was recorded
+	Label   string `json:"call"`
+	Request Value  `json:"request,omitempty"`
 }
 
 // Miss is a call that had no recorded answer.
@@ -102,7 +130,7 @@ type binary struct {
 // MarshalJSON implements json.Marshaler.
 func (t Text) MarshalJSON() ([]byte, error) {
 	if utf8.ValidString(string(t)) {
-		return json.Marshal(string(t))
+		return JSON(string(t))
 	}
 	return json.Marshal(binary{[]byte(t)})
 }

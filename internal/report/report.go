@@ -3,6 +3,7 @@
 package report
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/google/renameio/v2/maybe"
+	"github.com/rogpeppe/go-internal/lockedfile"
 
 	"provenflow/gate"
 )
@@ -20,6 +22,7 @@ import (
 const (
 	lastFile    = "last.json"
 	lastVersion = 1
+	lockSuffix  = ".lock"
 )
 
 // Reports is the reports' folder.
@@ -34,7 +37,7 @@ type lastRun struct {
 // which is never green.
 func (r Reports) Last() *gate.Run {
 	var last lastRun
-	data, err := os.ReadFile(r.Path(lastFile))
+	data, err := r.read(lastFile)
 	if err != nil || json.Unmarshal(data, &last) != nil || last.Version != lastVersion {
 		return nil
 	}
@@ -58,11 +61,44 @@ func (r Reports) Make() error {
 	if info, err := os.Lstat(string(r)); err == nil && !info.IsDir() {
 		return fmt.Errorf("%s is not a plain folder: remove it", r)
 	}
+	entries, _ := os.ReadDir(string(r))
+	for _, entry := range entries {
+		if filepath.Ext(entry.Name()) == lockSuffix && !entry.Type().IsRegular() {
+			return fmt.Errorf("%s is not a plain file: remove it", r.Path(entry.Name()))
+		}
+	}
 	return os.MkdirAll(string(r), 0o777)
 }
 
+// Lock waits until no other command holds the lock of that name.
+func (r Reports) Lock(name string) (unlock func(), err error) {
+	if err := r.Make(); err != nil {
+		return nil, err
+	}
+	return lockedfile.MutexAt(r.Path(name + lockSuffix)).Lock()
+}
+
+// read follows no link out of the suite.
+func (r Reports) read(name string) ([]byte, error) {
+	root, err := os.OpenRoot(filepath.Dir(string(r)))
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	return root.ReadFile(filepath.Join(filepath.Base(string(r)), name))
+}
+
+// JSON is json.Marshal that leaves <, > and & readable.
+func JSON(value any) ([]byte, error) {
+	var data bytes.Buffer
+	encoder := json.NewEncoder(&data)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(value)
+	return bytes.TrimSpace(data.Bytes()), err
+}
+
 func (r Reports) writeJSON(name string, value any) error {
-	data, err := json.Marshal(value)
+	data, err := JSON(value)
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,34 @@
+package main
+
+import (
+	"fmt"
+	"path/filepath"
+
+	"github.com/spf13/pflag"
+
+	"provenflow/internal/flow"
+	"provenflow/internal/report"
+)
+
+var reportCommand = &command{
+	name:     "report",
+	operands: "[RUN]",
+	summary:  "class the failures of a gate run, by default the latest",
+	example:  "KEPLOY_PROVEN=1 keploy report test-run-3 --json",
+	setUp: func(flags *pflag.FlagSet) action {
+		asJSON := flags.Bool("json", false, "print one JSON object and nothing else")
+		return func(p *flow.Project, operands []string) (int, error) {
+			results, err := p.Reports.Results(append(operands, "")[0])
+			if err != nil {
+				return flow.ExitRed, err
+			}
+			if !*asJSON {
+				p.Out.Print(append(results.View().Lines(), "", "As a page: "+filepath.Join(p.Reports.Path(results.Run), report.PageFile))...)
+				return flow.ExitGood, nil
+			}
+			data, err := report.JSON(results.View())
+			fmt.Printf("%s\n", data)
+			return flow.ExitGood, err
+		}
+	},
+}

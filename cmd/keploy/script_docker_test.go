@@ -33,7 +33,7 @@ func init() {
 	})
 	define("image NAME PROGRAM [INSTRUCTION...]", importImage)
 	define("tidy [CONTAINER...]", func(ts *testscript.TestScript, _ bool, args []string) {
-		const list = `docker ps -a --format '{{.Names}}' | sort; docker network ls -q --filter label=com.docker.compose.project; ls "$TMPDIR" | grep keploy-container; true`
+		const list = `docker ps -a --format '{{.Names}}' | sort; docker network ls --format '{{.Name}}' --filter label=com.docker.compose.project; ls "$TMPDIR" | grep keploy-container; true`
 		want := strings.Join(args, " ")
 		left := func() string {
 			ts.Check(ts.Exec("sh", "-c", list))

@@ -1,4 +1,4 @@
-// Payments is the HTTP service that the sample apps call. Its argument is its port.
+// Payments is the HTTP service that the sample apps call. Its arguments are its port and, if not loopback, its host.
 package main
 
 import (
@@ -14,8 +14,8 @@ import (
 type object = map[string]any
 
 func main() {
-	if len(os.Args) != 2 {
-		log.Fatal("usage: payments PORT")
+	if len(os.Args) < 2 {
+		log.Fatal("usage: payments PORT [HOST]")
 	}
 	var counter atomic.Int64
 	serve("POST /charges", charge)
@@ -26,7 +26,11 @@ func main() {
 	for _, pattern := range []string{"POST /audit", "POST /mail", "POST /files", "GET /jobs"} {
 		serve(pattern, func(*http.Request) (int, object) { return http.StatusOK, object{"ok": true} })
 	}
-	log.Fatal(http.ListenAndServe("127.0.0.1:"+os.Args[1], nil))
+	host := "127.0.0.1"
+	if len(os.Args) > 2 {
+		host = os.Args[2]
+	}
+	log.Fatal(http.ListenAndServe(host+":"+os.Args[1], nil))
 }
 
 func serve(pattern string, answer func(*http.Request) (int, object)) {

@@ -49,6 +49,7 @@ func TestRequests(t *testing.T) {
 		{"", `{"password": "$2a$10$«N9qo8uLOickgx2ZMRZoMyeIjZAgcfl7p92ldGxad68LJZdL17lhWy»"}`},
 		{"Authorization", `Bearer «letmein»`},
 		{"X-Api-Key", `«dev»`},
+		{"X-Api-Key", `tok_«a1b2c3d4»`},
 		{"Cookie", `theme=dark; connect.sid=s%3A«Zq8vT3kLm9Xw2Rb5».«9fK2xQ7Lm4Zp8Rt1Vb6N»; lang=en-US`},
 		{"Idempotency-Key", `9fK2xQ7Lm4Zp8Rt1Vb6N`},
 	} {
@@ -153,7 +154,7 @@ func TestBundle(t *testing.T) {
 }
 
 func FuzzText(f *testing.F) {
-	f.Add(`{"password":"a\"b\u00e9cdef","token":["x` + "\n", `Basic YTpiY2Q=`)
+	f.Add(`{"password":"a\"b\u00e9cdef","token":["x`+"\n", `Basic YTpiY2Q=`)
 	f.Add(`a=b%3A&pwd=%zz&<secret>&amp;</`, `INSERT INTO t (password) VALUES ('a''b', $1, '`)
 	f.Fuzz(func(t *testing.T, body, other string) {
 		e := inbound.Exchange{Request: inbound.Request{Body: body, Header: http.Header{"Authorization": {other}, "Cookie": {other}}}}

@@ -70,13 +70,17 @@ func looksRandom(text string) bool {
 
 var (
 	// label is the start of a token that says what kind it is.
-	label = regexp.MustCompile(`^(?:(?:[a-z]{2,10}[_-]){1,2}|AKIA|ASIA|AIza)`)
-	uuid  = regexp.MustCompile(`^[[:xdigit:]]{8}(?:-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}$`)
+	label      = regexp.MustCompile(`^(?:(?:[a-z]{2,10}[_-]){1,2}|AKIA|ASIA|AIza)`)
+	shortToken = regexp.MustCompile(`^[[:alnum:]]{8,}$`)
+	uuid       = regexp.MustCompile(`^[[:xdigit:]]{8}(?:-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}$`)
 )
 
 // secretParts leaves out of a token what an app reads in it, or puts before each:
 // a JWT's header and claims, a hash's parameters, a time, a prefix such as sk_live_.
 func secretParts(token string) (parts []string) {
+	if rest := token[len(label.FindString(token)):]; shortToken.MatchString(rest) && strings.ContainsAny(rest, "0123456789") && reachOf(rest) == everywhere {
+		return []string{rest}
+	}
 	for part := range strings.FieldsFuncSeq(token, func(r rune) bool { return strings.ContainsRune(".:|$", r) }) {
 		if rest := part[len(label.FindString(part)):]; len(rest) >= 16 && looksRandom(rest) && !uuid.MatchString(part) {
 			part = rest

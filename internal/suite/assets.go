@@ -1,6 +1,8 @@
 package suite
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
 	"path"
 	"strings"
@@ -12,7 +14,7 @@ const maxInline = 256 << 10
 
 // bodyFile is a body, or the place of one that is large or binary.
 type bodyFile struct {
-	Body text     `yaml:"body"`
+	Body bodyText `yaml:"body"`
 	Ref  *bodyRef `yaml:"body_ref,omitempty"`
 }
 
@@ -23,7 +25,7 @@ type bodyRef struct {
 
 func (s *Suite) writeBody(set, test, part, body string) (bodyFile, error) {
 	if len(body) <= maxInline && utf8.ValidString(body) && !strings.Contains(body, "\x00") {
-		return bodyFile{Body: text(body)}, nil
+		return bodyFile{Body: bodyText(body)}, nil
 	}
 	// Without this, core.autocrlf would rewrite the line ends of a body.
 	if attributes := path.Join(set, AssetsDir, ".gitattributes"); !s.exists(attributes) {
@@ -39,34 +41,47 @@ func (s *Suite) readBody(set string, file bodyFile) (string, error) {
 	if file.Ref == nil || file.Ref.Path == "" {
 		return string(file.Body), nil
 	}
-	name := strings.TrimPrefix(path.Clean(file.Ref.Path), set+"/")
-	if !strings.HasPrefix(name, AssetsDir+"/") {
-		return "", fmt.Errorf("body_ref.path %q is not inside the set's %s folder", file.Ref.Path, AssetsDir)
+	if file.Body != "" {
+		return "", errors.New("a message has both a body and a body_ref: keep one")
 	}
-	body, err := s.read(path.Join(set, name))
+	body, err := s.readAsset(set, file.Ref)
 	return string(body), err
 }
 
-// hashTest hashes a test's text and, if it has any, the files in its folder of assets.
-func (s *Suite) hashTest(set, test string, text []byte, hasAssets bool) (string, error) {
+func (s *Suite) readAsset(set string, ref *bodyRef) ([]byte, error) {
+	name := strings.TrimPrefix(path.Clean(ref.Path), set+"/")
+	if !strings.HasPrefix(name, AssetsDir+"/") {
+		return nil, fmt.Errorf("body_ref.path %q is not inside the set's %s folder", ref.Path, AssetsDir)
+	}
+	return s.readLimited(path.Join(set, name), maxAsset)
+}
+
+// hashTest hashes a test's text and the assets that it names.
+func (s *Suite) hashTest(set string, text []byte) (string, error) {
 	hash := hashOf(text)
-	if !hasAssets {
-		return hash, nil
+	var f testFile
+	if !bytes.Contains(text, []byte("body_ref")) || DecodeYAML(text, &f) != nil {
+		return hash, nil // one that cannot be decoded never runs
 	}
-	folder := path.Join(set, AssetsDir, test)
-	assets, err := s.list(folder)
-	if err != nil {
-		return "", err
-	}
-	for _, asset := range assets {
-		if strings.HasPrefix(asset.Name(), ".") {
+	for _, ref := range f.refs() {
+		if ref == nil || ref.Path == "" {
 			continue
 		}
-		data, err := s.read(path.Join(folder, asset.Name()))
+		data, err := s.readAsset(set, ref)
 		if err != nil {
 			return "", err
 		}
-		hash = hashOf([]byte(hash + asset.Name() + hashOf(data)))
+		hash = hashOf([]byte(hash + hashOf(data)))
 	}
 	return hash, nil
+}
+
+func (f *testFile) refs() (refs []*bodyRef) {
+	if f.Spec.Request != nil && f.Spec.Response != nil {
+		refs = append(refs, f.Spec.Request.Ref, f.Spec.Response.Ref)
+	}
+	if f.Spec.GRPCRequest != nil && f.Spec.GRPCResponse != nil {
+		refs = append(refs, f.Spec.GRPCRequest.Body.Ref, f.Spec.GRPCResponse.Body.Ref)
+	}
+	return refs
 }

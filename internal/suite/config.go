@@ -23,11 +23,18 @@ type Config struct {
 	TimeZone string    `yaml:"timeZone,omitempty"`
 	Started  time.Time `yaml:"started,omitempty"` // when the recorded app was started
 	Ready    time.Time `yaml:"ready,omitempty"`   // when it began to listen
+	// Took is the time that the app spent starting and answering, by which shards are balanced.
+	Took time.Duration `yaml:"took,omitempty"`
 	// Recording is true until a recording has been closed by Finish.
 	Recording bool `yaml:"recording,omitempty"`
 	Judged    bool `yaml:"judged"`
+	// Secrets has the stand-in, by name, of each secret whose real value the app needs.
+	Secrets map[string]text `yaml:"secrets,omitempty"`
 
 	Other map[string]yaml.Node `yaml:",inline"` // kept, but not honoured
+
+	file          string // what it was read from
+	inKeployCloud bool
 }
 
 var validHash = regexp.MustCompile(`^` + hashPrefix + `[0-9a-f]{64}$`)
@@ -35,12 +42,13 @@ var validHash = regexp.MustCompile(`^` + hashPrefix + `[0-9a-f]{64}$`)
 // Config reads a set's config, which is zero if there is none.
 func (s *Suite) Config(set string) (Config, error) {
 	var config Config
-	name, err := s.readOptional(set, ConfigFile, &config)
+	name, err := s.readOptional(set, ConfigFile, &config, false)
+	config.file = path.Base(name)
 	switch {
 	case err != nil:
 		return Config{}, err
 	case config.Version == 0 && !validHash.MatchString(config.MockRegistry.Mock):
-		config.MockRegistry.Mock = "" // it names Keploy's own registry
+		config.inKeployCloud, config.MockRegistry.Mock = config.MockRegistry.Mock != "", ""
 	case config.Version > formatVersion:
 		return Config{}, s.blame(name, newerFormat(config.Version))
 	case config.MockRegistry.Mock != "" && !validHash.MatchString(config.MockRegistry.Mock):
@@ -65,14 +73,14 @@ func newerFormat(version any) error {
 }
 
 // readOptional decodes a set's YAML file, or its JSON twin, if there is one.
-func (s *Suite) readOptional(set, file string, into any) (name string, err error) {
+func (s *Suite) readOptional(set, file string, into any, strict bool) (name string, err error) {
 	for _, name := range []string{path.Join(set, file), path.Join(set, stem(file)+".json")} {
 		data, err := s.readText(name)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
 		if err == nil {
-			err = s.blame(name, DecodeYAML(data, into))
+			err = s.blame(name, decodeOne(data, into, strict))
 		}
 		return name, err
 	}

@@ -12,16 +12,24 @@ import (
 	"os"
 	"path"
 	"runtime"
-	"strings"
+	"syscall"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/text/encoding/unicode"
 	"gopkg.in/yaml.v3"
 
 	"provenflow/internal/tree"
 )
 
-// maxFile is the size of the largest file that is read.
-const maxFile = 2 << 30
+// The sizes of the largest files that are read.
+const (
+	MaxMocks = 1 << 30
+	maxAsset = 1 << 30 // a body's own limit is lower, but gRPC messages grow as text
+	maxText  = 64 << 20
+)
+
+// stagedPrefix starts the name of a file that is still being written.
+const stagedPrefix = ".tmp-"
 
 // inside runs do on the suite's folder, which no path or symlink can lead out
 // of. Its error names the file.
@@ -31,15 +39,15 @@ func (s *Suite) inside(name string, do func(*os.Root) error) error {
 		defer root.Close()
 		err = do(root)
 	}
-	if pathErr := (*fs.PathError)(nil); errors.As(err, &pathErr) {
-		err = pathErr.Err
-	}
 	return s.blame(name, err)
 }
 
 func (s *Suite) blame(name string, err error) error {
 	if err == nil {
 		return nil
+	}
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
 	}
 	return fmt.Errorf("%s: %w", s.Path(name), err)
 }
@@ -63,24 +71,31 @@ func (s *Suite) list(name string) (entries []fs.DirEntry, err error) {
 	return entries, err
 }
 
-func (s *Suite) read(name string) (data []byte, err error) {
+func (s *Suite) read(name string) ([]byte, error) { return s.readLimited(name, maxText) }
+
+func (s *Suite) readLimited(name string, limit int64) (data []byte, err error) {
 	err = s.inside(name, func(root *os.Root) error {
-		file, err := root.Open(name)
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		info, err := file.Stat()
-		if err != nil {
-			return err
-		}
-		if !info.Mode().IsRegular() || info.Size() > maxFile {
-			return fmt.Errorf("not a plain file of at most %d GiB", maxFile>>30)
-		}
-		data = make([]byte, info.Size())
-		_, err = io.ReadFull(file, data)
+		data, err = readPlain(root.OpenFile, name, limit)
 		return err
 	})
+	return data, err
+}
+
+func readPlain(open func(string, int, fs.FileMode) (*os.File, error), name string, limit int64) ([]byte, error) {
+	file, err := open(name, os.O_RDONLY|syscall.O_NONBLOCK, 0) // a pipe would never open
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	if !info.Mode().IsRegular() || info.Size() > limit {
+		return nil, &fs.PathError{Op: "read", Path: name, Err: fmt.Errorf("not a plain file of at most %d MiB", limit>>20)}
+	}
+	data := make([]byte, info.Size())
+	_, err = io.ReadFull(file, data)
 	return data, err
 }
 
@@ -89,8 +104,20 @@ func (s *Suite) readText(name string) ([]byte, error) {
 	return clean(data), err
 }
 
+// ReadText reads a text file of a set.
+func (s *Suite) ReadText(set, file string) ([]byte, error) { return s.readText(path.Join(set, file)) }
+
+// ReadOutside reads a text file that is no part of a suite, with the same limit.
+func ReadOutside(name string) ([]byte, error) {
+	data, err := readPlain(os.OpenFile, name, maxText)
+	return clean(data), err
+}
+
 // clean undoes what editors and git do to text without changing its meaning.
 func clean(text []byte) []byte {
+	if bytes.HasPrefix(text, []byte("\xff\xfe")) || bytes.HasPrefix(text, []byte("\xfe\xff")) {
+		text, _ = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewDecoder().Bytes(text)
+	}
 	text = bytes.TrimPrefix(text, []byte("\ufeff"))
 	if bytes.IndexByte(text, '\r') < 0 {
 		return text
@@ -110,8 +137,8 @@ func (s *Suite) write(name string, data []byte, sync bool) error {
 		if err := root.MkdirAll(path.Dir(name), 0o777); err != nil {
 			return err
 		}
-		staged := path.Join(path.Dir(name), ".tmp-"+rand.Text())
-		file, err := root.OpenFile(staged, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+		staged := path.Join(path.Dir(name), stagedPrefix+rand.Text())
+		file, err := root.OpenFile(staged, os.O_WRONLY|os.O_CREATE|os.O_EXCL, modeOf(name))
 		if err != nil {
 			return err
 		}
@@ -158,35 +185,6 @@ func (s *Suite) writeYAML(name string, value any, sync bool) error {
 		return s.blame(name, err)
 	}
 	return s.write(name, data, sync)
-}
-
-// DecodeYAML reads a file of one YAML document, so that a second is never passed over.
-func DecodeYAML(text []byte, into any) error {
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	if err := decoder.Decode(into); err != nil && err != io.EOF {
-		return plainYAMLError(text, err)
-	}
-	for {
-		var more yaml.Node
-		if err := decoder.Decode(&more); err == io.EOF {
-			return nil
-		} else if err != nil {
-			return plainYAMLError(text, err)
-		}
-		if more.Content[0].ShortTag() != "!!null" {
-			return fmt.Errorf("line %d: a second YAML document: a file holds one", more.Line)
-		}
-	}
-}
-
-func plainYAMLError(text []byte, err error) error {
-	if at := bytes.Index(append([]byte("\n"), text...), []byte("\n<<<<<<< ")); at >= 0 {
-		return fmt.Errorf("line %d: a git conflict marker: finish the merge", 1+bytes.Count(text[:at], []byte("\n")))
-	}
-	if typeErr := (*yaml.TypeError)(nil); errors.As(err, &typeErr) {
-		return errors.New(typeErr.Errors[0])
-	}
-	return errors.New(strings.TrimPrefix(err.Error(), "yaml: "))
 }
 
 // text is a string that reads back from YAML as the same bytes.

@@ -141,10 +141,3 @@ func (s *Suite) writeMessages(set, test, part string, header http.Header, body s
 	}
 	return file, nil
 }
-
-func (f *testFile) hasAssets() bool {
-	if f.Kind == grpcKind {
-		return f.Spec.GRPCRequest.Body.Ref != nil || f.Spec.GRPCResponse.Body.Ref != nil
-	}
-	return f.Spec.Request.Ref != nil || f.Spec.Response.Ref != nil
-}

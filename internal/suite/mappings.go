@@ -35,12 +35,19 @@ type testMapping struct {
 
 func (s *Suite) loadMappings(set string) (mappingsFile, error) {
 	var file mappingsFile
-	name, err := s.readOptional(set, MappingsFile, &file)
-	if err != nil {
-		return file, err
+	name, err := s.readOptional(set, MappingsFile, &file, true)
+	if err != nil && file.Format == 0 {
+		// Keploy's, in any of its layouts, need only be YAML.
+		if config, _ := s.Config(set); config.byKeploy() {
+			_, err = s.readOptional(set, MappingsFile, &struct{}{}, false)
+			return mappingsFile{}, err
+		}
 	}
 	if file.Format > formatVersion {
 		return file, s.blame(name, newerFormat(file.Format))
+	}
+	if err != nil {
+		return file, err
 	}
 	for _, rule := range file.Learned {
 		if err := rule.Check(); err != nil {
@@ -107,7 +114,7 @@ func (set *Set) assignByTime(mocks []*call.Call) {
 		case len(running) > 0:
 			owner := running[len(running)-1]
 			owner.Mocks = append(owner.Mocks, mock)
-		case set.Config.Started.IsZero():
+		case set.Config.byKeploy():
 			// Keploy recorded it outside every test, and nothing says when it must come.
 			set.Background = append(set.Background, mock)
 		case next > 0:
@@ -132,7 +139,7 @@ func (set *Set) SaveMappings() error {
 	}
 	file := mappingsFile{
 		Version: keployVersion, Kind: "TestMocksMapping", Format: formatVersion, Set: set.Name,
-		Startup: refs(set.Startup, set.Missing), Learned: set.StartupLearned, Background: refs(set.Background, nil),
+		Startup: refs(set.Startup, set.Missing), Learned: set.hiddenStartupRules(), Background: refs(set.Background, nil),
 	}
 	for _, t := range set.Tests {
 		file.Tests = append(file.Tests, testMapping{t.Name, refs(t.Mocks, t.Missing)})

@@ -36,10 +36,19 @@ type mockFile struct {
 		Reply       yaml.Node `yaml:"reply,omitempty"`
 
 		// An HTTP mock that Keploy wrote has these instead.
-		KeployRequest  *requestFile  `yaml:"req,omitempty"`
-		KeployResponse *responseFile `yaml:"resp,omitempty"`
-		KeployAt       time.Time     `yaml:"reqTimestampMock,omitempty"`
+		KeployRequest    *requestFile  `yaml:"req,omitempty"`
+		KeployResponse   *responseFile `yaml:"resp,omitempty"`
+		KeployAt         time.Time     `yaml:"reqTimestampMock,omitempty"`
+		KeployEnd        ignored       `yaml:"resTimestampMock,omitempty"`
+		KeployMetadata   ignored       `yaml:"metadata,omitempty"`
+		KeployObjects    ignored       `yaml:"objects,omitempty"`
+		KeployAssertions ignored       `yaml:"assertions,omitempty"`
+		KeployCreated    ignored       `yaml:"created,omitempty"`
+		KeployPort       ignored       `yaml:"app_port,omitempty"`
 	} `yaml:"spec"`
+
+	Curl           ignored `yaml:"curl,omitempty"`
+	keployDocument `yaml:",inline"`
 }
 
 func encodeMock(c *call.Call) ([]byte, error) {
@@ -61,11 +70,11 @@ func (f *mockFile) mock() (*call.Call, error) {
 	c := &call.Call{Name: f.Name, Protocol: f.Kind, Destination: string(spec.Destination), Role: spec.Role, At: spec.At}
 	var requestErr, replyErr error
 	switch {
-	case f.Version == "" && f.Kind == "" && f.Name == "":
+	case f.Version == "" && f.Kind == "" && f.Name == "" && spec.Request.IsZero():
 		return nil, nil
 	case f.Name == "":
 		return nil, errors.New("a mock has no name")
-	case strings.HasPrefix(f.Version, "api.keploy.io/"):
+	case strings.HasPrefix(f.Version, keployPrefix):
 		return f.keployMock()
 	case f.Version != mockVersion:
 		return nil, newerFormat(fmt.Sprintf("%q", f.Version))
@@ -79,17 +88,25 @@ func (f *mockFile) mock() (*call.Call, error) {
 	return c, errors.Join(requestErr, replyErr)
 }
 
+// foreign reports a mock that is dropped or refused whatever its keys.
+func (f *mockFile) foreign() bool {
+	if strings.HasPrefix(f.Version, keployPrefix) {
+		return f.Kind != "" && f.Kind != http1.Protocol.Name
+	}
+	return f.Version != "" && f.Version != mockVersion
+}
+
 func (f *mockFile) keployMock() (*call.Call, error) {
 	request, response := f.Spec.KeployRequest, f.Spec.KeployResponse
 	switch {
 	case f.Kind == "DNS":
 		return nil, nil // a replay makes up addresses
 	case f.Kind != http1.Protocol.Name || request == nil || response == nil:
-		return nil, fmt.Errorf("Keploy's mocks of kind %s cannot be read: record the set again", f.Kind)
+		return nil, fmt.Errorf("the mocks that Keploy writes of kind %s cannot be read: record the set again", f.Kind)
 	}
 	c := &call.Call{Name: f.Name, Protocol: f.Kind, At: f.Spec.KeployAt}
 	c.Request, c.Reply = http1.Trees(request.Method, string(request.URL), request.Header.parse(), string(request.Body),
-		response.Status, response.Header.parse(), string(response.Body))
+		response.Status, withCookiesApart(response.Header.parse()), string(response.Body))
 	return c, nil
 }
 
@@ -134,12 +151,16 @@ func byTime(a, b *call.Call) int { return a.At.Compare(b.At) }
 
 func decodeMocks(data []byte) ([]*call.Call, error) {
 	var mocks []*call.Call
+	if err := checkAliases(data); err != nil {
+		return nil, err
+	}
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	decoder.KnownFields(true)
 	for {
 		var file mockFile
 		if err := decoder.Decode(&file); err == io.EOF {
 			return mocks, nil
-		} else if err != nil {
+		} else if err != nil && !file.foreign() {
 			return nil, plainYAMLError(data, err)
 		}
 		mock, err := file.mock()

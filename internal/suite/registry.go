@@ -36,7 +36,10 @@ func (r folderRegistry) Has(hash string) (bool, error) {
 	return err == nil && hashOf(mocks) == hash, err
 }
 
-func (r folderRegistry) Get(hash string) ([]byte, error) { return r.suite.readText(registryFile(hash)) }
+func (r folderRegistry) Get(hash string) ([]byte, error) {
+	mocks, err := r.suite.readLimited(registryFile(hash), MaxMocks)
+	return clean(mocks), err
+}
 
 func (r folderRegistry) Put(hash string, mocks []byte) error {
 	return r.suite.write(registryFile(hash), mocks, durable)
@@ -50,31 +53,42 @@ type workingCopy struct {
 	exists     bool
 	mocks      []byte
 	base, hash string
+	byKeploy   bool // as Keploy left it, perhaps in git
 }
 
-func (s *Suite) workingCopy(set string) (workingCopy, error) {
-	mocks, err := s.readText(path.Join(set, MocksFile))
+func (s *Suite) workingCopy(set string, config Config) (workingCopy, error) {
+	mocks, err := s.readLimited(path.Join(set, MocksFile), MaxMocks)
+	if errors.Is(err, fs.ErrNotExist) && config.MockRegistry.Mock == "" {
+		mocks, err = s.keployMocks(set)
+	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return workingCopy{}, nil
 	}
-	w := workingCopy{exists: true, mocks: mocks}
-	if rest, ok := bytes.CutPrefix(mocks, []byte(copyOf)); ok {
-		line, mocks, _ := bytes.Cut(rest, []byte("\n"))
-		w.base, w.mocks = strings.TrimSpace(string(line)), mocks
+	w := workingCopy{exists: true, mocks: clean(mocks)}
+	// An editor may have put comments or empty lines above the first.
+	for at := 0; at < len(w.mocks) && (w.mocks[at] == '#' || w.mocks[at] == '\n'); {
+		line, rest, _ := bytes.Cut(w.mocks[at:], []byte("\n"))
+		if base, ok := bytes.CutPrefix(line, []byte(copyOf)); ok {
+			w.base, w.mocks = strings.TrimSpace(string(base)), rest
+			break
+		}
+		at += len(line) + 1
 	}
 	w.hash = hashOf(w.mocks)
+	w.byKeploy = w.base == "" && config.byKeploy()
 	return w, err
 }
 
 func (w workingCopy) edited() bool { return w.exists && w.hash != w.base }
 
 // standsFor reports whether the copy is the committed mocks, or an edit of them.
+// One that lost its first line is an edit, but Keploy's own is only what was moved in.
 func (w workingCopy) standsFor(committed string) bool {
-	return w.exists && (committed == "" || w.base == "" || w.base == committed || w.hash == committed)
+	return w.exists && (committed == "" || w.base == "" && !w.byKeploy || w.base == committed || w.hash == committed)
 }
 
-func (s *Suite) writeWorkingCopy(set, hash string, mocks []byte) error {
-	return s.write(path.Join(set, MocksFile), append([]byte(copyOf+hash+"\n"), mocks...), quick)
+func (s *Suite) writeWorkingCopy(set, hash string, mocks []byte, sync bool) error {
+	return s.write(path.Join(set, MocksFile), append([]byte(copyOf+hash+"\n"), mocks...), sync)
 }
 
 // MocksHash returns the hash of the mocks that a run of the set would use, or ""
@@ -101,7 +115,7 @@ func (s *Suite) mocksState(set string) (Config, workingCopy, error) {
 	if err != nil {
 		return Config{}, workingCopy{}, err
 	}
-	w, err := s.workingCopy(set)
+	w, err := s.workingCopy(set, config)
 	return config, w, err
 }
 
@@ -112,12 +126,14 @@ func (s *Suite) Upload(set string) (hash string, err error) {
 		return "", err
 	}
 	committed := config.MockRegistry.Mock
+	if !w.exists && committed == "" {
+		return "", nil
+	}
 	if !w.standsFor(committed) {
 		if w.edited() {
 			return "", s.strayEdit(set)
 		}
-		_, err := s.fetch(set, committed)
-		return committed, err
+		return committed, s.moveUp(set, committed)
 	}
 	if w.edited() {
 		if _, err := parseMocks(w.mocks, w.base != ""); err != nil {
@@ -127,10 +143,8 @@ func (s *Suite) Upload(set string) (hash string, err error) {
 	if err := s.Init(); err != nil {
 		return "", err
 	}
-	if has, _ := s.Registry.Has(w.hash); !has {
-		if err := s.Registry.Put(w.hash, w.mocks); err != nil {
-			return "", err
-		}
+	if err := s.put(w.hash, w.mocks); err != nil {
+		return "", err
 	}
 	if w.hash != committed {
 		if err := s.UpdateConfig(set, func(c *Config) { c.MockRegistry.Mock = w.hash }); err != nil {
@@ -138,9 +152,25 @@ func (s *Suite) Upload(set string) (hash string, err error) {
 		}
 	}
 	if w.edited() {
-		err = s.writeWorkingCopy(set, w.hash, w.mocks)
+		err = s.writeWorkingCopy(set, w.hash, w.mocks, quick)
 	}
 	return w.hash, err
+}
+
+func (s *Suite) put(hash string, mocks []byte) error {
+	if has, _ := s.Registry.Has(hash); has {
+		return nil
+	}
+	return s.Registry.Put(hash, mocks)
+}
+
+// moveUp uploads mocks that only the in-repo registry has, as after mock.registry was set.
+func (s *Suite) moveUp(set, hash string) error {
+	if mocks, err := (folderRegistry{s}).Get(hash); err == nil && hashOf(mocks) == hash {
+		return s.put(hash, mocks)
+	}
+	_, err := s.fetch(set, hash)
+	return err
 }
 
 // Download writes the set's mocks.yaml from the registry. It never replaces an edited one.
@@ -157,7 +187,7 @@ func (s *Suite) Download(set string) (hash string, err error) {
 	if err != nil {
 		return "", err
 	}
-	return committed, s.writeWorkingCopy(set, committed, mocks)
+	return committed, s.writeWorkingCopy(set, committed, mocks, quick)
 }
 
 func (s *Suite) strayEdit(set string) error {
@@ -180,7 +210,7 @@ func (s *Suite) fetch(set, hash string) ([]byte, error) {
 
 // loadMocks reads the mocks that a run uses, downloading them if need be.
 func (s *Suite) loadMocks(set *Set) ([]*call.Call, error) {
-	w, err := s.workingCopy(set.Name)
+	w, err := s.workingCopy(set.Name, set.Config)
 	if err != nil {
 		return nil, err
 	}
@@ -193,7 +223,7 @@ func (s *Suite) loadMocks(set *Set) ([]*call.Call, error) {
 			set.Warnings = append(set.Warnings, s.strayEdit(set.Name).Error())
 		} else {
 			// The run has what it needs, even where the copy cannot be written.
-			_ = s.writeWorkingCopy(set.Name, committed, mocks)
+			_ = s.writeWorkingCopy(set.Name, committed, mocks, quick)
 		}
 		w = workingCopy{mocks: mocks, base: committed, hash: committed}
 	}

@@ -2,9 +2,11 @@ package suite
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -14,6 +16,7 @@ import (
 
 	"provenflow/internal/call"
 	"provenflow/internal/learn"
+	"provenflow/internal/secret"
 )
 
 // Set is the tests of one recording, each with its mocks.
@@ -31,11 +34,27 @@ type Set struct {
 	MocksHash string   // of the mocks that were read; "" if there are none
 	Warnings  []string // what the files ask for that is not honoured
 
+	Secrets  []secret.Secret // the real values that are at hand
+	revealed []secret.Secret // those that stand in the set in place of their stand-ins
+
 	suite *Suite
 }
 
-// Load reads a whole set. Any file that cannot be read is an error.
+// Load reads a whole set, with the real values of the secrets that its app needs.
+// Any file that cannot be read is an error.
 func (s *Suite) Load(name string) (*Set, error) {
+	set, err := s.LoadHidden(name)
+	if err == nil {
+		err = set.loadSecrets()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return set, nil
+}
+
+// LoadHidden reads a set as its files have it, with a stand-in for every secret.
+func (s *Suite) LoadHidden(name string) (*Set, error) {
 	config, err := s.Config(name)
 	if err != nil {
 		return nil, err
@@ -52,20 +71,35 @@ func (s *Suite) Load(name string) (*Set, error) {
 	if err := parts.Wait(); err != nil {
 		return nil, err
 	}
+	if config.byKeploy() {
+		if err := set.adopt(); err != nil {
+			return nil, err
+		}
+	}
 	set.assign(mocks, mappings)
 	set.warn()
 	return set, nil
 }
 
 func (set *Set) warn() {
+	if twin := path.Join(set.Name, "config.json"); set.Config.file == ConfigFile && set.suite.exists(twin) {
+		set.Warnings = append(set.Warnings, fmt.Sprintf("%s is not read, as %s has taken its place: delete it", set.suite.Path(twin), ConfigFile))
+	}
+	if set.Config.inKeployCloud && set.MocksHash == hashOf(nil) {
+		set.Warnings = append(set.Warnings, fmt.Sprintf("%s: its mocks are in Keploy's own registry, which cannot be read: put their %s in this folder, or record the set again", set.suite.Path(set.Name), MocksFile))
+	}
 	for _, key := range slices.Sorted(maps.Keys(set.Config.Other)) {
 		if value := set.Config.Other[key]; key != "metadata" && (len(value.Content) > 0 || value.Kind == yaml.ScalarNode && value.Value != "" && value.Tag != "!!null") {
-			set.Warnings = append(set.Warnings, fmt.Sprintf("%s: %s is not honoured", set.suite.Path(set.Name, ConfigFile), key))
+			fate := "is not honoured"
+			if key == "template" && set.Config.byKeploy() {
+				fate = "is filled in as recorded, and does not follow live responses: if its values change from run to run, record the set again"
+			}
+			set.Warnings = append(set.Warnings, fmt.Sprintf("%s: %s %s", set.suite.Path(set.Name, set.Config.file), key, fate))
 		}
 	}
 	for _, t := range set.Tests {
 		if len(t.unhonoured) > 0 {
-			set.Warnings = append(set.Warnings, fmt.Sprintf("%s: assertions.%s is not honoured: the whole response is compared",
+			set.Warnings = append(set.Warnings, fmt.Sprintf("%s: %s is not honoured: the whole response is compared",
 				set.suite.Path(set.Name, TestsDir, t.file), strings.Join(t.unhonoured, ", ")))
 		}
 	}
@@ -73,41 +107,58 @@ func (set *Set) warn() {
 
 // eachTest reads every test file of a set, on all cores.
 func (s *Suite) eachTest(set string, read func(t *Test, text []byte) error) ([]*Test, error) {
-	files, err := s.list(path.Join(set, TestsDir))
-	if err != nil {
-		return nil, err
-	}
-	assets, err := s.list(path.Join(set, AssetsDir))
-	if err != nil {
-		return nil, err
-	}
+	dir := path.Join(set, TestsDir)
+	var folder *os.Root // opened once, since finding it costs more than reading a test
 	var tests []*Test
-	seen := make(map[string]bool, len(files))
-	for _, file := range files {
-		name := file.Name()
-		switch {
-		case file.IsDir() && !strings.HasPrefix(name, "."):
-			return nil, fmt.Errorf("%s: tests in a folder would not run: move them up, or out of %s", s.Path(set, TestsDir, name), TestsDir)
-		case !isTestFile(name):
+	err := s.inside(dir, func(root *os.Root) (err error) {
+		if folder, err = root.OpenRoot(dir); err == nil {
+			tests, err = testsIn(folder)
+		}
+		return err
+	})
+	if folder != nil {
+		defer folder.Close()
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	return tests, onAllCores(len(tests), func(i int) error {
+		t := tests[i]
+		text, err := readPlain(folder.OpenFile, t.file, maxText)
+		if text = clean(text); err == nil {
+			t.Hash, err = s.hashTest(set, text)
+		}
+		if err == nil {
+			err = read(t, text)
+		}
+		return s.blame(path.Join(dir, t.file), err)
+	})
+}
+
+// testsIn names the tests in a folder. It lists only names, which spares a stat of each file.
+func testsIn(folder *os.Root) (tests []*Test, err error) {
+	listing, err := folder.Open(".")
+	if err != nil {
+		return nil, err
+	}
+	defer listing.Close()
+	names, err := listing.Readdirnames(0)
+	slices.Sort(names)
+	seen := make(map[string]bool, len(names))
+	for _, name := range names {
+		if !isTestFile(name) {
+			if info, err := folder.Stat(name); err == nil && info.IsDir() && !strings.HasPrefix(name, ".") {
+				return nil, fmt.Errorf("%s: tests in a folder would not run: move them up, or out of %s", name, TestsDir)
+			}
 			continue
-		case seen[stem(name)]:
-			return nil, fmt.Errorf("%s: two files hold the test %s", s.Path(set, TestsDir), stem(name))
+		}
+		if seen[stem(name)] {
+			return nil, fmt.Errorf("two files hold the test %s", stem(name))
 		}
 		seen[stem(name)] = true
 		tests = append(tests, &Test{Name: stem(name), file: name})
 	}
-	return tests, onAllCores(len(tests), func(i int) error {
-		t, name := tests[i], path.Join(set, TestsDir, tests[i].file)
-		text, err := s.readText(name)
-		if err != nil {
-			return err
-		}
-		_, hasAssets := slices.BinarySearchFunc(assets, t.Name, func(e fs.DirEntry, name string) int { return strings.Compare(e.Name(), name) })
-		if t.Hash, err = s.hashTest(set, t.Name, text, hasAssets); err != nil {
-			return err
-		}
-		return s.blame(name, read(t, text))
-	})
+	return tests, err
 }
 
 // TestHashes returns each test's Hash by name, without parsing any.
@@ -134,5 +185,10 @@ func (s *Suite) loadTests(set string) ([]*Test, error) {
 
 // SaveTests rewrites the files of some of the set's tests.
 func (set *Set) SaveTests(tests []*Test) error {
-	return onAllCores(len(tests), func(i int) error { return set.suite.saveTest(set.Name, tests[i]) })
+	hidden := set.hidden(tests)
+	return onAllCores(len(tests), func(i int) error {
+		err := set.suite.saveTest(set.Name, hidden[i])
+		tests[i].Hash = hidden[i].Hash
+		return err
+	})
 }

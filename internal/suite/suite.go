@@ -18,16 +18,17 @@ import (
 
 // The names of the files of a suite and of each set.
 const (
-	Folder       = "keploy"
-	IgnoreFile   = ".gitignore"
-	ReportsDir   = "reports"
-	RegistryDir  = ".registry"
-	TestsDir     = "tests"
-	AssetsDir    = "assets"
-	MappingsFile = "mappings.yaml"
-	ConfigFile   = "config.yaml"
-	MocksFile    = "mocks.yaml"
-	SecretFile   = "secret.yaml"
+	Folder         = "keploy"
+	IgnoreFile     = ".gitignore"
+	ReportsDir     = "reports"
+	RegistryDir    = ".registry"
+	TestConfigsDir = "testconfigs"
+	TestsDir       = "tests"
+	AssetsDir      = "assets"
+	MappingsFile   = "mappings.yaml"
+	ConfigFile     = "config.yaml"
+	MocksFile      = "mocks.yaml"
+	SecretFile     = "secret.yaml"
 )
 
 const numberedSet = "test-set-"
@@ -36,6 +37,8 @@ const numberedSet = "test-set-"
 type Suite struct {
 	Dir      string
 	Registry Registry
+	// SecretFields are the names that keploy.yml adds to those of secrets.
+	SecretFields []string
 }
 
 // Open returns the suite in a project's folder, with the in-repo registry.
@@ -44,6 +47,9 @@ func Open(project string) *Suite {
 	s.Registry = folderRegistry{s}
 	return s
 }
+
+// InRepo reports whether the mocks are committed with the tests.
+func (s *Suite) InRepo() bool { return s.Registry == folderRegistry{s} }
 
 // Path returns the path of a file of the suite, for people to read.
 func (s *Suite) Path(elem ...string) string { return filepath.Join(s.Dir, path.Join(elem...)) }
@@ -57,7 +63,8 @@ func (s *Suite) Init() error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	missing := slices.DeleteFunc([]string{ReportsDir + "/", "*/" + MocksFile, "*/" + SecretFile}, func(pattern string) bool {
+	// The last two are what a crash may leave of a file that was being replaced.
+	missing := slices.DeleteFunc([]string{ReportsDir + "/", "*/" + MocksFile, "*/" + SecretFile, stagedPrefix + "*", ".verdicts.yaml*"}, func(pattern string) bool {
 		return slices.Contains(strings.Fields(string(text)), pattern)
 	})
 	if len(missing) == 0 {
@@ -93,12 +100,10 @@ func byNumber(a, b string) int {
 	return cmp.Or(strings.Compare(stemA, stemB), len(a)-len(b), strings.Compare(a, b))
 }
 
-var validSetName = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]*$`)
-
 // CheckSetName reports a name that a new set cannot have.
 func CheckSetName(name string) error {
-	if !validSetName.MatchString(name) || len(name) > 100 || name == ReportsDir {
-		return fmt.Errorf("%q cannot name a test set: use up to 100 letters, digits, '.', '_' and '-', starting with a letter or digit, and not %q", name, ReportsDir)
+	if !regexp.MustCompile(`^[\pL\pN][\pL\pN._-]*$`).MatchString(name) || len(name) > 100 || name == ReportsDir || name == TestConfigsDir {
+		return fmt.Errorf("%q cannot name a test set: use up to 100 letters, digits, '.', '_' and '-', starting with a letter or digit, and not %q or %q", name, ReportsDir, TestConfigsDir)
 	}
 	return nil
 }

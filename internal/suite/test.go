@@ -1,9 +1,9 @@
 package suite
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"net/url"
 	"path"
@@ -29,12 +29,16 @@ type Test struct {
 	Learned []learn.Rule
 	Wait    time.Duration // the real time that must pass before it, for a cache or a rate limit
 
+	SchemaRef string // set in a smart set only
+
 	Mocks   []*call.Call // in recorded order
 	Missing []MockRef    // named by the mappings, but not there
 
 	file       string
+	previous   []byte   // its file before a Rewrite
 	mappedAs   string   // the name inside the file, which outlives a renaming
-	unhonoured []string // assertions that Keploy has and we do not
+	unhonoured []string // keys that ask for what we do not do
+	byKeploy   bool
 }
 
 // testFile is Keploy's format for a test.
@@ -44,8 +48,11 @@ type testFile struct {
 	Name    string `yaml:"name"`
 	Spec    struct {
 		Metadata struct {
-			Lost string        `yaml:"lost,omitempty"`
-			Wait time.Duration `yaml:"wait,omitempty"`
+			Lost        string               `yaml:"lost,omitempty"`
+			Wait        time.Duration        `yaml:"wait,omitempty"`
+			SchemaRef   string               `yaml:"schema_ref,omitempty"`
+			Description ignored              `yaml:"description,omitempty"`
+			Other       map[string]yaml.Node `yaml:",inline"`
 		} `yaml:"metadata"`
 		Request      *requestFile  `yaml:"req,omitempty"`
 		Response     *responseFile `yaml:"resp,omitempty"`
@@ -59,8 +66,14 @@ type testFile struct {
 		} `yaml:"assertions,omitempty"`
 		Created int64 `yaml:"created"`
 		Port    int   `yaml:"app_port,omitempty"`
+
+		KeployMocks ignored `yaml:"mocks,omitempty"`
+		KeployStart ignored `yaml:"reqTimestampMock,omitempty"`
+		KeployEnd   ignored `yaml:"resTimestampMock,omitempty"`
 	} `yaml:"spec"`
 	Curl text `yaml:"curl,omitempty"`
+
+	keployDocument `yaml:",inline"`
 }
 
 type requestFile struct {
@@ -71,6 +84,8 @@ type requestFile struct {
 	Header     headerFile `yaml:"header"`
 	bodyFile   `yaml:",inline"`
 	Timestamp  time.Time `yaml:"timestamp"`
+
+	keployMessage `yaml:",inline"`
 }
 
 type responseFile struct {
@@ -81,6 +96,10 @@ type responseFile struct {
 	Open      bool       `yaml:"open,omitempty"`
 	Message   string     `yaml:"status_message"`
 	Timestamp time.Time  `yaml:"timestamp"`
+
+	ProtoMajor    ignored `yaml:"proto_major,omitempty"`
+	ProtoMinor    ignored `yaml:"proto_minor,omitempty"`
+	keployMessage `yaml:",inline"`
 }
 
 // headerFile has one string for each name. Repeats are on lines of their own,
@@ -126,20 +145,23 @@ func isTestFile(name string) bool {
 
 func (s *Suite) decodeTest(set string, t *Test, data []byte) error {
 	var f testFile
-	if err := DecodeYAML(data, &f); err != nil {
-		return err
-	}
+	err := decodeStrict(data, &f)
 	spec := &f.Spec
-	t.mappedAs, t.Wait = f.Name, spec.Metadata.Wait
+	t.mappedAs, t.Wait, t.SchemaRef = f.Name, spec.Metadata.Wait, spec.Metadata.SchemaRef
 	t.Noise, t.Learned = spec.Assertions.Noise, spec.Assertions.Learned
-	t.unhonoured = slices.Sorted(maps.Keys(spec.Assertions.Other))
+	for under, keys := range map[string]map[string]yaml.Node{"assertions.": spec.Assertions.Other, "metadata.": spec.Metadata.Other} {
+		for key := range keys {
+			t.unhonoured = append(t.unhonoured, under+key)
+		}
+	}
+	slices.Sort(t.unhonoured)
 	t.Port, t.Lost = spec.Port, spec.Metadata.Lost
-	var err error
 	switch {
+	case f.Version != "" && !strings.HasPrefix(f.Version, keployPrefix+"v1"):
+		return newerFormat(strconv.Quote(f.Version))
+	case err != nil:
 	case f.Version == "":
 		return errors.New("not a test: it has no version")
-	case !strings.HasPrefix(f.Version, "api.keploy.io/v1"):
-		return newerFormat(strconv.Quote(f.Version))
 	case strings.EqualFold(f.Kind, "Http"):
 		err = s.decodeHTTP(set, t, spec.Request, spec.Response)
 	case strings.EqualFold(f.Kind, grpcKind):
@@ -166,6 +188,7 @@ func (s *Suite) decodeHTTP(set string, t *Test, request *requestFile, response *
 	var requestErr, responseErr error
 	t.Request.Body, requestErr = s.readBody(set, request.bodyFile)
 	t.Response.Body, responseErr = s.readBody(set, response.bodyFile)
+	t.Lost = cmp.Or(t.Lost, request.lost(t.Request.Body), response.lost(t.Response.Body))
 	return errors.Join(requestErr, responseErr)
 }
 
@@ -195,7 +218,7 @@ func (t *Test) check() error {
 func (s *Suite) saveTest(set string, t *Test) error {
 	f := testFile{Version: keployVersion, Kind: "Http", Name: t.Name}
 	spec := &f.Spec
-	spec.Metadata.Lost, spec.Metadata.Wait = t.Lost, t.Wait
+	spec.Metadata.Lost, spec.Metadata.Wait, spec.Metadata.SchemaRef = t.Lost, t.Wait, t.SchemaRef
 	spec.Assertions.Noise, spec.Assertions.Learned = t.Noise, t.Learned
 	spec.Created, spec.Port = t.Start.Unix(), t.Port
 	fill := s.encodeHTTP
@@ -207,13 +230,16 @@ func (s *Suite) saveTest(set string, t *Test) error {
 	}
 	name := path.Join(set, TestsDir, t.file)
 	data, err := encode(&f)
+	if err == nil {
+		data, err = overlay(t.previous, data)
+	}
 	if err != nil {
 		return s.blame(name, err)
 	}
 	if err := s.write(name, data, quick); err != nil {
 		return err
 	}
-	t.Hash, err = s.hashTest(set, t.Name, data, f.hasAssets())
+	t.Hash, err = s.hashTest(set, data)
 	return err
 }
 

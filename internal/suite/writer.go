@@ -13,6 +13,7 @@ import (
 
 	"provenflow/internal/call"
 	"provenflow/internal/inbound"
+	"provenflow/internal/secret"
 	"provenflow/urlshape"
 )
 
@@ -20,10 +21,14 @@ import (
 // outlives a crash, after which Finish still makes a whole set of it.
 type Writer struct {
 	Set     string
+	Secrets *secret.Finder
 	suite   *Suite
 	journal *os.File // mocks.yaml, each document followed by a separator
 	mocks   int
+	size    int
 	named   map[string]int
+
+	hasSecrets bool
 }
 
 // Create starts a set, which is given the next number if name is empty.
@@ -38,7 +43,7 @@ func (s *Suite) Create(name string, config Config) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &Writer{Set: name, suite: s, named: map[string]int{}}
+	w := &Writer{Set: name, Secrets: secret.NewFinder(s.SecretFields), suite: s, named: map[string]int{}}
 	err = s.inside(name, func(root *os.Root) error { return root.Mkdir(name, 0o777) })
 	if errors.Is(err, fs.ErrExist) {
 		return nil, fmt.Errorf("%s already exists: choose another name, or delete it", s.Path(name))
@@ -47,7 +52,10 @@ func (s *Suite) Create(name string, config Config) (*Writer, error) {
 		return nil, err
 	}
 	config.Recording = true
-	if err = s.UpdateConfig(name, func(c *Config) { *c = config }); err == nil {
+	if err = s.write(path.Join(name, IgnoreFile), []byte(unfinishedGuard), durable); err == nil {
+		err = s.UpdateConfig(name, func(c *Config) { *c = config })
+	}
+	if err == nil {
 		err = s.inside(w.journalName(), func(root *os.Root) (err error) {
 			w.journal, err = root.OpenFile(w.journalName(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
 			return err
@@ -63,8 +71,12 @@ func (w *Writer) journalName() string { return path.Join(w.Set, MocksFile) }
 
 // AddMocks names and writes calls.
 func (w *Writer) AddMocks(calls []call.Call) error {
+	for _, c := range calls {
+		w.Secrets.InCall(c)
+	}
 	var batch []byte
 	for i := range calls {
+		calls[i] = w.Secrets.Call(calls[i])
 		calls[i].Name = "mock-" + strconv.Itoa(w.mocks)
 		w.mocks++
 		doc, err := encodeMock(&calls[i])
@@ -73,12 +85,24 @@ func (w *Writer) AddMocks(calls []call.Call) error {
 		}
 		batch = append(append(batch, doc...), separator...)
 	}
+	const firstLine = 1 << 10
+	if w.size += len(batch); w.size > MaxMocks-firstLine {
+		return w.suite.blame(w.journalName(), fmt.Errorf("a set holds at most %d MiB of mocks: record the rest as another set", MaxMocks>>20))
+	}
+	if err := w.saveSecrets(); err != nil {
+		return err
+	}
 	_, err := w.journal.Write(batch)
 	return err
 }
 
 // AddTest names and writes an exchange.
 func (w *Writer) AddTest(exchange inbound.Exchange) (name string, err error) {
+	w.Secrets.InExchange(exchange)
+	exchange = w.Secrets.Exchange(exchange)
+	if err := w.saveSecrets(); err != nil {
+		return "", err
+	}
 	base := testName(exchange.Request)
 	w.named[base]++
 	name = base + "-" + strconv.Itoa(w.named[base])
@@ -119,18 +143,27 @@ func (s *Suite) Finish(name string) (*Set, error) {
 	}
 	if w.base == "" {
 		whole := w.mocks[:bytes.LastIndex(w.mocks, []byte("\n"+separator))+1]
-		if err := s.writeWorkingCopy(name, hashOf(whole), whole); err != nil {
+		if err := s.writeWorkingCopy(name, hashOf(whole), whole, durable); err != nil {
 			return nil, err
 		}
 	}
 	set, err := s.Load(name)
+	if err == nil {
+		err = s.hideLate(set)
+	}
 	if err != nil {
 		return nil, err
 	}
 	if err := set.SaveMappings(); err != nil {
 		return nil, err
 	}
-	return set, s.UpdateConfig(name, func(c *Config) { c.Recording = false; set.Config = *c })
+	return set, s.UpdateConfig(name, func(c *Config) {
+		c.Recording, c.Took = false, max(0, c.Ready.Sub(c.Started))
+		for _, t := range set.Tests {
+			c.Took += t.End.Sub(t.Start)
+		}
+		set.Config = *c
+	})
 }
 
 // Remove deletes a set.

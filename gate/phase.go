@@ -84,7 +84,7 @@ func (s State) decide() Block {
 			Do: "mend any cause shown, then run the gate to its end", Run: s.CI()}
 	case len(faults) > 0:
 		return s.red(strings.Join(faults, "; "))
-	case sum.Passed == 0:
+	case sum.Passed == 0 && !last.Shard:
 		return s.empty("the last run ran no test")
 	case last.Partial != "":
 		return s.recorded("the last run passed, but is not the verdict: "+last.Partial, PartialRun)
@@ -145,6 +145,9 @@ func (s State) sets(is func(Set) bool) (names []string) {
 }
 
 func (s State) caveats() (caveats []string) {
+	if s.Last != nil && s.Last.Checks != "" {
+		caveats = append(caveats, s.Last.Checks)
+	}
 	quarantined, stale := 0, 0
 	for _, set := range s.Sets {
 		quarantined, stale = quarantined+set.Quarantined, stale+set.Stale

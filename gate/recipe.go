@@ -16,10 +16,16 @@ type Recipe struct {
 	Folder  string // where Command runs, from the top of the repository
 	Reports string // the reports' folder, from Folder
 	Command string
+	Secrets bool // a set needs KEPLOY_SECRETS
 }
 
 func (r Recipe) String() string {
+	env := ""
+	if r.Secrets {
+		env = "\n        env:\n          KEPLOY_SECRETS: ${{ secrets.KEPLOY_SECRETS }}"
+	}
 	return strings.NewReplacer(
+		"GATE_ENV", env,
 		"COMMIT", cmp.Or(r.Commit, "HEAD"),
 		"FOLDER", yamlText(cmp.Or(r.Folder, ".")),
 		"REPORTS", yamlText(path.Join(r.Folder, r.Reports)),
@@ -58,7 +64,7 @@ jobs:
           CGO_ENABLED=0 go build -C "$RUNNER_TEMP/keploy" -o "$RUNNER_TEMP/bin/keploy" ./cmd/keploy
           echo "$RUNNER_TEMP/bin" >> "$GITHUB_PATH"
       # Build the app here, if its command does not. It needs no database or service.
-      - name: Run the gate
+      - name: Run the gateGATE_ENV
         working-directory: FOLDER
         run: |
           COMMAND

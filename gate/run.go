@@ -14,8 +14,12 @@ import (
 type Run struct {
 	Recording bool     `json:"recording,omitempty"` // a recording and its judging, which is never the verdict
 	Finished  bool     `json:"finished"`
-	Args      []string `json:"args,omitempty"`    // what CI's command needs besides keploy.yml
-	Partial   string   `json:"partial,omitempty"` // why it was not CI's command over every set
+	Args      []string `json:"args,omitempty"`     // what CI's command needs besides keploy.yml
+	Partial   string   `json:"partial,omitempty"`  // why it was not CI's command over every set
+	Shard     bool     `json:"shard,omitempty"`    // which may have no test to run
+	Unmerged  []string `json:"unmerged,omitempty"` // why shards did not add up to one run
+	Config    string   `json:"config,omitempty"`   // the test config, unless it was the standard one
+	Checks    string   `json:"checks,omitempty"`   // what that config checks, as a caveat
 	Sets      []SetRun `json:"sets,omitempty"`
 	Failures  []string `json:"failures,omitempty"` // a line for each, without values
 	Read      Snapshot `json:"read,omitempty"`
@@ -50,6 +54,7 @@ func (r *Run) stoppedShort() bool {
 
 // faults lists why the run is red.
 func (r *Run) faults() (why []string) {
+	why = slices.Clone(r.Unmerged)
 	if sum := r.total(); sum.Failed > 0 {
 		why = append(why, fmt.Sprintf("%d of %s failed", sum.Failed, Count(sum.Passed+sum.Failed, "test")))
 	}
@@ -71,7 +76,7 @@ func (r *Run) Failure() string {
 	if why := r.faults(); len(why) > 0 {
 		return strings.Join(why, "; ")
 	}
-	if r.total().Passed == 0 {
+	if r.total().Passed == 0 && !r.Shard {
 		return "no test ran"
 	}
 	return ""

@@ -56,9 +56,9 @@ type cost struct {
 	megabytes float64
 }
 
-func (r *rig) start(env []string, program string, args ...string) *running {
+func (r *rig) start(program string, args ...string) *running {
 	p := &running{Cmd: testenv.Command(filepath.Join(r.bin, program), args...)}
-	p.Dir, p.Env, p.Stdout, p.Stderr = r.dir, slices.Concat(r.env, env), &p.output, &p.output
+	p.Dir, p.Env, p.Stdout, p.Stderr = r.dir, r.env, &p.output, &p.output
 	var err error
 	p.exited, err = testenv.Start(p.Cmd)
 	r.check(err)
@@ -76,7 +76,7 @@ func (r *rig) finish(p *running, since time.Time, want string) cost {
 
 func (r *rig) keploy(want string, args ...string) cost {
 	began := time.Now()
-	return r.finish(r.start(nil, "keploy", args...), began, want)
+	return r.finish(r.start("keploy", args...), began, want)
 }
 
 func (r *rig) gate() cost { return r.keploy("verified_green", "test") }
@@ -91,7 +91,7 @@ func (r *rig) awaitPort() {
 
 // direct runs traffic against the app without keploy.
 func (r *rig) direct(traffic func()) {
-	p := r.start(nil, r.app)
+	p := r.start(r.app)
 	r.awaitPort()
 	traffic()
 	p.Process.Kill()
@@ -101,7 +101,7 @@ func (r *rig) direct(traffic func()) {
 // record records traffic in a new project, and returns what it cost from Ctrl+C on.
 func (r *rig) record(traffic func(), flags ...string) cost {
 	r.dir = testenv.TempDir(r.b)
-	p := r.start(nil, "keploy", append([]string{"record", "-c", r.app}, flags...)...)
+	p := r.start("keploy", append([]string{"record", "-c", r.app}, flags...)...)
 	r.awaitPort()
 	traffic()
 	interrupted := time.Now()

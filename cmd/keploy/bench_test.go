@@ -23,9 +23,9 @@ func ratio(b *testing.B, unit string, measured, floor time.Duration) {
 func BenchmarkShop(b *testing.B) {
 	r := newRig(b, "orders", "orders/payments", "orders/traffic")
 	payments := strconv.Itoa(testenv.FreePort(b))
-	r.start([]string{"PORT=" + payments}, "payments")
+	r.start("payments", payments)
 	r.env = append(r.env, "PAYMENTS_URL=http://localhost:"+payments)
-	judged := r.record(func() { r.finish(r.start(nil, "traffic", r.port), time.Now(), "35 requests") })
+	judged := r.record(func() { r.finish(r.start("traffic", r.port), time.Now(), "35 requests") })
 	ratio(b, "judged-s", judged.Duration, time.Second)
 	ratio(b, "gate-s", best(func() time.Duration { return r.gate().Duration }), time.Second)
 }

@@ -14,7 +14,9 @@ import (
 	"provenflow/internal/tap"
 )
 
-var commands = []*command{recordCommand, testCommand, statusCommand, quarantineCommand, uploadCommand, downloadCommand, versionCommand}
+var commands = []*command{recordCommand, testCommand, mergeCommand, statusCommand, reportCommand, quarantineCommand,
+	acceptCommand, noiseCommand, dedupCommand, diffCommand, newConfigCommand, compileConfigCommand,
+	uploadCommand, downloadCommand, patchCommand, pruneCommand, secretsCommand, versionCommand}
 
 func main() {
 	tap.Main()
@@ -63,7 +65,7 @@ func run(args []string) (int, error) {
 func overview() string {
 	text := "keploy turns an app's real traffic into a regression suite that CI can trust.\n\nCommands:\n"
 	for _, c := range commands {
-		text += fmt.Sprintf("  %-18s%s\n", c.name, c.summary)
+		text += fmt.Sprintf("  %-21s%s\n", c.name, c.summary)
 	}
 	return text + "\nExample:\n  " + recordCommand.example + "\n  " + testCommand.example + "\n\n" + switchHelp + "Each command has --help.\n"
 }

@@ -11,6 +11,15 @@ var (
 	downloadCommand = mockCommand("download", "write each set's mocks.yaml from the registry", (*flow.Project).Download)
 )
 
+var pruneCommand = &command{
+	name:    "mock prune",
+	summary: "remove from keploy/.registry the mocks that no set names",
+	example: "KEPLOY_PROVEN=1 keploy mock prune",
+	setUp: func(*pflag.FlagSet) action {
+		return func(p *flow.Project, _ []string) (int, error) { return flow.ExitGood, p.Prune() }
+	},
+}
+
 func mockCommand(verb, summary string, do func(*flow.Project, []string) error) *command {
 	return &command{
 		name:    "mock " + verb,

@@ -9,9 +9,10 @@ import (
 )
 
 var recordCommand = &command{
-	name:    "record",
-	summary: "record requests to the app as tests, then judge them",
-	example: `KEPLOY_PROVEN=1 keploy record -c "go run ."`,
+	name:     "record",
+	operands: "[TEST...]",
+	summary:  "record requests to the app as tests, then judge them",
+	example:  `KEPLOY_PROVEN=1 keploy record -c "go run ."`,
 	setUp: func(flags *pflag.FlagSet) action {
 		opts := flow.RecordOptions{AppOutput: os.Stderr}
 		appFlags(flags, &opts.App)
@@ -21,10 +22,15 @@ var recordCommand = &command{
 		flags.StringVar(&opts.HealthURL, "auto-replay-health-url", "", "wait for a 2xx from this `URL` before each round")
 		flags.IntVar(&opts.ConfirmRounds, "confirm-rounds", 0, "fix the `number` of confirming rounds (default: 5, and up to 30 while they are quick)")
 		flags.BoolVar(&opts.Resume, "resume", false, "judge the sets that an interrupted record left, and record nothing")
+		flags.StringVar(&opts.From, "from", "", "send this `set`'s requests, or those of each TEST, to the app again, and replace their recordings")
+		flags.BoolVar(&opts.AllowErrors, "allow-errors", false, "with --from, let a test's status turn into an error")
+		flags.BoolVar(&opts.Smart, "smart", false, "keep one test of each shape, in the named set or the last, replacing those of the same shape")
 		flags.StringP("delay", "d", "", "")
 		flags.Lookup("delay").Hidden = true
-		return func(p *flow.Project, _ []string) (int, error) {
-			switch {
+		return func(p *flow.Project, operands []string) (int, error) {
+			switch opts.Tests = operands; {
+			case len(operands) > 0 && opts.From == "":
+				return flow.ExitUsage, flow.Usagef("unexpected argument %q: quote a value that has spaces", operands[0])
 			case flags.Changed("delay"):
 				return flow.ExitUsage, flow.Usagef("--delay is refused on record: use --auto-replay-delay")
 			case flags.Changed("confirm-rounds") && opts.ConfirmRounds < 1:

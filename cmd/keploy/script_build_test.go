@@ -32,7 +32,7 @@ func newStage(t *testing.T) *stage {
 	if err == nil {
 		err = errors.Join(
 			runIn(repoRoot, "cp", self, s.path("scenario.test")),
-			runIn(repoRoot, "cp", "-R", "testdata", s.dir),
+			runIn(repoRoot, "cp", "-R", "testdata", "docs", s.dir),
 			runIn(repoRoot, "make", "build", "BIN="+s.path("bin")),
 			runIn(s.dir, "chmod", "-R", "a+rX", "."),
 		)

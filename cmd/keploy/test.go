@@ -12,13 +12,12 @@ var testCommand = &command{
 	example: "KEPLOY_PROVEN=1 keploy test",
 	setUp: func(flags *pflag.FlagSet) action {
 		var opts flow.TestOptions
-		appFlags(flags, &opts.App)
+		replayFlags(flags, &opts.App)
 		setsFlag(flags, &opts.Sets)
-		flags.VarP((*seconds)(&opts.Delay), "delay", "d", "wait this long, once the app listens, before the first test")
-		flags.StringVar(&opts.HealthURL, "health-url", "", "wait for a 2xx from this `URL` before the first test")
-		flags.Var((*seconds)(&opts.APITimeout), "api-timeout", "how long a response may take (default: 10 s more than twice its recorded time)")
+		flags.StringVar(&opts.Config, "test-config", "", "check responses by the test config with this `name`: standard (the default), regression, or your own")
 		flags.BoolVar(&opts.All, "all", false, "run quarantined tests too")
 		flags.BoolVar(&opts.Judge, "judge", false, "replay several times, lift the quarantines that can go, and suggest new ones")
+		shardFlag(flags, &opts.Shard)
 		return func(p *flow.Project, _ []string) (int, error) {
 			noteLowLatency(p, flags)
 			ctx := onSignals(1)[0]
@@ -30,4 +29,12 @@ var testCommand = &command{
 
 func setsFlag(flags *pflag.FlagSet, sets *[]string) {
 	flags.StringSliceVarP(sets, "test-sets", "t", nil, "only these `sets`, separated by commas")
+}
+
+// replayFlags declares how to run the app against its mocks.
+func replayFlags(flags *pflag.FlagSet, app *flow.App) {
+	appFlags(flags, app)
+	flags.VarP((*seconds)(&app.Delay), "delay", "d", "wait this long, once the app listens, before the first test")
+	flags.StringVar(&app.HealthURL, "health-url", "", "wait for a 2xx from this `URL` before the first test")
+	flags.Var((*seconds)(&app.APITimeout), "api-timeout", "how long a response may take (default: 10 s more than twice its recorded time)")
 }

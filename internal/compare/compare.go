@@ -69,7 +69,7 @@ func (w *walker) scalar(want, got tree.Node) {
 		}
 	}
 	path := string(w.path)
-	if w.noise.covers(path, got) {
+	if w.noise.Covers(path, got) {
 		return
 	}
 	if expected, ok := w.rules.Match(path, want, got); !ok {
@@ -80,7 +80,7 @@ func (w *walker) scalar(want, got tree.Node) {
 
 func (w *walker) differ(d Diff) {
 	d.Path = string(w.path)
-	if w.noise.covers(d.Path, d.Got) {
+	if w.noise.Covers(d.Path, d.Got) {
 		return
 	}
 	if w.found++; len(w.diffs) < maxDiffs {

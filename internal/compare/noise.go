@@ -50,7 +50,8 @@ func (n Noise) Under(key string) Noise {
 	return under
 }
 
-func (n Noise) covers(path string, got tree.Node) bool {
+// Covers reports whether the field at path is free to be got.
+func (n Noise) Covers(path string, got tree.Node) bool {
 	if len(n) == 0 {
 		return false
 	}

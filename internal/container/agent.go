@@ -20,6 +20,7 @@ import (
 	"provenflow/internal/proxy"
 	"provenflow/internal/proxy/trust"
 	"provenflow/internal/tap"
+	"provenflow/internal/wire/mongo"
 )
 
 const (
@@ -94,7 +95,7 @@ func (a *agent) answer(request message, call *channel) {
 	switch app := a.app.Load(); request.Op {
 	case opSite:
 		_, missing := os.Stat(path.Join(zoneDir, request.Zone))
-		result = message{Machine: a.site.Machine, Env: a.site.Env, Zone: launch.LocalZone(), HasZone: missing == nil}
+		result = message{Machine: a.site.Machine, Env: a.site.Env, Settings: os.Environ(), Zone: launch.LocalZone(), HasZone: missing == nil}
 	case opStart:
 		result.ExitCode, err = a.run(request, call)
 	case opDial:
@@ -115,6 +116,8 @@ func (a *agent) answer(request message, call *channel) {
 		if chain, err = x509.ParseCertificates(slices.Concat(request.Chain...)); err == nil {
 			result, err = packCertificate(a.site.Issuer.Mirror(chain))
 		}
+	case opClues:
+		result.Settings = mongo.Clues(request.InMemory)
 	case opVouch:
 		result, err = packCertificate(a.site.Issuer.Vouch(request.Names))
 	}

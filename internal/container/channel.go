@@ -31,6 +31,7 @@ const (
 	opSetOffset op = "setOffset"
 	opStop      op = "stop"
 	opMirror    op = "mirror"
+	opClues     op = "clues"
 	opVouch     op = "vouch"
 	// To the host.
 	opConnect   op = "connect"
@@ -45,6 +46,8 @@ type message struct {
 	To       tap.Addr      `json:",omitzero"`
 	Port     int           `json:",omitzero"`
 	Duration time.Duration `json:",omitzero"`
+	InMemory bool          `json:",omitzero"`
+	Settings []string      `json:",omitzero"`
 	Replay   bool          `json:",omitzero"`
 	Argv     []string      `json:",omitzero"`
 	Env      []string      `json:",omitzero"`

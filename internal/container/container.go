@@ -173,12 +173,15 @@ func (a *App) open(ctx context.Context, replay bool, zone string) (*launch.Site,
 		r.close()
 		return nil, err
 	}
-	if _, err := os.Stat(path.Join(zoneDir, zone)); err == nil && !lent && !there.HasZone && zone != there.Zone && !among("UTC Etc/UTC")(zone) && zone != "" {
+	if !lent && !there.HasZone && zone != there.Zone && canLend(zone) {
 		r.close()
 		a.lendZones.Store(true)
 		return a.open(ctx, replay, zone)
 	}
-	site := &launch.Site{Site: proxy.Site{Machine: there.Machine, Issuer: r, Env: there.Env, Close: r.close}, Real: a.Real, Zone: there.Zone, Start: r.start}
+	site := &launch.Site{
+		Site: proxy.Site{Machine: there.Machine, Issuer: r, Env: there.Env, Clues: r.clues, Close: r.close},
+		Real: a.Real, Settings: append(there.Settings, a.argv...), Zone: there.Zone, Start: r.start,
+	}
 	if !replay {
 		site.Start = func(config tap.Config) (launch.Process, error) {
 			config.Network = announcer{config.Network, sync.OnceFunc(func() { a.starter.listening(a) })}
@@ -193,6 +196,13 @@ func (a *App) open(ctx context.Context, replay bool, zone string) (*launch.Site,
 	return site, nil
 }
 
+// canLend reports whether a time zone needs a file, and this machine has it.
+func canLend(zone string) bool {
+	_, err := os.Stat(path.Join(zoneDir, zone))
+	return err == nil && zone != "" && path.Base(zone) != "UTC"
+}
+
+// announcer tells when the app listens.
 type announcer struct {
 	tap.Network
 	announce func()

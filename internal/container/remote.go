@@ -186,6 +186,11 @@ func (r *remote) Stop(grace time.Duration) {
 // Notes is what the tap had seen by Stop.
 func (r *remote) Notes() tap.Notes { return r.notes }
 
+func (r *remote) clues(inMemory bool) []string {
+	found, _ := r.callBriefly(message{Op: opClues, InMemory: inMemory}) // the login fails without them, and says so
+	return found.Settings
+}
+
 // Mirror is the agent's to answer, as the roots that count are the container's.
 func (r *remote) Mirror(chain []*x509.Certificate) (*tls.Certificate, error) {
 	request := message{Op: opMirror}

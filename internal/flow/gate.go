@@ -15,9 +15,11 @@ import (
 // TestOptions say what the gate runs.
 type TestOptions struct {
 	App
-	Sets  []string // none for all
-	All   bool     // quarantined tests too
-	Judge bool
+	Sets   []string // none for all
+	All    bool     // quarantined tests too
+	Judge  bool
+	Config string     // a test config's name; empty for the standard one
+	Shard  gate.Shard // zero for the whole suite
 }
 
 // Test is the gate or, with Judge, judges again.
@@ -33,6 +35,17 @@ func (p *Project) Test(ctx context.Context, opts TestOptions) (int, error) {
 	if opts.Judge && !p.Proven {
 		return ExitUsage, Usagef("--judge needs KEPLOY_PROVEN=1")
 	}
+	if opts.Shard.Count > 0 {
+		if opts.Judge || len(opts.Sets) > 0 {
+			return ExitUsage, Usagef("--shard chooses the sets of a gate run, so it does not go with -t or --judge")
+		}
+		chosen = p.shareOf(opts.Shard, all)
+		p.Out.Printf("Shard %s has %d of %s", opts.Shard, len(chosen), gate.Count(len(all), "set"))
+	}
+	config, err := p.chooseConfig(opts.Config)
+	if err != nil {
+		return ExitRed, err
+	}
 	app, err := p.resolve(opts.App)
 	if err != nil {
 		return ExitUsage, err
@@ -42,6 +55,9 @@ func (p *Project) Test(ctx context.Context, opts TestOptions) (int, error) {
 		return ExitRed, err
 	}
 	defer s.close()
+	if s.checking = config; config.name != "" {
+		s.args = append(s.args, "--test-config", config.name)
+	}
 	if !opts.Judge {
 		return s.gate(ctx, opts, chosen, all)
 	}
@@ -55,10 +71,11 @@ func (p *Project) Test(ctx context.Context, opts TestOptions) (int, error) {
 }
 
 func (s *session) gate(ctx context.Context, opts TestOptions, chosen, all []string) (int, error) {
-	run := &gate.Run{Args: s.args, Partial: s.partial(opts, chosen, all), Read: gate.Snapshot{}}
+	run := &gate.Run{Args: s.args, Partial: s.partial(opts, chosen, all), Shard: opts.Shard.Count > 0, Read: gate.Snapshot{}}
 	if s.Settings.Hash != "" {
 		run.Read[settings.FileName] = s.Settings.Hash
 	}
+	s.declareConfig(run)
 	var plans []plan
 	for _, name := range all {
 		// The snapshot is taken before anything is read, so an edit during the run shows.
@@ -66,7 +83,7 @@ func (s *session) gate(ctx context.Context, opts TestOptions, chosen, all []stri
 			plans = append(plans, plan)
 		}
 	}
-	if err := errors.Join(s.Reports.SetLast(run), s.saveResults(run, nil)); err != nil {
+	if err := errors.Join(s.saveRun(run, opts), s.saveResults(run, nil)); err != nil {
 		return ExitRed, fmt.Errorf("cannot write the run's record: %w", err)
 	}
 	if !s.Proven {
@@ -84,6 +101,7 @@ func (s *session) gate(ctx context.Context, opts TestOptions, chosen, all []stri
 			outcomes = append(outcomes, s.runSet(ctx, plan, opts.All, run))
 		}
 	}
+	s.printGoal(outcomes)
 	if err := s.report.SaveJUnit(outcomes); err != nil {
 		return ExitRed, fmt.Errorf("cannot write the report: %w", err)
 	}
@@ -91,14 +109,10 @@ func (s *session) gate(ctx context.Context, opts TestOptions, chosen, all []stri
 	if err := s.saveResults(run, outcomes); err != nil {
 		return ExitRed, fmt.Errorf("cannot write the report: %w", err)
 	}
-	if err := s.Reports.SetLast(run); err != nil {
+	if err := s.saveRun(run, opts); err != nil {
 		return ExitRed, fmt.Errorf("cannot write the run's record: %w", err)
 	}
-	if why := run.Failure(); why != "" {
-		s.Out.Print("VERDICT  failed: " + why)
-		return s.next(ExitRed)
-	}
-	return s.next(ExitGood)
+	return s.verdict(run)
 }
 
 func (s *session) partial(opts TestOptions, chosen, all []string) string {
@@ -107,6 +121,8 @@ func (s *session) partial(opts TestOptions, chosen, all []string) string {
 		return "KEPLOY_PROVEN was 0"
 	case opts.All:
 		return "--all is not what CI runs"
+	case opts.Shard.Count > 0:
+		return fmt.Sprintf("it was shard %s, and keploy merge gives the verdict of all", opts.Shard)
 	case len(chosen) < len(all):
 		return fmt.Sprintf("it ran %d of %d sets", len(chosen), len(all))
 	}

@@ -47,21 +47,20 @@ func (s *session) judgeSet(ctx context.Context, name string, rounds int) error {
 		return err
 	}
 	s.warn(set.Warnings...)
-	before, _ := verdicts.Read(s.listPath(name))
+	before, _ := s.readList(name)
 	hashesBefore := hashesOf(set)
 	skip := nameSet(before.Apply(hashesBefore).Quarantined)
-	full := replay.Learn(ctx, set, s.replayOptions(set, "full round", skip))
+	full, c, err := s.learnAndConfirm(ctx, set, rounds, skip)
 	for _, baked := range full.Baked {
 		s.Out.Printf("BAKED  %s: %s moved to the background scope, where it is answered any number of times, or never (%s)", name, describe(baked.Call), gate.Count(len(baked.Mocks), "mock"))
 	}
-	c, err := s.confirm(ctx, set, full, learnedRound(full), rounds, skip)
 	v := c.Judge()
 	s.Out.Print(c.Losses(name)...)
 	if v.NotJudged != "" {
 		err = errors.New(v.NotJudged)
 	}
 	if err == nil {
-		_, err = s.Suite.Upload(name)
+		_, err = s.upload(name)
 	}
 	if err != nil {
 		if s.notJudged(name, err.Error()); ctx.Err() == nil {
@@ -102,6 +101,9 @@ func (p *Project) stamp(entry verdicts.Entry, by, hash string) verdicts.Entry {
 
 func (p *Project) updateList(set string, edit func(verdicts.List) (verdicts.List, error)) (verdicts.Change, error) {
 	if err := p.Reports.Make(); err != nil {
+		return verdicts.Unchanged, err
+	}
+	if _, err := p.readList(set); err != nil {
 		return verdicts.Unchanged, err
 	}
 	return verdicts.Update(p.listPath(set), p.Reports.Path("verdicts.lock"), edit)
@@ -152,7 +154,7 @@ func (s *session) judgeAgain(ctx context.Context, name string) (good bool) {
 		s.Out.Printf("NOT JUDGED  %s: %v", name, err)
 		return false
 	}
-	before, err := verdicts.Read(s.listPath(name))
+	before, err := s.readList(name)
 	if err != nil {
 		s.unreadable(err)
 	}

@@ -6,6 +6,7 @@ import (
 
 	"provenflow/internal/container"
 	"provenflow/internal/launch"
+	"provenflow/internal/secret"
 )
 
 // launcher starts the session's app. It prepares it on first use, so that a
@@ -13,6 +14,7 @@ import (
 type launcher struct {
 	project *Project
 	app     App
+	censor  *secret.Censor
 	ready   *container.App
 	err     error
 }
@@ -22,7 +24,7 @@ func (l *launcher) prepare(ctx context.Context) error {
 		return l.err
 	}
 	p := l.project
-	l.ready, l.err = container.Prepare(ctx, container.Options{Command: l.app.Command, Name: l.app.Container, Real: p.Settings.Mock.Real, Output: os.Stderr})
+	l.ready, l.err = container.Prepare(ctx, container.Options{Command: l.app.Command, Name: l.app.Container, Real: p.Settings.Mock.Real, Output: l.censor.Writer(os.Stderr)})
 	if l.err != nil {
 		return l.err
 	}
@@ -36,14 +38,21 @@ func (l *launcher) record(ctx context.Context, zone string) (*launch.Site, error
 	if err := l.prepare(ctx); err != nil {
 		return nil, err
 	}
-	return l.ready.Record(ctx, zone)
+	return l.censored(l.ready.Record(ctx, zone))
 }
 
 func (l *launcher) replay(ctx context.Context, zone string) (*launch.Site, error) {
 	if err := l.prepare(ctx); err != nil {
 		return nil, err
 	}
-	return l.ready.Replay(ctx, zone)
+	return l.censored(l.ready.Replay(ctx, zone))
+}
+
+func (l *launcher) censored(site *launch.Site, err error) (*launch.Site, error) {
+	if err == nil && len(site.Settings) > 0 {
+		l.censor.Environment(site.Settings)
+	}
+	return site, err
 }
 
 func (l *launcher) close() {

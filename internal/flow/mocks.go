@@ -13,7 +13,7 @@ func (p *Project) Upload(sets []string) error {
 		if config, _ := p.Suite.Config(set); config.Recording {
 			return "", fmt.Errorf("%s is still being recorded, or was cut short: run %s", set, p.Shell.Keploy("record", "--resume"))
 		}
-		hash, err := p.Suite.Upload(set)
+		hash, err := p.upload(set)
 		return described(hash, "is in "+p.Suite.Registry.String()), err
 	})
 }

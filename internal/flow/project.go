@@ -15,6 +15,7 @@ import (
 	"provenflow/internal/console"
 	"provenflow/internal/replay"
 	"provenflow/internal/report"
+	"provenflow/internal/secret"
 	"provenflow/internal/settings"
 	"provenflow/internal/suite"
 	"provenflow/internal/tap"
@@ -65,11 +66,9 @@ func Open(opts Options) (*Project, error) {
 		return nil, err
 	}
 	p := &Project{Options: opts, Suite: suite.Open(dir), Settings: s, Shell: gate.Shell{Path: opts.Path}}
+	p.Suite.SecretFields = s.Secrets.Fields
 	p.Reports = report.Reports(p.Suite.Path(suite.ReportsDir))
-	if s.Mock.Registry != "" {
-		return nil, fmt.Errorf("%s: mock.registry %q is not supported: remove it to keep the mocks in %s", s.Path, s.Mock.Registry, p.Suite.Registry)
-	}
-	return p, nil
+	return p, p.useRegistry()
 }
 
 // App says how to run the app. What is empty comes from keploy.yml.
@@ -135,8 +134,10 @@ type session struct {
 	app      App
 	args     []string
 	report   *report.Run
+	censor   *secret.Censor
 	launcher *launcher
 	noted    map[string]bool
+	checking checking
 }
 
 func (p *Project) begin(kind string, app App) (*session, error) {
@@ -148,7 +149,9 @@ func (p *Project) begin(kind string, app App) (*session, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot write to %s: %w: make it writable, or name another folder with --path", p.Suite.Dir, err)
 	}
-	return &session{Project: p, app: app, args: p.args(app), report: run, launcher: &launcher{project: p, app: app}, noted: map[string]bool{}}, nil
+	censor := secret.NewCensor(p.Suite.SecretFields, settings.Environment(app.Command))
+	run.Censor = censor.Log
+	return &session{Project: p, censor: censor, app: app, args: p.args(app), report: run, launcher: &launcher{project: p, app: app, censor: censor}, noted: map[string]bool{}}, nil
 }
 
 func (s *session) close() {
@@ -157,13 +160,14 @@ func (s *session) close() {
 }
 
 func (s *session) replayOptions(set *suite.Set, title string, skip map[string]bool) replay.Options {
+	s.censor.Know(set.Secrets)
 	s.report.Section(set.Name + ": " + title)
 	if s.Debug {
 		s.Out.Printf("debug: %s %s: %s", time.Now().Format("15:04:05.000"), set.Name, title)
 	}
 	return replay.Options{
 		Launch: s.launcher.replay, Output: s.report, Delay: s.app.Delay, HealthURL: s.app.HealthURL, APITimeout: s.app.APITimeout,
-		Noise: s.Settings.Noise(set.Name), Skip: skip,
+		Noise: s.Settings.Noise(set.Name), Skip: skip, Config: s.checking.config, Censor: s.censor,
 		Progress: func(sent, total int) {
 			s.Out.Progress(func() string { return fmt.Sprintf("%s: %s, test %d of %d", set.Name, title, sent, total) })
 		},

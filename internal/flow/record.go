@@ -9,8 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/rogpeppe/go-internal/lockedfile"
-
 	"provenflow/gate"
 	"provenflow/internal/inbound"
 	"provenflow/internal/record"
@@ -27,8 +25,15 @@ type RecordOptions struct {
 	ConfirmRounds int
 	Resume        bool
 	AppOutput     io.Writer // also shows the app's output as it comes
+	Listening     func()    // if not nil, is told when the app takes requests
 	// Until ends the recording, after which judging starts.
 	Until context.Context
+
+	Smart       bool     // keep one test of each shape
+	From        string   // a set whose requests are sent again, to replace it
+	Tests       []string // of From; none for all
+	AllowErrors bool     // a request of From may now get an error
+	resend      *record.Resend
 }
 
 // Record records a set and judges it, or judges those that were left unjudged.
@@ -37,6 +42,12 @@ func (p *Project) Record(ctx context.Context, opts RecordOptions) (int, error) {
 		if err := suite.CheckSetName(opts.Name); err != nil {
 			return ExitUsage, Usagef("--metadata: %v", err)
 		}
+	}
+	if opts.Resume && (opts.NoJudging || !p.Proven) {
+		return ExitUsage, Usagef("--resume judges, so it needs KEPLOY_PROVEN=1 and no --disableAutoReplay")
+	}
+	if err := opts.checkUpdate(p.Proven); err != nil {
+		return ExitUsage, err
 	}
 	app, err := p.resolve(opts.App)
 	if err != nil {
@@ -55,6 +66,13 @@ func (p *Project) Record(ctx context.Context, opts RecordOptions) (int, error) {
 	if opts.Resume {
 		return s.resume(ctx, opts)
 	}
+	if opts.From != "" {
+		return s.recordAgain(ctx, opts)
+	}
+	target, err := p.smartTarget(&opts)
+	if err != nil {
+		return ExitRed, err
+	}
 	summary, err := s.capture(opts)
 	if err != nil {
 		return ExitRed, err
@@ -67,11 +85,14 @@ func (p *Project) Record(ctx context.Context, opts RecordOptions) (int, error) {
 	if opts.NoJudging || !p.Proven {
 		return s.leaveUnjudged(summary.Set)
 	}
+	if opts.Smart {
+		return s.keepSmart(ctx, summary.Set, target, opts.ConfirmRounds)
+	}
 	return s.judgeRecorded(ctx, []string{summary.Set}, opts.ConfirmRounds)
 }
 
 // lockRecording keeps a second record from judging a set that is still being written.
-func (s *session) lockRecording() (unlock func(), err error) {
+func (p *Project) lockRecording() (unlock func(), err error) {
 	type lock struct {
 		unlock func()
 		err    error
@@ -79,7 +100,7 @@ func (s *session) lockRecording() (unlock func(), err error) {
 	locked := make(chan lock)
 	abandoned := make(chan struct{})
 	go func() {
-		unlock, err := lockedfile.MutexAt(s.Reports.Path("record.lock")).Lock()
+		unlock, err := p.Reports.Lock("record")
 		select {
 		case locked <- lock{unlock, err}:
 		case <-abandoned:
@@ -93,7 +114,7 @@ func (s *session) lockRecording() (unlock func(), err error) {
 		return l.unlock, l.err
 	case <-time.After(time.Second):
 		close(abandoned)
-		return nil, fmt.Errorf("another keploy record is running in %s: end it first", s.Suite.Dir)
+		return nil, fmt.Errorf("another keploy record is running in %s: end it first", p.Suite.Dir)
 	}
 }
 
@@ -108,12 +129,18 @@ func (s *session) capture(opts RecordOptions) (record.Summary, error) {
 	var begun bool
 	var beginErr error
 	summary, err := record.Run(opts.Until, s.Suite, record.Options{
-		Launch: s.launcher.record, Output: io.MultiWriter(s.report, opts.AppOutput), Set: opts.Name,
+		Environment: settings.Environment(s.app.Command),
+		Launch:      s.launcher.record, Output: io.MultiWriter(s.report, s.censor.Writer(opts.AppOutput)), Set: opts.Name, Resend: opts.resend,
 		Listening: func(port int) {
 			if len(listening) == 0 {
 				listening <- struct{}{}
 			}
-			s.Out.Printf("Recording: the app is listening on port %d. Send it requests, then press Ctrl+C.", port)
+			if opts.resend == nil {
+				s.Out.Printf("Recording: the app is listening on port %d. Send it requests, then press Ctrl+C.", port)
+			}
+			if opts.Listening != nil {
+				opts.Listening()
+			}
 		},
 		Recorded: func(test string, e inbound.Exchange) {
 			if !begun {
@@ -125,6 +152,7 @@ func (s *session) capture(opts RecordOptions) (record.Summary, error) {
 		},
 	})
 	s.note(summary.Notes, nil)
+	s.censor.Know(summary.Secrets)
 	return summary, errors.Join(err, beginErr)
 }
 
@@ -187,9 +215,6 @@ func (s *session) leaveUnjudged(set string) (int, error) {
 }
 
 func (s *session) resume(ctx context.Context, opts RecordOptions) (int, error) {
-	if opts.NoJudging || !s.Proven {
-		return ExitUsage, Usagef("--resume judges, so it needs KEPLOY_PROVEN=1 and no --disableAutoReplay")
-	}
 	names, err := s.Suite.SetNames()
 	names = slices.DeleteFunc(names, func(name string) bool {
 		config, configErr := s.Suite.Config(name)

@@ -2,6 +2,7 @@ package flow
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -24,23 +25,35 @@ func (p *Project) Status() (gate.Block, error) {
 	if err != nil {
 		return gate.Block{}, err
 	}
-	top, folder := repository()
+	state := p.state(names)
+	block := p.checkedNext(state)
+	if block.Green() {
+		_, folder := repository()
+		block.Commit = p.commitPaths(names)
+		if config := p.configPath(state.Last.Config); exists(config) {
+			block.Commit = append(block.Commit, config)
+		}
+		state.Shell.Path = relative(p.Path) // a clone is somewhere else
+		block.Recipe = gate.Recipe{Commit: p.Commit, Folder: folder, Reports: relative(string(p.Reports)), Secrets: state.NeedsSecrets(), Command: state.CI()}.String()
+	}
+	return block, nil
+}
+
+func (p *Project) state(names []string) gate.State {
+	top, _ := repository()
 	state := gate.State{Now: gate.Snapshot{}, Last: p.Reports.Last(), Shell: p.Shell, Saved: p.Settings.Command != "",
 		Wired: exists(filepath.Join(top, gate.Workflow)) || exists(filepath.Join(p.Path, gate.Workflow))}
-	if data, err := os.ReadFile(p.Settings.Path); err == nil {
+	if data, err := suite.ReadOutside(p.Settings.Path); err == nil {
 		state.Now[settings.FileName] = suite.HashText(data)
+	}
+	if state.Last != nil && state.Last.Config != "" {
+		p.snapshotConfig(state.Last.Config, state.Now)
 	}
 	for _, name := range names {
 		set, _ := p.survey(name, state.Now)
 		state.Sets = append(state.Sets, set)
 	}
-	block := state.Next()
-	if block.Green() {
-		block.Commit = p.commitPaths(names)
-		state.Shell.Path = relative(p.Path) // a clone is somewhere else
-		block.Recipe = gate.Recipe{Commit: p.Commit, Folder: folder, Reports: relative(string(p.Reports)), Command: state.CI()}.String()
-	}
-	return block, nil
+	return state
 }
 
 // next ends a command's output with the NEXT block.
@@ -71,12 +84,11 @@ func (p *Project) survey(name string, now gate.Snapshot) (gate.Set, plan) {
 		now[name] = unreadable
 	}
 	config, _ := p.Suite.Config(name)
-	list, listErr := verdicts.Read(p.listPath(name))
+	list, listErr := p.readList(name)
 	applied := list.Apply(hashes)
-	uploaded, _ := p.Suite.Uploaded(name, mocks)
 	return gate.Set{
 		Name: name, Tests: len(hashes), Quarantined: len(applied.Quarantined), Stale: len(applied.Stale), Unreadable: listErr != nil,
-		Judged: config.Judged, Resumable: resumable(config), Uploaded: uploaded,
+		Judged: config.Judged, Resumable: resumable(config), NeedsSecrets: len(config.Secrets) > 0, Uploaded: true, // until checkedNext asks
 	}, plan{name, list, listErr, applied}
 }
 
@@ -84,12 +96,27 @@ func resumable(config suite.Config) bool { return !config.Judged && !config.Star
 
 func (p *Project) listPath(set string) string { return p.Suite.Path(set, verdicts.FileName) }
 
+// readList reads a set's list as a file of the suite, so that no link leads elsewhere.
+func (p *Project) readList(set string) (verdicts.List, error) {
+	text, err := p.Suite.ReadText(set, verdicts.FileName)
+	if errors.Is(err, fs.ErrNotExist) {
+		return verdicts.List{}, nil
+	} else if err != nil {
+		return verdicts.List{}, err
+	}
+	list, err := verdicts.Parse(text)
+	if err != nil {
+		err = fmt.Errorf("%s: %w", p.listPath(set), err)
+	}
+	return list, err
+}
+
 var listFiles = []string{suite.MappingsFile, "mappings.json", suite.ConfigFile, "config.json", verdicts.FileName}
 
 func (p *Project) snapshotLists(set string, into gate.Snapshot) {
 	into[set] = "set"
 	for _, file := range listFiles {
-		if data, err := os.ReadFile(p.Suite.Path(set, file)); err == nil {
+		if data, err := p.Suite.ReadText(set, file); err == nil {
 			into[set+"/"+file] = suite.HashText(data)
 		} else if !errors.Is(err, fs.ErrNotExist) {
 			into[set+"/"+file] = unreadable
@@ -106,7 +133,10 @@ func snapshotRecording(set string, tests map[string]string, mocks string, into g
 
 // commitPaths names all that CI reads, and what git must forget.
 func (p *Project) commitPaths(sets []string) []string {
-	paths := []string{p.Settings.Path, p.Suite.Path(suite.IgnoreFile), p.Suite.Path(suite.RegistryDir)}
+	paths := []string{p.Settings.Path, p.Suite.Path(suite.IgnoreFile)}
+	if p.Suite.InRepo() {
+		paths = append(paths, p.Suite.Path(suite.RegistryDir))
+	}
 	for _, set := range sets {
 		for _, file := range append([]string{suite.TestsDir, suite.AssetsDir}, listFiles...) {
 			paths = append(paths, p.Suite.Path(set, file))

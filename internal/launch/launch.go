@@ -17,9 +17,11 @@ type Launcher func(ctx context.Context, zone string) (*Site, error)
 // Site is a machine or a fresh container in which the app can be started, once.
 type Site struct {
 	proxy.Site
-	Real  proxy.Real                        // what stays live, by the names that it has there
-	Zone  string                            // its own time zone, as a value of TZ
-	Start func(tap.Config) (Process, error) // fills in the command
+	Real proxy.Real // what stays live, by the names that it has there
+	// Settings are the variables and arguments that the app has there and we do not. They may hold credentials.
+	Settings []string
+	Zone     string                            // its own time zone, as a value of TZ
+	Start    func(tap.Config) (Process, error) // fills in the command
 }
 
 // Process is the running app; see tap.App.

@@ -29,7 +29,7 @@ func body(text string) tree.Node { return tree.Obj(tree.Str(text).As("body")) }
 
 func scope(s *Session, rules []Rule, shift time.Duration, given ...tree.Node) *Scope {
 	s.Declare(rules)
-	return s.Scope(Recorded{Rules: rules, Start: moment, Took: 3 * time.Millisecond, Given: given}, shift)
+	return s.Scope(Recorded{Rules: rules, Start: moment, Took: 3 * time.Millisecond, Content: func() Content { return Content{Replies: given} }}, shift)
 }
 
 func same(sc *Scope, mock, want, got string, learn bool) bool {

@@ -15,10 +15,15 @@ type Recorded struct {
 	Noise compare.Noise
 	Start time.Time
 	Took  time.Duration // until its last call or its response, whichever came later
-	// Given is what the app was given: the request and the mocks' replies. Made is
-	// what it made of that: its calls and the response.
-	Request     tree.Node
-	Given, Made []tree.Node
+	// Content is called only when a value has changed, as most tests have none that does.
+	Content func() Content
+}
+
+// Content is the text of a test's recording.
+type Content struct {
+	Request tree.Node
+	Replies []tree.Node // of its mocks
+	Made    []tree.Node // its calls and its response
 }
 
 // Scope compares what the app does in one test with the recording.
@@ -27,6 +32,7 @@ type Scope struct {
 	recorded Recorded
 	rules    map[place][]Rule
 	learned  []Rule
+	loaded   *Content
 	began    time.Time
 	shift    time.Duration
 }
@@ -51,6 +57,7 @@ func (sc *Scope) Begin(shift time.Duration) { sc.began, sc.shift = time.Now(), s
 
 // End notes that the test is over. Times that it made may turn up in later ones.
 func (sc *Scope) End() {
+	sc.loaded = nil
 	sc.session.slowest = max(sc.session.slowest, sc.recorded.Took, sc.elapsed())
 }
 
@@ -98,7 +105,16 @@ func (sc *Scope) add(rule Rule) {
 // recordedAnywhere reports whether the test's recording holds value, which the
 // app can then not have generated in this run.
 func (sc *Scope) recordedAnywhere(value string) bool {
-	return holds(value, sc.recorded.Request) || holds(value, sc.recorded.Given...) || holds(value, sc.recorded.Made...)
+	c := sc.content()
+	return holds(value, c.Request) || holds(value, c.Replies...) || holds(value, c.Made...)
+}
+
+func (sc *Scope) content() *Content {
+	if sc.loaded == nil {
+		content := sc.recorded.Content()
+		sc.loaded = &content
+	}
+	return sc.loaded
 }
 
 func holds(value string, trees ...tree.Node) bool {

@@ -87,13 +87,14 @@ func (l *Ledger) End(a *Account, want, got tree.Node) []compare.Diff {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	a.Ended = time.Now()
-	a.Scope.End()
+	defer a.Scope.End()
 	for _, e := range a.entries {
 		if e.made.IsZero() {
 			e.made = e.lent
 		}
 	}
 	diffs, _ := a.Scope.Compare(learn.Message{Want: want}, got, l.learning)
+	a.Scope.FollowMoves(diffs)
 	l.release(a)
 	return diffs
 }

@@ -36,7 +36,7 @@ func newFixture(learning bool, background ...*call.Call) fixture {
 
 // add prepares a test whose response was recorded at the start, so that later mocks are late.
 func (f fixture) add(mocks ...*call.Call) *Account {
-	return f.Add(f.session.Scope(learn.Recorded{Start: recorded}, 0), mocks, recorded, func(m *call.Call) bool { return m.At.After(recorded) })
+	return f.Add(f.session.Scope(learn.Recorded{Start: recorded, Content: func() learn.Content { return learn.Content{} }}, 0), mocks, recorded, func(m *call.Call) bool { return m.At.After(recorded) })
 }
 
 func (f fixture) start(mocks ...*call.Call) *Account {

@@ -12,8 +12,9 @@ import (
 type Site struct {
 	Machine dns.Machine
 	Issuer  Issuer
-	Env     []string // makes the app, and only the app, trust the issuer
-	Close   func()   // called by the proxy's Close
+	Env     []string                     // makes the app, and only the app, trust the issuer
+	Clues   func(inMemory bool) []string // for wire.Replaying
+	Close   func()                       // called by the proxy's Close
 }
 
 // Issuer makes certificates as a trust.Trust does.

@@ -14,6 +14,7 @@ import (
 	"provenflow/internal/inbound"
 	"provenflow/internal/launch"
 	"provenflow/internal/proxy"
+	"provenflow/internal/secret"
 	"provenflow/internal/suite"
 	"provenflow/internal/tap"
 )
@@ -32,6 +33,9 @@ type Options struct {
 	Launch launch.Launcher
 	Output io.Writer // takes the app's own output
 	Set    string    // the new set's name; empty for the next number
+	// Environment is the app's, as NAME=value. Its credentials are hidden wherever they turn up.
+	Environment []string
+	Resend      *Resend // if set, it sends the requests, and its last ends the recording
 
 	// Each of these may be nil. They are called one at a time.
 	Listening func(port int)
@@ -45,8 +49,10 @@ type Summary struct {
 	Listened bool
 	Exited   bool // the app ended by itself, with ExitCode
 	ExitCode int
+	Unsent   error  // why a Resend stopped short
 	LastLoss string // the latest traffic that could not be captured, which may be why it did
 	Notes    tap.Notes
+	Secrets  []secret.Secret // all that were seen, to keep them out of what is shown
 }
 
 // Run records until ctx or the app ends. The set that it leaves is then closed
@@ -61,11 +67,13 @@ func Run(ctx context.Context, s *suite.Suite, opts Options) (Summary, error) {
 		site.Close()
 		return Summary{}, fmt.Errorf("cannot write the recording: %w", err)
 	}
+	writer.Secrets.Environment(append(site.Settings, opts.Environment...))
 	j := newJournal(s, writer, opts)
 	summary, err := run(ctx, site, j, opts)
 	if writeErr := j.close(); writeErr != nil {
 		err = errors.Join(err, fmt.Errorf("cannot write the recording: %w", writeErr))
 	}
+	summary.Secrets = writer.Secrets.All()
 	if summary.Tests, summary.LastLoss = j.tests, j.lastLoss; j.tests == 0 {
 		return summary, errors.Join(err, s.Remove(writer.Set))
 	}
@@ -79,13 +87,22 @@ func run(ctx context.Context, site *launch.Site, j *journal, opts Options) (_ Su
 	serving, stopServing := context.WithCancel(context.Background())
 	defer stopServing()
 	r := &recorder{Proxy: outbound, journal: j, serving: serving, started: make(chan struct{})}
+	if opts.Resend != nil {
+		r.entrances = make(chan entrance)
+	}
 	r.app, err = site.Start(tap.Config{Env: outbound.Env(), Output: opts.Output, Network: r})
 	close(r.started)
 	if err != nil {
 		return Summary{}, err
 	}
 	var summary Summary
+	sent := make(chan error, 1)
+	if opts.Resend != nil {
+		summary.Unsent = errors.New("the recording was ended before the last request")
+		go func() { sent <- opts.Resend.send(serving, r.entrances) }()
+	}
 	select {
+	case summary.Unsent = <-sent:
 	case <-ctx.Done():
 	case <-j.failed:
 	case <-r.app.Done():
@@ -108,11 +125,12 @@ func run(ctx context.Context, site *launch.Site, j *journal, opts Options) (_ Su
 // recorder is the app's tap.Network.
 type recorder struct {
 	*proxy.Proxy
-	journal *journal
-	door    door
-	serving context.Context
-	app     launch.Process
-	started chan struct{} // closed once app is set
+	journal   *journal
+	door      door
+	serving   context.Context
+	app       launch.Process
+	entrances chan entrance // for a Resend
+	started   chan struct{} // closed once app is set
 
 	mu       sync.Mutex
 	listened bool
@@ -136,4 +154,16 @@ func (r *recorder) Listening(port int, front net.Listener) {
 		return release
 	}
 	r.fronts.Go(func() { inbound.Serve(r.serving, front, port, dial, admit, r.journal.exchange) })
+	if r.entrances == nil {
+		return
+	}
+	if own, err := net.Listen("tcp", "127.0.0.1:0"); err == nil {
+		r.fronts.Go(func() { inbound.Serve(r.serving, own, port, dial, admit, r.journal.exchange) })
+		r.fronts.Go(func() {
+			select {
+			case r.entrances <- entrance{port, own.Addr()}:
+			case <-r.serving.Done():
+			}
+		})
+	}
 }

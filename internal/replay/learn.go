@@ -30,47 +30,68 @@ const (
 // generates, and writes both to the set, whose tests then have new hashes. It
 // may start the app several times, and a test passes if it did in any of them.
 func Learn(ctx context.Context, set *suite.Set, opts Options) *Result {
-	l := &learner{set: set, opts: opts, outcomes: map[string]TestResult{}, changed: map[*suite.Test]bool{}}
-	l.opts.Skip = map[string]bool{}
-	maps.Copy(l.opts.Skip, opts.Skip)
-	result := l.run(ctx)
+	l, result := newLearner(set, opts).run(ctx)
+	*set = *l.set
 	result.Tests = nil
 	for _, t := range set.Tests {
 		if !opts.Skip[t.Name] {
 			result.Tests = append(result.Tests, l.outcomes[t.Name])
 		}
 	}
-	result.Baked = l.baked
+	result.Baked, result.Mended = l.baked, l.mended
 	if result.Stopped == nil {
 		result.Stopped = errors.Join(set.SaveTests(slices.Collect(maps.Keys(l.changed))), set.SaveMappings())
 	}
-	return result
+	if result.Stopped == nil {
+		result.Stopped = set.SaveNeeds(l.passed())
+	}
+	return result.censor(set, opts.Censor)
+}
+
+func newLearner(set *suite.Set, opts Options) *learner {
+	l := &learner{set: set, opts: opts, skipped: opts.Skip, outcomes: map[string]TestResult{}, changed: map[*suite.Test]bool{}}
+	l.opts.Skip = map[string]bool{}
+	maps.Copy(l.opts.Skip, opts.Skip)
+	return l
 }
 
 type learner struct {
 	set      *suite.Set
 	opts     Options
+	skipped  map[string]bool // from the start, where opts.Skip adds the tests that crash the app
 	outcomes map[string]TestResult
 	changed  map[*suite.Test]bool
 	steady   map[string]bool // failed the same way in the last two attempts
 	crashes  int
 	baked    []Baked
+	mended   []string
 }
 
-func (l *learner) run(ctx context.Context) *Result {
+// run returns the learner that prevailed, with its last result.
+func (l *learner) run(ctx context.Context) (*learner, *Result) {
 	result := l.firstAttempt(ctx)
+	return l.retry(ctx, result, l.challenge(ctx, result))
+}
+
+func (l *learner) retry(ctx context.Context, result *Result, r *rival) (*learner, *Result) {
 	for _, shift := range shifts[1:] {
 		if !l.worthRetrying(ctx, result) {
-			return result
+			return l, result
 		}
-		result = l.attempt(ctx, shift)
+		if result = l.attempt(ctx, shift); r != nil && shift == 0 && l.worthRetrying(ctx, result) {
+			r.result = r.attempt(ctx, shift)
+		}
+		if mended := r.mends(l, result); len(mended) > 0 {
+			r.mended = mended
+			return r.retry(ctx, r.result, nil)
+		}
 	}
 	for _, gap := range []func(i int) time.Duration{l.lastGap, l.recentGaps} {
 		if result.Stopped == nil {
 			result = l.attemptWaits(ctx, gap, result)
 		}
 	}
-	return result
+	return l, result
 }
 
 // firstAttempt needs only one start of an app that makes each call while its request is open.

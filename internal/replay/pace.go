@@ -24,9 +24,9 @@ const (
 )
 
 // strayPause lets a call that a test sets off as it responds come before the next test.
-func (l *learner) strayPause(ctx context.Context, _, _ *step) {
-	if len(l.set.Tests) <= int(pauseBudget/timerJitter) {
-		sleep(ctx, timerJitter)
+func (l *learner) strayPause(ctx context.Context, _, next *step) {
+	if pause := min(paceStep, pauseBudget/time.Duration(len(l.set.Tests))); pause >= time.Millisecond && len(next.Mocks) > 0 {
+		sleep(ctx, pause)
 	}
 }
 
@@ -76,6 +76,9 @@ func likeliestOwner(steps []*step, arrival ledger.Arrival) *step {
 		}
 		fromStart := arrival.Mock.At.Sub(s.Start) - arrival.At.Sub(s.account.Opened)
 		fromEnd := arrival.Mock.At.Sub(s.End) - arrival.At.Sub(s.account.Ended)
+		if best == nil && fromEnd <= 0 && fromEnd > paceStep-longGap {
+			return s // a little later than recorded is what a busy machine does
+		}
 		if off := min(fromStart.Abs(), fromEnd.Abs()); best == nil {
 			best, toBeat = s, (off-timerJitter)/2
 		} else if off < toBeat {

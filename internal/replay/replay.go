@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"provenflow/internal/launch"
+	"provenflow/internal/secret"
 	"provenflow/internal/suite"
+	"provenflow/internal/testconfig"
 )
 
 // Options say how to run the app and which tests to send.
@@ -20,7 +22,11 @@ type Options struct {
 	APITimeout time.Duration       // 0 for one that suits each test's recording
 	Noise      map[string][]string // for every test, by paths such as body.id and header.Date
 	Skip       map[string]bool     // by test name
+	Censor     *secret.Censor      // if set, no secret is left in the result
+	Config     *testconfig.Config  // nil compares responses by value
 
+	// StandInsOnly keeps Learn from trying the real values of secrets.
+	StandInsOnly bool
 	// NoDrain stops the app as soon as all that was recorded has happened, and so
 	// misses a new late call. It is for rounds that repeat one which drained.
 	NoDrain bool
@@ -40,7 +46,7 @@ func Run(ctx context.Context, set *suite.Set, opts Options) *Result {
 			sleep(ctx, drain)
 		}
 	}
-	return r.play(ctx)
+	return r.play(ctx).censor(set, opts.Censor)
 }
 
 func sleep(ctx context.Context, d time.Duration) {

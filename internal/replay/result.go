@@ -3,6 +3,7 @@ package replay
 import (
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"provenflow/internal/call"
@@ -29,6 +30,7 @@ type Result struct {
 	Stopped error    // why the round did not reach its end: *Exit, ctx's error, or another cause
 	Real    []string // the mock.real destinations that the tests list
 	Baked   []Baked  // from Learn only
+	Mended  []string // from Learn only: the tests that passed with real secrets alone
 	Notes   tap.Notes
 }
 
@@ -59,7 +61,7 @@ type TestResult struct {
 	Ran      bool // false if the round stopped before it
 	Elapsed  time.Duration
 	Error    string            // why there was no response to compare, without values
-	Response *inbound.Response // the live one, if it differs
+	Response *inbound.Response // the live one if it differs, with the recorded value of each variable
 	Diffs    []Diff
 	Misses   []Miss
 	Unmade   []Call // recorded calls that never came, and for which no miss stands
@@ -156,8 +158,13 @@ func (r *round) result(stopped error) *Result {
 	if !startup.account.Ended.IsZero() && (stopped == nil || r.sent > 0) {
 		result.Unmade = r.describeAll(startup.account.Unmade())
 	}
+	recorded := sync.OnceValue(r.session.Recorded)
 	for _, s := range r.steps {
-		result.Tests = append(result.Tests, r.testResult(s))
+		t := r.testResult(s)
+		if t.Response != nil {
+			t.Response = new(t.Response.Rewrite(recorded()))
+		}
+		result.Tests = append(result.Tests, t)
 		result.Real = append(result.Real, s.real...)
 	}
 	slices.Sort(result.Real)

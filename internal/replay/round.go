@@ -12,6 +12,7 @@ import (
 	"provenflow/internal/ledger"
 	"provenflow/internal/proxy"
 	"provenflow/internal/suite"
+	"provenflow/internal/tree"
 )
 
 // How long past its recorded delay a call is waited for.
@@ -104,6 +105,9 @@ func (r *round) exit(code int) *Exit {
 func (r *round) prepareAll() error {
 	startup := startupOf(r.set)
 	r.session = learn.NewSession()
+	if r.learning {
+		r.session.Reveal = r.set.Revealing().Text
+	}
 	shared := ledger.Shared{Plumbing: r.set.Plumbing, Protocols: map[string][]string{}}
 	// Skipped tests count too: their variables and destinations may turn up in others.
 	for _, t := range slices.Concat([]*suite.Test{startup, {Mocks: r.set.Background}, {Mocks: r.set.Plumbing}}, r.set.Tests) {
@@ -176,7 +180,7 @@ func (r *round) boot(ctx context.Context, a *app) error {
 	if _, err := a.client(ctx, port); err != nil {
 		return err
 	}
-	r.ledger.End(r.startup.account, r.startup.want, r.startup.want)
+	r.ledger.End(r.startup.account, tree.Node{}, tree.Node{})
 	switch {
 	case r.watching:
 		warmUp, cancel := context.WithTimeout(ctx, time.Second)

@@ -150,4 +150,3 @@ func (r *round) unheard() (mocks []*call.Call) {
 }
 
 func (s *step) behaved() bool { return s.responseRight() && len(s.account.Misses) == 0 }
-

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"time"
 
@@ -24,7 +23,7 @@ const defaultTimeout = 10 * time.Second
 type step struct {
 	*suite.Test
 	account *ledger.Account
-	want    tree.Node
+	noise   compare.Noise
 	real    []string
 	lost    []*call.Call
 	pushes  bool
@@ -55,11 +54,8 @@ func late(owner *suite.Test, mock *call.Call) bool {
 func (r *round) prepare(t *suite.Test, globalNoise compare.Noise) *step {
 	s := &step{Test: t}
 	noise, _ := compare.ParseNoise(t.Noise) // checked when it was read
-	recorded := learn.Recorded{Rules: t.Learned, Noise: slices.Concat(noise, globalNoise), Start: t.Start, Took: t.End.Sub(t.Start)}
-	if t.Name != "" {
-		s.want = t.Response.Tree(t.Request.Method)
-		recorded.Request, recorded.Made = requestTexts(t.Request), []tree.Node{s.want}
-	}
+	recorded := learn.Recorded{Rules: t.Learned, Noise: slices.Concat(noise, globalNoise), Start: t.Start, Took: t.End.Sub(t.Start), Content: s.content}
+	s.noise = recorded.Noise
 	var answerable []*call.Call
 	for _, mock := range t.Mocks {
 		switch {
@@ -71,7 +67,6 @@ func (r *round) prepare(t *suite.Test, globalNoise compare.Noise) *step {
 			s.lost = append(s.lost, mock)
 		case mock.Role != call.Real:
 			answerable, s.pushes = append(answerable, mock), s.pushes || mock.Role == call.Pushed
-			recorded.Made, recorded.Given = append(recorded.Made, mock.Request), append(recorded.Given, mock.Reply)
 			recorded.Took = max(recorded.Took, min(mock.At.Sub(t.Start), t.End.Sub(t.Start)+ledger.LateBound))
 		}
 	}
@@ -80,12 +75,18 @@ func (r *round) prepare(t *suite.Test, globalNoise compare.Noise) *step {
 	return s
 }
 
-func requestTexts(request inbound.Request) tree.Node {
-	texts := []string{request.URL, request.Body}
-	for _, values := range request.Header {
+func (s *step) want() tree.Node { return s.Response.Tree(s.Request.Method) }
+
+func (s *step) content() learn.Content {
+	texts := []string{s.Request.URL, s.Request.Body}
+	for _, values := range s.Request.Header {
 		texts = append(texts, values...)
 	}
-	return tree.Strings(texts)
+	c := learn.Content{Request: tree.Strings(texts), Made: []tree.Node{s.want()}}
+	for _, mock := range s.Mocks {
+		c.Made, c.Replies = append(c.Made, mock.Request), append(c.Replies, mock.Reply)
+	}
+	return c
 }
 
 // offset is how far from the real clock the app's must be for s to start now.
@@ -108,7 +109,9 @@ func (r *round) send(ctx context.Context, s *step, client *inbound.Client) {
 		r.ledger.End(s.account, tree.Node{}, tree.Node{})
 		return
 	}
-	if s.diffs = r.ledger.End(s.account, s.want, response.Tree(s.Request.Method)); len(s.diffs) > 0 {
+	response.Header = s.AsRecorded(response.Header)
+	got := response.Tree(s.Request.Method)
+	if s.diffs = r.check(s, got, r.ledger.End(s.account, s.want(), got)); len(s.diffs) > 0 {
 		s.response = &response
 	}
 }
@@ -121,13 +124,7 @@ func (r *round) exchange(ctx context.Context, s *step, client *inbound.Client) (
 	if timeout == 0 {
 		timeout = defaultTimeout + 2*s.End.Sub(s.Start).Round(time.Second)
 	}
-	request := s.Request
-	request.URL, request.Body, request.Header = r.ledger.Send(request.URL), r.ledger.Send(request.Body), make(http.Header, len(request.Header))
-	for name, values := range s.Request.Header {
-		for _, value := range values {
-			request.Header[name] = append(request.Header[name], r.ledger.Send(value))
-		}
-	}
+	request := s.Request.Rewrite(r.ledger.Send)
 	timed, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	response, err := client.Do(timed, request, s.Response)

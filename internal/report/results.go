@@ -102,7 +102,7 @@ func (r Reports) Results(run string) (*Results, error) {
 		return nil, fmt.Errorf("%s holds no gate run named %q: the latest is %s", r, run, runs[0])
 	}
 	path := filepath.Join(r.Path(runs[at]), resultsFile)
-	data, err := os.ReadFile(path)
+	data, err := r.read(filepath.Join(runs[at], resultsFile))
 	if err != nil {
 		return nil, err
 	}

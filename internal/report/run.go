@@ -1,6 +1,7 @@
 package report
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -22,6 +23,8 @@ const (
 type Run struct {
 	Dir     string
 	Started time.Time
+	// Censor takes the secrets out of the output when it is shown, and when the run ends and all are known.
+	Censor func(string) string
 
 	mu     sync.Mutex
 	log    *os.File
@@ -31,7 +34,7 @@ type Run struct {
 
 func openRun(dir string) (*Run, error) {
 	log, err := os.OpenFile(filepath.Join(dir, "app.log"), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	return &Run{Dir: dir, Started: time.Now().UTC().Truncate(time.Second), log: log}, err
+	return &Run{Dir: dir, Censor: strings.Clone, Started: time.Now().UTC().Truncate(time.Second), log: log}, err
 }
 
 // Write never fails: a log that cannot be kept must not stop the app.
@@ -63,7 +66,11 @@ func (r *Run) LogPath() string { return r.log.Name() }
 func (r *Run) Tail() []string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	lines := strings.FieldsFunc(string(r.tail), func(c rune) bool { return c == '\n' || c == '\r' })
+	tail := string(r.tail)
+	if len(tail) >= tailBytes { // its first line may start in the middle of a secret
+		_, tail, _ = strings.Cut(tail, "\n")
+	}
+	lines := strings.FieldsFunc(r.Censor(tail), func(c rune) bool { return c == '\n' || c == '\r' })
 	return lines[max(0, len(lines)-tailLines):]
 }
 
@@ -76,4 +83,11 @@ func (r *Run) SaveCase(set string, rounds judge.Case) error {
 }
 
 // Close ends the log.
-func (r *Run) Close() error { return r.log.Close() }
+func (r *Run) Close() error {
+	err := r.log.Close()
+	output, readErr := os.ReadFile(r.LogPath())
+	if censored := r.Censor(string(output)); censored != string(output) {
+		readErr = os.WriteFile(r.LogPath(), []byte(censored), 0o600) // a write that fails leaves less, never a secret
+	}
+	return errors.Join(err, readErr)
+}

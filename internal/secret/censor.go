@@ -22,10 +22,17 @@ type Censor struct {
 func NewCensor(fields, environment []string) *Censor {
 	f := NewFinder(fields)
 	f.standIn = func(value string) string { return strings.Repeat("*", len(value)) }
-	f.Environment(environment)
-	keeper := NewFinder(fields)
-	keeper.Environment(environment)
-	return &Censor{finder: f, keeper: keeper}
+	c := &Censor{finder: f, keeper: NewFinder(fields)}
+	c.Environment(environment)
+	return c
+}
+
+// Environment adds the credentials in another environment.
+func (c *Censor) Environment(variables []string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.finder.Environment(variables)
+	c.keeper.Environment(variables)
 }
 
 // Know adds a set's real values.

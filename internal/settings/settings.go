@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -31,6 +30,9 @@ type Settings struct {
 		Real     proxy.Real `yaml:"real"`
 		Registry string     `yaml:"registry"`
 	} `yaml:"mock"`
+	Secrets struct {
+		Fields []string `yaml:"fields"`
+	} `yaml:"secrets"`
 	Test struct {
 		GlobalNoise struct {
 			Global noiseByPart            `yaml:"global"`
@@ -51,7 +53,7 @@ type noiseByPart map[string]map[string][]string
 // Load reads a project's settings, which are zero if there is no file.
 func Load(project string) (*Settings, error) {
 	s := &Settings{Path: filepath.Join(project, FileName)}
-	data, err := os.ReadFile(s.Path)
+	data, err := suite.ReadOutside(s.Path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return s, nil
 	} else if err != nil {
@@ -71,6 +73,9 @@ func (s *Settings) parse(data []byte) error {
 	}
 	if err := suite.DecodeYAML(data, &document); err == nil && len(document.Content) > 0 {
 		s.warn("", document.Content[0])
+	}
+	if s.Test.APITimeout < 0 {
+		return errors.New("test.apiTimeout is negative: write a number of seconds")
 	}
 	if err := s.Mock.Real.Check(); err != nil {
 		return err
@@ -107,6 +112,11 @@ func (s *Settings) APITimeout() time.Duration {
 
 // Remember saves the command and container name where the file has none, keeping all else that it holds.
 func (s *Settings) Remember(command, container string) error {
+	now, err := Load(filepath.Dir(s.Path)) // it may have been edited since it was read
+	if err != nil {
+		return err
+	}
+	s.Command, s.ContainerName = now.Command, now.ContainerName
 	missing := map[string]string{}
 	if s.Command == "" {
 		s.Command, missing["command"] = command, command
@@ -117,7 +127,7 @@ func (s *Settings) Remember(command, container string) error {
 	if len(missing) == 0 {
 		return nil
 	}
-	data, err := os.ReadFile(s.Path)
+	data, err := suite.ReadOutside(s.Path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}

@@ -13,6 +13,8 @@ type Replaying struct {
 	Destination string
 	TLS         TLS
 	Book        call.Book
+	// Clues, if set, lists the settings of an app that is not our descendant; see mongo.Clues.
+	Clues func(inMemory bool) []string
 }
 
 // StartTLS is called when the app's next bytes are a TLS hello. It replaces App

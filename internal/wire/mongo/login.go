@@ -50,6 +50,7 @@ type credential struct{ mechanism, user, password string }
 
 // scram is the server's side of RFC 5802, on one connection.
 type scram struct {
+	clues func(inMemory bool) []string
 	credential
 	transcript string
 }
@@ -88,7 +89,7 @@ func (s *scram) challenge(mechanism, clientFirst string) string {
 func (s *scram) sign(clientFinal string) (serverFinal string, err error) {
 	withoutProof, proof, _ := strings.Cut(clientFinal, ",p=")
 	transcript := s.transcript + "," + withoutProof
-	for s.password = range passwords() {
+	for s.password = range passwords(s.clues) {
 		if key := s.key(); s.proof(key, transcript) == proof {
 			accepted.Store(s.password, true)
 			return "v=" + base64.StdEncoding.EncodeToString(s.mac(s.mac(key, "Server Key"), transcript)), nil

@@ -27,11 +27,13 @@ var accepted sync.Map
 
 // passwords yields what may be the app's password, the cheapest to find first: from our
 // own variables and arguments, which the app inherits, and then from the app's processes.
-func passwords() iter.Seq[string] {
+func passwords(clues func(inMemory bool) []string) iter.Seq[string] {
+	if clues == nil {
+		clues = Clues
+	}
 	return func(yield func(string) bool) {
 		own := slices.Concat(os.Environ(), os.Args)
-		app := sync.OnceValue(func() []string { return descendants(strconv.Itoa(os.Getpid())) })
-		settings := sync.OnceValue(func() []string { return append(gather(app(), settingsOf), own...) })
+		settings := sync.OnceValue(func() []string { return append(clues(false), own...) })
 		seen := map[string]bool{}
 		for _, source := range []func() []string{
 			func() (known []string) {
@@ -42,7 +44,7 @@ func passwords() iter.Seq[string] {
 			},
 			func() []string { return likely(own) },
 			func() []string { return likely(settings()) },
-			func() []string { return likely(gather(app(), connectionStrings)) },
+			func() []string { return likely(clues(true)) },
 			func() []string { return values(settings()) },
 		} {
 			for _, password := range source() {
@@ -53,6 +55,15 @@ func passwords() iter.Seq[string] {
 			}
 		}
 	}
+}
+
+// Clues returns the settings of this process's descendants, or the connection strings in their memory.
+func Clues(inMemory bool) []string {
+	from := settingsOf
+	if inMemory {
+		from = connectionStrings
+	}
+	return gather(descendants(strconv.Itoa(os.Getpid())), from)
 }
 
 // likely returns the passwords in connection strings, and the values of settings that are named like one.

@@ -1,0 +1,118 @@
+package flow
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"provenflow/internal/httpmsg"
+	"provenflow/internal/learn"
+	"provenflow/internal/proxy"
+	"provenflow/internal/replay"
+	"provenflow/internal/secret"
+	"provenflow/internal/shape"
+	"provenflow/internal/suite"
+	"provenflow/internal/tree"
+)
+
+// maxChanges is how many fields of one test are printed.
+const maxChanges = 50
+
+// reader flattens the tests of one set. A generated value reads as {}, or as
+// its form, so that a new recording differs only in what is really new.
+type reader struct {
+	variables *learn.Session
+	censor    *secret.Censor
+}
+
+func (p *Project) readerOf(set *suite.Set) reader {
+	r := reader{learn.NewSession(), p.censorOf(set)}
+	r.variables.Declare(set.StartupLearned)
+	for _, t := range set.Tests {
+		r.variables.Declare(t.Learned)
+	}
+	return r
+}
+
+// changes lists how a test of a set differs from what it was before an edit.
+func (p *Project) changes(set *suite.Set, was, is *suite.Test) []string {
+	r := p.readerOf(set)
+	r.variables.Declare(was.Learned)
+	return changedFields(r.fields(was), r.fields(is))
+}
+
+func changedFields(before, after map[string]string) (lines []string) {
+	for _, path := range keysOf(before, after) {
+		// A call that came or went is one line.
+		if call, _, inside := strings.Cut(path, inCall); before[path] == after[path] || inside && before[call] != after[call] {
+			continue
+		}
+		was, is := before[path], after[path]
+		if path = cut(path, maxValue); was == "" {
+			lines = append(lines, fmt.Sprintf("  + %s: %s", path, cut(is, maxValue)))
+		} else if is == "" {
+			lines = append(lines, fmt.Sprintf("  - %s: %s", path, cut(was, maxValue)))
+		} else {
+			was, is = aroundDifference(tree.Num(was), tree.Num(is)) // a number is printed as it is
+			lines = append(lines, fmt.Sprintf("  ~ %s: %s → %s", path, was, is))
+		}
+	}
+	if len(lines) > maxChanges {
+		lines = append(lines[:maxChanges], fmt.Sprintf("  and %d more fields", len(lines)-maxChanges))
+	}
+	return lines
+}
+
+func keysOf[V any](a, b map[string]V) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b)))))
+}
+
+// fields gives each value of a test by path. A call goes by its label, since mocks are renumbered.
+func (r reader) fields(t *suite.Test) map[string]string {
+	fields := map[string]string{}
+	add := func(prefix, in string, n tree.Node) {
+		for path, leaf := range shape.Leaves("", n) {
+			if path != "header.Date" && path != "header.Content-Length" && (path != "header" || leaf.Text != "") {
+				fields[prefix+r.censor.Text(r.variables.Blank(path))] = r.value(t, in, path, leaf)
+			}
+		}
+	}
+	if t.Name != "" {
+		add("", "", t.Response.Tree(t.Request.Method))
+		_, target, _ := strings.Cut(strings.TrimPrefix(t.Request.URL, "http://"), "/")
+		add("request ", "request", tree.Obj(tree.Str(t.Request.Method+" /"+target).As("url"),
+			httpmsg.HeaderTree(httpmsg.EndToEnd(t.Request.Header)).As("header"), tree.Str(t.Request.Body).OmitEmpty().As("body")))
+	}
+	for path, patterns := range t.Noise {
+		fields["noise "+path] = strings.TrimSpace("not compared " + strings.Join(patterns, " "))
+	}
+	made := map[string]int{}
+	for _, mock := range t.Mocks {
+		blanked := *mock
+		blanked.Request = mock.Request.Rewrite(r.variables.Blank)
+		name := "call " + r.censor.Text(describe(replay.Call{Protocol: mock.Protocol, Label: proxy.Label(&blanked)}))
+		if made[name]++; made[name] > 1 {
+			name += fmt.Sprint(" #", made[name])
+		}
+		fields[name] = wholeCall
+		add(name+inCall, mock.Name, r.censor.Request(mock.Protocol, mock.Request))
+		add(name+inCall+"reply ", "reply", mock.Reply)
+	}
+	return fields
+}
+
+const (
+	wholeCall = "recorded"
+	inCall    = " › "
+)
+
+func (r reader) value(t *suite.Test, in, path string, leaf tree.Node) string {
+	for _, rule := range t.Learned {
+		if rule.In == in && rule.At == path && len(learn.Variables([]learn.Rule{rule})) == 0 {
+			leaf.Text = strings.Replace(leaf.Text, rule.Value, "{"+string(rule.Form)+"}", 1)
+		}
+	}
+	leaf.Text = r.variables.Blank(leaf.Text)
+	return r.censor.Field(path, leaf).String()
+}

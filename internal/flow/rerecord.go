@@ -1,0 +1,233 @@
+package flow
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"provenflow/gate"
+	"provenflow/internal/record"
+	"provenflow/internal/replay"
+	"provenflow/internal/suite"
+	"provenflow/verdicts"
+)
+
+func (opts RecordOptions) checkUpdate(proven bool) error {
+	switch {
+	case opts.From == "" && (len(opts.Tests) > 0 || opts.AllowErrors):
+		return Usagef("test names and --allow-errors go with --from SET")
+	case opts.From != "" && (opts.Smart || opts.Name != ""):
+		return Usagef("--from records a set again in its place, so it does not go with --smart or --metadata")
+	case (opts.From != "" || opts.Smart) && (opts.Resume || opts.NoJudging || !proven):
+		return Usagef("--from and --smart replace only what they have judged, so they need KEPLOY_PROVEN=1, and neither --resume nor --disableAutoReplay")
+	}
+	return nil
+}
+
+// recordAgain is record --from.
+func (s *session) recordAgain(ctx context.Context, opts RecordOptions) (int, error) {
+	old, err := s.loadFinished(opts.From, s.Suite.Load)
+	if err != nil {
+		return ExitRed, err
+	}
+	var wanted map[string]bool
+	if opts.resend, wanted, err = s.planResend(opts); err != nil {
+		return ExitRed, err
+	}
+	s.Out.Printf("Sending %s of %s again, to the app with its live dependencies.", gate.Count(len(opts.resend.Tests), "request"), old.Name)
+	summary, err := s.capture(opts)
+	if summary.Exited {
+		s.Out.Print(s.appOutput()...)
+		err = errors.Join(err, fmt.Errorf("the app exited with code %d", summary.ExitCode))
+	} else if err = errors.Join(err, summary.Unsent); err == nil {
+		err = s.replace(ctx, old, summary.Set, wanted, opts)
+	}
+	if summary.Set != "" && !errors.Is(err, errHalfWritten) {
+		err = errors.Join(err, s.Suite.Remove(summary.Set))
+	}
+	if errors.Is(err, errHalfWritten) {
+		return ExitRed, fmt.Errorf("%w; the new recording is whole in %s", err, s.Suite.Path(summary.Set))
+	} else if err != nil {
+		s.Out.Printf("NOT REPLACED  %s is as it was: %v", old.Name, err)
+		return s.endRecording(ExitRed, old.Name+" was not recorded again")
+	}
+	return s.endRecording(ExitGood)
+}
+
+// planResend chooses the named tests, or all, with those that make their ids and tokens.
+func (s *session) planResend(opts RecordOptions) (resend *record.Resend, wanted map[string]bool, err error) {
+	set, err := s.Suite.Load(opts.From)
+	if err != nil {
+		return nil, nil, err
+	}
+	set.RevealAll()
+	s.censor.Know(set.Secrets)
+	names := slices.Sorted(maps.Keys(hashesOf(set)))
+	if wanted = nameSet(names); len(opts.Tests) > 0 {
+		wanted = map[string]bool{}
+	}
+	for _, name := range opts.Tests {
+		name = strings.TrimPrefix(name, set.Name+"/")
+		wanted[name], err = true, errors.Join(err, mustBeOneOf("test in "+set.Name, name, names))
+	}
+	unsent := &thinning{set: set, drop: map[string]string{}, needed: map[string]string{}}
+	for _, name := range names {
+		if !wanted[name] {
+			unsent.drop[name] = name
+		}
+	}
+	unsent.keepSources()
+	resend = &record.Resend{Set: set, Tests: unsent.without().Tests, Delay: s.app.Delay, Timeout: s.app.APITimeout}
+	if i := slices.IndexFunc(resend.Tests, func(t *suite.Test) bool { return t.Lost != "" }); i >= 0 {
+		err = errors.Join(err, fmt.Errorf("%s/%s cannot be sent again (%s): delete it, or name the other tests", set.Name, resend.Tests[i].Name, resend.Tests[i].Lost))
+	} else if len(names) == 0 {
+		err = fmt.Errorf("%s has no test to send", set.Name)
+	}
+	return resend, wanted, err
+}
+
+// replace puts the wanted tests of a new recording in the place of the old ones.
+func (s *session) replace(ctx context.Context, old *suite.Set, name string, wanted map[string]bool, opts RecordOptions) error {
+	fresh, err := s.Suite.Finish(name)
+	if err != nil {
+		return err
+	}
+	// The app may have had requests from others too, such as health checks.
+	replaces, rest := map[string]*suite.Test{}, fresh.Tests
+	var broken []string
+	quarantined := s.quarantined(old)
+	for _, was := range opts.resend.Tests {
+		at := slices.IndexFunc(rest, func(t *suite.Test) bool { return sameRequest(t, was) })
+		if at < 0 {
+			return fmt.Errorf("the new recording lacks %s, and a set may not lose a test", was.Name)
+		}
+		is := rest[at]
+		if rest = rest[at+1:]; wanted[was.Name] {
+			replaces[is.Name] = old.Test(was.Name)
+		}
+		if status := is.Response.Status; status != was.Response.Status {
+			s.Out.Printf("STATUS  %s/%s: %d → %d", old.Name, was.Name, was.Response.Status, status)
+			if (status >= 400 || status == 0) && !quarantined[was.Name] && !opts.AllowErrors {
+				broken = append(broken, was.Name)
+			}
+		}
+	}
+	if len(broken) > 0 {
+		return fmt.Errorf("%s now got an error, the first being %s: give the dependencies the data that they had at the first recording or, if the errors are intended, add --allow-errors", gate.Count(len(broken), "test"), broken[0])
+	}
+	if err := s.learnFresh(ctx, fresh, old.Name, replaces); err != nil {
+		return err
+	}
+	tests := slices.DeleteFunc(slices.Clone(fresh.Tests), func(t *suite.Test) bool { return replaces[t.Name] == nil })
+	err = s.graft(ctx, old, old.Graft(fresh, tests, replaces), opts.ConfirmRounds)
+	if err == nil {
+		s.Out.Printf("REPLACED  %s of %s; review the change → %s", gate.Count(len(tests), "test"), old.Name, s.Shell.Keploy("diff"))
+	} else if len(tests) < len(old.Tests) && errors.Is(err, errWouldFail) {
+		err = fmt.Errorf("%w; if the tests share state in the app, record all of them again → %s", err, s.Shell.Command(s.args, "record", "--from", old.Name))
+	}
+	return err
+}
+
+// sameRequest allows for ids that have changed, which may read as words.
+func sameRequest(a, b *suite.Test) bool {
+	return a.Request.Method == b.Request.Method && a.Request.Header.Get("User-Agent") == b.Request.Header.Get("User-Agent") &&
+		strings.Count(endpointOf(a), "/") == strings.Count(endpointOf(b), "/")
+}
+
+// learnFresh is the full round of a new recording, whose tests first take the noise of those they replace.
+func (s *session) learnFresh(ctx context.Context, fresh *suite.Set, into string, replaces map[string]*suite.Test) error {
+	var noisy []*suite.Test
+	for _, t := range fresh.Tests {
+		if old := replaces[t.Name]; old != nil {
+			noisy = append(noisy, t)
+			for _, path := range t.TakeNoise(old) {
+				s.warn(fmt.Sprintf("%s no longer makes the call of its noise %s, which is dropped", old.Name, path))
+			}
+		}
+	}
+	if err := fresh.SaveTests(noisy); err != nil {
+		return err
+	}
+	opts := s.replayOptions(fresh, "full round", nil)
+	opts.Noise = s.Settings.Noise(cmp.Or(into, fresh.Name))
+	if err := replay.Learn(ctx, fresh, opts).Stopped; err != nil {
+		s.Out.Print(s.appOutput()...)
+		return fmt.Errorf("the new recording could not be replayed: %w", err)
+	}
+	return nil
+}
+
+var (
+	errWouldFail   = errors.New("would no longer pass")
+	errHalfWritten = errors.New("the set could not be written whole")
+)
+
+// graft judges a draft and writes it, unless a test that runs in the old set would be lost or would start to fail.
+func (s *session) graft(ctx context.Context, old *suite.Set, draft *suite.Draft, rounds int) error {
+	before, err := s.readList(old.Name)
+	if err != nil {
+		return err
+	}
+	quarantined, grafted := s.quarantined(old), map[string]bool{}
+	skip := maps.Clone(quarantined)
+	for _, t := range draft.Grafted {
+		// What a person quarantined stays so. The judge's own entries were about the old recording.
+		if grafted[t.Name] = true; before.Entries[t.Name].By != verdicts.ByQuarantine {
+			delete(skip, t.Name)
+		}
+	}
+	full := replay.Run(ctx, draft.Set, s.replayOptions(draft.Set, "with the new recording", skip))
+	c, err := s.confirm(ctx, draft.Set, full, roundOf(full), rounds, skip)
+	v := c.Judge()
+	switch {
+	case err != nil:
+		return err
+	case v.NotJudged != "":
+		return errors.New(v.NotJudged)
+	case v.Red || v.SetFailed != nil:
+		s.Out.Print(explainUnowned(old.Name, full)...)
+		return fmt.Errorf("the calls outside any test %w", errWouldFail)
+	}
+	var failedBefore []string
+	if slices.ContainsFunc(old.Tests, func(t *suite.Test) bool { _, fails := v.Quarantined[t.Name]; return fails && !grafted[t.Name] }) {
+		if failedBefore, err = s.failing(ctx, old, "as it is", quarantined); err != nil {
+			return err
+		}
+	}
+	for _, outcome := range full.Tests {
+		name := outcome.Name
+		if entry, fails := v.Quarantined[name]; fails && old.Test(name) != nil && !quarantined[name] && (grafted[name] || !slices.Contains(failedBefore, name)) {
+			if !outcome.Passed() {
+				s.Out.Print(explain(old.Name+"/"+name, outcome)...)
+			}
+			return fmt.Errorf("%s %w (%s)", name, errWouldFail, entry)
+		}
+	}
+	if err := errors.Join(ctx.Err(), s.unchanged(old)); err != nil {
+		return err
+	}
+	if err = s.commit(draft); err == nil {
+		err = s.writeVerdict(draft.Set, v, before, func(list verdicts.List) { s.relist(list, old, draft, v.Quarantined, skip) })
+	}
+	if err != nil {
+		return fmt.Errorf("%w: %w", errHalfWritten, err)
+	}
+	return nil
+}
+
+// relist brings the entries of grafted tests up to date.
+func (s *session) relist(list verdicts.List, old *suite.Set, draft *suite.Draft, judged map[string]verdicts.Entry, kept map[string]bool) {
+	for _, t := range draft.Grafted {
+		if entry, fails := judged[t.Name]; kept[t.Name] {
+			list.Move(t.Name, old.Test(t.Name).Hash, t.Hash)
+		} else if fails {
+			list.Entries[t.Name] = s.stamp(entry, verdicts.ByRecord, t.Hash)
+		} else {
+			delete(list.Entries, t.Name)
+		}
+	}
+}

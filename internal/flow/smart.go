@@ -1,0 +1,143 @@
+package flow
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"provenflow/internal/shape"
+	"provenflow/internal/suite"
+)
+
+// smartTarget is the set that record --smart adds to: the named one, or the last. With one, the
+// recording itself takes the next number.
+func (p *Project) smartTarget(opts *RecordOptions) (*suite.Set, error) {
+	name := opts.Name
+	all, err := p.Suite.SetNames()
+	if name == "" && len(all) > 0 {
+		name = all[len(all)-1]
+	}
+	if err != nil || !opts.Smart || !slices.Contains(all, name) {
+		return nil, err
+	}
+	opts.Name = ""
+	return p.loadFinished(name, p.Suite.Load)
+}
+
+// keepSmart keeps one test of each shape from a new recording, and moves those into target, if there is one.
+func (s *session) keepSmart(ctx context.Context, name string, target *suite.Set, rounds int) (int, error) {
+	th, err := s.thinFresh(ctx, name, target)
+	if err != nil {
+		s.notJudged(name, err.Error())
+		return s.endRecording(ExitRed, name+": "+err.Error())
+	}
+	if target != nil {
+		switch err := s.mergeSmart(ctx, th, target, rounds); {
+		case err == nil:
+			if err := s.Suite.Remove(name); err != nil {
+				return ExitRed, err
+			}
+			return s.endRecording(ExitGood)
+		case errors.Is(err, errHalfWritten):
+			return ExitRed, fmt.Errorf("%w; the new recording is whole in %s", err, s.Suite.Path(name))
+		default:
+			s.Out.Printf("NOT REPLACED  %s is as it was, and the recording stays a set of its own: %v", target.Name, err)
+		}
+	}
+	draft := th.without()
+	draft.Grafted = withRefs(draft.Tests)
+	if err := s.commit(draft); err != nil {
+		return ExitRed, err
+	}
+	s.Out.Print(th.lines("SKIPPED")...)
+	return s.judgeRecorded(ctx, []string{name}, rounds)
+}
+
+func withRefs(tests []*suite.Test) []*suite.Test {
+	for _, t := range tests {
+		t.SchemaRef = shape.Ref(t.Exchange)
+	}
+	return tests
+}
+
+func (s *session) thinFresh(ctx context.Context, name string, target *suite.Set) (*thinning, error) {
+	fresh, err := s.Suite.Finish(name)
+	if err != nil {
+		return nil, err
+	}
+	into, twins := name, map[string]*suite.Test{}
+	if target != nil {
+		into, twins = target.Name, twinsOf(fresh.Tests, target)
+	}
+	if err := s.learnFresh(ctx, fresh, into, twins); err != nil {
+		return nil, err
+	}
+	// A shape is better kept by a test that replays.
+	failing, err := s.failing(ctx, fresh, "as it is", nil)
+	if err != nil {
+		return nil, err
+	}
+	seen := map[string]string{}
+	thin(fresh, nameSet(failing), seen)
+	th := thin(fresh, nil, seen)
+	return th, s.keepState(ctx, th, nil)
+}
+
+// twinsOf pairs tests, by name, with those of a set that have their shape, in order.
+func twinsOf(tests []*suite.Test, set *suite.Set) map[string]*suite.Test {
+	byRef, twins := map[string][]*suite.Test{}, map[string]*suite.Test{}
+	for _, t := range set.Tests {
+		ref := shape.Ref(t.Exchange)
+		byRef[ref] = append(byRef[ref], t)
+	}
+	for _, t := range tests {
+		if ref := shape.Ref(t.Exchange); len(byRef[ref]) > 0 {
+			twins[t.Name], byRef[ref] = byRef[ref][0], byRef[ref][1:]
+		}
+	}
+	return twins
+}
+
+func (s *session) mergeSmart(ctx context.Context, fresh *thinning, target *suite.Set, rounds int) error {
+	th := &thinning{fresh.set, maps.Clone(fresh.drop), maps.Clone(fresh.needed)}
+	twins := twinsOf(th.without().Tests, target)
+	leaving := &thinning{target, map[string]string{}, map[string]string{}}
+	for name, twin := range twins {
+		leaving.drop[twin.Name] = name
+	}
+	leaving.keepSources()
+	for name, twin := range twins {
+		if leaving.needed[twin.Name] != "" {
+			th.drop[name] = target.Name + "/" + twin.Name
+			delete(twins, name)
+		}
+	}
+	th.keepSources()
+	tests := withRefs(th.without().Tests)
+	for _, t := range tests {
+		if twin := twins[t.Name]; twin != nil {
+			t.TakeNoise(twin)
+		}
+	}
+	draft := target.Graft(th.set, tests, twins)
+	if len(tests) > 0 {
+		if err := s.graft(ctx, target, draft, rounds); err != nil {
+			return err
+		}
+	}
+	for _, t := range th.set.Tests {
+		if th.drop[t.Name] != "" {
+			s.Out.Printf("SKIPPED  %s, status %d: its shape is kept already", endpointOf(t), t.Response.Status)
+		}
+	}
+	for _, t := range draft.Grafted {
+		label := "ADDED"
+		if target.Test(t.Name) != nil {
+			label = "REPLACED"
+		}
+		s.Out.Printf("%s  %s/%s", label, target.Name, t.Name)
+	}
+	return nil
+}

@@ -1,0 +1,74 @@
+package shape
+
+import (
+	"net/url"
+	"regexp"
+	"strings"
+
+	"provenflow/internal/inbound"
+	"provenflow/internal/tree"
+	"provenflow/urlshape"
+)
+
+// ID is a value that names one thing of a sort, as 7 does in /orders/7 and in order_id.
+// A row number has no form to be told by, so only its place says what it is.
+type ID struct{ Of, Value string }
+
+var (
+	idName  = regexp.MustCompile(`^(\w+?)(?:_id|Id|ID)$`)
+	idField = regexp.MustCompile(`((?:"|\b)(\w+?)(?:_id|Id|ID)(?:"\s*:\s*"?|=))([\w-]+)`)
+)
+
+// sortOf spells orders, order and Order alike, as it does categories and category.
+func sortOf(name string) string {
+	return strings.TrimRight(strings.NewReplacer("_", "", "-", "").Replace(strings.ToLower(name)), "siey")
+}
+
+// IDs returns, by path, the ids in the body of a response to target: fields such as order_id,
+// and id itself, which is of its parent or else of the last word in target's path.
+func IDs(target, body string) map[string]ID {
+	var collection string
+	if parsed, err := url.Parse(target); err == nil {
+		for segment := range strings.SplitSeq(parsed.Path, "/") {
+			if segment != "" && urlshape.Segment(segment) != urlshape.Value {
+				collection = segment
+			}
+		}
+	}
+	ids := map[string]ID{}
+	for path, leaf := range Leaves("", tree.Str(body)) {
+		parent := strings.TrimSuffix(strings.TrimSuffix(path, leaf.Key), ".")
+		switch named := idName.FindStringSubmatch(leaf.Key); {
+		case leaf.Text == "" || strings.Contains(path, "["): // a list may hold other things next time
+		case named != nil:
+			ids[path] = ID{sortOf(named[1]), leaf.Text}
+		case !strings.EqualFold(strings.TrimPrefix(leaf.Key, "_"), "id"):
+		case parent == "" || parent == "data" || parent == "result":
+			ids[path] = ID{sortOf(collection), leaf.Text}
+		default:
+			ids[path] = ID{sortOf(parent[strings.LastIndex(parent, ".")+1:]), leaf.Text}
+		}
+	}
+	return ids
+}
+
+// RewriteIDs passes through change each path segment, as an id of the one before it, and each field such as order_id.
+func RewriteIDs(request inbound.Request, change func(ID) string) inbound.Request {
+	inFields := func(text string) string {
+		return idField.ReplaceAllStringFunc(text, func(field string) string {
+			parts := idField.FindStringSubmatch(field)
+			return parts[1] + change(ID{sortOf(parts[2]), parts[3]})
+		})
+	}
+	path, query, hasQuery := strings.Cut(request.URL, "?")
+	segments := strings.Split(path, "/")
+	const first = 3 // after http://HOST/
+	for i := len(segments) - 1; i > first; i-- {
+		segments[i] = change(ID{sortOf(segments[i-1]), segments[i]})
+	}
+	if request.URL = strings.Join(segments, "/"); hasQuery {
+		request.URL += "?" + inFields(query)
+	}
+	request.Body = inFields(request.Body)
+	return request
+}

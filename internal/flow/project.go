@@ -83,7 +83,7 @@ type App struct {
 // resolve fills in an App from the settings, and warns of what they cannot give.
 func (p *Project) resolve(app App) (App, error) {
 	s := p.Settings
-	if app.Command == "" {
+	if app.Command == "" || app.Command == s.Command {
 		app.Command, app.Container = s.Command, cmp.Or(app.Container, s.ContainerName)
 	}
 	app.HealthURL, app.APITimeout = cmp.Or(app.HealthURL, s.Test.HealthURL), cmp.Or(app.APITimeout, s.APITimeout())

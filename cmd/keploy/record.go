@@ -17,6 +17,7 @@ var recordCommand = &command{
 		opts := flow.RecordOptions{AppOutput: os.Stderr}
 		appFlags(flags, &opts.App)
 		metadata := flags.StringToString("metadata", nil, "`name=NAME` names the new set (default: test-set-N)")
+		flags.Lookup("metadata").DefValue = "" // or the help shows []
 		flags.BoolVar(&opts.NoJudging, "disableAutoReplay", false, "record without judging")
 		flags.Var((*seconds)(&opts.Delay), "auto-replay-delay", "wait this long, once the app listens, before each round")
 		flags.StringVar(&opts.HealthURL, "auto-replay-health-url", "", "wait for a 2xx from this `URL` before each round")

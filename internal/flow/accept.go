@@ -107,7 +107,7 @@ func (p *Project) lastResponses(targets []string) (work []*acceptance, err error
 		if date := t.Response.Header["Date"]; date != nil && response.Header["Date"] != nil {
 			response.Header["Date"] = date // it is noise, and would only fill the git diff
 		}
-		expect(t, response)
+		expect(t, a.set.AsLoaded(response))
 	}
 	for _, a := range work {
 		for i, t := range a.tests {

@@ -39,6 +39,10 @@ func (t *tally) play(ctx context.Context, set *suite.Set, all bool) {
 		t.annotate(set, nil)
 		return
 	}
+	if !set.Config.Judged && len(set.Secrets) > 0 {
+		t.warn(set.Name + " runs with its real secrets, which a clone lacks: only judging shows whether stand-ins do")
+		set.RevealAll()
+	}
 	result := replay.Run(ctx, set, t.replayOptions(set, "the gate", skip))
 	t.note(result.Notes, result.Real)
 	for _, test := range result.Tests {

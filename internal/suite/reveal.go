@@ -117,6 +117,11 @@ func (set *Set) SetNeeds(secrets []secret.Secret) error {
 	return err
 }
 
+// AsLoaded gives a response that holds stand-ins the real values that the set's tests hold.
+func (set *Set) AsLoaded(response inbound.Response) inbound.Response {
+	return secret.Revealing(set.revealed, set.suite.SecretFields).Exchange(inbound.Exchange{Response: response}).Response
+}
+
 func (set *Set) hiding() *secret.Swap { return secret.Hiding(set.revealed, set.suite.SecretFields) }
 
 // hidden returns tests as their files hold them.

@@ -16,7 +16,7 @@ import (
 
 var commands = []*command{recordCommand, testCommand, mergeCommand, statusCommand, reportCommand, quarantineCommand,
 	acceptCommand, noiseCommand, dedupCommand, diffCommand, newConfigCommand, compileConfigCommand,
-	uploadCommand, downloadCommand, patchCommand, pruneCommand, secretsCommand, versionCommand}
+	uploadCommand, downloadCommand, patchCommand, pruneCommand, secretsCommand, mcpCommand, skillCommand, versionCommand}
 
 func main() {
 	tap.Main()

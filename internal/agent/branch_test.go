@@ -18,7 +18,7 @@ func TestWhereWritesAreRefused(t *testing.T) {
 		{"the configured default", trunk + "git branch change; git config init.defaultBranch trunk", "trunk is the default"},
 		{"the remote's default", clone + "git branch change", "trunk is the default"},
 		{"a branch of a clone, ending like the default", clone + "git switch -c my/trunk", ""},
-		{"a tag of the same name does not hide the branch", "git init -b main; git commit --allow-empty -m first; git tag main; git branch other", "main is the default"},
+		{"a tag of the same name does not hide the branch", "git init -b main; git commit --allow-empty -m first; git branch other; git tag main", "main is the default"},
 		{"detached", trunk + "git switch --detach", "detached"},
 	} {
 		t.Run(c.why, func(t *testing.T) {

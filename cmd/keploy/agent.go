@@ -1,0 +1,35 @@
+package main
+
+import (
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/spf13/pflag"
+
+	"provenflow/internal/agent"
+	"provenflow/internal/flow"
+)
+
+var mcpCommand = &command{
+	name:    "mcp",
+	summary: "serve these operations to a coding agent, over MCP on stdio",
+	example: "KEPLOY_PROVEN=1 keploy mcp",
+	setUp: func(*pflag.FlagSet) action {
+		return func(p *flow.Project, _ []string) (int, error) {
+			ctx := onSignals(1)[0]
+			err := agent.Serve(ctx, p.Options, &mcp.StdioTransport{})
+			if ctx.Err() != nil {
+				err = nil
+			}
+			return exitCode(ctx, flow.ExitGood), err
+		}
+	},
+}
+
+var skillCommand = &command{
+	name:    "skill install",
+	summary: "write a coding agent's MCP config and skill in this folder",
+	example: "KEPLOY_PROVEN=1 keploy skill install --agent cursor",
+	setUp: func(flags *pflag.FlagSet) action {
+		name := flags.String("agent", "claude", "`name` of the agent: claude (Claude Code) or cursor")
+		return func(p *flow.Project, _ []string) (int, error) { return flow.ExitGood, agent.Install(p, *name) }
+	},
+}

@@ -24,6 +24,7 @@ func TestAnAssetIsInItsTestsHashWhereverItLies(t *testing.T) {
 func TestAWorkingCopyAsEditorsSaveIt(t *testing.T) {
 	for why, change := range map[string]func(string) string{
 		"lines above the first": func(text string) string { return "\n# yaml-language-server: off\n" + text },
+		"old Mac line ends":     replace("\n", "\r"),
 		"UTF-16": func(text string) string {
 			return must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(text, "\n", "\r\n")))
 		},

@@ -2,6 +2,7 @@ package suite
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -29,11 +30,13 @@ type mockFile struct {
 	Kind    string `yaml:"kind"`
 	Name    string `yaml:"name"`
 	Spec    struct {
-		Destination text      `yaml:"destination,omitempty"`
-		Role        call.Role `yaml:"role,omitempty"`
-		At          time.Time `yaml:"at"`
-		Request     yaml.Node `yaml:"request,omitempty"`
-		Reply       yaml.Node `yaml:"reply,omitempty"`
+		Destination text          `yaml:"destination,omitempty"`
+		Role        call.Role     `yaml:"role,omitempty"`
+		At          time.Time     `yaml:"at"`
+		Connection  int           `yaml:"connection,omitempty"`
+		Took        time.Duration `yaml:"took,omitempty"`
+		Request     yaml.Node     `yaml:"request,omitempty"`
+		Reply       yaml.Node     `yaml:"reply,omitempty"`
 
 		// An HTTP mock that Keploy wrote has these instead.
 		KeployRequest    *requestFile  `yaml:"req,omitempty"`
@@ -54,7 +57,8 @@ type mockFile struct {
 func encodeMock(c *call.Call) ([]byte, error) {
 	file := mockFile{Version: mockVersion, Kind: c.Protocol, Name: c.Name}
 	spec := &file.Spec
-	spec.Destination, spec.Role, spec.At = text(c.Destination), c.Role, c.At.UTC()
+	spec.Destination, spec.Role, spec.At, spec.Took = text(c.Destination), c.Role, c.At.UTC(), c.Took
+	spec.Connection = c.Connection
 	if c.Request.Exists() {
 		spec.Request = *c.Request.YAML()
 	}
@@ -67,7 +71,7 @@ func encodeMock(c *call.Call) ([]byte, error) {
 // mock returns nil for a document that a replay has no use for.
 func (f *mockFile) mock() (*call.Call, error) {
 	spec := &f.Spec
-	c := &call.Call{Name: f.Name, Protocol: f.Kind, Destination: string(spec.Destination), Role: spec.Role, At: spec.At}
+	c := &call.Call{Name: f.Name, Protocol: f.Kind, Destination: string(spec.Destination), Role: spec.Role, At: spec.At, Took: spec.Took, Connection: spec.Connection}
 	var requestErr, replyErr error
 	switch {
 	case f.Version == "" && f.Kind == "" && f.Name == "" && spec.Request.IsZero():
@@ -165,7 +169,7 @@ func decodeMocks(data []byte) ([]*call.Call, error) {
 		}
 		mock, err := file.mock()
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", file.Name, err)
+			return nil, fmt.Errorf("%s: %w", cmp.Or(file.Name, fmt.Sprint("line ", file.Spec.Request.Line)), err)
 		}
 		if mock == nil {
 			continue

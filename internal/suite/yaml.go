@@ -7,6 +7,7 @@ import (
 	"io"
 	"regexp"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"gopkg.in/yaml.v3"
@@ -56,11 +57,24 @@ func plainYAMLError(text []byte, err error) error {
 	if !utf8.Valid(text) {
 		return fmt.Errorf("line %d: not UTF-8: save the file as UTF-8", line(bytes.IndexRune(text, utf8.RuneError)))
 	}
-	if typeErr := (*yaml.TypeError)(nil); errors.As(err, &typeErr) {
-		message := regexp.MustCompile(`(?s)field (.*) not found in type .*`).ReplaceAllString(typeErr.Errors[0], `unknown key "$1": check its spelling and indentation`)
-		return errors.New(regexp.MustCompile(`(?s)cannot unmarshal (.*) into (struct|suite\.|settings\.).*`).ReplaceAllString(message, "$1 cannot stand here"))
+	if timeErr, ok := errors.AsType[*time.ParseError](err); ok {
+		return fmt.Errorf("line %d: %q is not a time like 2027-01-02T10:20:30.5Z", line(max(0, bytes.Index(text, []byte(timeErr.Value)))), timeErr.Value)
 	}
-	return errors.New(strings.TrimPrefix(err.Error(), "yaml: "))
+	message := strings.TrimPrefix(err.Error(), "yaml: ")
+	if typeErr, ok := errors.AsType[*yaml.TypeError](err); ok {
+		message = typeErr.Errors[0]
+	} else if at := regexp.MustCompile(`(?m)^(\t|[ -]*[\w-]*:?\x{a0})`).FindIndex(text); at != nil {
+		return fmt.Errorf("line %d: a tab or no-break space where YAML needs a space", line(at[0]))
+	}
+	for _, rewording := range [][2]string{
+		{`(?s)field (.*) not found in type .*`, `unknown key "$1": check its spelling and indentation`},
+		{`(?s)cannot unmarshal !!str (.*) into (int|float).*`, "$1 is not a number, which has no quotes"},
+		{`(?s)cannot unmarshal (.*) into (struct|suite\.|settings\.).*`, "$1 cannot stand here"},
+		{`^found character`, "line 1: $0"},
+	} {
+		message = regexp.MustCompile(rewording[0]).ReplaceAllString(message, rewording[1])
+	}
+	return errors.New(message)
 }
 
 // checkAliases refuses a small file that stands for a huge one. yaml.v3 counts

@@ -124,10 +124,30 @@ func (s State) recorded(summary string, causes ...Cause) Block {
 	return Block{Phase: Recorded, Causes: causes, Summary: summary, Do: "run the gate, which is the suite's only verdict", Run: s.CI()}
 }
 
+// SecretsMissing is the Fault of a set that could not run without real secrets.
+const SecretsMissing = "it needs KEPLOY_SECRETS"
+
 func (s State) red(summary string) Block {
+	if slices.ContainsFunc(s.Last.Sets, func(set SetRun) bool { return set.Fault == SecretsMissing }) {
+		return Block{Phase: VerifiedRed, Summary: summary, Failures: s.Last.Failures, Run: s.CI(),
+			Do: "set KEPLOY_SECRETS to what " + s.Shell.Keploy("secrets", "export") + " prints where the set was recorded, then run the gate again"}
+	}
 	return Block{Phase: VerifiedRed, Summary: summary, Failures: s.Last.Failures,
 		Ask: "is the change in the app intended?", Do: "if not, fix the app and run the gate again", Run: s.CI(),
-		Options: []Option{{"it is intended: delete the set, and record it again", s.record()}, {"a test is flaky: judge again", s.command("test", "--judge")}}}
+		Options: append(s.updates(), Option{"a test is flaky: judge again", s.command("test", "--judge")})}
+}
+
+// updates offers a way to bring each failed set up to date.
+func (s State) updates() (options []Option) {
+	const mostNamed = 10
+	for _, set := range s.Last.Sets {
+		if n := len(set.Acceptable); n > 0 && n <= mostNamed && n == set.Failed && set.Fault == "" {
+			options = append(options, Option{"it is intended: expect the new responses", s.Shell.Keploy(append([]string{"accept"}, set.Acceptable...)...)})
+		} else if set.Failed > 0 || set.Fault != "" {
+			options = append(options, Option{"it is intended: start the dependencies, and record " + set.Name + " again", s.command("record", "--from", set.Name)})
+		}
+	}
+	return options
 }
 
 func (s State) empty(summary string) Block {

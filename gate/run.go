@@ -27,13 +27,14 @@ type Run struct {
 
 // SetRun counts what the gate did with one set.
 type SetRun struct {
-	Name        string `json:"name"`
-	Passed      int    `json:"passed"`
-	Failed      int    `json:"failed"`
-	Quarantined int    `json:"quarantined"`
-	NotRun      int    `json:"notRun"`            // because the run stopped first
-	Stopped     string `json:"stopped,omitempty"` // why it did not reach its end
-	Fault       string `json:"fault,omitempty"`   // what failed that is no test's doing
+	Name        string   `json:"name"`
+	Passed      int      `json:"passed"`
+	Failed      int      `json:"failed"`
+	Quarantined int      `json:"quarantined"`
+	Acceptable  []string `json:"acceptable,omitempty"` // SET/TEST of the failures whose calls were right
+	NotRun      int      `json:"notRun"`               // because the run stopped first
+	Stopped     string   `json:"stopped,omitempty"`    // why it did not reach its end
+	Fault       string   `json:"fault,omitempty"`      // what failed that is no test's doing
 }
 
 // Line is the set's SET line.

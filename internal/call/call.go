@@ -32,7 +32,9 @@ type Call struct {
 	// It is empty in a mock that does not say, which then answers for any destination.
 	Destination string
 	Role        Role
-	At          time.Time // when the app made it
+	At          time.Time     // when the app made it
+	Took        time.Duration // until its reply came
+	Connection  int           // tells the calls of one run's connections apart; 0 if unknown
 	// Key is the part of Request that must be equal for two calls to be alike at
 	// all, such as an SQL statement without its literals. It is derived, not stored.
 	Key     string

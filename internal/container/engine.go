@@ -1,7 +1,6 @@
 package container
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -33,7 +32,7 @@ func (e *engine) command(ctx context.Context, argv ...string) *exec.Cmd {
 func (e *engine) output(ctx context.Context, argv ...string) ([]byte, error) {
 	out, err := e.command(ctx, argv...).Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && len(exit.Stderr) > 0 {
-		err = errors.New(string(bytes.TrimSpace(exit.Stderr)))
+		err = errors.New(lastWords{exit.Stderr}.String())
 	}
 	return out, err
 }
@@ -65,9 +64,9 @@ func (e *engine) check(ctx context.Context) error {
 	case errors.Is(err, exec.ErrNotFound):
 		return fmt.Errorf("cannot run docker: %w: install it", err)
 	case strings.Contains(err.Error(), "permission denied"):
-		return fmt.Errorf("no permission to use the Docker engine: add your user to the group that owns its socket, and log in again\n%w", err)
+		return fmt.Errorf("no permission to use the Docker engine: add your user to the group that owns its socket, and log in again: %w", err)
 	}
-	return fmt.Errorf("cannot reach the Docker engine: start it, or set DOCKER_HOST\n%w", err)
+	return fmt.Errorf("cannot reach the Docker engine: start it, or set DOCKER_HOST: %w", err)
 }
 
 type image struct {
@@ -118,6 +117,12 @@ func (l *lastWords) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+// String is the last few lines, as one.
+func (l lastWords) String() string {
+	lines := strings.FieldsFunc(string(l.text), func(r rune) bool { return r == '\n' || r == '\r' })
+	return strings.Join(lines[max(0, len(lines)-3):], "; ")
+}
+
 // client is a docker command that makes things, and so is known to the janitor while it runs.
 type client struct {
 	exited chan struct{}
@@ -136,7 +141,7 @@ func (a *App) startClient(ctx context.Context, progress io.Writer, stdout bool, 
 	a.janitor.update(func(l *leftovers) { l.Clients = append(l.Clients, pid) })
 	a.clients.Go(func() {
 		if c.err = cmd.Wait(); c.err != nil {
-			c.err = fmt.Errorf("%w\n%s", c.err, bytes.TrimSpace(said.text))
+			c.err = fmt.Errorf("%w: %s", c.err, said)
 		}
 		a.janitor.update(func(l *leftovers) { l.Clients = slices.DeleteFunc(l.Clients, func(p int) bool { return p == pid }) })
 		close(c.exited)

@@ -71,7 +71,7 @@ func (j *janitor) update(change func(*leftovers)) {
 func (j *janitor) finish() error {
 	j.input.Close()
 	if err := j.process.Wait(); err != nil {
-		return fmt.Errorf("containers may be left (see docker ps): %w: %s", err, j.said.text)
+		return fmt.Errorf("containers may be left (see docker ps): %w: %s", err, j.said)
 	}
 	return nil
 }

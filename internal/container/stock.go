@@ -8,7 +8,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
+	"regexp"
 	"strings"
 
 	"provenflow/internal/proxy/trust"
@@ -51,29 +51,31 @@ func addLibraries(program []byte, files map[string][]byte) error {
 	if loader == nil || names == nil {
 		return nil
 	}
-	within := func(s *elf.Section) []byte { return program[s.Offset:][:s.Size] }
 	needed, err := parsed.ImportedLibraries()
-	needed = append(needed, strings.TrimRight(string(within(loader)), "\x00"))
-	for i, name := range needed {
-		place := within(loader)
-		if at := bytes.Index(within(names), []byte(name+"\x00")); i < len(needed)-1 {
-			place = within(names)[at:]
-		}
+	if err != nil {
+		return err
+	}
+	sections := [][]byte{program[loader.Offset:][:loader.Size], program[names.Offset:][:names.Size]}
+	for i, name := range append(needed, string(bytes.TrimRight(sections[0], "\x00"))) {
 		file := fmt.Sprint(i)
-		if files[file], err = os.ReadFile(loadedAs(name)); err != nil || len(path.Join(mountPoint, file)) > len(name) {
+		lent := path.Join(mountPoint, file)
+		if files[file], err = os.ReadFile(loadedAs(name)); err != nil || len(lent) > len(name) {
 			return fmt.Errorf("its library %s cannot be lent to the container", name)
 		}
-		copy(place, path.Join(mountPoint, file)+"\x00")
+		for _, section := range sections {
+			copy(section, bytes.ReplaceAll(section, []byte(name), []byte(lent+strings.Repeat("\x00", len(name)-len(lent)))))
+		}
 	}
-	return err
+	return nil
 }
 
-// loadedAs returns the file that this process has loaded for a library.
+// loadedAs returns the file of a library, which lies beside the C library that this process has loaded.
 func loadedAs(name string) string {
 	maps, _ := os.ReadFile("/proc/self/maps")
-	words := strings.Fields(string(maps))
-	if at := slices.IndexFunc(words, func(word string) bool { return strings.Contains(word, "/libc.so") || strings.Contains(word, "/libc-") }); at >= 0 && !path.IsAbs(name) {
-		return path.Join(path.Dir(words[at]), name)
+	if dir := libcDir.FindSubmatch(maps); dir != nil && !path.IsAbs(name) {
+		return path.Join(string(dir[1]), name)
 	}
 	return name
 }
+
+var libcDir = regexp.MustCompile(` (/\S*)/libc[.-]`)

@@ -9,6 +9,7 @@ import (
 	"provenflow/gate"
 	"provenflow/internal/report"
 	"provenflow/internal/settings"
+	"provenflow/internal/suite"
 	"provenflow/verdicts"
 )
 
@@ -155,7 +156,9 @@ func (s *session) unreadable(err error) {
 func (s *session) runSet(ctx context.Context, plan plan, all bool, run *gate.Run) report.Set {
 	t := tally{session: s, plan: plan, run: run, counts: gate.SetRun{Name: plan.name}, outcomes: report.Set{Name: plan.name}}
 	if set, err := s.Suite.Load(plan.name); err != nil {
-		t.counts.Fault = "it cannot be read"
+		if t.counts.Fault = "it cannot be read"; errors.As(err, new(*suite.MissingSecrets)) {
+			t.counts.Fault = gate.SecretsMissing
+		}
 		t.fail(report.Outcome{Name: "(set)"}, err.Error(), []string{fmt.Sprintf("NOT RUN  %s: %v", plan.name, err)})
 	} else {
 		t.play(ctx, set, all)

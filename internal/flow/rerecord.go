@@ -123,7 +123,7 @@ func (s *session) replace(ctx context.Context, old *suite.Set, name string, want
 		return err
 	}
 	tests := slices.DeleteFunc(slices.Clone(fresh.Tests), func(t *suite.Test) bool { return replaces[t.Name] == nil })
-	err = s.graft(ctx, old, old.Graft(fresh, tests, replaces), opts.ConfirmRounds)
+	err = s.graft(ctx, old, old.Graft(fresh, tests, replaces), nil, opts.ConfirmRounds)
 	if err == nil {
 		s.Out.Printf("REPLACED  %s of %s; review the change → %s", gate.Count(len(tests), "test"), old.Name, s.Shell.Keploy("diff"))
 	} else if len(tests) < len(old.Tests) && errors.Is(err, errWouldFail) {
@@ -166,8 +166,9 @@ var (
 	errHalfWritten = errors.New("the set could not be written whole")
 )
 
-// graft judges a draft and writes it, unless a test that runs in the old set would be lost or would start to fail.
-func (s *session) graft(ctx context.Context, old *suite.Set, draft *suite.Draft, rounds int) error {
+// graft judges a draft and writes it, unless a test would start to fail. mayFail names the
+// added tests that fail in their own recording too, which are quarantined as usual.
+func (s *session) graft(ctx context.Context, old *suite.Set, draft *suite.Draft, mayFail map[string]bool, rounds int) error {
 	before, err := s.readList(old.Name)
 	if err != nil {
 		return err
@@ -200,7 +201,7 @@ func (s *session) graft(ctx context.Context, old *suite.Set, draft *suite.Draft,
 	}
 	for _, outcome := range full.Tests {
 		name := outcome.Name
-		if entry, fails := v.Quarantined[name]; fails && old.Test(name) != nil && !quarantined[name] && (grafted[name] || !slices.Contains(failedBefore, name)) {
+		if entry, fails := v.Quarantined[name]; fails && !mayFail[name] && !quarantined[name] && (grafted[name] || !slices.Contains(failedBefore, name)) {
 			if !outcome.Passed() {
 				s.Out.Print(explain(old.Name+"/"+name, outcome)...)
 			}

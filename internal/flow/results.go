@@ -27,7 +27,10 @@ func (s *session) saveResults(run *gate.Run, sets []report.Set) error {
 		}
 	}
 	err := s.report.SavePage(view)
-	if err == nil && len(view.Failures) > 0 {
+	compared := func(set report.Set) bool {
+		return slices.ContainsFunc(set.Tests, func(t report.Outcome) bool { return t.Evidence != nil })
+	}
+	if err == nil && slices.ContainsFunc(sets, compared) {
 		s.Out.Print("The failures, side by side: " + filepath.Join(s.report.Dir, report.PageFile))
 	}
 	return err

@@ -28,13 +28,13 @@ func (p *Project) smartTarget(opts *RecordOptions) (*suite.Set, error) {
 
 // keepSmart keeps one test of each shape from a new recording, and moves those into target, if there is one.
 func (s *session) keepSmart(ctx context.Context, name string, target *suite.Set, rounds int) (int, error) {
-	th, err := s.thinFresh(ctx, name, target)
+	th, failing, err := s.thinFresh(ctx, name, target)
 	if err != nil {
 		s.notJudged(name, err.Error())
 		return s.endRecording(ExitRed, name+": "+err.Error())
 	}
 	if target != nil {
-		switch err := s.mergeSmart(ctx, th, target, rounds); {
+		switch err := s.mergeSmart(ctx, th, failing, target, rounds); {
 		case err == nil:
 			if err := s.Suite.Remove(name); err != nil {
 				return ExitRed, err
@@ -62,27 +62,28 @@ func withRefs(tests []*suite.Test) []*suite.Test {
 	return tests
 }
 
-func (s *session) thinFresh(ctx context.Context, name string, target *suite.Set) (*thinning, error) {
+// thinFresh learns a new recording and finds its duplicates. It also names the tests that do not replay.
+func (s *session) thinFresh(ctx context.Context, name string, target *suite.Set) (*thinning, []string, error) {
 	fresh, err := s.Suite.Finish(name)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	into, twins := name, map[string]*suite.Test{}
 	if target != nil {
 		into, twins = target.Name, twinsOf(fresh.Tests, target)
 	}
 	if err := s.learnFresh(ctx, fresh, into, twins); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	// A shape is better kept by a test that replays.
 	failing, err := s.failing(ctx, fresh, "as it is", nil)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	seen := map[string]string{}
 	thin(fresh, nameSet(failing), seen)
 	th := thin(fresh, nil, seen)
-	return th, s.keepState(ctx, th, nil)
+	return th, failing, s.keepState(ctx, th, nil)
 }
 
 // twinsOf pairs tests, by name, with those of a set that have their shape, in order.
@@ -100,7 +101,7 @@ func twinsOf(tests []*suite.Test, set *suite.Set) map[string]*suite.Test {
 	return twins
 }
 
-func (s *session) mergeSmart(ctx context.Context, fresh *thinning, target *suite.Set, rounds int) error {
+func (s *session) mergeSmart(ctx context.Context, fresh *thinning, failing []string, target *suite.Set, rounds int) error {
 	th := &thinning{fresh.set, maps.Clone(fresh.drop), maps.Clone(fresh.needed)}
 	twins := twinsOf(th.without().Tests, target)
 	leaving := &thinning{target, map[string]string{}, map[string]string{}}
@@ -122,8 +123,12 @@ func (s *session) mergeSmart(ctx context.Context, fresh *thinning, target *suite
 		}
 	}
 	draft := target.Graft(th.set, tests, twins)
+	mayFail := map[string]bool{}
+	for i, t := range tests {
+		mayFail[draft.Grafted[i].Name] = twins[t.Name] == nil && slices.Contains(failing, t.Name)
+	}
 	if len(tests) > 0 {
-		if err := s.graft(ctx, target, draft, rounds); err != nil {
+		if err := s.graft(ctx, target, draft, mayFail, rounds); err != nil {
 			return err
 		}
 	}

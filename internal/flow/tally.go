@@ -91,7 +91,9 @@ func (t *tally) add(test replay.TestResult, quarantined bool) {
 		t.counts.Passed++
 		t.outcomes.Tests = append(t.outcomes.Tests, outcome)
 	default:
-		t.counts.Failed++
+		if t.counts.Failed++; test.OnlyResponseWrong() {
+			t.counts.Acceptable = append(t.counts.Acceptable, name)
+		}
 		t.fail(outcome, name+": "+summarise(test), explain(name, test))
 	}
 }

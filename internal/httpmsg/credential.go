@@ -52,7 +52,7 @@ var schemes = []string{
 func Mask(value string) string {
 	scheme, rest, _ := strings.Cut(value, " ")
 	switch known := slices.Contains(schemes, strings.ToLower(scheme)); {
-	case value == "" || known && rest == "":
+	case value == "" || wire.Missing(value) || known && (rest == "" || wire.Missing(rest)):
 		return value
 	case known:
 		return scheme + " " + wire.Masked

@@ -3,11 +3,12 @@ package learn
 import (
 	"regexp"
 	"strings"
+
+	"provenflow/internal/wire"
 )
 
 var (
 	uuidPattern     = regexp.MustCompile(`^[[:xdigit:]]{8}(?:-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}`)
-	jwtPattern      = regexp.MustCompile(`^eyJ[\w-]+\.eyJ[\w-]+\.[\w-]*`)
 	etagPattern     = regexp.MustCompile(`^(?:W/)?(?:"[^"]+"|[\w+/=-]+)`)
 	numberPattern   = regexp.MustCompile(`^-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?`)
 	durationPattern = regexp.MustCompile(`^(?:\d+h)?(?:\d+m)?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?( ?(?:ns|µs|μs|us|ms|s|secs?|seconds?|milliseconds?)\b)?`)
@@ -28,18 +29,22 @@ func (f Form) measure(recorded, text string, next follower) int {
 	case Secret:
 		return measureSecret(text, next)
 	case JWT:
-		return len(jwtPattern.FindString(text))
+		return measureJWT(recorded, text)
+	case Encoded:
+		return len(encodedPattern.FindString(text))
 	case ETag:
 		if strings.HasPrefix(text, "W/") != strings.HasPrefix(recorded, "W/") {
 			return 0
 		}
-		return len(etagPattern.FindString(text))
-	case Time, RealTime:
+		return varied(etagPattern.FindString(text))
+	case Time, RealTime, FileTime:
 		was, _ := readTime(recorded)
 		if is, ok := readTime(text); ok && is.writtenLike(was) {
 			return is.length
 		}
 		return 0
+	case PID, Port:
+		return len(runOf(text, isDigit))
 	case Duration:
 		was, is := durationPattern.FindStringSubmatch(recorded), durationPattern.FindStringSubmatch(text)
 		if was == nil || is == nil || (was[1] == "") != (is[1] == "") {
@@ -56,8 +61,12 @@ func measureRun(recorded, text string, next follower, allowed func(byte) bool) i
 	want := width(recorded)
 	slack := lengthSlack(recorded)
 	best, bestOff := 0, slack+1
-	for end, chars := 0, 0; end < len(text) && allowed(text[end]) && chars < want+slack; {
-		end, chars = end+charLen(text[end:]), chars+1
+	for end, chars := 0, 0; end < len(text) && chars < want+slack; {
+		c, length := nextChar(text[end:])
+		if !allowed(c) {
+			break
+		}
+		end, chars = end+length, chars+1
 		if off := max(chars-want, want-chars); off < bestOff && next.opens(text[end:]) {
 			best, bestOff = end, off
 		}
@@ -74,23 +83,14 @@ func lengthSlack(recorded string) int {
 	return min(3, len(recorded)/3)
 }
 
-// varied returns the length of value, or 0 if it only repeats one character, as a zero id does.
+// varied returns the length of value, or 0 if it only repeats one character, as a
+// zero id does, or is what a program prints for a missing value.
 func varied(value string) int {
-	if value == "" || strings.Trim(value, value[:1]+"-") == "" {
+	if value == "" || strings.Trim(value, value[:1]+"-") == "" || wire.Missing(strings.Trim(strings.TrimPrefix(value, "W/"), `"`)) {
 		return 0
 	}
 	return len(value)
 }
-
-// charLen counts a percent escape as one character.
-func charLen(text string) int {
-	if len(text) >= 3 && text[0] == '%' && isHex(text[1]) && isHex(text[2]) {
-		return 3
-	}
-	return 1
-}
-
-func width(text string) int { return len(text) - 2*strings.Count(text, "%") }
 
 func isDigit(c byte) bool  { return '0' <= c && c <= '9' }
 func isLower(c byte) bool  { return 'a' <= c && c <= 'z' }
@@ -99,7 +99,7 @@ func isLetter(c byte) bool { return isLower(c) || isUpper(c) }
 func isAlnum(c byte) bool  { return isDigit(c) || isLetter(c) }
 func isHex(c byte) bool    { return isDigit(c) || 'a' <= c && c <= 'f' || 'A' <= c && c <= 'F' }
 
-// inToken covers both base64 alphabets, bcrypt's, and percent escapes.
+// inToken covers both base64 alphabets and bcrypt's.
 func inToken(c byte) bool { return isAlnum(c) || strings.IndexByte("-_+/.%", c) >= 0 }
 
 // runOf returns the front of text that is all allowed.

@@ -53,6 +53,10 @@ func jwt(role string, issued int64) string {
 	return part(`{"alg":"HS256"}`) + "." + part(fmt.Sprintf(`{"role":%q,"exp":%d}`, role, issued+3600)) + "." + part(fmt.Sprint("signature of ", issued))
 }
 
+func cursor(id int, at int64) string {
+	return "?after=" + url.QueryEscape(base64.StdEncoding.EncodeToString(fmt.Appendf(nil, `{"at":%d,"id":%d}`, at, id))) + "&n=2"
+}
+
 func TestGeneratedValuesKeepTheirForm(t *testing.T) {
 	now := moment.Unix()
 	for _, c := range []struct {
@@ -79,7 +83,12 @@ func TestGeneratedValuesKeepTheirForm(t *testing.T) {
 		{"duration", "0 rows in 950µs, 0 errors", "0 rows in 1.2ms, 0 errors", "0 rows in 3s, 0 errors", []string{"0 rows in 3s, 1 errors", "0 rows in 3, 0 errors"}},
 		{"duration", "<b>1</b> elapsed: 1 <i>1</i>", "<b>1</b> elapsed: 12 <i>1</i>", "<b>1</b> elapsed: 7 <i>1</i>", []string{"<b>7</b> elapsed: 1 <i>1</i>"}},
 		{"duration", `{"took_ms":0}`, `{"took_ms":0}`, `{"took_ms":14}`, []string{`{"took_ms":"0"}`, `{"took_ms":-1}`}},
-		{"jwt", "Bearer " + jwt("user", now), "Bearer " + jwt("user", now+61), "Bearer " + jwt("user", now+1), []string{"Bearer " + jwt("admin", now), "Bearer " + jwt("user", now+600)}},
+		{"token", "/reset/aB3xZ9qK", "/reset/Zq81LmX0", "/reset/p7QwE2rT", []string{"/reset/undefined"}},
+		{"token", `<a n="aB3xZ9qKpp0w">`, `<a n="Zq8&#x2F;LmX0s&#43;Qd">`, `<a n="p7Q&#43;E2rTyy71">`, []string{`<a n="">`}},
+		{"time digits", "a-1583317230001-482913057.png", "a-1583317291502-90177364.png", "a-1583317230004-731902288.png", []string{"a-1583317230004-0.png"}},
+		{"time", "x-2020-03-04T10-20-30-001Z.csv", "x-2020-03-04T10-21-31-502Z.csv", "x-2020-03-04T10-20-30-019Z.csv", []string{"x-2020-03-05T10-20-30-019Z.csv"}},
+		{"encoded", cursor(5, now), cursor(5, now+61), cursor(5, now+1), []string{cursor(9, now)}},
+		{"jwt", "Bearer " + jwt("user", now), "Bearer " + jwt("user", now+61), "Bearer " + jwt("user", now+1), []string{"Bearer " + jwt("admin", now), "Bearer " + jwt("user", now+600), "Bearer " + strings.TrimRightFunc(jwt("user", now), func(r rune) bool { return r != '.' })}},
 	} {
 		rules, ok := fullRound(c.recorded, c.shifted)
 		var forms []string
@@ -225,10 +234,10 @@ func TestCommonGenerators(t *testing.T) {
 
 func TestAlike(t *testing.T) {
 	poll := body("run_at < '2020-03-04 10:20:30' AND worker = '" + idA + "' AND queue = 'mail'")
-	if !Alike("", poll, body("run_at < '2020-03-04 18:00:00' AND worker = '"+idB+"' AND queue = 'mail'")) {
+	if !(Machine{}).Alike("", poll, body("run_at < '2020-03-04 18:00:00' AND worker = '"+idB+"' AND queue = 'mail'")) {
 		t.Error("another time and id are not alike")
 	}
-	if Alike("", poll, body("run_at < '2020-03-04 10:20:30' AND worker = '"+idA+"' AND queue = 'jobs'")) {
+	if (Machine{}).Alike("", poll, body("run_at < '2020-03-04 10:20:30' AND worker = '"+idA+"' AND queue = 'jobs'")) {
 		t.Error("another word is alike")
 	}
 }

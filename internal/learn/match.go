@@ -1,7 +1,6 @@
 package learn
 
 import (
-	"encoding/base64"
 	"slices"
 	"strings"
 
@@ -32,17 +31,23 @@ func (m *matcher) Settled(text string) bool {
 	if _, ok := m.session.nextVariable(text, 0); ok {
 		return false
 	}
-	return !m.learning || m.Mock != "" || !mayHoldStopwatch(text)
+	return !m.learning || m.Mock != "" || !mayHoldStopwatch(text) && !m.Want.Get("header").Get("Last-Modified").Exists()
 }
 
 func (m *matcher) Match(path string, want, got tree.Node) (string, bool) {
 	undo := m.Checkpoint()
 	expected, ok := m.fill(path, want.Text, got.Text)
+	if rename := m.session.Machine.Names; !ok && rename != nil && rename(want.Text) != want.Text {
+		undo()
+		want.Text = rename(want.Text)
+		expected, ok = m.fill(path, want.Text, got.Text)
+	}
 	if !m.learning || want.Kind == tree.Bool || path == "status" {
 		return expected, ok
 	}
 	if ok {
 		m.learnStopwatch(path, want.Text)
+		m.learnFileTime(path, want.Text)
 		return expected, true
 	}
 	undo()
@@ -133,6 +138,8 @@ func (m *matcher) take(path string, h hole, recorded, rest string, next follower
 	switch {
 	case bound && strings.HasPrefix(rest, live):
 		return len(live), true
+	case bound && spells(rest, live) > 0:
+		return spells(rest, live), true
 	case bound && (h.form.unique() || h.form == Secret):
 		return 0, false
 	case h.spell != nil:
@@ -155,25 +162,14 @@ func (m *matcher) admits(path string, h hole, recorded, live string) bool {
 		return true
 	case h.form.unique():
 		return m.session.owners[live] == nil && !m.recordedAnywhere(live)
-	case h.form == JWT:
+	case h.form == JWT || h.form == Encoded:
 		inside := *m
 		inside.claims = true
-		return len(compare.Trees(path, claims(recorded), claims(live), &inside, nil)) == 0
+		return len(compare.Trees(path, opened(h.form, recorded), opened(h.form, live), &inside, nil)) == 0
 	case h.form == Time || h.form == RealTime:
 		return m.followsClock(h.form, recorded, live) && m.followInstant(recorded, live)
 	case h.form == Seconds || h.form == Milliseconds:
 		return m.agedBy(0, h.form, recorded, live) || m.agedBy(m.shift, h.form, recorded, live)
 	}
 	return true
-}
-
-// claims opens a JWT's header and payload.
-func claims(jwt string) tree.Node {
-	part := func(encoded string) tree.Node {
-		text, _ := base64.RawURLEncoding.DecodeString(encoded)
-		return tree.Str(string(text))
-	}
-	header, rest, _ := strings.Cut(jwt, ".")
-	payload, _, _ := strings.Cut(rest, ".")
-	return tree.Obj(part(header).As("(header)"), part(payload).As("(claims)"))
 }

@@ -13,7 +13,7 @@ const minIDDigits = 12
 func tokenPair(want, got string) (a, b string, form Form) {
 	a, b = runOf(want, isAlnum), runOf(got, isAlnum)
 	if !allIn(a+b, isHex) || !drawnAlike(a, b) || nextByte(want, len(a)) != nextByte(got, len(b)) {
-		a, b = withoutSharedTail(runOf(want, inToken), runOf(got, inToken))
+		a, b = withoutSharedTail(tokenRun(want), tokenRun(got))
 	}
 	both := a + b
 	switch {
@@ -28,6 +28,14 @@ func tokenPair(want, got string) (a, b string, form Form) {
 		return a, b, Token
 	}
 	return "", "", ""
+}
+
+// suffixPair returns the random numbers that follow a generated value to make it unique.
+func suffixPair(want, got string) (a, b string, form Form) {
+	if a, b = runOf(want, isDigit), runOf(got, isDigit); !drawnAlike(a, b) || isLetter(nextByte(want, len(a))) {
+		return "", "", ""
+	}
+	return a, b, Digits
 }
 
 func nextByte(text string, at int) byte {

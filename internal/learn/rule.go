@@ -16,13 +16,15 @@ type Form string
 // Variables are followed: wherever the recording has the value again, the
 // replay must have the same live value, and no two variables share one.
 const (
-	UUID   Form = "uuid"
-	Hex    Form = "hex"
-	Digits Form = "digits" // a number too long to be anything but an id
-	Token  Form = "token"
-	JWT    Form = "jwt"    // its claims are compared by field; it may be issued again
-	ETag   Form = "etag"   // carried into later requests; it may be issued again
-	Secret Form = "secret" // a credential that the app has of its own, and sends: any will do
+	UUID     Form = "uuid"
+	Hex      Form = "hex"
+	Digits   Form = "digits" // a number too long to be anything but an id
+	Token    Form = "token"
+	JWT      Form = "jwt"      // its claims are compared by field; it may be issued again
+	Encoded  Form = "encoded"  // a JSON object in base64, treated as a JWT's claims are
+	ETag     Form = "etag"     // carried into later requests; it may be issued again
+	FileTime Form = "filetime" // a static file's Last-Modified; the same
+	Secret   Form = "secret"   // a credential that the app has of its own, and sends: any will do
 )
 
 // Noise is free in one place only.
@@ -32,11 +34,13 @@ const (
 	Seconds      Form = "seconds"      // an age or a time left
 	Milliseconds Form = "milliseconds" // the same, in milliseconds
 	Duration     Form = "duration"     // how long something was measured to take
+	PID          Form = "pid"          // of one of the app's processes
+	Port         Form = "port"         // that a client calls from
 )
 
 var (
-	variableForms = []Form{UUID, Hex, Digits, Token, JWT, ETag, Secret}
-	noiseForms    = []Form{Time, RealTime, Seconds, Milliseconds, Duration}
+	variableForms = []Form{UUID, Hex, Digits, Token, JWT, Encoded, ETag, FileTime, Secret}
+	noiseForms    = []Form{Time, RealTime, Seconds, Milliseconds, Duration, PID, Port}
 )
 
 // minVariable is the length of the shortest value that is followed.

@@ -1,6 +1,10 @@
 package learn
 
-import "strings"
+import (
+	"strings"
+
+	"provenflow/internal/wire"
+)
 
 // MinSecret is the length of the shortest secret that is followed.
 const MinSecret = minVariable
@@ -49,10 +53,14 @@ func reproduces(s span, own []span) bool {
 	return false
 }
 
-// measureSecret takes any text up to what follows.
+// measureSecret takes any value up to what follows.
 func measureSecret(text string, next follower) int {
+	end := strings.Index(text, next.text)
 	if next.last {
-		return max(0, len(text)-len(next.text))
+		end = len(text) - len(next.text)
 	}
-	return max(0, strings.Index(text, next.text))
+	if end < 0 || wire.Missing(text[:end]) {
+		return 0
+	}
+	return end
 }

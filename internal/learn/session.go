@@ -11,6 +11,7 @@ import (
 // Session holds the variables of one replay of one set. It is not safe for
 // concurrent use, and neither are its scopes.
 type Session struct {
+	Machine Machine
 	// Reveal, if set, gives recorded text with real secrets in place of their stand-ins.
 	Reveal func(string) string
 
@@ -72,7 +73,7 @@ func respellings(form Form) []func(string) string {
 		return []func(string) string{strings.ToUpper, strings.ToLower, func(id string) string { return strings.ReplaceAll(id, "-", "") }}
 	case Hex:
 		return []func(string) string{strings.ToUpper, strings.ToLower, dashed}
-	case Token, Secret:
+	case Token, Secret, Encoded:
 		return []func(string) string{url.QueryEscape, unescaped}
 	case ETag:
 		return []func(string) string{func(tag string) string { return strings.ReplaceAll(tag, `"`, `\"`) }}

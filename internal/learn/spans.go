@@ -22,6 +22,7 @@ type explainer struct {
 	known func(at int) (span, bool)
 	// timeForm and ageForm name how a time or a number has moved, or return "".
 	timeForm, ageForm func(recorded, live string) Form
+	runs              func(pid int) bool
 }
 
 // spans lists the spans that differ, up to the first that has no explanation.
@@ -34,6 +35,9 @@ func (e explainer) spans() (spans []span, complete bool) {
 			return spans, true
 		}
 		s, ok := e.explain(i, j)
+		if !ok && len(spans) > 0 {
+			s, ok = e.explainSuffix(spans[len(spans)-1], i, j)
+		}
 		if !ok {
 			return spans, false
 		}
@@ -57,7 +61,7 @@ func (e explainer) explain(i, j int) (span, bool) {
 		a, b, form := read(e.want[i-back:], e.got[j-back:])
 		return span{i - back, j - back, a, b, form}, form != "" && a != b && min(len(a), len(b)) >= back && max(len(a), len(b)) > back
 	}
-	if s, ok := from(jwtStart(e.want[:i]), jwtPair); ok {
+	if s, ok := from(jwtStart(e.want[:i]), encodedPair); ok {
 		return s, true
 	}
 	for back := min(i, longestFixedForm); back >= 0; back-- {
@@ -76,8 +80,23 @@ func (e explainer) explain(i, j int) (span, bool) {
 	if s, ok := from(number, e.numberPair(e.want[:i-number])); ok {
 		return s, true
 	}
+	digits := tail(e.want[:i], isDigit)
+	if s, ok := from(digits, e.machinePair(e.want[:i-digits])); ok && !isLetter(lastByte(e.want[:s.at])) {
+		return s, true
+	}
 	s, ok := from(tokenStart(e.want[:i]), tokenPair)
 	return s, ok && (s.form != Digits || lastByte(e.want[:s.at]) != '.')
+}
+
+// explainSuffix finds a number that is joined to the span before it, as in "1700000000000-482913057".
+func (e explainer) explainSuffix(before span, i, j int) (span, bool) {
+	from := before.at + len(before.recorded)
+	back := tail(e.want[from:i], isDigit)
+	if joint := strings.TrimSuffix(e.want[from:i-back], "0."); len(joint) != 1 || !strings.Contains("-_:", joint) {
+		return span{}, false
+	}
+	a, b, form := suffixPair(e.want[i-back:], e.got[j-back:])
+	return span{i - back, j - back, a, b, form}, form != ""
 }
 
 func lastByte(text string) byte {
@@ -116,10 +135,6 @@ func tokenStart(before string) int {
 		return n - 2
 	}
 	return n
-}
-
-func jwtPair(want, got string) (a, b string, form Form) {
-	return patternPair(jwtPattern, JWT, want, got)
 }
 
 func uuidPair(want, got string) (a, b string, form Form) {
@@ -207,7 +222,7 @@ func (m *matcher) learnSpans(path, want, got string) {
 		free[[2]int{h.start, h.end}] = true
 	}
 	spans, _ := explainer{
-		path: path, hint: m.Key, want: want, got: got, timeForm: m.timeForm, ageForm: m.ageForm,
+		path: path, hint: m.Key, want: want, got: got, timeForm: m.timeForm, ageForm: m.ageForm, runs: m.session.Machine.Runs,
 		known: func(at int) (span, bool) {
 			h, _ := covering(at)
 			live, bound := h.now()

@@ -26,7 +26,7 @@ const (
 var timePatterns = []*regexp.Regexp{
 	regexp.MustCompile(`^(?P<y>\d{4})[-/](?P<m>\d\d)[-/](?P<d>\d\d)(?:[T _+]|%20)` + timeOfDay + `(?P<z>Z| ?[+-]\d\d(?::?\d\d)?)?`),
 	regexp.MustCompile(`^(?P<w>Mon|Tue|Wed|Thu|Fri|Sat|Sun), (?P<d>\d\d?)[ -](?P<m>[A-Z][a-z]{2})[ -](?P<y>\d{4}) ` + timeOfDay),
-	regexp.MustCompile(`^(?P<y>20\d\d)-?(?P<m>[01]\d)-?(?P<d>[0-3]\d)[T_-]?(?P<H>[0-2]\d)-?(?P<M>[0-5]\d)-?(?P<S>[0-5]\d)`),
+	regexp.MustCompile(`^(?P<y>20\d\d)-?(?P<m>[01]\d)-?(?P<d>[0-3]\d)[T_-]?(?P<H>[0-2]\d)-?(?P<M>[0-5]\d)-?(?P<S>[0-5]\d)(?:(?P<f>[-_.]?\d{3})(?P<z>Z))?`),
 	regexp.MustCompile(`^` + timeOfDay),
 }
 
@@ -88,7 +88,7 @@ func calendarTime(text string, names []string, groups []int) writtenTime {
 	if parts["S"] != "" {
 		t.unit = time.Second
 	}
-	decimals := strings.TrimLeft(parts["f"], ".,")
+	decimals := strings.TrimLeft(parts["f"], ".,-_")
 	t.layout += parts["z"]
 	t.decimals, t.dateless = len(decimals), parts["y"] == ""
 	t.at = time.Date(number("y"), time.Month(month), number("d"), number("H"), number("M"), number("S"), nanoseconds(decimals), zone(parts["z"]))

@@ -19,6 +19,7 @@ const LateBound = 3 * time.Second
 type Account struct {
 	Scope  *learn.Scope
 	Misses []Miss
+	Paced  bool // set before it opens: each reply takes as long as it did when recorded
 	// Opened is when the request was sent, or the app started; Ended is when the
 	// response came, or the app began to listen.
 	Opened, Ended time.Time
@@ -32,12 +33,13 @@ type Account struct {
 }
 
 type entry struct {
-	mock    *call.Call
-	account *Account
-	made    time.Time
-	lent    time.Time // when it was made before its request, which may yet make it itself
-	expired bool      // it did not come in time
-	missed  bool      // a miss stood for it, so it is no longer waited for
+	mock       *call.Call
+	account    *Account
+	made       time.Time
+	lent       time.Time // when it was made before its request, which may yet make it itself
+	connection int       // on which it was made
+	expired    bool      // it did not come in time
+	missed     bool      // a miss stood for it, so it is no longer waited for
 }
 
 func (e *entry) done() bool { return !e.made.IsZero() || e.expired }
@@ -184,7 +186,7 @@ func (l *Ledger) Arrivals(a *Account) []Arrival {
 	defer l.mu.Unlock()
 	arrivals := make([]Arrival, len(a.entries))
 	for i, e := range a.entries {
-		arrivals[i] = Arrival{e.mock, e.made}
+		arrivals[i] = Arrival{e.mock, e.made, e.connection}
 	}
 	return arrivals
 }

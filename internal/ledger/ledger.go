@@ -29,6 +29,7 @@ type Ledger struct {
 	plumbing   map[topic]tree.Node
 	background map[kind][]*call.Call
 	changed    chan struct{} // wakes Await
+	done       chan struct{} // closed by Close
 
 	mu          sync.Mutex
 	session     *learn.Session
@@ -41,7 +42,6 @@ type Ledger struct {
 	subscribers map[topic][]*subscriber
 	undelivered []*call.Call
 	delivered   map[string]chan struct{} // closed when a destination's latest message is through
-	closed      bool
 }
 
 // kind groups the calls that are worth comparing.
@@ -56,8 +56,9 @@ func topicOf(c *call.Call) topic { return topic{c.Protocol, c.Destination, c.Req
 
 // Arrival says when a mock was asked for.
 type Arrival struct {
-	Mock *call.Call
-	At   time.Time // zero if it never was
+	Mock       *call.Call
+	At         time.Time // zero if it never was
+	Connection int
 }
 
 // New returns a ledger with no account open. With learning, a call may differ
@@ -68,6 +69,7 @@ func New(session *learn.Session, shared Shared, learning bool) *Ledger {
 		plumbing:    map[topic]tree.Node{},
 		background:  map[kind][]*call.Call{},
 		changed:     make(chan struct{}, 1),
+		done:        make(chan struct{}),
 		early:       map[kind][]*entry{},
 		reached:     map[string]bool{},
 		subscribers: map[topic][]*subscriber{},
@@ -89,13 +91,25 @@ func (l *Ledger) Answer(c call.Call) (tree.Node, bool) { return l.answer(&c, tru
 func (l *Ledger) Offer(c call.Call) (tree.Node, bool) { return l.answer(&c, false) }
 
 func (l *Ledger) answer(c *call.Call, required bool) (tree.Node, bool) {
+	var delay time.Duration
+	defer func() {
+		if delay > 0 {
+			select {
+			case <-time.After(delay):
+			case <-l.done:
+			}
+		}
+	}()
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.closed {
+	if l.closed() {
 		return tree.Node{}, false
 	}
 	defer l.wake()
 	mock := l.spend(c, required)
+	if mock != nil && l.current != nil && l.current.Paced {
+		delay = mock.Took
+	}
 	if mock == nil {
 		mock = l.repeat(c)
 	}
@@ -112,7 +126,16 @@ func (l *Ledger) answer(c *call.Call, required bool) (tree.Node, bool) {
 func (l *Ledger) Close() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.closed = true
+	close(l.done)
+}
+
+func (l *Ledger) closed() bool {
+	select {
+	case <-l.done:
+		return true
+	default:
+		return false
+	}
 }
 
 func (l *Ledger) wake() {
@@ -147,7 +170,7 @@ func (l *Ledger) spend(c *call.Call, required bool) *call.Call {
 	if e == nil {
 		return nil
 	}
-	e.made = time.Now()
+	e.made, e.connection = time.Now(), c.Connection
 	e.account.progress = e.made
 	l.release(e.account)
 	return e.mock
@@ -198,20 +221,22 @@ func (l *Ledger) repeat(c *call.Call) *call.Call {
 	mocks := l.background[kindOf(c)]
 	at := slices.IndexFunc(mocks, func(m *call.Call) bool { return sameDestination(m, c) && m.Request.Equal(c.Request) })
 	if at < 0 {
-		at = slices.IndexFunc(mocks, func(m *call.Call) bool { return Alike(m, c) })
+		at = slices.IndexFunc(mocks, func(m *call.Call) bool { return alike(l.session.Machine, m, c) })
 	}
 	if at < 0 {
 		return nil
 	}
 	if l.learning {
-		l.repeats = append(l.repeats, Arrival{mocks[at], time.Now()})
+		l.repeats = append(l.repeats, Arrival{Mock: mocks[at], At: time.Now()})
 	}
 	return mocks[at]
 }
 
 // Alike reports whether c could be mock made again, with other generated values.
-func Alike(mock, c *call.Call) bool {
-	return kindOf(mock) == kindOf(c) && sameDestination(mock, c) && learn.Alike(c.Key, mock.Request, c.Request)
+func Alike(mock, c *call.Call) bool { return alike(learn.Machine{}, mock, c) }
+
+func alike(machine learn.Machine, mock, c *call.Call) bool {
+	return kindOf(mock) == kindOf(c) && sameDestination(mock, c) && machine.Alike(c.Key, mock.Request, c.Request)
 }
 
 // Repeats lists, while learning, each use of a background mock so far.

@@ -78,3 +78,11 @@ func Label(c *call.Call) string {
 	}
 	return Key(c)
 }
+
+// Touch says what a call acts on, if its protocol can tell.
+func Touch(c *call.Call) wire.Touch {
+	if p := named(c.Protocol); p != nil && p.Touch != nil {
+		return p.Touch(c.Request)
+	}
+	return wire.Touch{}
+}

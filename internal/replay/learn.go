@@ -17,11 +17,6 @@ import (
 var shifts = []time.Duration{61500 * time.Millisecond, time.Second, 0}
 
 const (
-	// A test that needs real time to pass is given its recorded gap, between these.
-	shortestWait = 20 * time.Millisecond
-	longestWait  = 5 * time.Second
-	// waitBudget bounds the waits that one attempt tries.
-	waitBudget = 15 * time.Second
 	// maxCrashes is how many tests may bring the app down before the round is given up.
 	maxCrashes = 5
 )
@@ -76,7 +71,7 @@ func (l *learner) run(ctx context.Context) (*learner, *Result) {
 func (l *learner) retry(ctx context.Context, result *Result, r *rival) (*learner, *Result) {
 	for _, shift := range shifts[1:] {
 		if !l.worthRetrying(ctx, result) {
-			return l, result
+			break
 		}
 		if result = l.attempt(ctx, shift); r != nil && shift == 0 && l.worthRetrying(ctx, result) {
 			r.result = r.attempt(ctx, shift)
@@ -86,9 +81,9 @@ func (l *learner) retry(ctx context.Context, result *Result, r *rival) (*learner
 			return r.retry(ctx, r.result, nil)
 		}
 	}
-	for _, gap := range []func(i int) time.Duration{l.lastGap, l.recentGaps} {
+	for _, aid := range []aid{l.pace, l.wait(l.lastGap), l.wait(l.recentGaps)} {
 		if result.Stopped == nil {
-			result = l.attemptWaits(ctx, gap, result)
+			result = l.attemptWith(ctx, aid, result)
 		}
 	}
 	return l, result
@@ -168,49 +163,4 @@ func (l *learner) worthRetrying(ctx context.Context, result *Result) bool {
 		return ctx.Err() == nil && isExit(result.Stopped)
 	}
 	return len(result.Unattributed)+len(result.Unmade) > 0 || slices.ContainsFunc(result.Tests, func(t TestResult) bool { return mayPassLater(l.outcomes[t.Name]) })
-}
-
-// attemptWaits lets real time pass before the tests that keep failing the same
-// way, since the monotonic clock is not ours. A wait is kept only if it helped.
-func (l *learner) attemptWaits(ctx context.Context, gap func(i int) time.Duration, last *Result) *Result {
-	var waiting []*suite.Test
-	budget := waitBudget
-	for i, t := range l.set.Tests {
-		if !l.steady[t.Name] || !mayPassLater(l.outcomes[t.Name]) {
-			continue
-		}
-		if wait := gap(i).Round(time.Millisecond); wait >= shortestWait && wait <= budget {
-			t.Wait, budget, waiting = wait, budget-wait, append(waiting, t)
-		}
-	}
-	if len(waiting) == 0 {
-		return last
-	}
-	result := l.attempt(ctx, 0)
-	for _, t := range waiting {
-		if outcome := l.outcomes[t.Name]; outcome.Passed() {
-			l.changed[t] = true
-		} else {
-			t.Wait = 0
-		}
-	}
-	return result
-}
-
-// lastGap is the time that passed before test i was recorded.
-func (l *learner) lastGap(i int) time.Duration {
-	since := l.set.Config.Ready
-	if i > 0 {
-		since = l.set.Tests[i-1].End
-	}
-	return min(l.set.Tests[i].Start.Sub(since), longestWait)
-}
-
-// recentGaps is the time that passed over the last few tests before test i, if that is much more.
-func (l *learner) recentGaps(i int) time.Duration {
-	span := min(l.set.Tests[i].Start.Sub(l.set.Tests[0].Start), longestWait)
-	if span < l.lastGap(i)+shortestWait {
-		return 0
-	}
-	return span
 }

@@ -75,9 +75,18 @@ type TestResult struct {
 // ResponseRight reports whether the response was the recorded one.
 func (t *TestResult) ResponseRight() bool { return t.Ran && t.Error == "" && len(t.Diffs) == 0 }
 
+// OnlyResponseWrong reports whether another response came, after the recorded calls.
+func (t *TestResult) OnlyResponseWrong() bool {
+	return t.Response != nil && t.Response.Status != 0 && t.callsRight()
+}
+
+func (t *TestResult) callsRight() bool {
+	return len(t.Misses)+len(t.Unmade)+len(t.Missing)+len(t.Unreached) == 0
+}
+
 // Passed reports whether the response and the calls were the recorded ones.
 func (t *TestResult) Passed() bool {
-	return t.ResponseRight() && len(t.Misses)+len(t.Unmade)+len(t.Missing)+len(t.Unreached) == 0
+	return t.ResponseRight() && t.callsRight()
 }
 
 // Call describes a call. Only Request holds values.
@@ -183,6 +192,9 @@ func (r *round) testResult(s *step) TestResult {
 	}
 	t.Ran, t.Elapsed, t.Error, t.Response = true, a.Ended.Sub(a.Opened), s.failure, s.response
 	t.Diffs, t.Misses, t.Unmade, t.Answered = r.describeDiffs(s.diffs), r.describeMisses(a.Misses), r.describeAll(a.Unmade()), a.Answered()
+	if len(t.Misses)+len(t.Unmade) == 0 {
+		t.Misses = r.outOfOrder(s)
+	}
 	for _, destination := range s.real {
 		if !r.ledger.WasReached(destination) {
 			t.Unreached = append(t.Unreached, destination)

@@ -105,6 +105,7 @@ func (r *round) exit(code int) *Exit {
 func (r *round) prepareAll() error {
 	startup := startupOf(r.set)
 	r.session = learn.NewSession()
+	r.session.Machine = machine(r.set.Config)
 	if r.learning {
 		r.session.Reveal = r.set.Revealing().Text
 	}

@@ -72,6 +72,7 @@ func (r *round) prepare(t *suite.Test, globalNoise compare.Noise) *step {
 	}
 	// A late call comes when the app's own timers say, which may be before its test on a slow machine.
 	s.account = r.ledger.Add(r.session.Scope(recorded, r.shift), answerable, t.End, func(mock *call.Call) bool { return r.watching || late(t, mock) })
+	s.account.Paced = t.Paced
 	return s
 }
 

@@ -98,7 +98,10 @@ func (f *Finder) looking(s source) walker {
 
 func (f *Finder) learn(at field, value string) {
 	parts := []string{value}
-	switch {
+	switch object, signature, encoded := encodedObject(value); {
+	case encoded && at.kind <= token:
+		f.looking(given).text(object, 1)
+		parts = slices.DeleteFunc(randomRun.FindAllString(string(object)+" "+signature, -1), func(run string) bool { return !looksRandom(run) })
 	case at.kind == listed:
 		parts = append(parts, strings.ToLower(value)) // as apps store an address
 	case at.kind != password || value[0] == '$' || strings.Count(value, "$") > 1 && len(value) > 40:

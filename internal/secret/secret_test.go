@@ -90,6 +90,19 @@ func TestCalls(t *testing.T) {
 	}
 }
 
+func TestEncodedSession(t *testing.T) {
+	cookie := func(text string) string {
+		object, signature, _ := strings.Cut(text, "--")
+		return "session=" + base64.StdEncoding.EncodeToString([]byte(object)) + "--" + signature
+	}
+	sent, want := marked(`{"user":7,"password":"«hunter2»","iv":"«Zq8vT3kLm9Xw2Rb5»"}--«9fK2xQ7Lm4Zp8Rt1Vb6N»`)
+	e, f := inbound.Exchange{Request: inbound.Request{Header: http.Header{"Cookie": {cookie(sent)}}}}, starring()
+	f.InExchange(e)
+	if got := f.Exchange(e).Request.Header.Get("Cookie"); got != cookie(want) {
+		t.Errorf("got  %s\nwant %s", got, cookie(want))
+	}
+}
+
 func TestEnvironment(t *testing.T) {
 	c := NewCensor(nil, []string{
 		"PWD=/home/ann/shop1", "DB_PASSWORD=postgres", "DATABASE_URL=postgres://shop_db1:shop_db1@db/shop_db1",

@@ -1,6 +1,8 @@
 package secret
 
 import (
+	"encoding/base64"
+	"encoding/json"
 	"math/rand/v2"
 	"regexp"
 	"slices"
@@ -93,6 +95,19 @@ func secretParts(token string) (parts []string) {
 		return []string{token}
 	}
 	return parts
+}
+
+var randomRun = regexp.MustCompile(`[\w+-]{16,}`)
+
+// encodedObject opens a session that is JSON in base64, perhaps with "--" and a signature.
+// An app reads its fields, so only what is random in it is secret.
+func encodedObject(token string) (object []byte, signature string, ok bool) {
+	if !strings.HasPrefix(token, "eyJ") {
+		return nil, "", false
+	}
+	encoded, signature, _ := strings.Cut(token, "--")
+	object, err := base64.RawURLEncoding.DecodeString(strings.NewReplacer("+", "-", "/", "_", "=", "").Replace(encoded))
+	return object, signature, err == nil && json.Valid(object)
 }
 
 var hashParameters = regexp.MustCompile(`^(?:argon2|pbkdf2|bcrypt|scrypt|m=\d+,)[\w,=-]{0,16}$`)

@@ -23,6 +23,9 @@ type Config struct {
 	TimeZone string    `yaml:"timeZone,omitempty"`
 	Started  time.Time `yaml:"started,omitempty"` // when the recorded app was started
 	Ready    time.Time `yaml:"ready,omitempty"`   // when it began to listen
+	// Host and Folder say where it was recorded, if the recording mentions them.
+	Host   text `yaml:"host,omitempty"`
+	Folder text `yaml:"folder,omitempty"`
 	// Took is the time that the app spent starting and answering, by which shards are balanced.
 	Took time.Duration `yaml:"took,omitempty"`
 	// Recording is true until a recording has been closed by Finish.

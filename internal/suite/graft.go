@@ -130,7 +130,8 @@ func (t *Test) TakeNoise(old *Test) (lost []string) {
 	names, free := map[string]string{}, slices.Clone(t.Mocks)
 	for _, was := range old.Mocks {
 		if i := slices.IndexFunc(free, func(c *call.Call) bool { return c.Protocol == was.Protocol && c.Key == was.Key }); i >= 0 {
-			names[was.Name], free = free[i].Name, slices.Delete(free, i, i+1)
+			names[was.Name] = free[i].Name
+			free = slices.Delete(free, i, i+1)
 		}
 	}
 	noise, lost := renameNoise(old, names)

@@ -132,8 +132,11 @@ func (s *Suite) Secrets(set string, config Config) (known, needed []secret.Secre
 		err = fmt.Errorf("the app needs real values of its secrets, but %s %s, and no %s has them: set it to what KEPLOY_PROVEN=1 keploy secrets export prints where the set was recorded",
 			secret.Variable, cause, s.Path(set, SecretFile))
 	}
-	return known, nil, err
+	return known, nil, &MissingSecrets{err}
 }
+
+// MissingSecrets says why the real values that a set needs are not at hand.
+type MissingSecrets struct{ error }
 
 // unfinishedGuard keeps a whole set out of git until Finish has hidden the
 // secrets that were written before they were known.

@@ -28,6 +28,7 @@ type Test struct {
 	Noise   map[string][]string // the user's
 	Learned []learn.Rule
 	Wait    time.Duration // the real time that must pass before it, for a cache or a rate limit
+	Paced   bool          // its mocks take as long to answer as the dependencies did
 
 	SchemaRef string // set in a smart set only
 
@@ -50,6 +51,7 @@ type testFile struct {
 		Metadata struct {
 			Lost        string               `yaml:"lost,omitempty"`
 			Wait        time.Duration        `yaml:"wait,omitempty"`
+			Paced       bool                 `yaml:"paced,omitempty"`
 			SchemaRef   string               `yaml:"schema_ref,omitempty"`
 			Description ignored              `yaml:"description,omitempty"`
 			Other       map[string]yaml.Node `yaml:",inline"`
@@ -147,6 +149,7 @@ func (s *Suite) decodeTest(set string, t *Test, data []byte) error {
 	var f testFile
 	err := decodeStrict(data, &f)
 	spec := &f.Spec
+	t.Paced = spec.Metadata.Paced
 	t.mappedAs, t.Wait, t.SchemaRef = f.Name, spec.Metadata.Wait, spec.Metadata.SchemaRef
 	t.Noise, t.Learned = spec.Assertions.Noise, spec.Assertions.Learned
 	for under, keys := range map[string]map[string]yaml.Node{"assertions.": spec.Assertions.Other, "metadata.": spec.Metadata.Other} {
@@ -218,6 +221,7 @@ func (t *Test) check() error {
 func (s *Suite) saveTest(set string, t *Test) error {
 	f := testFile{Version: keployVersion, Kind: "Http", Name: t.Name}
 	spec := &f.Spec
+	spec.Metadata.Paced = t.Paced
 	spec.Metadata.Lost, spec.Metadata.Wait, spec.Metadata.SchemaRef = t.Lost, t.Wait, t.SchemaRef
 	spec.Assertions.Noise, spec.Assertions.Learned = t.Noise, t.Learned
 	spec.Created, spec.Port = t.Start.Unix(), t.Port

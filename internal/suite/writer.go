@@ -8,12 +8,14 @@ import (
 	"os"
 	"path"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
 	"provenflow/internal/call"
 	"provenflow/internal/inbound"
 	"provenflow/internal/secret"
+	"provenflow/internal/tree"
 	"provenflow/urlshape"
 )
 
@@ -51,7 +53,9 @@ func (s *Suite) Create(name string, config Config) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	config.Recording = true
+	host, _ := os.Hostname()
+	folder, _ := os.Getwd()
+	config.Recording, config.Host, config.Folder = true, text(host), text(folder)
 	if err = s.write(path.Join(name, IgnoreFile), []byte(unfinishedGuard), durable); err == nil {
 		err = s.UpdateConfig(name, func(c *Config) { *c = config })
 	}
@@ -162,8 +166,30 @@ func (s *Suite) Finish(name string) (*Set, error) {
 		for _, t := range set.Tests {
 			c.Took += t.End.Sub(t.Start)
 		}
+		c.Host, c.Folder = set.ifMentioned(c.Host), set.ifMentioned(c.Folder)
 		set.Config = *c
 	})
+}
+
+// ifMentioned returns name if a response or a call holds it, and otherwise "".
+func (set *Set) ifMentioned(name text) text {
+	if len(name) < 2 {
+		return ""
+	}
+	mentions := func(n tree.Node) bool {
+		for part := range n.Texts() {
+			if strings.Contains(part, string(name)) {
+				return true
+			}
+		}
+		return false
+	}
+	for _, t := range append([]*Test{{Mocks: set.Startup}}, set.Tests...) {
+		if mentions(t.Response.Tree("")) || slices.ContainsFunc(t.Mocks, func(mock *call.Call) bool { return mentions(mock.Request) }) {
+			return name
+		}
+	}
+	return ""
 }
 
 // Remove deletes a set.

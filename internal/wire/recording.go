@@ -55,7 +55,12 @@ func (r *Recording) Lost(cause string) {
 }
 
 func (r *Recording) add(role call.Role, at time.Time, request, reply tree.Node, withheld ...tree.Node) {
-	r.Sink.Add(call.Call{Protocol: r.Protocol.Name, Destination: r.Destination, Role: role, At: at, Request: request, Reply: reply, Withheld: withheld})
+	c := call.Call{Protocol: r.Protocol.Name, Destination: r.Destination, Role: role, At: at, Request: request, Reply: reply, Withheld: withheld}
+	if role == call.Owned && reply.Exists() && r.Server != nil {
+		c.Connection = r.Server.number
+		c.Took = max(0, r.Server.Arrived().Sub(at).Truncate(time.Microsecond))
+	}
+	r.Sink.Add(c)
 }
 
 // Relay forwards the original bytes both ways until the connection ends, while

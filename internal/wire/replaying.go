@@ -49,5 +49,5 @@ func (r *Replaying) Subscribe(subscription tree.Node, deliver func(message tree.
 }
 
 func (r *Replaying) call(request tree.Node) call.Call {
-	return call.Call{Protocol: r.Protocol.Name, Destination: r.Destination, Key: r.Protocol.Key(request), Request: request}
+	return call.Call{Connection: r.App.number, Protocol: r.Protocol.Name, Destination: r.Destination, Key: r.Protocol.Key(request), Request: request}
 }

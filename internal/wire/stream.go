@@ -17,11 +17,14 @@ type Stream struct {
 	net.Conn
 	In      *bufio.Reader
 	arrived atomic.Int64
+	number  int
 }
+
+var streams atomic.Int64
 
 // NewStream buffers conn.
 func NewStream(conn net.Conn) *Stream {
-	s := &Stream{Conn: conn}
+	s := &Stream{Conn: conn, number: int(streams.Add(1))}
 	s.In = bufio.NewReaderSize(readerFunc(func(p []byte) (int, error) {
 		n, err := conn.Read(p)
 		if n > 0 {

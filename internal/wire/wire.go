@@ -17,6 +17,28 @@ const MaxMessage = 256 << 20
 // Masked stands in a request for a credential, which is never stored.
 const Masked = "[masked]"
 
+// Missing reports whether text is what a program prints in place of a value that it lacks.
+func Missing(text string) bool {
+	switch text {
+	case "undefined", "null", "None", "nil", "<nil>", "NaN", "[object Object]", "[object Promise]":
+		return true
+	}
+	return false
+}
+
+// Touch is what a call does, and to which table or key.
+type Touch struct {
+	Subject, Verb         string
+	Writes, InTransaction bool
+	Settles               bool // the writes before it in its transaction, as COMMIT and ROLLBACK do
+}
+
+// Conflicts reports whether two calls on one subject must keep their order.
+// Calls with one verb are left free, since they come from loops over maps.
+func (t Touch) Conflicts(other Touch) bool {
+	return t.Verb != other.Verb && (t.Writes && other.Writes || (t.Writes || other.Writes) && t.InTransaction && other.InTransaction)
+}
+
 // Protocol is one dependency protocol.
 type Protocol struct {
 	Name string // the kind of its mocks
@@ -35,6 +57,8 @@ type Protocol struct {
 	Key func(request tree.Node) string
 	// Label names a request for verdicts.yaml, without any value. If nil, Key does.
 	Label func(request tree.Node) string
+	// Touch, if set, says what a request acts on.
+	Touch func(request tree.Node) Touch
 }
 
 // TLS turns both sides of a connection to TLS, for StartTLS. In a replay there

@@ -20,6 +20,7 @@ var Protocol = &wire.Protocol{
 	Record: record,
 	Replay: replay,
 	Key:    func(request tree.Node) string { return title(request, dialect.Shape) },
+	Touch:  dialect.Touch,
 	Label:  func(request tree.Node) string { return title(request, dialect.Label) },
 }
 

@@ -10,7 +10,7 @@ import (
 )
 
 // Protocol is Redis.
-var Protocol = &wire.Protocol{Name: "Redis", Opens: opening.Match, Record: record, Replay: replay, Key: key, Label: label}
+var Protocol = &wire.Protocol{Name: "Redis", Opens: opening.Match, Record: record, Replay: replay, Key: key, Label: label, Touch: touch}
 
 var (
 	opening     = regexp.MustCompile(`^\*\d+\r\n\$\d+\r\n[A-Za-z]`)
@@ -27,6 +27,16 @@ func key(request tree.Node) string {
 		words = append(words, key(queued))
 	}
 	return strings.Join(words, " ")
+}
+
+var writing = regexp.MustCompile(`^(?:SET|DEL|UNLINK|P?EXPIRE|PERSIST|INCR|DECR|APPEND|[HLRSZX](?:M?SET|ADD|PUSH|POP|REM|DEL|TRIM|INCR))`)
+
+func touch(request tree.Node) wire.Touch {
+	command, args := request.Get("command").Text, request.Get("args").Kids
+	if len(args) == 0 {
+		return wire.Touch{}
+	}
+	return wire.Touch{Subject: args[0].Text, Verb: command, Writes: writing.MatchString(command)}
 }
 
 func label(request tree.Node) string {

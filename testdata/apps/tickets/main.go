@@ -42,10 +42,7 @@ func main() {
 	if url := os.Getenv("DATABASE_URL"); url != "" {
 		var err error
 		if db, err = pgxpool.New(context.Background(), url); err == nil {
-			_, err = db.Exec(context.Background(), "CREATE TABLE IF NOT EXISTS tickets (id serial, title text, owner text UNIQUE)")
-		}
-		if err == nil && changed("column") {
-			_, err = db.Exec(context.Background(), "ALTER TABLE tickets ADD COLUMN IF NOT EXISTS priority int DEFAULT 3")
+			_, err = db.Exec(context.Background(), "CREATE TABLE IF NOT EXISTS tickets (id serial, title text, owner text UNIQUE, priority int DEFAULT 3)")
 		}
 		if err != nil {
 			log.Fatal(err)

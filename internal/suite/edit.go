@@ -2,6 +2,7 @@ package suite
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -107,7 +108,7 @@ func (set *Set) PatchMock(name string, document []byte) error {
 		return err
 	}
 	if !w.standsFor(config.MockRegistry.Mock) {
-		return s.strayEdit(set.Name)
+		return s.strayEdit(set.Name, w)
 	}
 	documents := documentStart.Split(string(w.mocks), -1)
 	var whole [][]byte
@@ -146,9 +147,8 @@ func readPatch(old *call.Call, document []byte) (*call.Call, error) {
 		return nil, fmt.Errorf("it holds %d mocks: give one, as it stands in %s", len(mocks), MocksFile)
 	}
 	patch := mocks[0]
-	if patch.At.IsZero() {
-		patch.At = old.At
-	}
+	// What orders it among the others stays, unless the patch says otherwise.
+	patch.At, patch.Took, patch.Connection = cmp.Or(patch.At, old.At), cmp.Or(patch.Took, old.Took), cmp.Or(patch.Connection, old.Connection)
 	switch {
 	case patch.Name != old.Name:
 		return nil, fmt.Errorf("it is named %s, not %s", patch.Name, old.Name)

@@ -2,11 +2,15 @@ package suite
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"strings"
 	"testing"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"provenflow/internal/call"
+	"provenflow/internal/tree"
 )
 
 func TestAnAssetIsInItsTestsHashWhereverItLies(t *testing.T) {
@@ -49,6 +53,45 @@ func TestKeploysMocksLeftInGitDoNotShadowUploadedOnes(t *testing.T) {
 	edit(s, MocksFile, func(string) string { return theirs })
 	if set := must(s.Load(first)); set.MocksHash != uploaded {
 		t.Error("the old file was used")
+	}
+}
+
+func TestCredentialsInKeploysMocksAreNotUploaded(t *testing.T) {
+	const theirs = "version: api.keploy.io/v1beta1\nkind: Http\nname: mock-0\nspec: {req: {method: GET, url: '/?api_key=horse1', header: {Authorization: Bearer horse2}}, resp: {status_code: 200}}\n"
+	s := Open(t.TempDir())
+	must(0, os.MkdirAll(s.Path(first, TestsDir), 0o777))
+	must(0, os.WriteFile(s.Path(first, MocksFile), []byte(theirs), 0o666))
+	before := must(s.Load(first)).Background[0]
+	if uploaded := must(s.Registry.Get(must(s.Upload(first)))); strings.Contains(string(uploaded), "horse") {
+		t.Errorf("uploaded %s", uploaded)
+	}
+	if after := must(s.Load(first)).Background[0]; !after.Request.Equal(before.Request) || !after.Reply.Equal(before.Reply) {
+		t.Errorf("got %v, want %v", after, before)
+	}
+	if kept := must(s.ReadText(ReportsDir, first+".keploy-mocks.yaml")); string(kept) != theirs {
+		t.Errorf("kept %s", kept)
+	}
+}
+
+func TestAnyBytesReadBack(t *testing.T) {
+	pieces := []string{" ", "\t", "\n", "\r", "\n---\n", "#", ": ", "- ", "'", `"`, `\`, "a", "1", "null", "&a ", "*a", "{{int .a}}", "\u0085", "\u2028", "\ufeff", "\u00a0", "\x00", "\xff"}
+	random := rand.New(rand.NewPCG(1, 2))
+	s := Open(t.TempDir())
+	w := must(s.Create("", Config{Started: began}))
+	texts := make([]string, 500)
+	for i := range texts {
+		for range random.IntN(6) {
+			texts[i] += pieces[random.IntN(len(pieces))]
+		}
+		must(0, w.AddMocks([]call.Call{{Protocol: "Http", At: second(float64(i)), Request: tree.Obj(), Reply: tree.Obj(tree.Str(texts[i]).As("body"))}}))
+		must(w.AddTest(exchange("/", texts[i], float64(i))))
+	}
+	must(0, w.Close())
+	set := must(s.Finish(first))
+	for i, want := range texts {
+		if body, reply := set.Tests[i].Response.Body, set.Tests[i].Mocks[0].Reply.Get("body").Text; body != want || reply != want {
+			t.Errorf("%q came back as %q and %q", want, body, reply)
+		}
 	}
 }
 

@@ -172,7 +172,7 @@ func (d *Draft) Commit() error {
 	case err != nil:
 		return err
 	case w.edited() && !w.standsFor(config.MockRegistry.Mock):
-		return s.strayEdit(d.Name)
+		return s.strayEdit(d.Name, w)
 	}
 	mocks, hiding := d.allMocks(), d.hiding()
 	slices.SortStableFunc(mocks, byTime)

@@ -13,6 +13,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"provenflow/internal/call"
+	"provenflow/internal/httpmsg"
 	"provenflow/internal/proxy"
 	"provenflow/internal/tree"
 	"provenflow/internal/wire/http1"
@@ -68,6 +69,15 @@ func encodeMock(c *call.Call) ([]byte, error) {
 	return encode(&file)
 }
 
+func encodeMocks(mocks []*call.Call) ([]byte, error) {
+	documents := make([][]byte, len(mocks))
+	err := onAllCores(len(mocks), func(i int) (err error) {
+		documents[i], err = encodeMock(mocks[i])
+		return err
+	})
+	return bytes.Join(documents, []byte(separator)), err
+}
+
 // mock returns nil for a document that a replay has no use for.
 func (f *mockFile) mock() (*call.Call, error) {
 	spec := &f.Spec
@@ -111,6 +121,7 @@ func (f *mockFile) keployMock() (*call.Call, error) {
 	c := &call.Call{Name: f.Name, Protocol: f.Kind, At: f.Spec.KeployAt}
 	c.Request, c.Reply = http1.Trees(request.Method, string(request.URL), request.Header.parse(), string(request.Body),
 		response.Status, withCookiesApart(response.Header.parse()), string(response.Body))
+	c.Withheld = httpmsg.Request{Target: string(request.URL), Header: request.Header.parse()}.Withheld()
 	return c, nil
 }
 

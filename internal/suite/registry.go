@@ -131,17 +131,21 @@ func (s *Suite) Upload(set string) (hash string, err error) {
 	}
 	if !w.standsFor(committed) {
 		if w.edited() {
-			return "", s.strayEdit(set)
+			return "", s.strayEdit(set, w)
 		}
 		return committed, s.moveUp(set, committed)
 	}
-	if w.edited() {
-		if _, err := parseMocks(w.mocks, w.base != ""); err != nil {
-			return "", s.blame(path.Join(set, MocksFile), err)
-		}
-	}
 	if err := s.Init(); err != nil {
 		return "", err
+	}
+	if w.edited() {
+		mocks, err := parseMocks(w.mocks, w.base != "")
+		if err != nil {
+			return "", s.blame(path.Join(set, MocksFile), err)
+		}
+		if err := s.dropCredentials(set, &w, mocks); err != nil {
+			return "", err
+		}
 	}
 	if err := s.put(w.hash, w.mocks); err != nil {
 		return "", err
@@ -190,7 +194,10 @@ func (s *Suite) Download(set string) (hash string, err error) {
 	return committed, s.writeWorkingCopy(set, committed, mocks, quick)
 }
 
-func (s *Suite) strayEdit(set string) error {
+func (s *Suite) strayEdit(set string, w workingCopy) error {
+	if w.byKeploy {
+		return s.blame(path.Join(set, MocksFile), errors.New("it is Keploy's file, not the mocks that config.yaml names, so it is not used: delete it, from git too"))
+	}
 	return s.blame(path.Join(set, MocksFile), errors.New("it is an edit of other mocks than config.yaml names, as after a change of git branch, so it is not used: go back to that branch, or delete the file"))
 }
 
@@ -220,7 +227,7 @@ func (s *Suite) loadMocks(set *Set) ([]*call.Call, error) {
 			return nil, err
 		}
 		if w.edited() {
-			set.Warnings = append(set.Warnings, s.strayEdit(set.Name).Error())
+			set.Warnings = append(set.Warnings, s.strayEdit(set.Name, w).Error())
 		} else {
 			// The run has what it needs, even where the copy cannot be written.
 			_ = s.writeWorkingCopy(set.Name, committed, mocks, quick)

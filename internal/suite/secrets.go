@@ -200,15 +200,10 @@ func (s *Suite) writeSecrets(set string, secrets []secret.Secret) error {
 func (s *Suite) rewriteMocks(set *Set) error {
 	mocks := set.allMocks()
 	slices.SortStableFunc(mocks, byTime)
-	documents := make([][]byte, len(mocks))
-	err := onAllCores(len(mocks), func(i int) (err error) {
-		documents[i], err = encodeMock(mocks[i])
-		return err
-	})
+	whole, err := encodeMocks(mocks)
 	if err != nil {
 		return s.blame(path.Join(set.Name, MocksFile), err)
 	}
-	whole := bytes.Join(documents, []byte(separator))
 	set.MocksHash = hashOf(whole)
 	return s.writeWorkingCopy(set.Name, set.MocksHash, whole, durable)
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"os"
 	"sync"
 	"syscall"
 	"time"
@@ -114,7 +113,7 @@ func (c *channel) writeWith(head []byte, socket syscall.Conn) error {
 	if err != nil {
 		return err
 	}
-	closed := raw.Control(func(fd uintptr) { _, _, err = c.WriteMsgUnix(head, syscall.UnixRights(int(fd)), nil) })
+	closed := raw.Control(func(fd uintptr) { _, _, err = c.WriteMsgUnix(head, rightsTo(fd), nil) })
 	return errors.Join(closed, err)
 }
 
@@ -129,7 +128,7 @@ func (c *channel) reply(m message, err error) {
 
 // receive returns the next message, or the failure that it holds.
 func (c *channel) receive() (m message, err error) {
-	head, rights := make([]byte, 4), make([]byte, syscall.CmsgSpace(4))
+	head, rights := make([]byte, 4), rightsTo(0)
 	n, rightsSize, _, _, err := c.ReadMsgUnix(head, rights)
 	if err != nil {
 		return m, err
@@ -151,37 +150,6 @@ func (c *channel) receive() (m message, err error) {
 		return m, m.Failure
 	}
 	return m, nil
-}
-
-func passedConn(rights []byte) (net.Conn, error) {
-	controls, err := syscall.ParseSocketControlMessage(rights)
-	if err != nil || len(controls) == 0 {
-		return nil, err
-	}
-	fds, err := syscall.ParseUnixRights(&controls[0])
-	if err != nil || len(fds) == 0 {
-		return nil, err
-	}
-	return connOf(fds[0])
-}
-
-func connOf(fd int) (net.Conn, error) {
-	file := os.NewFile(uintptr(fd), "socket")
-	defer file.Close()
-	return net.FileConn(file)
-}
-
-func socketPair() (ours *net.UnixConn, theirs net.Conn, err error) {
-	syscall.ForkLock.RLock()
-	defer syscall.ForkLock.RUnlock()
-	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
-	if err != nil {
-		return nil, nil, err
-	}
-	first, firstErr := connOf(fds[0])
-	theirs, err = connOf(fds[1])
-	ours, _ = first.(*net.UnixConn)
-	return ours, theirs, errors.Join(firstErr, err)
 }
 
 // open begins a call.

@@ -10,7 +10,6 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"syscall"
 )
 
 // engine is the user's docker command, with the folder and environment that the user gave it.
@@ -23,8 +22,8 @@ type engine struct {
 // command runs in a session of its own, so a terminal's Ctrl+C reaches only us.
 func (e *engine) command(ctx context.Context, argv ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
-	cmd.Dir, cmd.Env, cmd.SysProcAttr = e.dir, e.env, &syscall.SysProcAttr{Setsid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	cmd.Dir, cmd.Env, cmd.SysProcAttr = e.dir, e.env, ownSession()
+	cmd.Cancel = func() error { return killGroup(cmd.Process.Pid) }
 	return cmd
 }
 

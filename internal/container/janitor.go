@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 )
 
@@ -86,7 +85,7 @@ func runJanitor(input io.Reader) {
 		l = next
 	}
 	for _, group := range l.Clients {
-		_ = syscall.Kill(-group, syscall.SIGKILL)
+		_ = killGroup(group)
 	}
 	if len(l.Clients) > 0 {
 		time.Sleep(createLag)

@@ -101,7 +101,7 @@ func Start(cmd *exec.Cmd) (chan struct{}, error) {
 	if cmd.SysProcAttr == nil {
 		cmd.SysProcAttr = &syscall.SysProcAttr{}
 	}
-	cmd.SysProcAttr.Pdeathsig = syscall.SIGKILL
+	dieWithParent(cmd.SysProcAttr)
 	started, exited := make(chan error), make(chan struct{})
 	go func() {
 		// The kernel sends Pdeathsig when the starting thread ends, so keep that thread.

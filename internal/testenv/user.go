@@ -3,7 +3,6 @@ package testenv
 import (
 	"os"
 	"os/exec"
-	"syscall"
 	"testing"
 )
 
@@ -13,7 +12,7 @@ const nobody = 65534
 func Command(program string, args ...string) *exec.Cmd {
 	cmd := exec.Command(program, args...)
 	if os.Geteuid() == 0 {
-		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
+		cmd.SysProcAttr = asNobody()
 		cmd.Dir = "/" // ours may be closed to that user
 	}
 	return cmd

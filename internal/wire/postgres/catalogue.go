@@ -27,12 +27,19 @@ type fact struct {
 
 var catalogues sync.Map
 
+// server is one destination in one recording, or in one replay.
+type server struct {
+	recording   call.Sink
+	replay      call.Book
+	destination string
+}
+
 func catalogueOf(r *wire.Recording) *catalogue {
-	type server struct {
-		recording   call.Sink
-		destination string
-	}
-	c, _ := catalogues.LoadOrStore(server{r.Sink, r.Destination}, &catalogue{facts: map[string]*fact{}, shapes: map[string]tree.Node{}})
+	return server{recording: r.Sink, destination: r.Destination}.catalogue()
+}
+
+func (s server) catalogue() *catalogue {
+	c, _ := catalogues.LoadOrStore(s, &catalogue{facts: map[string]*fact{}, shapes: map[string]tree.Node{}})
 	return c.(*catalogue)
 }
 

@@ -102,6 +102,9 @@ func (r *replayer) replayLogin(o opening, key []byte) error {
 	}
 	if _, other := r.Plumbing(otherDatabaseRequest(o.database())); other {
 		r.database = o.database()
+	} else {
+		// One name, whichever CI uses, stands for the recording's first database.
+		r.database = server{replay: r.Book, destination: r.Destination}.catalogue().otherDatabase(o.database())
 	}
 	r.negotiate(o)
 	r.sendEncoded(&pgproto3.AuthenticationOk{})

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"provenflow/internal/httpmsg"
 	"provenflow/internal/learn"
@@ -19,26 +20,37 @@ import (
 // maxChanges is how many fields of one test are printed.
 const maxChanges = 50
 
-// reader flattens the tests of one set. A generated value reads as {}, or as
-// its form, so that a new recording differs only in what is really new.
+// reader flattens the tests of one set. A generated value reads as its form and
+// origin, so that a new recording differs only in what is really new.
 type reader struct {
 	variables *learn.Session
+	names     map[string]string // of the variables, by recorded value
 	censor    *secret.Censor
 }
 
 func (p *Project) readerOf(set *suite.Set) reader {
-	r := reader{learn.NewSession(), p.censorOf(set)}
-	r.variables.Declare(set.StartupLearned)
+	r := reader{learn.NewSession(), map[string]string{}, p.censorOf(set)}
+	r.declare("start-up", set.StartupLearned)
 	for _, t := range set.Tests {
-		r.variables.Declare(t.Learned)
+		r.declare(t.Name, t.Learned)
 	}
 	return r
+}
+
+func (r reader) declare(origin string, rules []learn.Rule) {
+	r.variables.Declare(rules)
+	counts := map[learn.Form]int{}
+	for _, rule := range rules {
+		if _, inOnePlace := rule.Placeholder(time.Time{}); !inOnePlace && r.names[rule.Value] == "" {
+			counts[rule.Form]++
+			r.names[rule.Value] = fmt.Sprintf("{%s %d of %s}", rule.Form, counts[rule.Form], origin)
+		}
+	}
 }
 
 // changes lists how a test of a set differs from what it was before an edit.
 func (p *Project) changes(set *suite.Set, was, is *suite.Test) []string {
 	r := p.readerOf(set)
-	r.variables.Declare(was.Learned)
 	return changedFields(r.fields(was), r.fields(is))
 }
 
@@ -109,10 +121,13 @@ const (
 
 func (r reader) value(t *suite.Test, in, path string, leaf tree.Node) string {
 	for _, rule := range t.Learned {
-		if rule.In == in && rule.At == path && len(learn.Variables([]learn.Rule{rule})) == 0 {
-			leaf.Text = strings.Replace(leaf.Text, rule.Value, "{"+string(rule.Form)+"}", 1)
+		if rule.In != in || rule.At != path {
+			continue
+		}
+		if placeholder, ok := rule.Placeholder(t.Start); ok {
+			leaf.Text = strings.Replace(leaf.Text, rule.Value, placeholder, 1)
 		}
 	}
-	leaf.Text = r.variables.Blank(leaf.Text)
+	leaf.Text = r.variables.Name(leaf.Text, r.names)
 	return r.censor.Field(path, leaf).String()
 }

@@ -138,14 +138,10 @@ func (s *session) failing(ctx context.Context, set *suite.Set, title string, ski
 
 // keepState replays what would be left, since a test may need what others left in the app's memory.
 // It takes back the duplicates before each test that breaks: first those that write, then all.
-func (s *session) keepState(ctx context.Context, th *thinning, skip map[string]bool) error {
-	var before []string
-	for attempt := 0; len(th.drop) > 0 && len(th.drop) < len(th.set.Tests); attempt++ {
+func (s *session) keepState(ctx context.Context, th *thinning, skip map[string]bool, failing []string) error {
+	for len(th.drop) > 0 && len(th.drop) < len(th.set.Tests) {
 		broken, err := s.failing(ctx, th.without().Set, "without its duplicates", skip)
-		if err == nil && len(broken) > 0 && attempt == 0 {
-			before, err = s.failing(ctx, th.set, "as it is", skip)
-		}
-		if broken = slices.DeleteFunc(broken, func(name string) bool { return slices.Contains(before, name) }); err != nil || len(broken) == 0 {
+		if broken = slices.DeleteFunc(broken, func(name string) bool { return slices.Contains(failing, name) }); err != nil || len(broken) == 0 {
 			return err
 		}
 		th.keepBefore(broken[0])
@@ -178,7 +174,9 @@ func (th *thinning) lines(label string) (lines []string) {
 	for _, t := range th.set.Tests {
 		if first := th.drop[t.Name]; first != "" {
 			lines = append(lines, fmt.Sprintf("%s  %s/%s has the shape of %s", label, th.set.Name, t.Name, first))
-		} else if by := th.needed[t.Name]; by != "" {
+		} else if by := th.needed[t.Name]; by == t.Name {
+			lines = append(lines, fmt.Sprintf("KEPT  %s/%s repeats a shape, but it fails", th.set.Name, t.Name))
+		} else if by != "" {
 			lines = append(lines, fmt.Sprintf("KEPT  %s/%s repeats a shape, but %s depends on it", th.set.Name, t.Name, by))
 		}
 	}
@@ -213,9 +211,8 @@ func (p *Project) Dedup(ctx context.Context, opts DedupOptions) error {
 		if err != nil {
 			return err
 		}
-		skip := p.quarantined(set)
-		th := thin(set, skip, seen)
-		if err := s.keepState(ctx, th, skip); err != nil {
+		th, err := s.thinOut(ctx, set, seen)
+		if err != nil {
 			return fmt.Errorf("nothing was removed: %w", err)
 		}
 		work, total, dropped = append(work, th), total+len(set.Tests), dropped+len(th.drop)
@@ -241,6 +238,26 @@ func (p *Project) Dedup(ctx context.Context, opts DedupOptions) error {
 	}
 	p.Out.Printf("DEDUP  %d of %s %s", dropped, gate.Count(total, "test"), outcome)
 	return nil
+}
+
+// thinOut keeps a duplicate that fails, since removing it would turn the gate green.
+func (s *session) thinOut(ctx context.Context, set *suite.Set, seen map[string]string) (*thinning, error) {
+	skip := s.quarantined(set)
+	th := thin(set, skip, seen)
+	if len(th.drop) == 0 {
+		return th, nil
+	}
+	failing, err := s.failing(ctx, set, "as it is", skip)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range failing {
+		if th.drop[name] != "" {
+			th.keep(name, name)
+		}
+	}
+	th.keepSources()
+	return th, s.keepState(ctx, th, skip, failing)
 }
 
 func (p *Project) removeDuplicates(th *thinning) error {

@@ -58,6 +58,7 @@ func (p *Project) Test(ctx context.Context, opts TestOptions) (int, error) {
 	defer s.close()
 	if s.checking = config; config.name != "" {
 		s.args = append(s.args, "--test-config", config.name)
+		s.Out.Print("CONFIG  " + config.caveat())
 	}
 	if !opts.Judge {
 		return s.gate(ctx, opts, chosen, all)

@@ -16,7 +16,7 @@ import (
 
 // saveResults is called before a gate run too, so that an older run never stands for one that was killed.
 func (s *session) saveResults(run *gate.Run, sets []report.Set) error {
-	results := &report.Results{Started: s.report.Started, Failure: run.Failure(), Partial: run.Partial, Sets: sets}
+	results := &report.Results{Started: s.report.Started, Failure: run.Failure(), Partial: run.Partial, Checks: run.Checks, Sets: sets}
 	if err := s.report.SaveResults(results); err != nil {
 		return err
 	}

@@ -83,7 +83,7 @@ func (s *session) thinFresh(ctx context.Context, name string, target *suite.Set)
 	seen := map[string]string{}
 	thin(fresh, nameSet(failing), seen)
 	th := thin(fresh, nil, seen)
-	return th, failing, s.keepState(ctx, th, nil)
+	return th, failing, s.keepState(ctx, th, nil, failing)
 }
 
 // twinsOf pairs tests, by name, with those of a set that have their shape, in order.

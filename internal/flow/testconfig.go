@@ -95,18 +95,20 @@ func (p *Project) chooseConfig(name string) (c checking, err error) {
 	return c, err
 }
 
-// declareConfig tells the user, and the run's record, that responses are not compared as usual.
+func (c checking) caveat() string {
+	return fmt.Sprintf("the test config %s is in use: of each response it checks only %s", c.name, c.config)
+}
+
+// declareConfig notes in the run's record that responses are not compared as usual.
 func (s *session) declareConfig(run *gate.Run) {
 	c := s.checking
 	if c.config == nil {
 		return
 	}
-	run.Config = c.name
-	run.Checks = fmt.Sprintf("the test config %s is in use: of each response it checks only %s", c.name, c.config)
+	run.Config, run.Checks = c.name, c.caveat()
 	if c.hash != "" {
 		run.Read[configKey(c.name)] = c.hash
 	}
-	s.Out.Print("CONFIG  " + run.Checks)
 }
 
 func (p *Project) snapshotConfig(name string, into gate.Snapshot) {

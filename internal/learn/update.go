@@ -1,6 +1,7 @@
 package learn
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -94,4 +95,19 @@ func Variables(rules []Rule) (values []string) {
 func (sc *Scope) ComparePart(part string, want, got tree.Node, more compare.Noise) []compare.Diff {
 	defer sc.session.checkpoint()()
 	return compare.Trees(part, want, got, &matcher{Scope: sc}, slices.Concat(sc.recorded.Noise, more))
+}
+
+// Name returns recorded text with each variable written as names has it, by its recorded value.
+func (s *Session) Name(text string, names map[string]string) string {
+	return s.replace(text, func(sp spelling, _ string) string { return names[sp.recorded] })
+}
+
+// Placeholder stands for the value of a rule that is free in one place. A time
+// keeps its distance from start, in minutes, since a replay holds it to that.
+func (r Rule) Placeholder(start time.Time) (text string, ok bool) {
+	text = string(r.Form)
+	if t, isTime := readTime(r.Value); isTime && r.Form == Time && !t.dateless && t.at.Sub(start).Abs() >= time.Minute {
+		text += fmt.Sprintf(" %+.0f min", t.at.Sub(start).Minutes())
+	}
+	return "{" + text + "}", !r.followed()
 }

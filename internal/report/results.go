@@ -26,6 +26,7 @@ type Results struct {
 	Started time.Time `json:"started"`
 	Failure string    `json:"failure,omitempty"` // why the gate failed
 	Partial string    `json:"partial,omitempty"` // why it was not CI's command over every set
+	Checks  string    `json:"checks,omitempty"`  // the caveat of a test config
 	Sets    []Set     `json:"sets"`
 }
 

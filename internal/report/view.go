@@ -75,6 +75,9 @@ func (r *Results) View() View {
 	if r.Failure != "" {
 		v.Verdict = "failed: " + r.Failure
 	}
+	if r.Checks != "" {
+		v.Verdict += " (" + r.Checks + ")"
+	}
 	ran := map[string][]Outcome{}
 	for _, set := range r.Sets {
 		for _, t := range set.Tests {

@@ -70,7 +70,7 @@ func Of(path string, n tree.Node, key func(string) string) Fields {
 }
 
 // Key is a field's name, or {} for a key that is itself a value, as in an object keyed by ids.
-// A name may hold digits, as line2 and sha256 do.
+// A name may hold digits, as line2, sha256 and the numbers of protobuf fields do.
 func Key(key string) string {
 	digits := 0
 	for _, c := range key {
@@ -78,7 +78,7 @@ func Key(key string) string {
 			digits++
 		}
 	}
-	if urlshape.Segment(key) == urlshape.Value && (digits > 3 || digits == len(key) || strings.LastIndex(key, "@") > 0) {
+	if urlshape.Segment(key) == urlshape.Value && (digits > 3 || strings.LastIndex(key, "@") > 0) {
 		return urlshape.Value
 	}
 	return key

@@ -109,6 +109,9 @@ func createDraft(r *http.Request) (int, object) {
 
 func showDraft(r *http.Request) (int, object) {
 	if draft := drafts[r.PathValue("id")]; draft != nil {
+		if changed("stranger") {
+			draft["id"] = uuid.NewString()
+		}
 		return http.StatusOK, draft
 	}
 	return http.StatusNotFound, object{"error": "no such draft"}

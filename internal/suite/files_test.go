@@ -36,7 +36,7 @@ func TestAWorkingCopyAsEditorsSaveIt(t *testing.T) {
 		s := finished(t)
 		before := must(s.MocksHash(first))
 		edit(s, MocksFile, change)
-		if set := must(s.Load(first)); set.MocksHash != before || owners(set) != wantOwners {
+		if set := must(s.Load(first)); set.MocksHash != before || len(set.Warnings) > 0 || owners(set) != wantOwners {
 			t.Errorf("%s: it reads differently", why)
 		}
 	}

@@ -49,7 +49,7 @@ int main(void) {
 		{"Python", python + " -c 'import time; print(time.time())'", 1},
 		{"Java", "javac App.java && java App", 1},
 		{"npm start", "npm start --silent --offline --no-update-notifier", 1},
-		{"make", "make", 1}, // on a shifted clock it would warn of skew first
+		{"make", "make --no-print-directory", 1}, // on a shifted clock it would warn of skew first
 		{"glibc", compile(t, "gcc", source), 5},
 		{"static glibc", compile(t, "gcc -static", source), 5},
 		{"static musl", compile(t, "musl-gcc -static", source), 5},

@@ -22,16 +22,40 @@ var (
 	// doubtfulNames are an API key for one service, and what to look up for another.
 	doubtfulNames = []string{"key", "x-key", "appid"}
 	keyForm       = regexp.MustCompile(`^[\w.+=-]{16,}$`)
+	// wordsForm is a name, such as report-2027-01.pdf.
+	wordsForm = regexp.MustCompile(`^[a-z]{1,15}(?:[._-](?:[a-z]{1,15}|\d{1,8}))+$`)
+	// coinForm is a token in the sense of a currency: its symbol, or its contract's address.
+	coinForm = regexp.MustCompile(`^(?:[A-Z]{2,5}|0x[[:xdigit:]]{40})$`)
 	// cursors make a token a place in a list, or a name for the request, which the reply depends on.
 	cursors = []string{"page", "paging", "pagination", "next", "prev", "continuation", "cursor", "sync", "delta", "skip", "resume", "starting", "idempoten", "requesttoken"}
 )
 
 // IsCredential reports whether a header or query parameter carries a
-// credential. The name decides, but for a bare "key", where the value's form does.
+// credential. For a bare "key" the value's form decides.
 func IsCredential(name, value string) bool {
 	if isDoubtful(name) {
-		return keyForm.MatchString(value)
+		return keyForm.MatchString(value) && !wordsForm.MatchString(value)
 	}
+	return namesCredential(name) && !IsData(name, value)
+}
+
+// IsData reports whether a value is plainly no credential, though its name says so.
+func IsData(name, value string) bool {
+	return value == "true" || value == "false" || strings.HasSuffix(strings.ToLower(name), "token") && coinForm.MatchString(value)
+}
+
+// maskings are the rules by which a request may have been recorded, since a
+// dummy such as key=x or token=DUMMY does not look like the credential that it stands for.
+var maskings = []credentialRule{
+	IsCredential,
+	func(name, value string) bool { return isDoubtful(name) || IsCredential(name, value) },
+	func(name, value string) bool { return namesCredential(name) || IsCredential(name, value) },
+	func(name, _ string) bool { return mayBeCredential(name) },
+}
+
+func mayBeCredential(name string) bool { return isDoubtful(name) || namesCredential(name) }
+
+func namesCredential(name string) bool {
 	joined := strings.Join(strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return !unicode.IsLetter(r) }), "")
 	if slices.ContainsFunc(cursors, func(c string) bool { return strings.Contains(joined, c) }) && strings.HasSuffix(joined, "token") {
 		return false

@@ -50,15 +50,15 @@ func (r Request) find(replay *wire.Replaying, last func(tree.Node) (tree.Node, b
 	inDoubt := false
 	request, err := r.tree(func(name, value string) bool {
 		credential := IsCredential(name, value)
-		inDoubt = inDoubt || !credential && isDoubtful(name)
+		inDoubt = inDoubt || !credential && mayBeCredential(name)
 		return credential
 	})
 	if err != nil {
 		return reply, false, err
 	}
-	if inDoubt { // key=dummy may stand for a key that was masked
-		masked, _ := r.tree(func(name, value string) bool { return isDoubtful(name) || IsCredential(name, value) })
-		for _, form := range []tree.Node{request, masked} {
+	if inDoubt {
+		for _, masking := range maskings {
+			form, _ := r.tree(masking)
 			if reply, ok = replay.Offer(form); ok {
 				return reply, true, nil
 			}

@@ -1,6 +1,7 @@
 package secret
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -92,6 +93,8 @@ func (w walker) command(request tree.Node) tree.Node {
 		switch {
 		case kid.Key == "queued":
 			return withKids(kid, func(_ int, queued tree.Node) tree.Node { return w.command(queued) })
+		case kid.Key == "args" && strings.HasPrefix(request.Get("command").Text, "MSET"):
+			return w.pairs(kid)
 		case kid.Key == "args" && sets:
 			return w.list(kid, func(i int) field {
 				if i != at {
@@ -111,6 +114,8 @@ func (w walker) reply(request, reply tree.Node) tree.Node {
 		return w.node(w.field(args[len(args)-1].Text), reply)
 	case command == "HMGET" && len(args) > 0:
 		return w.list(reply, func(i int) field { return w.column(args[1:], i) })
+	case command == "MGET":
+		return w.list(reply, func(i int) field { return w.column(args, i) })
 	case command == "HGETALL":
 		return w.pairs(reply)
 	}
@@ -134,12 +139,17 @@ func (w walker) pairs(n tree.Node) tree.Node {
 func (w walker) statement(dialect sqltext.Dialect, sql []byte) map[int]field {
 	params, unnumbered := map[int]field{}, 0
 	for _, tokens := range dialect.Statements(string(sql)) {
-		inserted := insertedColumns(tokens)
+		inserted, in := insertedColumns(tokens), ""
 		for i, t := range tokens {
+			if t.Is(")", "SELECT") {
+				in = ""
+			} else if t.Is("IN") {
+				in = columnAtEnd(tokens[:i])
+			}
 			if t.Kind != sqltext.String && t.Kind != sqltext.Parameter && t.Text != "?" {
 				continue
 			}
-			f := w.field(inserted[i] + comparedColumn(tokens[:i]))
+			f := w.field(cmp.Or(inserted[i]+comparedColumn(tokens[:i]), in))
 			if n, err := strconv.Atoi(strings.TrimPrefix(t.Text, "$")); err == nil {
 				if f.kind != plain {
 					params[n-1] = f
@@ -164,9 +174,21 @@ func comparedColumn(tokens []sqltext.Token) string {
 		tokens = tokens[:n-2]
 	}
 	if n := len(tokens); n > 1 && tokens[n-1].Is("=") {
-		return tokens[n-2].Name()
+		return columnAtEnd(tokens[:n-1])
 	}
 	return ""
+}
+
+// columnAtEnd is the name that tokens end in, less a cast such as ::text.
+func columnAtEnd(tokens []sqltext.Token) string {
+	last := len(tokens) - 1
+	if last > 2 && tokens[last-1].Is(":") && tokens[last-2].Is(":") {
+		last -= 3
+	}
+	if last < 0 {
+		return ""
+	}
+	return tokens[last].Name()
 }
 
 // insertedColumns gives the column of each item of "(columns) VALUES (…), (…)", by token.

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"provenflow/internal/call"
+	"provenflow/internal/httpmsg"
 	"provenflow/internal/inbound"
 	"provenflow/internal/tree"
 )
@@ -74,7 +75,7 @@ const (
 
 func (s source) admits(f field, value string) bool {
 	switch {
-	case !isValue(value):
+	case !isValue(value), s != held && httpmsg.IsData(f.name, value):
 		return false
 	case looksRandom(value):
 		return true
@@ -154,7 +155,7 @@ func (f *Finder) Environment(variables []string) {
 
 func (f *Finder) envField(name string) field {
 	at := f.names.field(name)
-	if upper := strings.ToUpper(name); at.kind == plain && (strings.HasSuffix(upper, "_KEY") || strings.HasSuffix(upper, "_PASS")) {
+	if upper := strings.ToUpper(name); at.kind <= doubtful && (strings.HasSuffix(upper, "_KEY") || strings.HasSuffix(upper, "_PASS")) {
 		at.kind = token
 	}
 	return at

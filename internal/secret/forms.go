@@ -22,12 +22,14 @@ var forms = []form{
 	newForm("key", `(?:[sr]k_(?:live|test)_|whsec_|gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|npm_|shpat_|hf_|sk-)[\w-]{16,}`,
 		"sk_", "rk_", "whsec_", "gh", "github_pat_", "glpat-", "xox", "npm_", "shpat_", "hf_", "sk-"),
 	newForm("key", `(?:AKIA|ASIA)[A-Z0-9]{16}\b|AIza[\w-]{35}|SG\.[\w-]{16,}\.[\w-]{16,}|ya29\.[\w-]{20,}`, "AKIA", "ASIA", "AIza", "SG.", "ya29."),
+	newForm("webhook", `/(?:services/T\w+/B\w+/|api/webhooks/\d+/|bot\d{6,}:)([\w-]{20,})`, "/services/T", "/api/webhooks/", "/bot"),
 	newForm("hash", `\$2[aby]\$\d\d\$[\w./]{53}|\$argon2\w+\$[\w=,$+/]{30,}`, "$2", "$argon2"),
 	newForm("authorization", `Bearer [\w.~+/-]{16,}=*|Basic [\w+/]{8,}=*`, "Bearer ", "Basic "),
 }
 
 var (
 	userInfo   = newForm("password", `://[^\s:/@"'<>]*:([^\s/@"<>]+)@`, "://")
+	dsnLogin   = regexp.MustCompile(`(?:^|[\s"'=])[\w.-]+:([^\s"]+)@(?:tcp|unix)\(`) // of Go's MySQL driver
 	privateKey = newForm("private key", `-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----([^-]+)`, "-----BEGIN ")
 )
 
@@ -43,6 +45,11 @@ func (w walker) forms(text []byte) {
 	userInfo.each(text, func(value []byte) {
 		unescaped(value, percent, func(value []byte) { w.visit(field{userInfo.name, password}, value) })
 	})
+	if bytes.Contains(text, []byte("@tcp(")) || bytes.Contains(text, []byte("@unix(")) {
+		for _, match := range dsnLogin.FindAllSubmatch(text, -1) {
+			w.visit(field{userInfo.name, password}, match[1])
+		}
+	}
 	privateKey.each(text, func(body []byte) {
 		unescaped(body, backslash, func(body []byte) {
 			for line := range bytes.FieldsSeq(body) {

@@ -1,6 +1,7 @@
 package secret
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -27,9 +28,13 @@ type field struct {
 
 var (
 	passwordEndings = []string{"password", "passwd", "passphrase", "passcode", "pwd", "passwordconfirmation", "passwordconfirm"}
-	passwordNames   = []string{"pass", "dbpass", "userpass", "smtppass"}
+	passwordNames   = []string{"pass", "pw", "dbpass", "pgpass", "userpass", "smtppass"}
 	tokenEndings    = []string{"passwordhash", "passworddigest", "signingkey", "encryptionkey", "secretkeybase"}
-	doubtfulEndings = []string{"signature", "sig", "auth", "authentication", "hmac", "session", "sessionid", "sessid", "sessionkey", "codeverifier"}
+	doubtfulEndings = []string{"signature", "sig", "auth", "authentication", "hmac", "session", "sessionid", "sessid", "sessionkey", "codeverifier",
+		"tokens", "apikeys", "secrets", "accountkey", "adminkey", "clientkey", "consumerkey", "serverkey", "servicekey", "sharedkey", "writekey"}
+	// A service names its header X-…-Key as it likes. Those of lookUpHeader say which thing is meant.
+	keyHeader    = regexp.MustCompile(`(?i)^x-.+-key$`)
+	lookUpHeader = regexp.MustCompile(`(?i)idempoten|request|dedup|cache|partition|shard|routing|object|public`)
 )
 
 // letters is a name in lower case without its punctuation, so that api_key is apiKey.
@@ -87,6 +92,8 @@ func (n *names) classify(name string) kind {
 		return doubtful
 	case endsIn(tokenEndings) || httpmsg.IsCredential(name, ""):
 		return token
+	case keyHeader.MatchString(name) && !lookUpHeader.MatchString(name):
+		return doubtful
 	}
 	return plain
 }

@@ -89,9 +89,39 @@ func (w walker) text(text []byte, depth int) {
 		if c := text[at]; c != ':' && c != '=' && c != '>' {
 			continue
 		}
-		if name, quoted := nameBefore(text[:at]); name != "" {
-			at += w.after(w.field(name), quoted, text[at], text[at+1:], depth)
+		if text[at] == '>' {
+			w.element(text[:at], text[at+1:], depth)
+		} else if name, quoted := nameBefore(text[:at]); name != "" {
+			f, here := w.field(name), w
+			here.prose = w.prose || f.kind > doubtful && isSetting(text[:at-min(at, len(name))], text[at:])
+			at += here.after(f, quoted, text[at], text[at+1:], depth)
 		}
+	}
+}
+
+var settingValue = regexp.MustCompile(`^: \S+\r?\n`)
+
+// isSetting reports whether a name and one word are a whole line, as in YAML.
+func isSetting(beforeName, afterName []byte) bool {
+	indent := bytes.TrimRight(beforeName, " ")
+	return (len(indent) == 0 || indent[len(indent)-1] == '\n') && settingValue.Match(afterName)
+}
+
+// element walks the text of an XML element, given what is on each side of its start tag's ">".
+func (w walker) element(before, rest []byte, depth int) {
+	const longestTag = 400
+	before = before[max(0, len(before)-longestTag):]
+	name, _ := nameBefore(upTo(before[bytes.LastIndexAny(before, "<>")+1:], " \t\r\n"))
+	f := w.field(name)
+	if f.kind == plain {
+		return
+	}
+	if data, ok := bytes.CutPrefix(rest, []byte("<![CDATA[")); ok {
+		if value, _, ok := bytes.Cut(data[:min(len(data), maxForm)], []byte("]]>")); ok {
+			w.value(f, value, depth+1)
+		}
+	} else if end := bytes.IndexAny(rest, "<>"); end > 0 && bytes.HasPrefix(rest[end:], []byte("</")) {
+		unescaped(bytes.TrimSpace(rest[:end]), "&", func(value []byte) { w.value(f, value, depth+1) })
 	}
 }
 
@@ -115,19 +145,17 @@ func (w walker) after(f field, quotedName bool, separator byte, rest []byte, dep
 	inside := func(f field, value []byte, escapes string) {
 		unescaped(value, escapes, func(value []byte) { w.value(f, value, depth+1) })
 	}
-	start := len(rest) - len(bytes.TrimLeft(rest, " \t"))
+	space := " \t"
+	if quotedName {
+		space += "\r\n"
+	}
+	start := len(rest) - len(bytes.TrimLeft(rest, space))
 	switch {
 	case start == len(rest):
 		return 0
-	case separator == '>':
-		end := bytes.IndexAny(rest, "<>")
-		if end > 0 && f.kind != plain && bytes.HasPrefix(rest[end:], []byte("</")) {
-			inside(f, bytes.TrimSpace(rest[:end]), "&")
-		}
-		return 0
 	case rest[start] == '"' || rest[start] == '\'':
 		end := start + quotedLength(rest[start:])
-		if f.name == "name" {
+		if strings.EqualFold(f.name, "name") {
 			w.part(string(rest[start+1:end]), rest[end:], depth)
 		}
 		inside(f, rest[start+1:end], backslash)
@@ -161,14 +189,23 @@ func (w walker) after(f field, quotedName bool, separator byte, rest []byte, dep
 	return 0
 }
 
-// part walks a multipart field, given what follows its name.
+// entryValue is the value of {"name": …, "value": …}, as stores of settings list them.
+var entryValue = regexp.MustCompile(`^"[^{}]*?"[Vv]alue"\s*:\s*"((?:[^"\\]|\\.)*)"`)
+
+// part walks a multipart field or an entry, given what follows its name.
 func (w walker) part(name string, rest []byte, depth int) {
 	f := w.field(name)
-	if f.kind == plain || !bytes.HasPrefix(rest, []byte("\"\r\n")) {
+	if f.kind == plain {
 		return
 	}
-	const longest = 16 << 10
-	_, content, _ := bytes.Cut(rest[:min(len(rest), longest)], []byte("\r\n\r\n"))
+	rest = rest[:min(len(rest), maxForm)]
+	if !bytes.HasPrefix(rest, []byte("\"\r\n")) {
+		if match := entryValue.FindSubmatch(rest); match != nil {
+			unescaped(match[1], backslash, func(value []byte) { w.value(f, value, depth+1) })
+		}
+		return
+	}
+	_, content, _ := bytes.Cut(rest, []byte("\r\n\r\n"))
 	if value, _, ok := bytes.Cut(content, []byte("\r\n--")); ok {
 		w.value(f, value, depth+1)
 	}

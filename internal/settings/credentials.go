@@ -16,7 +16,7 @@ import (
 const unsetValue = "unset"
 
 const (
-	secretName  = `(?i:[\w.-]*(?:password|passwd|passphrase|secret|token|credentials?|(?:api|access|private|signing|secret)[_.-]?key|[_.-](?:key|pass|pwd))|-*\bpass)`
+	secretName  = `(?i:[\w.-]*(?:password|passwd|passphrase|secret|token|credentials?|(?:api|access|private|signing|secret)[_.-]?key|[_.-](?:key|pass|pwd))|-*\b(?:pg|db)?pass)`
 	secretValue = `(?:'(?P<value>[^']+)'|"(?P<value>[^"]+)"|(?P<value>[^\s'"$;&|()<>\x60-][^\s'";&|()<>\x60]*))`
 )
 

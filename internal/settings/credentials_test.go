@@ -22,6 +22,7 @@ func TestCredentialsBecomeReferencesThatWork(t *testing.T) {
 		env     []string
 	}{
 		{`PGPASSWORD=hunter2 printenv PGPASSWORD`, []string{"PGPASSWORD=hunter2"}},
+		{`PGPASS=hunter2 printenv PGPASS`, []string{"PGPASS=hunter2"}},
 		{`DB_PASS='hunter2 $x' printenv DB_PASS`, []string{"DB_PASS=hunter2 $x"}},
 		{`export apiKey="hunter2 *"; echo "$apiKey"`, []string{"APIKEY=hunter2 *"}},
 		{`DB_PASSWORD=hunter2\ \$x printenv DB_PASSWORD`, []string{"DB_PASSWORD=hunter2 $x"}},

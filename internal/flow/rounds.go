@@ -66,8 +66,8 @@ func roundOf(result *replay.Result) judge.Round {
 		if crashed && t.Name == exit.Test {
 			t.Ran, t.Error = true, exit.Error()
 		}
-		if t.Ran {
-			round.Tests = append(round.Tests, judge.Test{Name: t.Name, Faults: faultsOf(t), Lost: callsOf(t.Lost, verdicts.Recording)})
+		if test := (judge.Test{Name: t.Name, Faults: faultsOf(t), Lost: callsOf(t.Lost, verdicts.Recording)}); t.Ran && (test.Any() || len(test.Lost) > 0) {
+			round.Tests = append(round.Tests, test)
 		}
 	}
 	// A test that brings the app down has failed, and the next round goes without it.

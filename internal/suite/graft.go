@@ -51,10 +51,9 @@ func (set *Set) Graft(from *Set, tests []*Test, replaces map[string]*Test) *Draf
 	d.dropped, d.whole = nil, len(d.Tests) == 0
 	if d.whole {
 		d.Set = new(*from)
-		d.Name, d.Tests = set.Name, nil
-	} else {
-		d.addSecrets(from)
+		d.Name, d.Tests, d.revealed = set.Name, nil, nil
 	}
+	d.joinSecrets(set, from)
 	next := 0
 	for _, mock := range set.allMocks() {
 		n, _ := strconv.Atoi(strings.TrimPrefix(mock.Name, "mock-"))
@@ -150,13 +149,17 @@ func newestPlumbing(old, later []*call.Call, rename func(*call.Call) *call.Call)
 	return append(slices.DeleteFunc(slices.Clone(old), func(c *call.Call) bool { return renewed[asked(c)] }), plumbing...)
 }
 
-// addSecrets takes in a later recording's secrets, under names that are free.
-func (d *Draft) addSecrets(from *Set) {
-	d.Secrets, d.revealed = slices.Clone(d.Secrets), slices.Clone(d.revealed)
+// joinSecrets takes in a later recording's secrets, under names that are free. The earlier ones
+// always stay: git can bring their recording back, and holds no copy of them.
+func (d *Draft) joinSecrets(set, from *Set) {
+	d.Secrets, d.revealed = slices.Clone(set.Secrets), slices.Clone(d.revealed)
+	taken := func(name string) bool {
+		return set.Config.Secrets[name] != "" || slices.ContainsFunc(d.Secrets, func(known secret.Secret) bool { return known.Name == name })
+	}
 	for _, s := range from.Secrets {
 		needed := slices.Contains(from.revealed, s)
-		for slices.ContainsFunc(d.Secrets, func(known secret.Secret) bool { return known.Name == s.Name }) || d.Config.Secrets[s.Name] != "" {
-			s.Name += "_2"
+		for base, n := s.Name, 2; taken(s.Name); n++ {
+			s.Name = base + "_" + strconv.Itoa(n)
 		}
 		if d.Secrets = append(d.Secrets, s); needed {
 			d.revealed = append(d.revealed, s)

@@ -118,9 +118,8 @@ func (s *Suite) Secrets(set string, config Config) (known, needed []secret.Secre
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
 		needed = append(needed, byName[name])
 	}
-	if len(known) == 0 {
-		known = needed
-	}
+	// Each recording gives a value another stand-in. A swap takes the last, which must be the one in use.
+	known = append(slices.DeleteFunc(known, func(s secret.Secret) bool { return byName[s.Name].StandIn == s.StandIn }), needed...)
 	if len(needed) == len(config.Secrets) {
 		return known, needed, nil
 	}

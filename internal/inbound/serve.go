@@ -2,8 +2,10 @@ package inbound
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
+	"io"
 	"net"
 	"os"
 	"regexp"
@@ -114,6 +116,13 @@ func (c *client) opening() []byte {
 	}
 	for err == nil && unfinishedLine.Match(first) && !httpmsg.OpensRequest(first) {
 		first, err = c.await(len(first) + 1)
+	}
+	// A script that waits for the port, as with echo >/dev/tcp/HOST/PORT, sends a line end and leaves.
+	if len(first) > 0 && len(bytes.TrimSpace(first)) == 0 {
+		if all, err := c.await(len(first) + 1); errors.Is(err, io.EOF) && len(all) == len(first) {
+			return nil
+		}
+		first, _ = c.await(1)
 	}
 	return first
 }

@@ -255,6 +255,8 @@ func TestASilentConnectionIsNoRequest(t *testing.T) {
 		}
 	})
 	r.send("")
+	probe, _ := r.send("\n")
+	probe.CloseWrite()
 	late, _ := r.send("")
 	time.Sleep(2 * hesitation)
 	io.WriteString(late, get)

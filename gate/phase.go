@@ -110,7 +110,9 @@ func (s State) afterRecord() Block {
 		if !s.Last.Finished {
 			b.Causes = []Cause{StoppedShort}
 		}
-		if len(s.sets(func(set Set) bool { return set.Resumable })) > 0 {
+		if len(s.Last.Again) > 0 {
+			b.Summary, b.Run = "the new recording was not taken, and the suite is as it was", s.command(s.Last.Again...)
+		} else if len(s.sets(func(set Set) bool { return set.Resumable })) > 0 {
 			b.Do, b.Run = "mend any cause shown, then judge what was recorded", s.command("record", "--resume")
 		}
 		return b

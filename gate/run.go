@@ -15,6 +15,7 @@ type Run struct {
 	Recording bool     `json:"recording,omitempty"` // a recording and its judging, which is never the verdict
 	Finished  bool     `json:"finished"`
 	Args      []string `json:"args,omitempty"`     // what CI's command needs besides keploy.yml
+	Again     []string `json:"again,omitempty"`    // the words of a record --from that changed nothing
 	Partial   string   `json:"partial,omitempty"`  // why it was not CI's command over every set
 	Shard     bool     `json:"shard,omitempty"`    // which may have no test to run
 	Unmerged  []string `json:"unmerged,omitempty"` // why shards did not add up to one run

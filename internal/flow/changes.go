@@ -20,6 +20,9 @@ import (
 // maxChanges is how many fields of one test are printed.
 const maxChanges = 50
 
+// incidental are the fields that differ in a new recording of an unchanged app. PostgreSQL's origins are table numbers.
+var incidental = map[string]bool{"header.Date": true, "header.Content-Length": true, "origins": true}
+
 // reader flattens the tests of one set. A generated value reads as its form and
 // origin, so that a new recording differs only in what is really new.
 type reader struct {
@@ -85,7 +88,7 @@ func (r reader) fields(t *suite.Test) map[string]string {
 	fields := map[string]string{}
 	add := func(prefix, in string, n tree.Node) {
 		for path, leaf := range shape.Leaves("", n) {
-			if path != "header.Date" && path != "header.Content-Length" && (path != "header" || leaf.Text != "") {
+			if !incidental[path] && (path != "header" || leaf.Text != "") {
 				fields[prefix+r.censor.Text(r.variables.Blank(path))] = r.value(t, in, path, leaf)
 			}
 		}

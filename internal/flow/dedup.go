@@ -52,7 +52,20 @@ func (th *thinning) without() *suite.Draft {
 }
 
 // keepSources keeps each duplicate that makes an id or token which a kept test uses.
+// In a replay that includes what its mocks read back, such as a password's hash.
 func (th *thinning) keepSources() {
+	th.keepSourcesOf(func(t *suite.Test) []string {
+		values := usedBy(t)
+		for _, mock := range t.Mocks {
+			for text := range mock.Reply.Texts() {
+				values = append(values, words(text)...)
+			}
+		}
+		return values
+	})
+}
+
+func (th *thinning) keepSourcesOf(usedBy func(*suite.Test) []string) {
 	user := map[string]string{} // by word of the kept tests after this one
 	for _, t := range slices.Backward(th.set.Tests) {
 		if th.drop[t.Name] != "" {

@@ -164,7 +164,12 @@ func (s *session) beginRecording() error {
 }
 
 func (s *session) endRecording(code int, failures ...string) (int, error) {
-	if err := s.Reports.SetLast(&gate.Run{Recording: true, Finished: true, Args: s.args, Failures: failures}); err != nil {
+	return s.endRecordingAs(code, gate.Run{Failures: failures})
+}
+
+func (s *session) endRecordingAs(code int, run gate.Run) (int, error) {
+	run.Recording, run.Finished, run.Args = true, true, s.args
+	if err := s.Reports.SetLast(&run); err != nil {
 		return ExitRed, err
 	}
 	return s.next(code)

@@ -53,7 +53,11 @@ func (s *session) recordAgain(ctx context.Context, opts RecordOptions) (int, err
 		return ExitRed, fmt.Errorf("%w; the new recording is whole in %s", err, s.Suite.Path(summary.Set))
 	} else if err != nil {
 		s.Out.Printf("NOT REPLACED  %s is as it was: %v", old.Name, err)
-		return s.endRecording(ExitRed, old.Name+" was not recorded again")
+		again := append([]string{"record", "--from", old.Name}, opts.Tests...)
+		if opts.AllowErrors {
+			again = append(again, "--allow-errors")
+		}
+		return s.endRecordingAs(ExitRed, gate.Run{Failures: []string{old.Name + " was not recorded again"}, Again: again})
 	}
 	return s.endRecording(ExitGood)
 }
@@ -80,7 +84,7 @@ func (s *session) planResend(opts RecordOptions) (resend *record.Resend, wanted 
 			unsent.drop[name] = name
 		}
 	}
-	unsent.keepSources()
+	unsent.keepSourcesOf(usedBy) // live dependencies reply from their own data
 	resend = &record.Resend{Set: set, Tests: unsent.without().Tests, Delay: s.app.Delay, Timeout: s.app.APITimeout}
 	if i := slices.IndexFunc(resend.Tests, func(t *suite.Test) bool { return t.Lost != "" }); i >= 0 {
 		err = errors.Join(err, fmt.Errorf("%s/%s cannot be sent again (%s): delete it, or name the other tests", set.Name, resend.Tests[i].Name, resend.Tests[i].Lost))
@@ -117,19 +121,58 @@ func (s *session) replace(ctx context.Context, old *suite.Set, name string, want
 		}
 	}
 	if len(broken) > 0 {
-		return fmt.Errorf("%s now got an error, the first being %s: give the dependencies the data that they had at the first recording or, if the errors are intended, add --allow-errors", gate.Count(len(broken), "test"), broken[0])
+		remedy := "give the dependencies the data that they had at the first recording"
+		if unsent := len(old.Tests) - len(opts.resend.Tests); unsent > 0 {
+			remedy += fmt.Sprintf(", and name the earlier tests that write what it reads (%d were not sent),", unsent)
+		}
+		return fmt.Errorf("%s now got an error, the first being %s: %s or, if the errors are intended, add --allow-errors", gate.Count(len(broken), "test"), broken[0], remedy)
 	}
 	if err := s.learnFresh(ctx, fresh, old.Name, replaces); err != nil {
 		return err
 	}
 	tests := slices.DeleteFunc(slices.Clone(fresh.Tests), func(t *suite.Test) bool { return replaces[t.Name] == nil })
-	err = s.graft(ctx, old, old.Graft(fresh, tests, replaces), nil, opts.ConfirmRounds)
+	draft, err := s.withLogins(ctx, old, fresh, tests, replaces)
 	if err == nil {
+		err = s.graft(ctx, old, draft, nil, opts.ConfirmRounds)
+	}
+	if err == nil {
+		for _, t := range draft.Grafted {
+			if old.Test(t.Name) == nil {
+				s.Out.Printf("ADDED  %s/%s makes the token that the new tests send", old.Name, t.Name)
+			}
+		}
 		s.Out.Printf("REPLACED  %s of %s; review the change → %s", gate.Count(len(tests), "test"), old.Name, s.Shell.Keploy("diff"))
 	} else if len(tests) < len(old.Tests) && errors.Is(err, errWouldFail) {
 		err = fmt.Errorf("%w; if the tests share state in the app, record all of them again → %s", err, s.Shell.Command(s.args, "record", "--from", old.Name))
 	}
 	return err
+}
+
+// withLogins drafts the set with the new tests and, if they fail alone, with those that make their
+// tokens: the app checks a signed token itself, and that of the old recording may have expired.
+func (s *session) withLogins(ctx context.Context, old, fresh *suite.Set, tests []*suite.Test, replaces map[string]*suite.Test) (*suite.Draft, error) {
+	alone := old.Graft(fresh, tests, replaces)
+	th := &thinning{set: fresh, drop: map[string]string{}, needed: map[string]string{}}
+	for _, t := range fresh.Tests {
+		if replaces[t.Name] == nil {
+			th.drop[t.Name] = t.Name
+		}
+	}
+	if th.keepSourcesOf(headerWords); len(th.needed) == 0 {
+		return alone, nil
+	}
+	failing, err := s.failing(ctx, alone.Set, "without its logins", s.quarantined(old))
+	if !slices.ContainsFunc(alone.Grafted, func(t *suite.Test) bool { return slices.Contains(failing, t.Name) }) {
+		return alone, err
+	}
+	return old.Graft(fresh, th.without().Tests, replaces), nil
+}
+
+func headerWords(t *suite.Test) (values []string) {
+	for _, header := range t.Request.Header {
+		values = append(values, words(strings.Join(header, " "))...)
+	}
+	return values
 }
 
 // sameRequest allows for ids that have changed, which may read as words.

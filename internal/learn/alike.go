@@ -5,17 +5,21 @@ import (
 	"provenflow/internal/tree"
 )
 
-// Alike reports whether two requests differ in nothing but generated forms. It
-// is for background calls, whose times and ids have no fixed place in a recording.
-func (m Machine) Alike(key string, a, b tree.Node) bool {
-	alike := func(a tree.Node) bool { return len(compare.Trees("", a, b, anyGenerated{key, m}, nil)) == 0 }
-	return alike(a) || m.Names != nil && alike(a.Rewrite(m.Names))
+// Likeness is a loose comparison, for background calls: their times and ids
+// have no fixed place in a recording.
+type Likeness struct {
+	Machine
+	Key      string // of the calls
+	Counting bool   // plain numbers may differ too
 }
 
-type anyGenerated struct {
-	key     string
-	machine Machine
+// Alike reports whether two requests differ in nothing but generated forms.
+func (l Likeness) Alike(a, b tree.Node) bool {
+	alike := func(a tree.Node) bool { return len(compare.Trees("", a, b, anyGenerated(l), nil)) == 0 }
+	return alike(a) || l.Names != nil && alike(a.Rewrite(l.Names))
 }
+
+type anyGenerated Likeness
 
 func (anyGenerated) Settled(string) bool       { return true }
 func (anyGenerated) Live(text string) string   { return text }
@@ -23,11 +27,15 @@ func (anyGenerated) Checkpoint() (undo func()) { return func() {} }
 
 func (g anyGenerated) Match(path string, want, got tree.Node) (string, bool) {
 	_, complete := explainer{
-		path: path, hint: g.key, want: want.Text, got: got.Text,
+		path: path, hint: g.Key, want: want.Text, got: got.Text, runs: g.Runs,
 		known:    func(int) (span, bool) { return span{}, false },
 		timeForm: func(_, _ string) Form { return Time },
-		runs:     g.machine.Runs,
-		ageForm:  func(_, _ string) Form { return "" },
+		ageForm: func(_, _, _ string) Form {
+			if g.Counting {
+				return Seconds
+			}
+			return ""
+		},
 	}.spans()
 	return want.Text, complete
 }

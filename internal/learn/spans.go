@@ -21,8 +21,9 @@ type explainer struct {
 	// known returns the variable that covers a recorded offset, if it is bound.
 	known func(at int) (span, bool)
 	// timeForm and ageForm name how a time or a number has moved, or return "".
-	timeForm, ageForm func(recorded, live string) Form
-	runs              func(pid int) bool
+	timeForm func(recorded, live string) Form
+	ageForm  func(name, recorded, live string) Form
+	runs     func(pid int) bool
 }
 
 // spans lists the spans that differ, up to the first that has no explanation.
@@ -183,7 +184,7 @@ func (e explainer) numberPair(before string) func(want, got string) (a, b string
 			return "", "", ""
 		}
 		name := e.path[strings.LastIndexByte(e.path, '.')+1:] + " " + before[max(0, len(before)-24):]
-		if form = e.ageForm(a, b); form != "" && !isLetter(nextByte(want, len(a))) && !strings.Contains(strings.ToLower(name), "uptime") {
+		if form = e.ageForm(name, a, b); form != "" && !isLetter(nextByte(want, len(a))) && !strings.Contains(strings.ToLower(name), "uptime") {
 			return a, b, form
 		}
 		was, is := durationPattern.FindStringSubmatch(want), durationPattern.FindStringSubmatch(got)
@@ -260,9 +261,12 @@ func (m *matcher) timeForm(recorded, live string) Form {
 	return ""
 }
 
-func (m *matcher) ageForm(recorded, live string) Form {
+var ageName = regexp.MustCompile(`(?i)(?:^|[^a-z])(?:age|ttl)(?:[^a-z]|$)|since|remaining|expires_?in|retry.?after|time_?left`)
+
+// ageForm knows an age by the shift or, if it counts from earlier in the same run, by its name.
+func (m *matcher) ageForm(name, recorded, live string) Form {
 	for _, form := range []Form{Seconds, Milliseconds} {
-		if m.shift >= minAgingShift && m.agedBy(m.shift, form, recorded, live) {
+		if m.shift >= minAgingShift && m.agedBy(m.shift, form, recorded, live) || ageName.MatchString(name) && m.agedBy(0, form, recorded, live) {
 			return form
 		}
 	}

@@ -186,7 +186,7 @@ func (l *Ledger) Arrivals(a *Account) []Arrival {
 	defer l.mu.Unlock()
 	arrivals := make([]Arrival, len(a.entries))
 	for i, e := range a.entries {
-		arrivals[i] = Arrival{e.mock, e.made, e.connection}
+		arrivals[i] = Arrival{Mock: e.mock, At: e.made, Connection: e.connection}
 	}
 	return arrivals
 }

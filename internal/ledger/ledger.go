@@ -215,30 +215,6 @@ func sameDestination(mock, c *call.Call) bool {
 	return mock.Destination == c.Destination || mock.Destination == ""
 }
 
-// repeat finds the background mock that c is. Of several it takes the first
-// recorded, so that a poller sees the same thing whenever it asks.
-func (l *Ledger) repeat(c *call.Call) *call.Call {
-	mocks := l.background[kindOf(c)]
-	at := slices.IndexFunc(mocks, func(m *call.Call) bool { return sameDestination(m, c) && m.Request.Equal(c.Request) })
-	if at < 0 {
-		at = slices.IndexFunc(mocks, func(m *call.Call) bool { return alike(l.session.Machine, m, c) })
-	}
-	if at < 0 {
-		return nil
-	}
-	if l.learning {
-		l.repeats = append(l.repeats, Arrival{Mock: mocks[at], At: time.Now()})
-	}
-	return mocks[at]
-}
-
-// Alike reports whether c could be mock made again, with other generated values.
-func Alike(mock, c *call.Call) bool { return alike(learn.Machine{}, mock, c) }
-
-func alike(machine learn.Machine, mock, c *call.Call) bool {
-	return kindOf(mock) == kindOf(c) && sameDestination(mock, c) && machine.Alike(c.Key, mock.Request, c.Request)
-}
-
 // Repeats lists, while learning, each use of a background mock so far.
 func (l *Ledger) Repeats() []Arrival {
 	l.mu.Lock()

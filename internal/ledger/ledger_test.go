@@ -111,6 +111,12 @@ func TestBackgroundCallsRepeatAndAnOfferIsNoMiss(t *testing.T) {
 	expect(t, []int{len(a.Misses), len(f.Unowned())}, "[0 1]")
 }
 
+func TestABackgroundNumberIsFreeOnlyIfItCounts(t *testing.T) {
+	f := newFixture(false, mock("beat", "n=1", "1", 0), mock("beat", "n=2", "2", 0), mock("get", "id=1", "3", 0), mock("get", "id=1", "4", 0))
+	f.start()
+	expect(t, slices.Concat(f.ask("beat", "n=2", "n=9"), f.ask("get", "id=9")), "[2 1 miss]")
+}
+
 func TestALateCallIsAwaitedButNotForEver(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := newFixture(false)

@@ -60,7 +60,7 @@ func (l *learner) bakeTwins(r *round, result *Result) {
 	owners := map[*call.Call]*step{}
 	for i, s := range r.steps {
 		for _, arrival := range r.ledger.Arrivals(s.account) {
-			if mock := arrival.Mock; s.behaved() && !s.during(arrival.At) && !late(s.Test, mock) && twinIn(l.set.Background, mock) {
+			if mock := arrival.Mock; s.behaved() && !s.during(arrival.At) && !late(s.Test, mock) && polledIn(l.set.Background, mock) {
 				owners[mock] = nil
 				t := &result.Tests[i]
 				t.Unmade = slices.DeleteFunc(t.Unmade, func(c Call) bool { return c.Mock == mock.Name })

@@ -42,6 +42,11 @@ func twinIn(mocks []*call.Call, c *call.Call) bool {
 	return slices.ContainsFunc(mocks, func(mock *call.Call) bool { return mock.Role == call.Owned && ledger.Alike(mock, c) })
 }
 
+// polledIn is twinIn for a call that came outside its request, and so may be a poller's with another count.
+func polledIn(polls []*call.Call, c *call.Call) bool {
+	return slices.ContainsFunc(polls, func(poll *call.Call) bool { return ledger.Counts(poll, c) })
+}
+
 // during reports whether a call came while the step's request was open.
 func (s *step) during(arrival time.Time) bool {
 	return !arrival.Before(s.account.Opened) && !arrival.After(s.account.Ended)
@@ -68,7 +73,7 @@ func (l *learner) settle(ctx context.Context) {
 		for _, arrival := range r.ledger.Arrivals(s.account) {
 			switch mock := arrival.Mock; {
 			case s.during(arrival.At) && !late(s.Test, mock):
-			case twinIn(recurring, mock), arrival.At.IsZero() && s.behaved() && twinIn(unheard, mock):
+			case polledIn(recurring, mock), arrival.At.IsZero() && s.behaved() && twinIn(unheard, mock):
 				owners[mock] = nil
 			case !arrival.At.IsZero():
 				owners[mock] = likeliestOwner(steps[:i+1], arrival)
@@ -109,7 +114,7 @@ func (r *round) longestPeriod() (period time.Duration) {
 				continue
 			}
 			previous := r.startup.End
-			if i := slices.IndexFunc(heard, func(other *call.Call) bool { return ledger.Alike(other, mock) }); i >= 0 {
+			if i := slices.IndexFunc(heard, func(other *call.Call) bool { return ledger.Counts(other, mock) }); i >= 0 {
 				previous = heard[i].At
 				heard = slices.Delete(heard, i, i+1)
 			}

@@ -116,7 +116,7 @@ func forms(t testing.TB) map[string][]byte {
 	return all
 }
 
-func same(a, b tree.Node) bool { return name(a) == name(b) && (learn.Machine{}).Alike("", a, b) }
+func same(a, b tree.Node) bool { return name(a) == name(b) && (learn.Likeness{}).Alike(a, b) }
 
 func TestEveryFormOfACommandReadsAlike(t *testing.T) {
 	want := parse(t, `{"insert": "c", "documents": [{"a": 1}, {"a": 1}], "$db": "d"}`)

@@ -89,7 +89,7 @@ func (p *Project) Noise(target string, paths []string) error {
 	if len(paths) == 0 {
 		return Usagef("name a field, as in body.id")
 	}
-	if t.Noise == nil {
+	if t.Noise = maps.Clone(t.Noise); t.Noise == nil {
 		t.Noise = map[string][]string{}
 	}
 	for _, path := range paths {

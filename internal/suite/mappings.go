@@ -1,6 +1,8 @@
 package suite
 
 import (
+	"bytes"
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -25,7 +27,7 @@ type mappingsFile struct {
 	Startup    []MockRef     `yaml:"startup,omitempty"`
 	Learned    []learn.Rule  `yaml:"startup_learned,omitempty"`
 	Background []MockRef     `yaml:"background,omitempty"`
-	Tests      []testMapping `yaml:"tests"`
+	Tests      []testMapping `yaml:"tests,omitempty"`
 }
 
 type testMapping struct {
@@ -141,8 +143,24 @@ func (set *Set) SaveMappings() error {
 		Version: keployVersion, Kind: "TestMocksMapping", Format: formatVersion, Set: set.Name,
 		Startup: refs(set.Startup, set.Missing), Learned: set.hiddenStartupRules(), Background: refs(set.Background, nil),
 	}
-	for _, t := range set.Tests {
-		file.Tests = append(file.Tests, testMapping{t.Name, refs(t.Mocks, t.Missing)})
+	// The encoder holds a whole document at many times its size, so the tests go through it in batches.
+	const batchSize = 500
+	data, err := encode(file)
+	data = append(data, "tests:\n"...)
+	for tests := range slices.Chunk(set.Tests, batchSize) {
+		var batch []testMapping
+		for _, t := range tests {
+			batch = append(batch, testMapping{t.Name, refs(t.Mocks, t.Missing)})
+		}
+		items, itemsErr := encode(batch)
+		for line := range bytes.Lines(items) {
+			data = append(append(data, "  "...), line...)
+		}
+		err = cmp.Or(err, itemsErr)
 	}
-	return set.suite.writeYAML(path.Join(set.Name, MappingsFile), file, durable)
+	name := path.Join(set.Name, MappingsFile)
+	if err != nil {
+		return set.suite.blame(name, err)
+	}
+	return set.suite.write(name, data, durable)
 }

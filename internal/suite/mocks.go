@@ -171,6 +171,7 @@ func decodeMocks(data []byte) ([]*call.Call, error) {
 	}
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	decoder.KnownFields(true)
+	recent := recentMocks{}
 	for {
 		var file mockFile
 		if err := decoder.Decode(&file); err == io.EOF {
@@ -187,6 +188,7 @@ func decodeMocks(data []byte) ([]*call.Call, error) {
 		}
 		if mock.Role == call.Owned {
 			mock.Key = proxy.Key(mock)
+			recent.share(mock)
 		}
 		mocks = append(mocks, mock)
 	}

@@ -66,8 +66,13 @@ func (s *Suite) LoadHidden(name string) (*Set, error) {
 		parts    errgroup.Group
 	)
 	parts.Go(func() (err error) { set.Tests, err = s.loadTests(name); return err })
-	parts.Go(func() (err error) { mocks, err = s.loadMocks(set); return err })
-	parts.Go(func() (err error) { mappings, err = s.loadMappings(name); return err })
+	parts.Go(func() (err error) {
+		// The mappings first: decoding them takes much memory for a moment.
+		if mappings, err = s.loadMappings(name); err == nil {
+			mocks, err = s.loadMocks(set)
+		}
+		return err
+	})
 	if err := parts.Wait(); err != nil {
 		return nil, err
 	}
@@ -175,7 +180,11 @@ func (s *Suite) TestHashes(set string) (map[string]string, error) {
 }
 
 func (s *Suite) loadTests(set string) ([]*Test, error) {
-	tests, err := s.eachTest(set, func(t *Test, text []byte) error { return s.decodeTest(set, t, text) })
+	var recent recentMaps
+	tests, err := s.eachTest(set, func(t *Test, text []byte) error {
+		defer recent.share(t)
+		return s.decodeTest(set, t, text)
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -21,6 +21,7 @@ import (
 )
 
 // Test is one recorded request, with all that a replay holds the app to.
+// Tests that were read share equal headers and noise: replace those, never edit them.
 type Test struct {
 	Name string
 	Hash string // of its file and assets, as verdicts.yaml names it

@@ -112,6 +112,30 @@ func (n Node) Equal(o Node) bool {
 		slices.EqualFunc(n.Kids, o.Kids, func(a, b Node) bool { return a.Key == b.Key && a.Equal(b) })
 }
 
+// Sharing returns n, which nothing else may hold yet, with the memory of like
+// wherever the two are equal.
+func (n Node) Sharing(like Node) Node {
+	n.share(like)
+	return n
+}
+
+func (n *Node) share(like Node) (equal bool) {
+	equalKids := len(n.Kids) == len(like.Kids)
+	for i := range min(len(n.Kids), len(like.Kids)) {
+		equalKids = n.Kids[i].share(like.Kids[i]) && equalKids
+	}
+	if equalKids {
+		n.Kids = like.Kids
+	}
+	if n.Key == like.Key {
+		n.Key = like.Key
+	}
+	if n.Text == like.Text {
+		n.Text = like.Text
+	}
+	return equalKids && n.Kind == like.Kind && n.Key == like.Key && n.Text == like.Text
+}
+
 // Texts yields every key, string and number in the tree.
 func (n Node) Texts() iter.Seq[string] {
 	return func(yield func(string) bool) { n.texts(yield) }

@@ -54,6 +54,18 @@ func TestAnyTreeSurvivesYAML(t *testing.T) {
 	})
 }
 
+func TestSharingChangesNeitherTree(t *testing.T) {
+	flag.Set("rapid.seed", "1")
+	rapid.Check(t, func(t *rapid.T) {
+		common := anyNode(2).Draw(t, "common")
+		a, b := Arr(common, anyNode(2).Draw(t, "a")), Arr(common, anyNode(2).Draw(t, "b"))
+		before := a.String() + b.String()
+		if after := a.Sharing(b).String() + b.String(); after != before {
+			t.Fatalf("%s became %s", before, after)
+		}
+	})
+}
+
 func TestYAMLAliasesAreRefused(t *testing.T) {
 	var n Node
 	if err := yaml.Unmarshal([]byte("a: &x [1]\nb: *x\n"), &n); err == nil || !strings.Contains(err.Error(), "line 2: an alias") {

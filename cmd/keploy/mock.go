@@ -1,9 +1,13 @@
 package main
 
 import (
+	"errors"
+	"fmt"
+
 	"github.com/spf13/pflag"
 
 	"provenflow/internal/flow"
+	"provenflow/internal/suite"
 )
 
 var (
@@ -31,4 +35,28 @@ func mockCommand(verb, summary string, do func(*flow.Project, []string) error) *
 			return func(p *flow.Project, _ []string) (int, error) { return flow.ExitGood, do(p, sets) }
 		},
 	}
+}
+
+var patchCommand = &command{
+	name:    "mock patch",
+	summary: "replace one mock, and upload the set's mocks",
+	example: "KEPLOY_PROVEN=1 keploy mock patch --test-set-id test-set-0 --mock-id mock-7 --mock-yaml-file mock.yaml",
+	setUp: func(flags *pflag.FlagSet) action {
+		set := flags.String("test-set-id", "", "the `set` (required)")
+		mock := flags.String("mock-id", "", "the mock's `name` (required)")
+		file := flags.String("mock-yaml-file", "", "a `file` with the whole mock, as it is to stand in mocks.yaml (required)")
+		return func(p *flow.Project, _ []string) (int, error) {
+			if *set == "" || *mock == "" || *file == "" {
+				return flow.ExitUsage, flow.Usagef("mock patch needs --test-set-id, --mock-id and --mock-yaml-file")
+			}
+			document, err := suite.ReadOutside(*file)
+			if err == nil {
+				err = p.PatchMock(*set, *mock, document)
+			}
+			if errors.As(err, new(*suite.BadPatch)) {
+				err = fmt.Errorf("%s: %w", *file, err)
+			}
+			return flow.ExitGood, err
+		}
+	},
 }

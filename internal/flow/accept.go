@@ -5,16 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
-	"provenflow/internal/compare"
 	"provenflow/internal/inbound"
 	"provenflow/internal/replay"
 	"provenflow/internal/report"
-	"provenflow/internal/secret"
-	"provenflow/internal/shape"
 	"provenflow/internal/suite"
-	"provenflow/internal/tree"
 )
 
 // acceptRounds is how many replays must give an accepted response before it is written.
@@ -53,24 +48,6 @@ func (p *Project) Accept(ctx context.Context, app App, targets []string) error {
 		}
 	}
 	return nil
-}
-
-// beginAsLast starts a session with the app as the last run had it, unless a command is given.
-func (p *Project) beginAsLast(kind string, app App) (*session, error) {
-	if last := p.Reports.Last(); last != nil && app.Command == "" {
-		flags := map[string]string{}
-		for pair := range slices.Chunk(last.Args, 2) {
-			flags[pair[0]] = pair[len(pair)-1]
-		}
-		app = App{Command: flags["-c"], Container: flags["--container-name"], HealthURL: flags["--health-url"]}
-		app.Delay, _ = time.ParseDuration(flags["--delay"])
-		app.APITimeout, _ = time.ParseDuration(flags["--api-timeout"])
-	}
-	app, err := p.resolve(app)
-	if err != nil {
-		return nil, err
-	}
-	return p.begin(kind, app)
 }
 
 func (p *Project) lastResponses(targets []string) (work []*acceptance, err error) {
@@ -161,46 +138,4 @@ func (s *session) prove(ctx context.Context, a *acceptance) error {
 		}
 	}
 	return nil
-}
-
-// quarantined names the tests of a set that the gate skips.
-func (p *Project) quarantined(set *suite.Set) map[string]bool {
-	list, _ := p.readList(set.Name) // one that is unreadable skips nothing
-	return nameSet(list.Apply(hashesOf(set)).Quarantined)
-}
-
-func (p *Project) censorOf(set *suite.Set) *secret.Censor {
-	censor := secret.NewCensor(p.Suite.SecretFields, nil)
-	censor.Know(set.Secrets)
-	return censor
-}
-
-// hideSecrets gives the credentials in a written response stand-ins, as a recording would.
-func (p *Project) hideSecrets(set *suite.Set, t *suite.Test, response inbound.Response) inbound.Response {
-	return p.censorOf(set).Response(t.Exchange, response)
-}
-
-// warnOfIdleNoise tells of a path that names no field, recorded or live, and so may be mistyped.
-func (p *Project) warnOfIdleNoise(t *suite.Test, paths []string, last *report.Outcome) {
-	trees := map[string]tree.Node{"": t.Response.Tree(t.Request.Method)}
-	for _, mock := range t.Mocks {
-		trees[mock.Name] = mock.Request
-	}
-	var known []string
-	for root, n := range trees {
-		for path := range shape.Leaves(root, n) {
-			known = append(known, path)
-		}
-	}
-	if last != nil && last.Evidence != nil {
-		for _, d := range last.Evidence.Diffs {
-			known = append(known, d.Path)
-		}
-	}
-	for _, path := range paths {
-		noise, _ := compare.ParseNoise(map[string][]string{path: nil})
-		if !slices.ContainsFunc(known, func(field string) bool { return noise.Covers(field, tree.Node{}) }) {
-			p.warn(fmt.Sprintf("%s has no field %s, so that changes nothing yet: check its spelling", t.Name, path))
-		}
-	}
 }

@@ -113,10 +113,3 @@ func (p *Project) ShowMock(set, name string) (string, error) {
 	}
 	return "", mustBeOneOf("mock in "+set, name, names)
 }
-
-func (p *Project) loadNamed(set string) (*suite.Set, error) {
-	if _, _, err := p.chooseSets([]string{set}); err != nil {
-		return nil, err
-	}
-	return p.Suite.LoadHidden(set)
-}

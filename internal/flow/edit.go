@@ -7,9 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
-	"strings"
 
-	"provenflow/internal/compare"
 	"provenflow/internal/inbound"
 	"provenflow/internal/learn"
 	"provenflow/internal/shape"
@@ -22,36 +20,6 @@ type SchemaRefConflict struct{ Set, Test, Other, Ref string }
 
 func (e *SchemaRefConflict) Error() string {
 	return fmt.Sprintf("SchemaRefConflict: %s/%s would have the schema_ref of %s (%s), and a smart set keeps one test of each: mark one of them obsolete, or delete it", e.Set, e.Test, e.Other, e.Ref)
-}
-
-// obsoleteReason is the quarantine of a test that no longer says what the app should do.
-var obsoleteReason = verdicts.Reason{Class: "manual", Name: "obsolete"}
-
-// loadTest resolves SET/TEST.
-func (p *Project) loadTest(target string) (*suite.Set, *suite.Test, error) {
-	name, test, _, err := p.findTest(target)
-	if err != nil {
-		return nil, nil, err
-	}
-	set, err := p.loadFinished(name, p.Suite.LoadHidden)
-	if err != nil {
-		return nil, nil, err
-	}
-	return set, set.Test(test), nil
-}
-
-// loadFinished loads a set that is to be changed, which an unreadable list would not follow.
-func (p *Project) loadFinished(name string, load func(string) (*suite.Set, error)) (*suite.Set, error) {
-	if _, _, err := p.chooseSets([]string{name}); err != nil {
-		return nil, err
-	}
-	if config, _ := p.Suite.Config(name); config.Recording {
-		return nil, fmt.Errorf("%s is still being recorded, or was cut short: run %s", name, p.Shell.Keploy("record", "--resume"))
-	}
-	if _, err := p.readList(name); err != nil {
-		return nil, fmt.Errorf("%w: mend it first", err)
-	}
-	return load(name)
 }
 
 // unchanged reports a set whose files are no longer those that were loaded.
@@ -78,47 +46,6 @@ func (p *Project) rewrite(set *suite.Set, tests ...*suite.Test) error {
 		return list, nil
 	})
 	return errors.Join(err, listErr)
-}
-
-// Noise stops a test from comparing the fields at paths.
-func (p *Project) Noise(target string, paths []string) error {
-	set, t, err := p.loadTest(target)
-	if err != nil {
-		return err
-	}
-	if len(paths) == 0 {
-		return Usagef("name a field, as in body.id")
-	}
-	if t.Noise = maps.Clone(t.Noise); t.Noise == nil {
-		t.Noise = map[string][]string{}
-	}
-	for _, path := range paths {
-		if err := checkNoisePath(t, path); err != nil {
-			return err
-		}
-		t.Noise[path] = []string{}
-	}
-	if err := p.rewrite(set, t); err != nil {
-		return err
-	}
-	p.Out.Printf("NOISE  %s/%s no longer compares %s", set.Name, t.Name, strings.Join(paths, ", "))
-	if last, err := p.Reports.Results(""); err == nil {
-		p.warnOfIdleNoise(t, paths, last.Find(set.Name, t.Name))
-	}
-	return nil
-}
-
-func checkNoisePath(t *suite.Test, path string) error {
-	roots := []string{"body", "header", "trailer"}
-	for _, mock := range t.Mocks {
-		roots = append(roots, mock.Name)
-	}
-	at := strings.IndexAny(path, ".[")
-	if at < 0 || !slices.Contains(roots, path[:at]) || strings.Trim(path[at:], ".*[]") == "" {
-		return Usagef("%q is not one field of %s: write a path below one of %s, as in body.id", path, t.Name, strings.Join(roots, ", "))
-	}
-	_, err := compare.ParseNoise(map[string][]string{path: nil})
-	return err
 }
 
 // ResponseEdit is the parts of an expected response to replace. A header that is "" is removed.
@@ -184,56 +111,6 @@ func (p *Project) checkRef(set *suite.Set, t, before *suite.Test) error {
 		}
 	}
 	return err
-}
-
-func isObsolete(list verdicts.List, t *suite.Test) bool {
-	entry := list.Entries[t.Name]
-	return entry.Reason == obsoleteReason && entry.AppliesTo(t.Hash)
-}
-
-// SetObsolete keeps a test from running, as a quarantine does, or lets it run again.
-func (p *Project) SetObsolete(target string, obsolete bool) error {
-	set, test, hash, err := p.findTest(target)
-	if err != nil {
-		return err
-	}
-	if err := p.Suite.Init(); err != nil {
-		return err
-	}
-	line := fmt.Sprintf("OBSOLETE  %s/%s does not run, and counts among the quarantined; commit %s", set, test, p.listPath(set))
-	_, err = p.updateList(set, func(list verdicts.List) (verdicts.List, error) {
-		switch old := list.Entries[test]; {
-		case obsolete:
-			list.Entries[test] = p.stamp(verdicts.Entry{Reason: obsoleteReason, Comments: old.Comments}, verdicts.ByQuarantine, hash)
-		case old.Reason != obsoleteReason:
-			return list, fmt.Errorf("%s/%s is not marked obsolete", set, test)
-		default:
-			delete(list.Entries, test)
-			line = fmt.Sprintf("RUNS AGAIN  %s/%s: it is no longer obsolete", set, test)
-		}
-		return list, nil
-	})
-	if err == nil {
-		p.Out.Print(line)
-	}
-	return err
-}
-
-// PatchMock replaces a mock with a YAML document, and uploads the set's mocks.
-func (p *Project) PatchMock(name, mock string, document []byte) error {
-	set, err := p.loadFinished(name, p.Suite.LoadHidden)
-	if err == nil {
-		err = set.PatchMock(mock, document)
-	}
-	if err != nil {
-		return err
-	}
-	hash, err := p.upload(name)
-	if err != nil {
-		return fmt.Errorf("%s is patched in %s, but not uploaded: %w", mock, p.Suite.Path(name, suite.MocksFile), err)
-	}
-	p.Out.Printf("PATCHED  %s/%s; %s is in %s", name, mock, hash, p.Suite.Registry)
-	return nil
 }
 
 // DeleteSet removes a set, unless it is the last.

@@ -149,10 +149,6 @@ func (s *session) listQuarantined(plans []plan) {
 	}
 }
 
-func (s *session) unreadable(err error) {
-	s.Out.Printf("UNREADABLE  %v; no test of the set is skipped until it is mended", err)
-}
-
 // runSet runs one set and adds it to the run.
 func (s *session) runSet(ctx context.Context, plan plan, all bool, run *gate.Run) report.Set {
 	t := tally{session: s, plan: plan, run: run, counts: gate.SetRun{Name: plan.name}, outcomes: report.Set{Name: plan.name}}
@@ -167,4 +163,13 @@ func (s *session) runSet(ctx context.Context, plan plan, all bool, run *gate.Run
 	s.Out.Print(t.counts.Line())
 	run.Sets = append(run.Sets, t.counts)
 	return t.outcomes
+}
+
+// verdict ends a gate run.
+func (p *Project) verdict(run *gate.Run) (int, error) {
+	if why := run.Failure(); why != "" {
+		p.Out.Print("VERDICT  failed: " + why)
+		return p.next(ExitRed)
+	}
+	return p.next(ExitGood)
 }

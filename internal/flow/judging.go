@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	"provenflow/gate"
 	"provenflow/internal/replay"
@@ -94,21 +93,6 @@ func (s *session) markJudged(set string) error {
 	return err
 }
 
-func (p *Project) stamp(entry verdicts.Entry, by, hash string) verdicts.Entry {
-	entry.Rec, entry.Since, entry.By, entry.Keploy = []string{hash}, time.Now().UTC().Format(time.DateOnly), by, p.Version
-	return entry
-}
-
-func (p *Project) updateList(set string, edit func(verdicts.List) (verdicts.List, error)) (verdicts.Change, error) {
-	if err := p.Reports.Make(); err != nil {
-		return verdicts.Unchanged, err
-	}
-	if _, err := p.readList(set); err != nil {
-		return verdicts.Unchanged, err
-	}
-	return verdicts.Update(p.listPath(set), p.Reports.Path("verdicts.lock"), edit)
-}
-
 // writeVerdict edits a set's list, if it is still as it was before judging, and prints the outcome.
 func (s *session) writeVerdict(set *suite.Set, v judge.Verdict, before verdicts.List, edit func(verdicts.List)) error {
 	if v.SetFailed != nil {
@@ -141,10 +125,6 @@ func (s *session) writeVerdict(set *suite.Set, v judge.Verdict, before verdicts.
 		s.Out.Printf("NOTE  CI runs none of %s: every test is quarantined", set.Name)
 	}
 	return nil
-}
-
-func (s *session) remedies(list verdicts.List, names []string) []string {
-	return list.RemedyLines(names, s.Shell.Command(s.args, "record"), s.Shell.Command(s.args, "test", "--judge"))
 }
 
 // judgeAgain is test --judge. It lifts quarantines, and only suggests new ones.
@@ -201,20 +181,4 @@ func (s *session) judgeAgain(ctx context.Context, name string) (good bool) {
 		return s.markJudged(name) == nil
 	}
 	return good
-}
-
-func hashesOf(set *suite.Set) map[string]string {
-	hashes := make(map[string]string, len(set.Tests))
-	for _, t := range set.Tests {
-		hashes[t.Name] = t.Hash
-	}
-	return hashes
-}
-
-func nameSet(names []string) map[string]bool {
-	set := make(map[string]bool, len(names))
-	for _, name := range names {
-		set[name] = true
-	}
-	return set
 }

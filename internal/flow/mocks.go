@@ -50,3 +50,20 @@ func (p *Project) eachSetsMocks(sets []string, do func(set string) (outcome stri
 	}
 	return err
 }
+
+// PatchMock replaces a mock with a YAML document, and uploads the set's mocks.
+func (p *Project) PatchMock(name, mock string, document []byte) error {
+	set, err := p.loadFinished(name, p.Suite.LoadHidden)
+	if err == nil {
+		err = set.PatchMock(mock, document)
+	}
+	if err != nil {
+		return err
+	}
+	hash, err := p.upload(name)
+	if err != nil {
+		return fmt.Errorf("%s is patched in %s, but not uploaded: %w", mock, p.Suite.Path(name, suite.MocksFile), err)
+	}
+	p.Out.Printf("PATCHED  %s/%s; %s is in %s", name, mock, hash, p.Suite.Registry)
+	return nil
+}

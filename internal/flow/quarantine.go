@@ -1,10 +1,10 @@
 package flow
 
 import (
-	"maps"
+	"fmt"
 	"slices"
-	"strings"
 
+	"provenflow/internal/suite"
 	"provenflow/verdicts"
 )
 
@@ -38,49 +38,38 @@ func (p *Project) Quarantine(target, text string) (int, error) {
 	return p.next(ExitGood)
 }
 
-// findTest resolves SET/TEST.
-func (p *Project) findTest(target string) (set, test, hash string, err error) {
-	set, test, ok := strings.Cut(target, "/")
-	if !ok {
-		return "", "", "", Usagef("%q is not SET/TEST, as in test-set-0/post-orders-1", target)
-	}
-	if _, _, err := p.chooseSets([]string{set}); err != nil {
-		return "", "", "", err
-	}
-	hashes, err := p.Suite.TestHashes(set)
+// obsoleteReason is the quarantine of a test that no longer says what the app should do.
+var obsoleteReason = verdicts.Reason{Class: "manual", Name: "obsolete"}
+
+func isObsolete(list verdicts.List, t *suite.Test) bool {
+	entry := list.Entries[t.Name]
+	return entry.Reason == obsoleteReason && entry.AppliesTo(t.Hash)
+}
+
+// SetObsolete keeps a test from running, as a quarantine does, or lets it run again.
+func (p *Project) SetObsolete(target string, obsolete bool) error {
+	set, test, hash, err := p.findTest(target)
 	if err != nil {
-		return "", "", "", err
+		return err
 	}
-	test = strings.TrimSuffix(test, ".yaml")
-	return set, test, hashes[test], mustBeOneOf("test in "+set, test, slices.Sorted(maps.Keys(hashes)))
-}
-
-// mustBeOneOf suggests the nearest name for one that is not there.
-func mustBeOneOf(what, name string, names []string) error {
-	if slices.Contains(names, name) {
-		return nil
+	if err := p.Suite.Init(); err != nil {
+		return err
 	}
-	if len(names) == 0 {
-		return Usagef("there is no %s named %q, nor any other", what, name)
-	}
-	nearest := slices.MinFunc(names, func(a, b string) int { return editDistance(name, a) - editDistance(name, b) })
-	return Usagef("there is no %s named %q: did you mean %s?", what, name, nearest)
-}
-
-func editDistance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0]++
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
+	line := fmt.Sprintf("OBSOLETE  %s/%s does not run, and counts among the quarantined; commit %s", set, test, p.listPath(set))
+	_, err = p.updateList(set, func(list verdicts.List) (verdicts.List, error) {
+		switch old := list.Entries[test]; {
+		case obsolete:
+			list.Entries[test] = p.stamp(verdicts.Entry{Reason: obsoleteReason, Comments: old.Comments}, verdicts.ByQuarantine, hash)
+		case old.Reason != obsoleteReason:
+			return list, fmt.Errorf("%s/%s is not marked obsolete", set, test)
+		default:
+			delete(list.Entries, test)
+			line = fmt.Sprintf("RUNS AGAIN  %s/%s: it is no longer obsolete", set, test)
 		}
+		return list, nil
+	})
+	if err == nil {
+		p.Out.Print(line)
 	}
-	return row[len(b)]
+	return err
 }

@@ -1,7 +1,6 @@
 package flow
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,9 +10,7 @@ import (
 
 	"provenflow/gate"
 	"provenflow/internal/record"
-	"provenflow/internal/replay"
 	"provenflow/internal/suite"
-	"provenflow/verdicts"
 )
 
 func (opts RecordOptions) checkUpdate(proven bool) error {
@@ -168,110 +165,8 @@ func (s *session) withLogins(ctx context.Context, old, fresh *suite.Set, tests [
 	return old.Graft(fresh, th.without().Tests, replaces), nil
 }
 
-func headerWords(t *suite.Test) (values []string) {
-	for _, header := range t.Request.Header {
-		values = append(values, words(strings.Join(header, " "))...)
-	}
-	return values
-}
-
 // sameRequest allows for ids that have changed, which may read as words.
 func sameRequest(a, b *suite.Test) bool {
 	return a.Request.Method == b.Request.Method && a.Request.Header.Get("User-Agent") == b.Request.Header.Get("User-Agent") &&
 		strings.Count(endpointOf(a), "/") == strings.Count(endpointOf(b), "/")
-}
-
-// learnFresh is the full round of a new recording, whose tests first take the noise of those they replace.
-func (s *session) learnFresh(ctx context.Context, fresh *suite.Set, into string, replaces map[string]*suite.Test) error {
-	var noisy []*suite.Test
-	for _, t := range fresh.Tests {
-		if old := replaces[t.Name]; old != nil {
-			noisy = append(noisy, t)
-			for _, path := range t.TakeNoise(old) {
-				s.warn(fmt.Sprintf("%s no longer makes the call of its noise %s, which is dropped", old.Name, path))
-			}
-		}
-	}
-	if err := fresh.SaveTests(noisy); err != nil {
-		return err
-	}
-	opts := s.replayOptions(fresh, "full round", nil)
-	opts.Noise = s.Settings.Noise(cmp.Or(into, fresh.Name))
-	if err := replay.Learn(ctx, fresh, opts).Stopped; err != nil {
-		s.Out.Print(s.appOutput()...)
-		return fmt.Errorf("the new recording could not be replayed: %w", err)
-	}
-	return nil
-}
-
-var (
-	errWouldFail   = errors.New("would no longer pass")
-	errHalfWritten = errors.New("the set could not be written whole")
-)
-
-// graft judges a draft and writes it, unless a test would start to fail. mayFail names the
-// added tests that fail in their own recording too, which are quarantined as usual.
-func (s *session) graft(ctx context.Context, old *suite.Set, draft *suite.Draft, mayFail map[string]bool, rounds int) error {
-	before, err := s.readList(old.Name)
-	if err != nil {
-		return err
-	}
-	quarantined, grafted := s.quarantined(old), map[string]bool{}
-	skip := maps.Clone(quarantined)
-	for _, t := range draft.Grafted {
-		// What a person quarantined stays so. The judge's own entries were about the old recording.
-		if grafted[t.Name] = true; before.Entries[t.Name].By != verdicts.ByQuarantine {
-			delete(skip, t.Name)
-		}
-	}
-	full := replay.Run(ctx, draft.Set, s.replayOptions(draft.Set, "with the new recording", skip))
-	c, err := s.confirm(ctx, draft.Set, full, roundOf(full), rounds, skip)
-	v := c.Judge()
-	switch {
-	case err != nil:
-		return err
-	case v.NotJudged != "":
-		return errors.New(v.NotJudged)
-	case v.Red || v.SetFailed != nil:
-		s.Out.Print(explainUnowned(old.Name, full)...)
-		return fmt.Errorf("the calls outside any test %w", errWouldFail)
-	}
-	var failedBefore []string
-	if slices.ContainsFunc(old.Tests, func(t *suite.Test) bool { _, fails := v.Quarantined[t.Name]; return fails && !grafted[t.Name] }) {
-		if failedBefore, err = s.failing(ctx, old, "as it is", quarantined); err != nil {
-			return err
-		}
-	}
-	for _, outcome := range full.Tests {
-		name := outcome.Name
-		if entry, fails := v.Quarantined[name]; fails && !mayFail[name] && !quarantined[name] && (grafted[name] || !slices.Contains(failedBefore, name)) {
-			if !outcome.Passed() {
-				s.Out.Print(explain(old.Name+"/"+name, outcome)...)
-			}
-			return fmt.Errorf("%s %w (%s)", name, errWouldFail, entry)
-		}
-	}
-	if err := errors.Join(ctx.Err(), s.unchanged(old)); err != nil {
-		return err
-	}
-	if err = s.commit(draft); err == nil {
-		err = s.writeVerdict(draft.Set, v, before, func(list verdicts.List) { s.relist(list, old, draft, v.Quarantined, skip) })
-	}
-	if err != nil {
-		return fmt.Errorf("%w: %w", errHalfWritten, err)
-	}
-	return nil
-}
-
-// relist brings the entries of grafted tests up to date.
-func (s *session) relist(list verdicts.List, old *suite.Set, draft *suite.Draft, judged map[string]verdicts.Entry, kept map[string]bool) {
-	for _, t := range draft.Grafted {
-		if entry, fails := judged[t.Name]; kept[t.Name] {
-			list.Move(t.Name, old.Test(t.Name).Hash, t.Hash)
-		} else if fails {
-			list.Entries[t.Name] = s.stamp(entry, verdicts.ByRecord, t.Hash)
-		} else {
-			delete(list.Entries, t.Name)
-		}
-	}
 }

@@ -129,3 +129,21 @@ func protocolName(c replay.Call) string {
 }
 
 func mockOf(c replay.Call) verdicts.Mock { return verdicts.Mock{Name: c.Mock, Kind: c.Protocol} }
+
+// failing replays a set once, and names the tests that fail, in order.
+func (s *session) failing(ctx context.Context, set *suite.Set, title string, skip map[string]bool) (names []string, err error) {
+	result := replay.Run(ctx, set, s.replayOptions(set, title, skip))
+	for _, t := range result.Tests {
+		if !t.Passed() {
+			names = append(names, t.Name)
+		}
+	}
+	if result.SetFailed() {
+		names = append(names, outsideTests)
+	}
+	if result.Stopped != nil && (len(result.Tests) == 0 || !result.Tests[0].Ran || ctx.Err() != nil) {
+		s.Out.Print(s.appOutput()...)
+		return nil, fmt.Errorf("%s could not be replayed: %w", set.Name, result.Stopped)
+	}
+	return names, nil
+}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"provenflow/internal/inbound"
 	"provenflow/internal/replay"
 	"provenflow/internal/secret"
 	"provenflow/internal/suite"
@@ -56,4 +57,15 @@ func (p *Project) ExportSecrets() (string, error) {
 		return "", errors.New("no test set needs real secrets, so CI needs no " + secret.Variable)
 	}
 	return bundle.String(), nil
+}
+
+func (p *Project) censorOf(set *suite.Set) *secret.Censor {
+	censor := secret.NewCensor(p.Suite.SecretFields, nil)
+	censor.Know(set.Secrets)
+	return censor
+}
+
+// hideSecrets gives the credentials in a written response stand-ins, as a recording would.
+func (p *Project) hideSecrets(set *suite.Set, t *suite.Test, response inbound.Response) inbound.Response {
+	return p.censorOf(set).Response(t.Exchange, response)
 }

@@ -72,12 +72,3 @@ func (p *Project) Merge(dirs []string) (int, error) {
 	}
 	return p.verdict(run)
 }
-
-// verdict ends a gate run.
-func (p *Project) verdict(run *gate.Run) (int, error) {
-	if why := run.Failure(); why != "" {
-		p.Out.Print("VERDICT  failed: " + why)
-		return p.next(ExitRed)
-	}
-	return p.next(ExitGood)
-}

@@ -1,0 +1,102 @@
+package flow
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"provenflow/internal/settings"
+	"provenflow/internal/suite"
+)
+
+// commitPaths names all that CI reads, and what git must forget.
+func (p *Project) commitPaths(sets []string) []string {
+	paths := []string{p.Settings.Path, p.Suite.Path(suite.IgnoreFile)}
+	if p.Suite.InRepo() {
+		paths = append(paths, p.Suite.Path(suite.RegistryDir))
+	}
+	for _, set := range sets {
+		for _, file := range append([]string{suite.TestsDir, suite.AssetsDir}, listFiles...) {
+			paths = append(paths, p.Suite.Path(set, file))
+		}
+	}
+	paths = slices.DeleteFunc(paths, func(path string) bool { return !exists(path) })
+	// Outside a repository git fails, and nothing is tracked.
+	deleted, _ := exec.Command("git", "-C", p.Suite.Dir, "ls-files", "--deleted", "-z").Output()
+	for file := range strings.FieldsFuncSeq(string(deleted), func(r rune) bool { return r == 0 }) {
+		steps := strings.Split(file, "/")
+		gone := p.Suite.Path(steps[0])
+		if exists(gone) && len(steps) > 1 {
+			gone = p.Suite.Path(steps[0], steps[1])
+		}
+		if !exists(gone) && !slices.Contains(paths, gone) && steps[0] != suite.ReportsDir && !slices.Contains([]string{suite.MocksFile, suite.SecretFile}, filepath.Base(gone)) {
+			paths = append(paths, gone)
+		}
+	}
+	return paths
+}
+
+// repository returns the top of the git repository that we are in, and our folder from there.
+func repository() (top, folder string) {
+	here, _ := os.Getwd()
+	for top = here; top != filepath.Dir(top); top = filepath.Dir(top) {
+		if exists(filepath.Join(top, ".git")) {
+			folder, _ = filepath.Rel(top, here)
+			return top, filepath.ToSlash(folder)
+		}
+	}
+	return here, "."
+}
+
+// relative writes a path from the current folder.
+func relative(path string) string {
+	here, _ := os.Getwd()
+	if from, err := filepath.Rel(here, path); err == nil {
+		return from
+	}
+	return path
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// checkOut writes a project's suite and settings, as a commit has them, to dir. The repository's index is not touched.
+func checkOut(project, ref, dir string) error {
+	git := func(args ...string) (string, error) {
+		command := exec.Command("git", append([]string{"-C", project}, args...)...)
+		command.Env = append(os.Environ(), "GIT_INDEX_FILE="+filepath.Join(dir, "index"))
+		out, err := command.Output()
+		if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+			err = fmt.Errorf("git: %s", strings.TrimSpace(string(exit.Stderr)))
+		}
+		return string(out), err
+	}
+	gitDir, err := git("rev-parse", "--absolute-git-dir")
+	if err != nil {
+		return fmt.Errorf("diff needs a git repository: %w", err)
+	}
+	commit, err := git("rev-parse", "--verify", "--end-of-options", ref+"^{commit}")
+	if err != nil {
+		return Usagef("%q is not a commit of this repository", ref)
+	}
+	if text, err := git("cat-file", "blob", strings.TrimSpace(commit)+":./"+settings.FileName); err == nil {
+		if err := os.WriteFile(filepath.Join(dir, settings.FileName), []byte(text), 0o600); err != nil {
+			return err
+		}
+	}
+	folder, err := git("rev-parse", "--verify", strings.TrimSpace(commit)+":./"+suite.Folder)
+	if err != nil {
+		return nil // the commit has no suite
+	}
+	project = filepath.Join(dir, suite.Folder)
+	if err = os.Mkdir(project, 0o700); err == nil {
+		_, err = git("--git-dir", strings.TrimSuffix(gitDir, "\n"), "--work-tree", project, "-c", "core.sparseCheckout=false", "read-tree", "--reset", "-u", strings.TrimSpace(folder))
+	}
+	return err
+}

@@ -1,0 +1,61 @@
+package flow
+
+import (
+	"errors"
+	"io/fs"
+
+	"provenflow/gate"
+	"provenflow/internal/suite"
+	"provenflow/verdicts"
+)
+
+// unreadable stands in a snapshot for the hash of what could not be read.
+const unreadable = "unreadable"
+
+// plan is a set's list, held against its tests.
+type plan struct {
+	name    string
+	list    verdicts.List
+	listErr error
+	applied verdicts.Applied
+}
+
+// survey describes a set, and adds its files to a snapshot.
+func (p *Project) survey(name string, now gate.Snapshot) (gate.Set, plan) {
+	p.snapshotLists(name, now)
+	hashes, testsErr := p.Suite.TestHashes(name)
+	mocks, mocksErr := p.Suite.MocksHash(name)
+	snapshotRecording(name, hashes, mocks, now)
+	if testsErr != nil || mocksErr != nil {
+		now[name] = unreadable
+	}
+	config, _ := p.Suite.Config(name)
+	list, listErr := p.readList(name)
+	applied := list.Apply(hashes)
+	return gate.Set{
+		Name: name, Tests: len(hashes), Quarantined: len(applied.Quarantined), Stale: len(applied.Stale), Unreadable: listErr != nil,
+		Judged: config.Judged, Resumable: resumable(config), NeedsSecrets: len(config.Secrets) > 0, Uploaded: true, // until checkedNext asks
+	}, plan{name, list, listErr, applied}
+}
+
+func resumable(config suite.Config) bool { return !config.Judged && !config.Started.IsZero() }
+
+var listFiles = []string{suite.MappingsFile, "mappings.json", suite.ConfigFile, "config.json", verdicts.FileName}
+
+func (p *Project) snapshotLists(set string, into gate.Snapshot) {
+	into[set] = "set"
+	for _, file := range listFiles {
+		if data, err := p.Suite.ReadText(set, file); err == nil {
+			into[set+"/"+file] = suite.HashText(data)
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			into[set+"/"+file] = unreadable
+		}
+	}
+}
+
+func snapshotRecording(set string, tests map[string]string, mocks string, into gate.Snapshot) {
+	into[set+"/"+suite.MocksFile] = mocks
+	for name, hash := range tests {
+		into[set+"/"+suite.TestsDir+"/"+name+".yaml"] = hash
+	}
+}

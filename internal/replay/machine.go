@@ -2,10 +2,10 @@ package replay
 
 import (
 	"os"
-	"strconv"
 	"strings"
 
 	"provenflow/internal/learn"
+	"provenflow/internal/proc"
 	"provenflow/internal/suite"
 )
 
@@ -19,22 +19,9 @@ func machine(recorded suite.Config) learn.Machine {
 			renames = append(renames, pair...)
 		}
 	}
-	m := learn.Machine{Runs: descendant}
+	m := learn.Machine{Runs: proc.IsDescendant}
 	if len(renames) > 0 {
 		m.Names = strings.NewReplacer(renames...).Replace
 	}
 	return m
-}
-
-// descendant reports whether we started the process, however indirectly.
-func descendant(pid int) bool {
-	for pid > 1 {
-		status, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/status")
-		_, parent, _ := strings.Cut(string(status), "\nPPid:\t")
-		parent, _, _ = strings.Cut(parent, "\n")
-		if pid, _ = strconv.Atoi(parent); pid == os.Getpid() {
-			return true
-		}
-	}
-	return false
 }

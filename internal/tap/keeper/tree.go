@@ -3,15 +3,13 @@
 package keeper
 
 import (
-	"fmt"
-	"os"
-	"strconv"
-	"strings"
 	"sync/atomic"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"provenflow/internal/proc"
 )
 
 // leftoverGrace is how long the rest of the tree may take to end after the command has failed.
@@ -55,7 +53,7 @@ func (t *tree) terminate() {
 		return
 	}
 	groups := map[int]bool{}
-	for _, pid := range descendants(os.Getpid()) {
+	for _, pid := range proc.Descendants() {
 		if group, err := unix.Getpgid(pid); err == nil {
 			groups[group] = true
 		}
@@ -68,23 +66,9 @@ func (t *tree) terminate() {
 // kill never returns: a process can fork while it is being listed, and the keeper exits once all are reaped.
 func (t *tree) kill() {
 	for {
-		for _, pid := range descendants(os.Getpid()) {
+		for _, pid := range proc.Descendants() {
 			_ = unix.Kill(pid, unix.SIGKILL)
 		}
 		time.Sleep(5 * time.Millisecond)
 	}
-}
-
-func descendants(pid int) []int {
-	var found []int
-	threads, _ := os.ReadDir(fmt.Sprintf("/proc/%d/task", pid))
-	for _, thread := range threads {
-		children, _ := os.ReadFile(fmt.Sprintf("/proc/%d/task/%s/children", pid, thread.Name()))
-		for field := range strings.FieldsSeq(string(children)) {
-			if child, err := strconv.Atoi(field); err == nil {
-				found = append(append(found, child), descendants(child)...)
-			}
-		}
-	}
-	return found
 }

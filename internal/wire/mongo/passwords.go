@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"provenflow/internal/proc"
 )
 
 const (
@@ -58,12 +60,15 @@ func passwords(clues func(inMemory bool) []string) iter.Seq[string] {
 }
 
 // Clues returns the settings of this process's descendants, or the connection strings in their memory.
-func Clues(inMemory bool) []string {
+func Clues(inMemory bool) (found []string) {
 	from := settingsOf
 	if inMemory {
 		from = connectionStrings
 	}
-	return gather(descendants(strconv.Itoa(os.Getpid())), from)
+	for _, pid := range proc.Descendants() {
+		found = append(found, from(strconv.Itoa(pid))...)
+	}
+	return found
 }
 
 // likely returns the passwords in connection strings, and the values of settings that are named like one.

@@ -8,25 +8,6 @@ import (
 	"strings"
 )
 
-// descendants lists the processes that pid started, however indirectly: for ours, the app's.
-func descendants(pid string) (pids []string) {
-	lists, _ := filepath.Glob("/proc/" + pid + "/task/*/children")
-	for _, list := range lists {
-		children, _ := os.ReadFile(list)
-		for child := range strings.FieldsSeq(string(children)) {
-			pids = append(append(pids, child), descendants(child)...)
-		}
-	}
-	return pids
-}
-
-func gather(pids []string, from func(pid string) []string) (found []string) {
-	for _, pid := range pids {
-		found = append(found, from(pid)...)
-	}
-	return found
-}
-
 // settingsOf returns a process's variables and arguments, and the lines of the .env in its folder.
 func settingsOf(pid string) (settings []string) {
 	for _, file := range []string{"environ", "cmdline"} {

@@ -26,13 +26,7 @@ const (
 	Removed
 )
 
-// Read returns the list at path, which is empty if there is no file. An error
-// means that the list is unreadable, and comes with the empty list.
-func Read(path string) (List, error) {
-	list, _, err := read(path)
-	return list, err
-}
-
+// read returns the list at path, which is empty if there is no file or it is unreadable.
 func read(path string) (list List, exists bool, err error) {
 	file, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {

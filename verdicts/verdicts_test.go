@@ -84,7 +84,7 @@ func TestUnreadableListsSkipNothingAndStay(t *testing.T) {
 	} {
 		path := filepath.Join(t.TempDir(), FileName)
 		os.WriteFile(path, []byte(text), 0o644)
-		list, err := Read(path)
+		list, _, err := read(path)
 		if err == nil || !strings.Contains(err.Error(), cause) || len(list.Entries) > 0 {
 			t.Errorf("%s: got %d entries and error %v", cause, len(list.Entries), err)
 		}
@@ -164,7 +164,7 @@ func TestWritersAtOnceLoseNoEntry(t *testing.T) {
 	if err := writers.Wait(); err != nil {
 		t.Fatal(err)
 	}
-	if list, err := Read(path); len(list.Entries) != 20 {
+	if list, _, err := read(path); len(list.Entries) != 20 {
 		t.Errorf("%d of 20 entries are left (%v)", len(list.Entries), err)
 	}
 }

@@ -3,6 +3,7 @@ package gate
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -55,4 +56,19 @@ func escape(word string) string {
 		}
 	}
 	return escaped.String()
+}
+
+// recordFlags are what record calls those flags of test that it has too.
+var recordFlags = map[string]string{"-c": "-c", "--container-name": "--container-name", "--delay": "--auto-replay-delay", "--health-url": "--auto-replay-health-url"}
+
+// Command returns a test or record command with args, which are pairs of a flag of test and its value.
+func (s Shell) Command(args []string, words ...string) string {
+	for pair := range slices.Chunk(args, 2) {
+		if words[0] != "record" {
+			words = append(words, pair...)
+		} else if flag := recordFlags[pair[0]]; flag != "" {
+			words = append(append(words, flag), pair[1:]...)
+		}
+	}
+	return s.Keploy(words...)
 }

@@ -55,7 +55,7 @@ type Set struct {
 }
 
 // Next gives the phase by the first row of the table in docs/flow.md that
-// applies. A green block still needs Complete.
+// applies. The caller gives a green block its Commit and Recipe.
 func (s State) Next() Block {
 	b := s.decide()
 	b.Caveats = s.caveats()
@@ -217,19 +217,4 @@ func (s State) command(words ...string) string {
 		return s.Shell.Keploy(words...)
 	}
 	return s.Shell.Command(s.Last.Args, words...)
-}
-
-// recordFlags are what record calls those flags of test that it has too.
-var recordFlags = map[string]string{"-c": "-c", "--container-name": "--container-name", "--delay": "--auto-replay-delay", "--health-url": "--auto-replay-health-url"}
-
-// Command returns a test or record command with args, which are pairs of a flag of test and its value.
-func (s Shell) Command(args []string, words ...string) string {
-	for pair := range slices.Chunk(args, 2) {
-		if words[0] != "record" {
-			words = append(words, pair...)
-		} else if flag := recordFlags[pair[0]]; flag != "" {
-			words = append(append(words, flag), pair[1:]...)
-		}
-	}
-	return s.Keploy(words...)
 }

@@ -42,8 +42,9 @@ func (s *server) startRecording(ctx context.Context, in startInput) (string, err
 	}
 	listening := make(chan struct{})
 	opts := flow.RecordOptions{App: flow.App{Command: in.Command}, Name: in.Name, Smart: in.Smart, From: in.From, Tests: in.Tests, AppOutput: io.Discard}
-	if in.From == "" {
-		opts.Listening = sync.OnceFunc(func() { close(listening) })
+	var tooLong <-chan time.Time
+	if in.From == "" { // recording a set again ends by itself, and is waited for
+		opts.Listening, tooLong = sync.OnceFunc(func() { close(listening) }), time.After(startPatience)
 	}
 	opts.Until, r.stop = context.WithCancel(s.life)
 	s.recording = r
@@ -51,10 +52,6 @@ func (s *server) startRecording(ctx context.Context, in startInput) (string, err
 		defer close(r.done)
 		r.err = failure(p.Record(s.life, opts))
 	}()
-	var tooLong <-chan time.Time
-	if in.From == "" {
-		tooLong = time.After(startPatience)
-	}
 	select {
 	case <-r.done:
 		s.recording = nil

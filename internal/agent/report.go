@@ -30,7 +30,7 @@ func (s *server) getReport(_ context.Context, in reportInput) (string, error) {
 		}
 		view := in.filter(results.View())
 		if len(in.Fields) > 0 {
-			return project(view, in.Fields)
+			return onlyFields(view, in.Fields)
 		}
 		return brief(view), nil
 	})
@@ -74,8 +74,8 @@ func brief(full report.View) (v report.View) {
 	return v
 }
 
-// project keeps the named fields, and lists under no_match those that are nowhere.
-func project(v report.View, fields []string) (any, error) {
+// onlyFields keeps the named fields, and lists under no_match those that are nowhere.
+func onlyFields(v report.View, fields []string) (any, error) {
 	data, err := report.JSON(v)
 	if err != nil {
 		return nil, err

@@ -1,19 +1,14 @@
 package record
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"net"
-	"regexp"
 	"time"
 
 	"provenflow/internal/call"
 	"provenflow/internal/inbound"
-	"provenflow/internal/learn"
-	"provenflow/internal/shape"
 	"provenflow/internal/suite"
-	"provenflow/internal/tree"
 )
 
 const (
@@ -100,54 +95,4 @@ func (r *Resend) exchange(ctx context.Context, client *inbound.Client, follow *f
 		follow.response(scope, t, response)
 	}
 	return err
-}
-
-// follower carries ids and tokens from live responses into later requests. Unlike
-// a replay it must also follow those that a dependency makes, such as row numbers.
-type follower struct {
-	session *learn.Session
-	ids     map[shape.ID]string
-	tokens  map[string]string // JWTs, whose claims may now hold other row numbers
-}
-
-var jwt = regexp.MustCompile(`eyJ[\w-]+\.[\w-]+\.[\w-]+`)
-
-func newFollower(set *suite.Set) *follower {
-	f := &follower{learn.NewSession(), map[shape.ID]string{}, map[string]string{}}
-	for _, t := range set.Tests {
-		f.session.Declare(t.Learned)
-	}
-	return f
-}
-
-func (f *follower) begin(t *suite.Test) *learn.Scope {
-	content := func() learn.Content { return learn.Content{Made: []tree.Node{t.Response.Tree(t.Request.Method)}} }
-	scope := f.session.Scope(learn.Recorded{Rules: t.Learned, Start: t.Start, Took: t.End.Sub(t.Start), Content: content}, 0)
-	scope.Begin(time.Since(t.Start))
-	return scope
-}
-
-func (f *follower) request(t *suite.Test) inbound.Request {
-	request := shape.RewriteIDs(t.Request, func(id shape.ID) string { return cmp.Or(f.ids[id], id.Value) })
-	return request.Rewrite(func(text string) string {
-		return f.session.Send(jwt.ReplaceAllStringFunc(text, func(token string) string { return cmp.Or(f.tokens[token], token) }))
-	})
-}
-
-func (f *follower) response(scope *learn.Scope, t *suite.Test, live inbound.Response) {
-	want, got := t.Response.Tree(t.Request.Method), live.Tree(t.Request.Method)
-	diffs, _ := scope.Compare(learn.Message{Want: want}, got, true)
-	scope.FollowMoves(diffs)
-	scope.End()
-	leaves := shape.Leaves("", got)
-	for path, leaf := range shape.Leaves("", want) {
-		was, is := jwt.FindAllString(leaf.Text, -1), jwt.FindAllString(leaves[path].Text, -1)
-		for i := range min(len(was), len(is)) {
-			f.tokens[was[i]] = is[i]
-		}
-	}
-	ids := shape.IDs(t.Request.URL, live.Body)
-	for path, id := range shape.IDs(t.Request.URL, t.Response.Body) {
-		f.ids[id] = cmp.Or(f.ids[id], ids[path].Value)
-	}
 }

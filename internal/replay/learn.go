@@ -16,10 +16,8 @@ import (
 // second still shows times, to a test that the first breaks.
 var shifts = []time.Duration{61500 * time.Millisecond, time.Second, 0}
 
-const (
-	// maxCrashes is how many tests may bring the app down before the round is given up.
-	maxCrashes = 5
-)
+// maxCrashes is how many tests may bring the app down before the round is given up.
+const maxCrashes = 5
 
 // Learn is the full round. It settles who owns each call, learns what the app
 // generates, and writes both to the set, whose tests then have new hashes. It

@@ -4,10 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"provenflow/internal/compare"
 	"provenflow/internal/learn"
 	"provenflow/internal/suite"
-	"provenflow/internal/tree"
 )
 
 // Relearn is the full round for tests that expect a new response. It adds rules
@@ -30,14 +28,4 @@ func Relearn(ctx context.Context, set *suite.Set, opts Options, tests []*suite.T
 			return
 		}
 	}
-}
-
-// check holds a response to the test config, if there is one, in place of the differences by value.
-func (r *round) check(s *step, got tree.Node, diffs []compare.Diff) []compare.Diff {
-	if r.opts.Config == nil {
-		return diffs
-	}
-	return r.opts.Config.Check(s.want(), got, s.noise, func(part string, more compare.Noise) []compare.Diff {
-		return r.ledger.Recompare(s.account, part, s.want().Get(part), got.Get(part), more)
-	})
 }

@@ -42,6 +42,11 @@ func (r *Result) Passed() bool {
 // SetFailed reports whether something went wrong that no test owns.
 func (r *Result) SetFailed() bool { return len(r.Unattributed)+len(r.Unmade)+len(r.Missing) > 0 }
 
+// Unowned is what went wrong outside any test, as if it were a test's.
+func (r *Result) Unowned() TestResult {
+	return TestResult{Misses: r.Unattributed, Unmade: r.Unmade, Missing: r.Missing}
+}
+
 // Exit says that the app ended before the round did.
 type Exit struct {
 	Code int

@@ -139,3 +139,13 @@ func (r *round) exchange(ctx context.Context, s *step, client *inbound.Client) (
 }
 
 func (s *step) responseRight() bool { return s.failure == "" && len(s.diffs) == 0 }
+
+// check holds a response to the test config, if there is one, in place of the differences by value.
+func (r *round) check(s *step, got tree.Node, diffs []compare.Diff) []compare.Diff {
+	if r.opts.Config == nil {
+		return diffs
+	}
+	return r.opts.Config.Check(s.want(), got, s.noise, func(part string, more compare.Noise) []compare.Diff {
+		return r.ledger.Recompare(s.account, part, s.want().Get(part), got.Get(part), more)
+	})
+}

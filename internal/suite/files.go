@@ -16,9 +16,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/text/encoding/unicode"
-	"gopkg.in/yaml.v3"
-
-	"provenflow/internal/tree"
 )
 
 // The sizes of the largest files that are read.
@@ -167,30 +164,6 @@ func hashOf(data []byte) string {
 
 // HashText hashes a text file, whatever its line ends.
 func HashText(text []byte) string { return hashOf(clean(text)) }
-
-func encode(value any) ([]byte, error) {
-	var out bytes.Buffer
-	encoder := yaml.NewEncoder(&out)
-	encoder.SetIndent(2)
-	if err := encoder.Encode(value); err != nil {
-		return nil, err
-	}
-	err := encoder.Close()
-	return out.Bytes(), err
-}
-
-func (s *Suite) writeYAML(name string, value any, sync bool) error {
-	data, err := encode(value)
-	if err != nil {
-		return s.blame(name, err)
-	}
-	return s.write(name, data, sync)
-}
-
-// text is a string that reads back from YAML as the same bytes.
-type text string
-
-func (t text) MarshalYAML() (any, error) { return tree.Str(string(t)).YAML(), nil }
 
 // onAllCores calls do for 0 to n-1, and returns the first error.
 func onAllCores(n int, do func(i int) error) error {

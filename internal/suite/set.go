@@ -201,3 +201,11 @@ func (set *Set) SaveTests(tests []*Test) error {
 		return err
 	})
 }
+
+// Test returns the set's test of that name, or nil.
+func (set *Set) Test(name string) *Test {
+	if i := slices.IndexFunc(set.Tests, func(t *Test) bool { return t.Name == name }); i >= 0 {
+		return set.Tests[i]
+	}
+	return nil
+}

@@ -11,6 +11,8 @@ import (
 	"unicode/utf8"
 
 	"gopkg.in/yaml.v3"
+
+	"provenflow/internal/tree"
 )
 
 // maxAliased is how much the aliases of one document may stand for.
@@ -123,3 +125,27 @@ func mayName(text []byte, sign byte) bool {
 		}
 	}
 }
+
+func encode(value any) ([]byte, error) {
+	var out bytes.Buffer
+	encoder := yaml.NewEncoder(&out)
+	encoder.SetIndent(2)
+	if err := encoder.Encode(value); err != nil {
+		return nil, err
+	}
+	err := encoder.Close()
+	return out.Bytes(), err
+}
+
+func (s *Suite) writeYAML(name string, value any, sync bool) error {
+	data, err := encode(value)
+	if err != nil {
+		return s.blame(name, err)
+	}
+	return s.write(name, data, sync)
+}
+
+// text is a string that reads back from YAML as the same bytes.
+type text string
+
+func (t text) MarshalYAML() (any, error) { return tree.Str(string(t)).YAML(), nil }

@@ -101,3 +101,11 @@ func paint(line string) string {
 	}
 	return line
 }
+
+// Cut shortens text to about length bytes.
+func Cut[T ~string](text T, length int) T {
+	if len(text) > length {
+		text = text[:length] + "…"
+	}
+	return T(strings.ToValidUTF8(string(text), ""))
+}

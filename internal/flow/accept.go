@@ -95,16 +95,16 @@ func (p *Project) lastResponses(targets []string) (work []*acceptance, err error
 }
 
 func (p *Project) acceptable(set string, t *suite.Test, o *report.Outcome) (none inbound.Response, err error) {
-	gate, again := p.Shell.Keploy("test"), p.Shell.Keploy("record", "--from", set)
+	runGate, again := p.Shell.Keploy("test"), p.Shell.Keploy("record", "--from", set)
 	switch {
 	case o != nil && o.Skipped != "":
 		return none, fmt.Errorf("is quarantined, so the last run has no response for it → %s", p.Shell.Keploy("test", "--all"))
 	case o == nil || o.Evidence == nil && o.Failure != "":
-		return none, fmt.Errorf("did not run in the last run → %s", gate)
+		return none, fmt.Errorf("did not run in the last run → %s", runGate)
 	case o.Evidence == nil:
 		return none, errors.New("passed in the last run")
 	case o.Evidence.Hash != t.Hash:
-		return none, fmt.Errorf("changed since the last run → %s", gate)
+		return none, fmt.Errorf("changed since the last run → %s", runGate)
 	case len(o.Evidence.Unanswered) > 0:
 		return none, fmt.Errorf("has an unanswered call (%s), so its response is not what the app would really say: patch the mock, or record again → %s", o.Evidence.Unanswered[0].Label, again)
 	case o.Evidence.CallsWrong():

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"provenflow/internal/console"
 	"provenflow/internal/httpmsg"
 	"provenflow/internal/learn"
 	"provenflow/internal/proxy"
@@ -64,12 +65,12 @@ func changedFields(before, after map[string]string) (lines []string) {
 			continue
 		}
 		was, is := before[path], after[path]
-		if path = cut(path, maxValue); was == "" {
-			lines = append(lines, fmt.Sprintf("  + %s: %s", path, cut(is, maxValue)))
+		if path = console.Cut(path, maxValue); was == "" {
+			lines = append(lines, fmt.Sprintf("  + %s: %s", path, console.Cut(is, maxValue)))
 		} else if is == "" {
-			lines = append(lines, fmt.Sprintf("  - %s: %s", path, cut(was, maxValue)))
+			lines = append(lines, fmt.Sprintf("  - %s: %s", path, console.Cut(was, maxValue)))
 		} else {
-			was, is = aroundDifference(tree.Num(was), tree.Num(is)) // a number is printed as it is
+			was, is = aroundDifference(was, is)
 			lines = append(lines, fmt.Sprintf("  ~ %s: %s → %s", path, was, is))
 		}
 	}

@@ -29,7 +29,26 @@ func (p *Project) chooseSets(names []string) (chosen, all []string, err error) {
 	return chosen, all, err
 }
 
-// findTest resolves SET/TEST.
+// chooseSome is chooseSets for a command that has nothing to do without a set.
+func (p *Project) chooseSome(names []string) ([]string, error) {
+	chosen, _, err := p.chooseSets(names)
+	if err == nil && len(chosen) == 0 {
+		err = p.errNoSet()
+	}
+	return chosen, err
+}
+
+func (p *Project) errNoSet() error { return fmt.Errorf("%s holds no test set", p.Suite.Dir) }
+
+// checkFinished refuses a set whose recording has not come to its end.
+func (p *Project) checkFinished(set string) error {
+	if config, _ := p.Suite.Config(set); config.Recording {
+		return fmt.Errorf("%s is still being recorded, or was cut short: run %s", set, p.Shell.Keploy("record", "--resume"))
+	}
+	return nil
+}
+
+// findTest resolves SET/TEST without loading the set.
 func (p *Project) findTest(target string) (set, test, hash string, err error) {
 	set, test, ok := strings.Cut(target, "/")
 	if !ok {
@@ -53,7 +72,7 @@ func (p *Project) loadNamed(set string) (*suite.Set, error) {
 	return p.Suite.LoadHidden(set)
 }
 
-// loadTest resolves SET/TEST.
+// loadTest loads SET/TEST to be edited, with stand-ins for its secrets.
 func (p *Project) loadTest(target string) (*suite.Set, *suite.Test, error) {
 	name, test, _, err := p.findTest(target)
 	if err != nil {
@@ -66,13 +85,13 @@ func (p *Project) loadTest(target string) (*suite.Set, *suite.Test, error) {
 	return set, set.Test(test), nil
 }
 
-// loadFinished loads a set that is to be changed, which an unreadable list would not follow.
+// loadFinished loads a set that is to be changed. Its list must be readable, or its quarantines could not follow the change.
 func (p *Project) loadFinished(name string, load func(string) (*suite.Set, error)) (*suite.Set, error) {
 	if _, _, err := p.chooseSets([]string{name}); err != nil {
 		return nil, err
 	}
-	if config, _ := p.Suite.Config(name); config.Recording {
-		return nil, fmt.Errorf("%s is still being recorded, or was cut short: run %s", name, p.Shell.Keploy("record", "--resume"))
+	if err := p.checkFinished(name); err != nil {
+		return nil, err
 	}
 	if _, err := p.readList(name); err != nil {
 		return nil, fmt.Errorf("%w: mend it first", err)

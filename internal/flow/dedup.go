@@ -20,12 +20,9 @@ type DedupOptions struct {
 
 // Dedup shows the tests that repeat an earlier one's shape and, with Write, removes them.
 func (p *Project) Dedup(ctx context.Context, opts DedupOptions) error {
-	chosen, _, err := p.chooseSets(opts.Sets)
+	chosen, err := p.chooseSome(opts.Sets)
 	if err != nil {
 		return err
-	}
-	if len(chosen) == 0 {
-		return fmt.Errorf("%s holds no test set", p.Suite.Dir)
 	}
 	s, err := p.beginAsLast("dedup", opts.App)
 	if err != nil {

@@ -22,7 +22,7 @@ func (e *SchemaRefConflict) Error() string {
 	return fmt.Sprintf("SchemaRefConflict: %s/%s would have the schema_ref of %s (%s), and a smart set keeps one test of each: mark one of them obsolete, or delete it", e.Set, e.Test, e.Other, e.Ref)
 }
 
-// unchanged reports a set whose files are no longer those that were loaded.
+// unchanged fails if a set's files are no longer those that were loaded.
 func (p *Project) unchanged(set *suite.Set) error {
 	hashes, err := p.Suite.TestHashes(set.Name)
 	mocks, mocksErr := p.Suite.MocksHash(set.Name)

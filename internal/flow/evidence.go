@@ -4,12 +4,13 @@ import (
 	"slices"
 	"strings"
 
+	"provenflow/internal/console"
 	"provenflow/internal/replay"
 	"provenflow/internal/report"
 )
 
 func unownedEvidence(result *replay.Result) *report.Evidence {
-	return reportEvidence(replay.TestResult{Misses: result.Unattributed, Unmade: result.Unmade, Missing: result.Missing}, "")
+	return reportEvidence(result.Unowned(), "")
 }
 
 func reportEvidence(t replay.TestResult, hash string) *report.Evidence {
@@ -62,12 +63,12 @@ func changesShape(d replay.Diff) bool {
 const maxRequest = 16 << 10
 
 func reportCall(c replay.Call) report.Call {
-	return report.Call{Mock: c.Mock, Label: describe(c), Request: report.Value(cut(c.Request.String(), maxRequest))}
+	return report.Call{Mock: c.Mock, Label: describe(c), Request: report.Value(console.Cut(c.Request.String(), maxRequest))}
 }
 
 func reportDiffs(diffs []replay.Diff) (kept []report.Diff) {
 	for _, d := range diffs {
-		want, got := aroundDifference(d.Want, d.Got)
+		want, got := aroundDifference(d.Want.String(), d.Got.String())
 		diff := report.Diff{Path: d.Path, Reordered: d.Reordered}
 		if d.Want.Exists() {
 			diff.Expected = report.Value(want)

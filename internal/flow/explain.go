@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"strings"
 
+	"provenflow/internal/console"
 	"provenflow/internal/replay"
 	"provenflow/internal/report"
-	"provenflow/internal/tree"
 	"provenflow/verdicts"
 )
 
@@ -44,8 +44,7 @@ func explainAll(set string, result *replay.Result) (lines []string) {
 }
 
 // aroundDifference writes two values, and of long ones the part where they first differ.
-func aroundDifference(want, got tree.Node) (string, string) {
-	a, b := want.String(), got.String()
+func aroundDifference(a, b string) (string, string) {
 	same := 0
 	for same < min(len(a), len(b)) && a[same] == b[same] {
 		same++
@@ -53,13 +52,11 @@ func aroundDifference(want, got tree.Node) (string, string) {
 	if skip := same - maxValue/3; skip > 0 && max(len(a), len(b)) > maxValue {
 		a, b = "…"+a[skip:], "…"+b[skip:]
 	}
-	return cut(a, maxValue), cut(b, maxValue)
+	return console.Cut(a, maxValue), console.Cut(b, maxValue)
 }
 
-func cut(text string, length int) string { return report.Cut(text, length) }
-
 func describe(c replay.Call) string {
-	return strings.TrimSuffix(fmt.Sprintf("%s %s to %s", protocolName(c), cut(c.Label, maxValue), c.Destination), " to ")
+	return strings.TrimSuffix(fmt.Sprintf("%s %s to %s", protocolName(c), console.Cut(c.Label, maxValue), c.Destination), " to ")
 }
 
 // summarise is a test's failure on one line, without values.
@@ -68,7 +65,6 @@ func summarise(t replay.TestResult) string {
 		return t.Error
 	}
 	f := faultsOf(t)
-	first := func(n int) int { return min(n, 2) }
 	calls, mocks := append(f.Unreached, f.Unanswered...), append(f.Missing, f.Unmade...)
-	return verdicts.Evidence{Calls: calls[:first(len(calls))], Mocks: mocks[:first(len(mocks))], Diff: f.Diff[:min(len(f.Diff), verdicts.MaxEvidence)]}.String()
+	return verdicts.Evidence{Calls: calls[:min(len(calls), 2)], Mocks: mocks[:min(len(mocks), 2)], Diff: f.Diff[:min(len(f.Diff), verdicts.MaxEvidence)]}.String()
 }

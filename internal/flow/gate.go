@@ -30,7 +30,7 @@ func (p *Project) Test(ctx context.Context, opts TestOptions) (int, error) {
 		return ExitRed, err
 	}
 	if len(all) == 0 {
-		p.Out.Printf("VERDICT  failed: %s holds no test set", p.Suite.Dir)
+		p.Out.Printf("VERDICT  failed: %v", p.errNoSet())
 		return p.next(ExitRed)
 	}
 	if opts.Judge && !p.Proven {

@@ -10,8 +10,8 @@ import (
 // Upload puts the mocks of the named sets, or of all, in the registry.
 func (p *Project) Upload(sets []string) error {
 	return p.eachSetsMocks(sets, func(set string) (string, error) {
-		if config, _ := p.Suite.Config(set); config.Recording {
-			return "", fmt.Errorf("%s is still being recorded, or was cut short: run %s", set, p.Shell.Keploy("record", "--resume"))
+		if err := p.checkFinished(set); err != nil {
+			return "", err
 		}
 		hash, err := p.upload(set)
 		return described(hash, "is in "+p.Suite.Registry.String()), err
@@ -34,12 +34,9 @@ func described(hash, where string) string {
 }
 
 func (p *Project) eachSetsMocks(sets []string, do func(set string) (outcome string, err error)) error {
-	chosen, _, err := p.chooseSets(sets)
+	chosen, err := p.chooseSome(sets)
 	if err != nil {
 		return err
-	}
-	if len(chosen) == 0 {
-		return fmt.Errorf("%s holds no test set", p.Suite.Dir)
 	}
 	for _, set := range chosen {
 		if outcome, setErr := do(set); setErr != nil {

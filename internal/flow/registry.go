@@ -46,7 +46,7 @@ func (p *Project) checkedNext(state gate.State) gate.Block {
 	return block
 }
 
-// upload keeps Prune from removing mocks that a config is about to name.
+// upload holds the registry's lock, so that Prune cannot remove mocks that a config is about to name.
 func (p *Project) upload(set string) (hash string, err error) {
 	if err := p.Suite.Init(); err != nil {
 		return "", err
@@ -61,8 +61,8 @@ func (p *Project) upload(set string) (hash string, err error) {
 
 // Prune removes from the in-repo registry the mocks that no set names.
 func (p *Project) Prune() error {
-	if _, all, err := p.chooseSets(nil); err == nil && len(all) == 0 && !exists(p.Suite.Path(suite.RegistryDir)) {
-		return fmt.Errorf("%s holds no test set", p.Suite.Dir)
+	if all, err := p.Suite.SetNames(); err == nil && len(all) == 0 && !exists(p.Suite.Path(suite.RegistryDir)) {
+		return p.errNoSet()
 	}
 	if err := p.Suite.Init(); err != nil {
 		return err

@@ -68,8 +68,8 @@ func exists(path string) bool {
 
 // checkOut writes a project's suite and settings, as a commit has them, to dir. The repository's index is not touched.
 func checkOut(project, ref, dir string) error {
-	git := func(args ...string) (string, error) {
-		command := exec.Command("git", append([]string{"-C", project}, args...)...)
+	git := func(in string, args ...string) (string, error) {
+		command := exec.Command("git", append([]string{"-C", in}, args...)...)
 		command.Env = append(os.Environ(), "GIT_INDEX_FILE="+filepath.Join(dir, "index"))
 		out, err := command.Output()
 		if exit, ok := errors.AsType[*exec.ExitError](err); ok {
@@ -77,26 +77,26 @@ func checkOut(project, ref, dir string) error {
 		}
 		return string(out), err
 	}
-	gitDir, err := git("rev-parse", "--absolute-git-dir")
+	gitDir, err := git(project, "rev-parse", "--absolute-git-dir")
 	if err != nil {
 		return fmt.Errorf("diff needs a git repository: %w", err)
 	}
-	commit, err := git("rev-parse", "--verify", "--end-of-options", ref+"^{commit}")
+	commit, err := git(project, "rev-parse", "--verify", "--end-of-options", ref+"^{commit}")
 	if err != nil {
 		return Usagef("%q is not a commit of this repository", ref)
 	}
-	if text, err := git("cat-file", "blob", strings.TrimSpace(commit)+":./"+settings.FileName); err == nil {
+	if text, err := git(project, "cat-file", "blob", strings.TrimSpace(commit)+":./"+settings.FileName); err == nil {
 		if err := os.WriteFile(filepath.Join(dir, settings.FileName), []byte(text), 0o600); err != nil {
 			return err
 		}
 	}
-	folder, err := git("rev-parse", "--verify", strings.TrimSpace(commit)+":./"+suite.Folder)
+	folder, err := git(project, "rev-parse", "--verify", strings.TrimSpace(commit)+":./"+suite.Folder)
 	if err != nil {
 		return nil // the commit has no suite
 	}
-	project = filepath.Join(dir, suite.Folder)
-	if err = os.Mkdir(project, 0o700); err == nil {
-		_, err = git("--git-dir", strings.TrimSuffix(gitDir, "\n"), "--work-tree", project, "-c", "core.sparseCheckout=false", "read-tree", "--reset", "-u", strings.TrimSpace(folder))
+	into := filepath.Join(dir, suite.Folder)
+	if err = os.Mkdir(into, 0o700); err == nil {
+		_, err = git(into, "--git-dir", strings.TrimSuffix(gitDir, "\n"), "--work-tree", into, "-c", "core.sparseCheckout=false", "read-tree", "--reset", "-u", strings.TrimSpace(folder))
 	}
 	return err
 }

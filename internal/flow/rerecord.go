@@ -75,7 +75,7 @@ func (s *session) planResend(opts RecordOptions) (resend *record.Resend, wanted 
 		name = strings.TrimPrefix(name, set.Name+"/")
 		wanted[name], err = true, errors.Join(err, mustBeOneOf("test in "+set.Name, name, names))
 	}
-	unsent := &thinning{set: set, drop: map[string]string{}, needed: map[string]string{}}
+	unsent := newThinning(set)
 	for _, name := range names {
 		if !wanted[name] {
 			unsent.drop[name] = name
@@ -149,7 +149,7 @@ func (s *session) replace(ctx context.Context, old *suite.Set, name string, want
 // tokens: the app checks a signed token itself, and that of the old recording may have expired.
 func (s *session) withLogins(ctx context.Context, old, fresh *suite.Set, tests []*suite.Test, replaces map[string]*suite.Test) (*suite.Draft, error) {
 	alone := old.Graft(fresh, tests, replaces)
-	th := &thinning{set: fresh, drop: map[string]string{}, needed: map[string]string{}}
+	th := newThinning(fresh)
 	for _, t := range fresh.Tests {
 		if replaces[t.Name] == nil {
 			th.drop[t.Name] = t.Name

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"provenflow/internal/console"
 	"provenflow/internal/replay"
 	"provenflow/internal/suite"
 	"provenflow/judge"
@@ -60,7 +61,7 @@ func roundOf(result *replay.Result) judge.Round {
 		round.Stopped = "interrupted"
 		return round
 	}
-	round.Unowned = faultsOf(replay.TestResult{Misses: result.Unattributed, Unmade: result.Unmade, Missing: result.Missing})
+	round.Unowned = faultsOf(result.Unowned())
 	exit, crashed := errors.AsType[*replay.Exit](result.Stopped)
 	for _, t := range result.Tests {
 		if crashed && t.Name == exit.Test {
@@ -117,7 +118,7 @@ func callsOf(calls []replay.Call, phase verdicts.Phase) (evidence []verdicts.Cal
 const maxLabel = 200
 
 func callOf(c replay.Call, phase verdicts.Phase) verdicts.Call {
-	return verdicts.Call{Protocol: protocolName(c), Call: cut(c.Label, maxLabel), Destination: c.Destination, Phase: phase}
+	return verdicts.Call{Protocol: protocolName(c), Call: console.Cut(c.Label, maxLabel), Destination: c.Destination, Phase: phase}
 }
 
 // protocolName is how evidence spells a mock's kind.

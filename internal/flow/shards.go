@@ -42,7 +42,7 @@ func (s *session) saveRun(run *gate.Run, opts TestOptions) error {
 func (p *Project) Merge(dirs []string) (int, error) {
 	sets, err := p.Suite.SetNames()
 	if err == nil && len(sets) == 0 {
-		err = fmt.Errorf("%s holds no test set: merge in a checkout of the commit that the shards ran", p.Suite.Dir)
+		err = fmt.Errorf("%w: merge in a checkout of the commit that the shards ran", p.errNoSet())
 	}
 	if err != nil {
 		return ExitRed, err

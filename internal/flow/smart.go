@@ -104,7 +104,7 @@ func twinsOf(tests []*suite.Test, set *suite.Set) map[string]*suite.Test {
 func (s *session) mergeSmart(ctx context.Context, fresh *thinning, failing []string, target *suite.Set, rounds int) error {
 	th := &thinning{fresh.set, maps.Clone(fresh.drop), maps.Clone(fresh.needed)}
 	twins := twinsOf(th.without().Tests, target)
-	leaving := &thinning{target, map[string]string{}, map[string]string{}}
+	leaving := newThinning(target)
 	for name, twin := range twins {
 		leaving.drop[twin.Name] = name
 	}

@@ -80,7 +80,11 @@ func (t *tally) announce(set *suite.Set) {
 func (t *tally) add(test replay.TestResult, quarantined bool) {
 	name, outcome := t.plan.name+"/"+test.Name, report.Outcome{Name: test.Name, Elapsed: test.Elapsed}
 	if quarantined && test.Ran {
-		t.Out.Printf("RAN ANYWAY  %s is quarantined (%s), and %s", name, t.plan.list.Entries[test.Name].Reason, map[bool]string{true: "passed", false: "failed"}[test.Passed()])
+		fate := "failed"
+		if test.Passed() {
+			fate = "passed"
+		}
+		t.Out.Printf("RAN ANYWAY  %s is quarantined (%s), and %s", name, t.plan.list.Entries[test.Name].Reason, fate)
 	}
 	switch {
 	case !test.Ran:

@@ -21,9 +21,13 @@ type thinning struct {
 	needed map[string]string // the duplicates that stay, each with a test that needs it
 }
 
+func newThinning(set *suite.Set) *thinning {
+	return &thinning{set: set, drop: map[string]string{}, needed: map[string]string{}}
+}
+
 // thin finds a set's duplicates. seen has the first running test of each schema_ref so far, and gains the set's.
 func thin(set *suite.Set, quarantined map[string]bool, seen map[string]string) *thinning {
-	th := &thinning{set: set, drop: map[string]string{}, needed: map[string]string{}}
+	th := newThinning(set)
 	refs := map[string]string{}
 	for _, t := range set.Tests {
 		if refs[t.Name] = shape.Ref(t.Exchange); seen[refs[t.Name]] == "" && !quarantined[t.Name] {

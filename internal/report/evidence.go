@@ -3,7 +3,6 @@ package report
 import (
 	"encoding/json"
 	"net/http"
-	"strings"
 	"unicode/utf8"
 
 	"provenflow/internal/inbound"
@@ -64,14 +63,6 @@ func (v Value) MarshalJSON() ([]byte, error) {
 func (v *Value) UnmarshalJSON(data []byte) error {
 	*v = Value(data)
 	return nil
-}
-
-// Cut shortens text to about length bytes.
-func Cut[T ~string](text T, length int) T {
-	if len(text) > length {
-		text = text[:length] + "…"
-	}
-	return T(strings.ToValidUTF8(string(text), ""))
 }
 
 // Call is a call to a dependency.

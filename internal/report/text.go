@@ -53,7 +53,7 @@ func (e *Evidence) Lines() (lines []string) {
 		lines = append(lines, "  unanswered call: "+m.Label)
 		switch {
 		case m.Nearest == nil:
-			lines = append(lines, "    nothing like it was recorded: "+Cut(string(m.Request), MaxValue))
+			lines = append(lines, "    nothing like it was recorded: "+console.Cut(string(m.Request), MaxValue))
 		case len(m.Diffs) == 0:
 			lines = append(lines, "    one more than was recorded, like "+m.Nearest.Mock)
 		default:
@@ -77,7 +77,7 @@ func (e *Evidence) Lines() (lines []string) {
 
 func diffLines(indent string, diffs []Diff) (lines []string) {
 	for _, d := range diffs[:min(len(diffs), maxShown)] {
-		line := fmt.Sprintf("%s%s: expected %s, got %s", indent, Cut(d.Path, MaxValue), cmp.Or(d.Expected, "(absent)"), cmp.Or(d.Actual, "(absent)"))
+		line := fmt.Sprintf("%s%s: expected %s, got %s", indent, console.Cut(d.Path, MaxValue), cmp.Or(d.Expected, "(absent)"), cmp.Or(d.Actual, "(absent)"))
 		if d.Reordered {
 			line += " (the same items in another order)"
 		}

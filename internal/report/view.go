@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"provenflow/internal/console"
 )
 
 const viewVersion = 1
@@ -152,13 +154,13 @@ func (v View) Within(l Limits) View {
 		for j := range f.Unanswered {
 			m := &f.Unanswered[j]
 			m.Diffs = first(m.Diffs, l.Items, "fields in a call"+of, &notes)
-			if m.Request = Cut(m.Request, l.Body); m.Nearest != nil {
-				m.Nearest = &Call{m.Nearest.Mock, m.Nearest.Label, Cut(m.Nearest.Request, l.Body)}
+			if m.Request = console.Cut(m.Request, l.Body); m.Nearest != nil {
+				m.Nearest = &Call{m.Nearest.Mock, m.Nearest.Label, console.Cut(m.Nearest.Request, l.Body)}
 			}
 		}
 		if f.Response != nil {
 			short := *f.Response
-			short.Body = Cut(short.Body, l.Body)
+			short.Body = console.Cut(short.Body, l.Body)
 			f.Response = &short
 		}
 	}

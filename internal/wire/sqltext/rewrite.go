@@ -2,6 +2,8 @@ package sqltext
 
 import (
 	"strings"
+
+	"provenflow/internal/console"
 )
 
 // labelLength is the most bytes of SQL that a label shows.
@@ -30,11 +32,7 @@ func (d Dialect) Shape(sql string) string {
 
 // Label returns the start of sql's shape, short enough for a line of evidence.
 func (d Dialect) Label(sql string) string {
-	shape := d.Shape(sql)
-	if len(shape) > labelLength {
-		shape = shape[:labelLength] + "…"
-	}
-	return strings.ToValidUTF8(shape, "")
+	return console.Cut(d.Shape(sql), labelLength)
 }
 
 // WithoutComments returns sql without its comments, in which tracers put ids,

@@ -129,7 +129,7 @@ func respell(escape, plain []byte) {
 const base64Digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 
 // sextets holds one more than the value of each digit of both base64 alphabets.
-var sextets = func() (values [256]byte) {
+var sextets = func() (values alphabet) {
 	for i := range len(base64Digits) {
 		values[base64Digits[i]] = byte(i) + 1
 	}
@@ -141,11 +141,7 @@ var sextets = func() (values [256]byte) {
 func inBinaryText(text []byte, change edit) {
 	const shortest = minEverywhere * 4 / 3
 	var scratch []byte
-	for at := 0; at < len(text); at++ {
-		start := at
-		for at < len(text) && sextets[text[at]] != 0 {
-			at++
-		}
+	for start, at := range sextets.runs(text, shortest) {
 		run := text[start:at]
 		// The encoded part may follow a prefix of any length.
 		for skip := 0; skip < 4 && len(run)-skip >= shortest; skip++ {

@@ -65,6 +65,9 @@ func newNames(extra []string) *names {
 }
 
 func (n *names) field(name string) field {
+	if len(n.listed) == 0 && !hasTwoLetters(name) {
+		return field{name, plain}
+	}
 	k, ok := n.known[name]
 	if !ok {
 		if k = n.classify(name); len(n.known) < maxKnownNames {
@@ -72,6 +75,17 @@ func (n *names) field(name string) field {
 		}
 	}
 	return field{name, k}
+}
+
+// hasTwoLetters holds for every built-in name, and for few of those that binary data has by chance.
+func hasTwoLetters(name string) bool {
+	count := 0
+	for i := 0; i < len(name) && count < 2; i++ {
+		if isLetter(name[i]) {
+			count++
+		}
+	}
+	return count == 2
 }
 
 func (n *names) classify(name string) kind {

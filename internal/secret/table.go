@@ -10,6 +10,7 @@ type table struct {
 	pairs   map[string]*pair // by folded text
 	lengths map[uint64][]int // of the texts that start with these bytes, longest first
 	starts  []uint64         // a bit per hashed key of lengths, so that most bytes need no look-up
+	bytes   alphabet         // those that a known text may be written with, in any encoding
 	inField int              // how many pairs only a field's name may show
 	used    []*pair          // in the order of their first use
 }
@@ -26,16 +27,26 @@ func fold(text string) string { return strings.ReplaceAll(text, "+", " ") }
 
 const startBits = 20
 
-// startOf is the folded start of text, with its place in table.starts.
-func startOf(text []byte) (key, word, bit uint64) {
+// startOf is the folded start of text.
+func startOf(text []byte) (key uint64) {
 	for _, c := range text[:minEverywhere] {
-		if c == '+' {
-			c = ' '
-		}
-		key = key<<8 | uint64(c)
+		key = shifted(key, c)
 	}
+	return key
+}
+
+// shifted is the start of the text one byte further on, which ends in c.
+func shifted(key uint64, c byte) uint64 {
+	if c == '+' {
+		c = ' '
+	}
+	return (key<<8 | uint64(c)) & (1<<(8*minEverywhere) - 1)
+}
+
+// placeOf is where a start has its bit in table.starts.
+func placeOf(key uint64) (word, bit uint64) {
 	hash := key * 0x9e3779b97f4a7c15 >> (64 - startBits)
-	return key, hash / 64, 1 << (hash % 64)
+	return hash / 64, 1 << (hash % 64)
 }
 
 func (t *table) get(text string) *pair { return t.pairs[fold(text)] }
@@ -43,6 +54,7 @@ func (t *table) get(text string) *pair { return t.pairs[fold(text)] }
 func (t *table) add(from, to string) *pair {
 	if t.pairs == nil {
 		t.pairs, t.lengths, t.starts = map[string]*pair{}, map[uint64][]int{}, make([]uint64, 1<<startBits/64)
+		t.bytes = plainText
 	}
 	p := &pair{from: from, to: to, reach: reachOf(from)}
 	if t.pairs[fold(from)] = p; p.reach != everywhere {
@@ -51,7 +63,11 @@ func (t *table) add(from, to string) *pair {
 	if p.reach == namedField {
 		return p
 	}
-	key, word, bit := startOf([]byte(from))
+	for _, c := range []byte(from) {
+		t.bytes[c] = 1
+	}
+	key := startOf([]byte(from))
+	word, bit := placeOf(key)
 	t.starts[word] |= bit
 	if at, known := slices.BinarySearchFunc(t.lengths[key], len(from), func(a, b int) int { return b - a }); !known {
 		t.lengths[key] = slices.Insert(t.lengths[key], at, len(from))
@@ -72,9 +88,12 @@ func (t *table) write(p *pair, text []byte) {
 
 // swap replaces each known text that stands in text as it is.
 func (t *table) swap(text []byte) {
-	for at := 0; at+minEverywhere <= len(text); at++ {
-		key, word, bit := startOf(text[at:])
-		if t.starts[word]&bit == 0 {
+	var key uint64
+	free := 0 // what is before it has been replaced
+	for end, c := range text {
+		key = shifted(key, c)
+		at := end + 1 - minEverywhere
+		if word, bit := placeOf(key); t.starts[word]&bit == 0 || at < free {
 			continue
 		}
 		for _, n := range t.lengths[key] {
@@ -83,7 +102,7 @@ func (t *table) swap(text []byte) {
 			}
 			if p := t.get(string(text[at : at+n])); p != nil && (p.reach == everywhere || p.reach == wholeValue && standsAlone(text, at, at+n)) {
 				t.write(p, text[at:at+n])
-				at += n - 1
+				free = at + n
 				break
 			}
 		}
@@ -102,7 +121,12 @@ func (t *table) anywhere(text string) string {
 	if len(text) < minEverywhere || len(t.lengths) == 0 {
 		return text
 	}
-	return edited(text, func(b []byte) { inEveryEncoding(b, maxLayers, t.swap) })
+	return edited(text, func(b []byte) {
+		for start, end := range t.bytes.runs(b, minEverywhere) {
+			// The byte on each side tells whether a value stands alone.
+			inEveryEncoding(b[max(0, start-1):min(len(b), end+1)], maxLayers, t.swap)
+		}
+	})
 }
 
 // inNamedField is the visit that replaces what is too short or common to be replaced anywhere else.

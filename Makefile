@@ -28,12 +28,15 @@ test:
 bench:
 	go test -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 30m ./cmd/keploy
 
+# The last two lines compile the files that only other machines use.
 lint:
 	@unformatted=$$(gofmt -l .); [ -z "$$unformatted" ] || { echo "run gofmt -w on:" $$unformatted; exit 1; }
 	go vet ./...
 	go vet -C $(APPS) ./...
 	go tool staticcheck ./...
 	staticcheck=$$(go tool -n staticcheck) && cd $(APPS) && "$$staticcheck" ./...
+	GOOS=linux GOARCH=arm64 go build -o /dev/null ./cmd/keploy
+	GOOS=darwin GOARCH=arm64 go build -o /dev/null ./cmd/keploy
 
 # A .tar.gz of the binary and its manual, in dist/.
 dist: build

@@ -77,6 +77,9 @@ func (v *Verdict) take(round Round, passed map[string]bool) {
 		}
 		passed[t.Name] = !t.Any()
 	}
+	for _, name := range round.Passed {
+		passed[name] = true
+	}
 }
 
 // NeedsRound reports whether another confirming round is due, when they have

@@ -11,7 +11,8 @@ import (
 
 // Round is one replay of one set.
 type Round struct {
-	Tests   []Test          `json:"tests"`             // one that passed and lost nothing may be left out
+	Tests   []Test          `json:"tests"`             // those that ran, unless in Passed
+	Passed  []string        `json:"passed,omitempty"`  // those of which there is no more to say
 	Unowned Faults          `json:"unowned,omitzero"`  // what went wrong outside every test
 	Stopped string          `json:"stopped,omitempty"` // why it could not finish
 	Lost    []verdicts.Call `json:"lost,omitempty"`    // capture losses outside every test

@@ -69,6 +69,8 @@ func roundOf(result *replay.Result) judge.Round {
 		}
 		if test := (judge.Test{Name: t.Name, Faults: faultsOf(t), Lost: callsOf(t.Lost, verdicts.Recording)}); t.Ran && (test.Any() || len(test.Lost) > 0) {
 			round.Tests = append(round.Tests, test)
+		} else if t.Ran {
+			round.Passed = append(round.Passed, t.Name)
 		}
 	}
 	// A test that brings the app down has failed, and the next round goes without it.

@@ -15,7 +15,7 @@ const (
 
 // Case is the rounds of one set so far.
 type Case struct {
-	Tests   []string `json:"tests"` // every test of the set
+	Tests   []string `json:"tests"` // every test of the set that was not quarantined before
 	Full    Round    `json:"full"`
 	Confirm []Round  `json:"confirm"`
 }

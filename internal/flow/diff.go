@@ -120,7 +120,7 @@ func (p *Project) versions() (map[string]*version, error) {
 			return nil, err
 		}
 		r := p.readerOf(set)
-		versions[name] = &version{test: &suite.Test{Mocks: set.Startup, Learned: set.StartupLearned}, reader: r}
+		versions[name] = &version{test: set.StartupTest(), reader: r}
 		for _, t := range set.Tests {
 			versions[name+"/"+t.Name] = &version{t, r, list.Entries[t.Name]}
 		}

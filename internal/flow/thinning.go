@@ -145,11 +145,7 @@ func madeBy(t *suite.Test) (values []string) {
 }
 
 func usedBy(t *suite.Test) (values []string) {
-	texts := []string{t.Request.URL, t.Request.Body}
-	for _, header := range t.Request.Header {
-		texts = append(texts, header...)
-	}
-	texts = slices.AppendSeq(texts, t.Response.Tree(t.Request.Method).Texts())
+	texts := slices.AppendSeq(t.Request.Texts(), t.Response.Tree(t.Request.Method).Texts())
 	for _, mock := range t.Mocks {
 		texts = slices.AppendSeq(texts, mock.Request.Texts())
 	}

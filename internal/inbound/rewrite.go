@@ -12,6 +12,15 @@ func (r Request) Rewrite(change func(string) string) Request {
 	return r
 }
 
+// Texts returns all that Rewrite would change, in no fixed order.
+func (r Request) Texts() []string {
+	texts := []string{r.URL, r.Body}
+	for _, values := range r.Header {
+		texts = append(texts, values...)
+	}
+	return texts
+}
+
 // Rewrite returns the response with its body and the values of its header and trailer passed through change.
 func (r Response) Rewrite(change func(string) string) Response {
 	r.Body, r.Header, r.Trailer = change(r.Body), rewriteHeader(r.Header, change), rewriteHeader(r.Trailer, change)

@@ -33,9 +33,9 @@ type step struct {
 	diffs    []compare.Diff
 }
 
-// startupOf dresses a set's start-up as a test.
+// startupOf is a set's start-up as a test that lasts until the app listens.
 func startupOf(set *suite.Set) *suite.Test {
-	t := &suite.Test{Mocks: set.Startup, Learned: set.StartupLearned}
+	t := set.StartupTest()
 	t.Start, t.End = set.Config.Started, set.Config.Ready
 	if t.End.IsZero() && len(set.Tests) > 0 {
 		t.End = set.Tests[0].Start
@@ -79,11 +79,7 @@ func (r *round) prepare(t *suite.Test, globalNoise compare.Noise) *step {
 func (s *step) want() tree.Node { return s.Response.Tree(s.Request.Method) }
 
 func (s *step) content() learn.Content {
-	texts := []string{s.Request.URL, s.Request.Body}
-	for _, values := range s.Request.Header {
-		texts = append(texts, values...)
-	}
-	c := learn.Content{Request: tree.Strings(texts), Made: []tree.Node{s.want()}}
+	c := learn.Content{Request: tree.Strings(s.Request.Texts()), Made: []tree.Node{s.want()}}
 	for _, mock := range s.Mocks {
 		c.Made, c.Replies = append(c.Made, mock.Request), append(c.Replies, mock.Reply)
 	}

@@ -51,15 +51,6 @@ func (set *Set) PatchMock(name string, document []byte) error {
 	return s.writeEdit(set.Name, config, []byte(strings.Join(documents, separator)))
 }
 
-// writeEdit writes mocks.yaml as an edit of the committed mocks, which Upload then takes.
-func (s *Suite) writeEdit(set string, config Config, mocks []byte) error {
-	base := config.MockRegistry.Mock
-	if base == "" {
-		base = hashOf(mocks)
-	}
-	return s.writeWorkingCopy(set, base, mocks, durable)
-}
-
 // BadPatch says why a document cannot take a mock's place.
 type BadPatch struct{ error }
 

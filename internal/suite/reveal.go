@@ -139,14 +139,12 @@ func (set *Set) hidden(tests []*Test) []*Test {
 }
 
 func (set *Set) hiddenStartupRules() []learn.Rule {
-	return set.hidden([]*Test{set.startup()})[0].Learned
+	return set.hidden([]*Test{set.StartupTest()})[0].Learned
 }
-
-func (set *Set) startup() *Test { return &Test{Mocks: set.Startup, Learned: set.StartupLearned} }
 
 // swap changes the set in memory, and says what changed.
 func (set *Set) swap(s *secret.Swap) (tests []*Test, mocks bool) {
-	set.StartupLearned = swapRules(s, set.startup())
+	set.StartupLearned = swapRules(s, set.StartupTest())
 	for _, t := range set.Tests {
 		exchange := s.Exchange(t.Exchange)
 		if !reflect.DeepEqual(exchange, t.Exchange) {
@@ -163,14 +161,6 @@ func (set *Set) swap(s *secret.Swap) (tests []*Test, mocks bool) {
 		}
 	}
 	return tests, mocks
-}
-
-func (set *Set) allMocks() []*call.Call {
-	mocks := slices.Concat(set.Plumbing, set.Startup, set.Background)
-	for _, t := range set.Tests {
-		mocks = append(mocks, t.Mocks...)
-	}
-	return mocks
 }
 
 // swapRules returns a test's rules for its swapped text. A rule may name a part of a secret,
@@ -203,4 +193,9 @@ func swapRules(s *secret.Swap, t *Test) []learn.Rule {
 		}
 	}
 	return rules
+}
+
+// RevealAll puts in every real value that is at hand, for requests that go to an app with live dependencies.
+func (set *Set) RevealAll() {
+	set.reveal(slices.DeleteFunc(slices.Clone(set.Secrets), func(s secret.Secret) bool { return slices.Contains(set.revealed, s) }))
 }

@@ -209,3 +209,14 @@ func (set *Set) Test(name string) *Test {
 	}
 	return nil
 }
+
+// StartupTest holds the start-up calls and their rules as a test with no name or request.
+func (set *Set) StartupTest() *Test { return &Test{Mocks: set.Startup, Learned: set.StartupLearned} }
+
+func (set *Set) allMocks() []*call.Call {
+	mocks := slices.Concat(set.Plumbing, set.Startup, set.Background)
+	for _, t := range set.Tests {
+		mocks = append(mocks, t.Mocks...)
+	}
+	return mocks
+}

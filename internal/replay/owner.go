@@ -1,0 +1,76 @@
+package replay
+
+import (
+	"slices"
+	"time"
+
+	"provenflow/internal/call"
+	"provenflow/internal/ledger"
+)
+
+// likeliestOwner returns the step that set a call off: the latest that had begun
+// when it came, unless it clearly kept its recorded distance to an earlier one.
+// The last of the steps is the one during which it was recorded.
+func likeliestOwner(steps []*step, arrival ledger.Arrival) *step {
+	var best *step
+	var toBeat time.Duration
+	for _, s := range slices.Backward(steps) {
+		if best != nil && arrival.Mock.At.Sub(s.End) > ledger.LateBound {
+			break
+		}
+		if s.account.Opened.After(arrival.At) {
+			continue
+		}
+		fromStart := arrival.Mock.At.Sub(s.Start) - arrival.At.Sub(s.account.Opened)
+		fromEnd := arrival.Mock.At.Sub(s.End) - arrival.At.Sub(s.account.Ended)
+		if best == nil && fromEnd <= 0 && fromEnd > paceStep-longGap {
+			return s // a little later than recorded is what a busy machine does
+		}
+		if off := min(fromStart.Abs(), fromEnd.Abs()); best == nil {
+			best, toBeat = s, (off-timerJitter)/2
+		} else if off < toBeat {
+			best, toBeat = s, off
+		}
+	}
+	return best
+}
+
+// ticks returns the calls like poll that were recorded inside a request, yet on
+// the poller's beat. A slow request would otherwise come to require them.
+func ticks(steps []*step, poll *call.Call) (onBeat []*call.Call) {
+	var beats []time.Time
+	var inside []*call.Call
+	for _, s := range steps {
+		for _, mock := range s.Mocks {
+			switch {
+			case mock.Role != call.Owned || !ledger.Alike(poll, mock):
+			case s == steps[0] || late(s.Test, mock):
+				beats = append(beats, mock.At)
+			default:
+				inside = append(inside, mock)
+			}
+		}
+	}
+	if len(beats) < 2 || len(inside) == 0 {
+		return nil
+	}
+	slices.SortFunc(beats, time.Time.Compare)
+	slices.SortFunc(inside, func(a, b *call.Call) int { return a.At.Compare(b.At) })
+	gaps := make([]time.Duration, len(beats)-1)
+	for i := range gaps {
+		gaps[i] = beats[i+1].Sub(beats[i])
+	}
+	slices.Sort(gaps)
+	period := gaps[len(gaps)/2]
+	// A call is a tick if the poller is due, and its next sure tick is not.
+	var last time.Time
+	for _, mock := range inside {
+		for len(beats) > 0 && beats[0].Before(mock.At) {
+			last, beats = beats[0], beats[1:]
+		}
+		if mock.At.Sub(last) > period*4/5 && (len(beats) == 0 || beats[0].Sub(mock.At) > period/2) {
+			onBeat, last = append(onBeat, mock), mock.At
+		}
+	}
+	return onBeat
+}

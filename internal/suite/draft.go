@@ -1,0 +1,83 @@
+package suite
+
+import (
+	"bytes"
+	"errors"
+	"path"
+	"slices"
+)
+
+// Draft is a set as it would be after a change. It can be replayed, and nothing is written until Commit.
+type Draft struct {
+	*Set
+	Grafted []*Test // those from another recording
+	dropped []*Test
+	whole   bool // nothing of the earlier recording is left
+}
+
+// Without drafts the set without some tests.
+func (set *Set) Without(names map[string]bool) *Draft {
+	d := &Draft{Set: new(*set)}
+	d.Tests = nil
+	for _, t := range set.Tests {
+		if names[t.Name] {
+			d.dropped = append(d.dropped, t)
+		} else {
+			d.Tests = append(d.Tests, t)
+		}
+	}
+	return d
+}
+
+// Commit writes the draft over its set, whose mocks then need an upload.
+func (d *Draft) Commit() error {
+	s := d.suite
+	config, w, err := s.mocksState(d.Name)
+	switch {
+	case err != nil:
+		return err
+	case w.edited() && !w.standsFor(config.MockRegistry.Mock):
+		return s.strayEdit(d.Name, w)
+	}
+	mocks, hiding := d.allMocks(), d.hiding()
+	slices.SortStableFunc(mocks, byTime)
+	documents := make([][]byte, len(mocks))
+	for i, mock := range mocks {
+		if documents[i], err = encodeMock(new(hiding.Call(*mock))); err != nil {
+			return s.blame(path.Join(d.Name, MocksFile), err)
+		}
+	}
+	if len(d.Grafted) > 0 {
+		if err := errors.Join(s.writeSecrets(d.Name, d.Secrets), s.UpdateConfig(d.Name, d.configure)); err != nil {
+			return err
+		}
+	}
+	// Tests go first and come last, so that a crash leaves none without its mocks.
+	for _, t := range d.dropped {
+		if err := errors.Join(s.Remove(path.Join(d.Name, TestsDir, t.file)), d.removeAssets(t)); err != nil {
+			return err
+		}
+	}
+	if err := s.writeEdit(d.Name, config, bytes.Join(documents, []byte(separator))); err != nil {
+		return err
+	}
+	return errors.Join(d.SaveMappings(), d.Rewrite(d.Grafted))
+}
+
+// removeAssets leaves a folder that a renamed test may still use.
+func (d *Draft) removeAssets(t *Test) error {
+	if slices.ContainsFunc(d.Tests, func(kept *Test) bool { return kept.mappedAs == t.Name }) {
+		return nil
+	}
+	return d.suite.Remove(path.Join(d.Name, AssetsDir, t.Name))
+}
+
+func (d *Draft) configure(c *Config) {
+	if d.whole {
+		c.TimeZone, c.Started, c.Ready, c.Took, c.Judged = d.Config.TimeZone, d.Config.Started, d.Config.Ready, d.Config.Took, true
+	}
+	c.Secrets = map[string]text{}
+	for _, s := range d.revealed {
+		c.Secrets[s.Name] = text(s.StandIn)
+	}
+}

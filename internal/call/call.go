@@ -69,3 +69,6 @@ type Book interface {
 	// Reached notes that a mock.real destination accepted a connection.
 	Reached(destination string)
 }
+
+// ByTime orders calls by when they were made.
+func ByTime(a, b *Call) int { return a.At.Compare(b.At) }

@@ -83,7 +83,7 @@ func record(t testing.TB, protocol *wire.Protocol, server string, use app) (*moc
 		defer conn.Close()
 		protocol.Record(&wire.Recording{App: from, Server: wire.NewStream(conn), Protocol: protocol, Destination: destination, Sink: m})
 	})
-	slices.SortStableFunc(m.calls, func(a, b *call.Call) int { return a.At.Compare(b.At) })
+	slices.SortStableFunc(m.calls, call.ByTime)
 	return m, seen
 }
 

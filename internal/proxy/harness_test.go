@@ -144,7 +144,7 @@ func (r *recording) replay(t *testing.T, real Real, app func(*world)) outcome {
 			owned = append(owned, c)
 		}
 	}
-	slices.SortStableFunc(owned, func(a, b *call.Call) int { return a.At.Compare(b.At) })
+	slices.SortStableFunc(owned, call.ByTime)
 	session := learn.NewSession()
 	o := outcome{book: ledger.New(session, shared, false)}
 	account := o.book.Add(session.Scope(learn.Recorded{}, 0), owned, time.Now(), func(*call.Call) bool { return false })

@@ -20,7 +20,7 @@ func (l *learner) move(r *round, owners map[*call.Call]*step) {
 		}
 		s.Mocks = nil
 	}
-	slices.SortStableFunc(all, func(a, b *call.Call) int { return a.At.Compare(b.At) })
+	slices.SortStableFunc(all, call.ByTime)
 	for _, mock := range all {
 		owner, moves := owners[mock]
 		if !moves {
@@ -39,7 +39,7 @@ func (l *learner) bake(r *round, mock *call.Call) {
 	if slices.Contains(l.set.Background, mock) {
 		return
 	}
-	at, _ := slices.BinarySearchFunc(l.set.Background, mock, func(a, b *call.Call) int { return a.At.Compare(b.At) })
+	at, _ := slices.BinarySearchFunc(l.set.Background, mock, call.ByTime)
 	l.set.Background = slices.Insert(l.set.Background, at, mock)
 	c := r.describe(mock)
 	for i, baked := range l.baked {

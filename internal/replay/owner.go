@@ -55,7 +55,7 @@ func ticks(steps []*step, poll *call.Call) (onBeat []*call.Call) {
 		return nil
 	}
 	slices.SortFunc(beats, time.Time.Compare)
-	slices.SortFunc(inside, func(a, b *call.Call) int { return a.At.Compare(b.At) })
+	slices.SortFunc(inside, call.ByTime)
 	gaps := make([]time.Duration, len(beats)-1)
 	for i := range gaps {
 		gaps[i] = beats[i+1].Sub(beats[i])

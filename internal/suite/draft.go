@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"path"
+	"provenflow/internal/call"
 	"slices"
 )
 
@@ -40,7 +41,7 @@ func (d *Draft) Commit() error {
 		return s.strayEdit(d.Name, w)
 	}
 	mocks, hiding := d.allMocks(), d.hiding()
-	slices.SortStableFunc(mocks, byTime)
+	slices.SortStableFunc(mocks, call.ByTime)
 	documents := make([][]byte, len(mocks))
 	for i, mock := range mocks {
 		if documents[i], err = encodeMock(new(hiding.Call(*mock))); err != nil {

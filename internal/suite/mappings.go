@@ -86,7 +86,7 @@ func (set *Set) assign(mocks []*call.Call, file mappingsFile) {
 				*missing = append(*missing, ref)
 			}
 		}
-		slices.SortStableFunc(found, byTime)
+		slices.SortStableFunc(found, call.ByTime)
 		return found
 	}
 	set.Startup, set.Background = resolve(file.Startup, &set.Missing), resolve(file.Background, &set.Missing)

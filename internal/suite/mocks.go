@@ -158,11 +158,9 @@ func parseMocks(data []byte, belowHeader bool) ([]*call.Call, error) {
 		return nil, err
 	}
 	mocks := slices.Concat(chunks...)
-	slices.SortStableFunc(mocks, byTime)
+	slices.SortStableFunc(mocks, call.ByTime)
 	return mocks, uniqueNames(mocks)
 }
-
-func byTime(a, b *call.Call) int { return a.At.Compare(b.At) }
 
 func decodeMocks(data []byte) ([]*call.Call, error) {
 	var mocks []*call.Call

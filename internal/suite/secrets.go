@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"provenflow/internal/call"
 	"provenflow/internal/secret"
 )
 
@@ -198,7 +199,7 @@ func (s *Suite) writeSecrets(set string, secrets []secret.Secret) error {
 
 func (s *Suite) rewriteMocks(set *Set) error {
 	mocks := set.allMocks()
-	slices.SortStableFunc(mocks, byTime)
+	slices.SortStableFunc(mocks, call.ByTime)
 	whole, err := encodeMocks(mocks)
 	if err != nil {
 		return s.blame(path.Join(set.Name, MocksFile), err)

@@ -17,7 +17,14 @@ func LocalZone() string {
 	if _, zone, ok := strings.Cut(target, "zoneinfo/"); ok {
 		return zone
 	}
+	// /etc/localtime is a copy, whose name Debian keeps in a file that may be out of date.
 	_, seconds := time.Now().Zone()
+	name, _ := os.ReadFile("/etc/timezone")
+	if zone, err := time.LoadLocation(strings.TrimSpace(string(name))); err == nil {
+		if _, named := time.Now().In(zone).Zone(); named == seconds {
+			return zone.String()
+		}
+	}
 	if seconds == 0 {
 		return "UTC"
 	}

@@ -21,7 +21,10 @@ func (m *matcher) ownSecrets(want, got string) (spans []span) {
 		return nil
 	}
 	real := m.session.Reveal(want)
-	for at := 0; real != want && at < len(want); at++ {
+	if real == want {
+		return nil
+	}
+	for at := 0; at < len(want); at++ {
 		if want[at] == real[at] {
 			continue
 		}

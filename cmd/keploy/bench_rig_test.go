@@ -17,23 +17,30 @@ import (
 	"provenflow/internal/testenv"
 )
 
-// rig runs the real binary and a sample app on PostgreSQL, in a project of its own.
+// rig runs the real binary and a sample app, in a project of its own.
 type rig struct {
 	b             *testing.B
 	bin, dir, app string
 	port          string
 	env           []string
+	command       func(program string, args ...string) *exec.Cmd
 }
 
 // newRig builds keploy and the named apps, of which the first is the one under test.
 func newRig(b *testing.B, apps ...string) *rig {
-	r := &rig{b: b, bin: testenv.TempDir(b), app: filepath.Base(apps[0]), port: strconv.Itoa(testenv.FreePort(b))}
+	r := &rig{b: b, command: testenv.Command, bin: testenv.TempDir(b), app: filepath.Base(apps[0]), port: strconv.Itoa(testenv.FreePort(b))}
 	r.check(runIn(repoRoot, "make", "build", "BIN="+r.bin))
 	for _, app := range apps {
 		r.check(goBuild(filepath.Join(r.bin, filepath.Base(app)), "./"+app))
 	}
-	database := testenv.PostgresWith(b, "max_connections=600")
-	r.env = append(os.Environ(), "PATH="+r.bin+":"+os.Getenv("PATH"), "PORT="+r.port, "DATABASE_URL="+database.URL+"?sslmode=disable")
+	r.env = append(os.Environ(), "PATH="+r.bin+":"+os.Getenv("PATH"), "PORT="+r.port)
+	r.dir = r.bin
+	return r
+}
+
+func newPostgresRig(b *testing.B, apps ...string) *rig {
+	r := newRig(b, apps...)
+	r.env = append(r.env, "DATABASE_URL="+testenv.PostgresWith(b, "max_connections=600").URL+"?sslmode=disable")
 	return r
 }
 
@@ -56,9 +63,20 @@ type cost struct {
 	megabytes float64
 }
 
+func (r *rig) prepare(program string, args ...string) *exec.Cmd {
+	cmd := r.command(program, args...)
+	cmd.Dir, cmd.Env = r.dir, r.env
+	return cmd
+}
+
+// start launches a program that the rig built.
 func (r *rig) start(program string, args ...string) *running {
-	p := &running{Cmd: testenv.Command(filepath.Join(r.bin, program), args...)}
-	p.Dir, p.Env, p.Stdout, p.Stderr = r.dir, r.env, &p.output, &p.output
+	return r.launch(filepath.Join(r.bin, program), args...)
+}
+
+func (r *rig) launch(program string, args ...string) *running {
+	p := &running{Cmd: r.prepare(program, args...)}
+	p.Stdout, p.Stderr = &p.output, &p.output
 	var err error
 	p.exited, err = testenv.Start(p.Cmd)
 	r.check(err)
@@ -67,6 +85,7 @@ func (r *rig) start(program string, args ...string) *running {
 }
 
 func (r *rig) finish(p *running, since time.Time, want string) cost {
+	defer time.AfterFunc(3*time.Minute, func() { p.Process.Kill() }).Stop()
 	<-p.exited
 	if !p.ProcessState.Success() || !bytes.Contains(p.output.Bytes(), []byte(want)) {
 		r.b.Fatalf("%v did not end with %q:\n%.5000s", p.Args, want, p.output.Bytes())
@@ -81,10 +100,14 @@ func (r *rig) keploy(want string, args ...string) cost {
 
 func (r *rig) gate() cost { return r.keploy("verified_green", "test") }
 
-func (r *rig) awaitPort() {
-	for deadline := time.Now().Add(time.Minute); !accepts(r.port); time.Sleep(time.Millisecond) {
+func (r *rig) bestGate() time.Duration {
+	return best(func() time.Duration { return r.gate().Duration })
+}
+
+func (r *rig) await(port string) {
+	for deadline := time.Now().Add(time.Minute); !accepts(port); time.Sleep(time.Millisecond) {
 		if time.Now().After(deadline) {
-			r.b.Fatal("the app did not listen")
+			r.b.Fatal("nothing listened on port ", port)
 		}
 	}
 }
@@ -92,7 +115,7 @@ func (r *rig) awaitPort() {
 // direct runs traffic against the app without keploy.
 func (r *rig) direct(traffic func()) {
 	p := r.start(r.app)
-	r.awaitPort()
+	r.await(r.port)
 	traffic()
 	p.Process.Kill()
 	<-p.exited
@@ -102,7 +125,7 @@ func (r *rig) direct(traffic func()) {
 func (r *rig) record(traffic func(), flags ...string) cost {
 	r.dir = testenv.TempDir(r.b)
 	p := r.start("keploy", append([]string{"record", "-c", r.app}, flags...)...)
-	r.awaitPort()
+	r.await(r.port)
 	traffic()
 	interrupted := time.Now()
 	p.Process.Signal(os.Interrupt)

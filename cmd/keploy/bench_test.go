@@ -21,17 +21,17 @@ func ratio(b *testing.B, unit string, measured, floor time.Duration) {
 }
 
 func BenchmarkShop(b *testing.B) {
-	r := newRig(b, "orders", "orders/payments", "orders/traffic")
+	r := newPostgresRig(b, "orders", "orders/payments", "orders/traffic")
 	payments := strconv.Itoa(testenv.FreePort(b))
 	r.start("payments", payments)
 	r.env = append(r.env, "PAYMENTS_URL=http://localhost:"+payments)
 	judged := r.record(func() { r.finish(r.start("traffic", r.port), time.Now(), "35 requests") })
 	ratio(b, "judged-s", judged.Duration, time.Second)
-	ratio(b, "gate-s", best(func() time.Duration { return r.gate().Duration }), time.Second)
+	ratio(b, "gate-s", r.bestGate(), time.Second)
 }
 
 func BenchmarkRecordingLatency(b *testing.B) {
-	r := newRig(b, "bench")
+	r := newPostgresRig(b, "bench")
 	for endpoint, count := range map[string]int{"item": 3000, "slow": 200} {
 		var direct, recorded time.Duration
 		r.direct(func() { _, direct = r.get(endpoint, 1, count) })
@@ -52,12 +52,12 @@ func (r *rig) suiteOf(tests int) (c suiteCosts) {
 
 func BenchmarkSuite(b *testing.B) {
 	const tests = 5000
-	r := newRig(b, "bench")
+	r := newPostgresRig(b, "bench")
 	var floor time.Duration
 	r.direct(func() { floor = best(func() time.Duration { total, _ := r.get("item", 1, tests); return total }) })
 	r.suiteOf(tests)
 	ratio(b, "floor-s", floor, time.Second)
-	ratio(b, "gate-x-floor", best(func() time.Duration { return r.gate().Duration }), floor)
+	ratio(b, "gate-x-floor", r.bestGate(), floor)
 	ratio(b, "fresh-clone-x-floor", best(func() time.Duration {
 		r.check(os.RemoveAll(filepath.Join(r.dir, "keploy/reports")))
 		r.check(os.Remove(filepath.Join(r.dir, "keploy/test-set-0/mocks.yaml")))
@@ -65,7 +65,6 @@ func BenchmarkSuite(b *testing.B) {
 	}), floor)
 	hashing := best(r.hashSuite)
 	ratio(b, "status-x-hashing", best(func() time.Duration { return r.keploy("phase", "status").Duration }), hashing)
-	ratio(b, "quarantine-x-hashing", r.keploy("QUARANTINED", "quarantine", "test-set-0/get-item-by-id-1", "--reason", "measured").Duration, hashing)
 }
 
 // hashSuite hashes the files that give the phase, one by one.
@@ -86,7 +85,7 @@ func (r *rig) hashSuite() time.Duration {
 }
 
 func BenchmarkTenTimesTheTests(b *testing.B) {
-	r := newRig(b, "bench")
+	r := newPostgresRig(b, "bench")
 	small, large := r.suiteOf(5000), r.suiteOf(50000)
 	ratio(b, "record-x", large.traffic.Duration, small.traffic.Duration)
 	ratio(b, "judge-x", large.judged.Duration, small.judged.Duration)
@@ -99,9 +98,9 @@ func BenchmarkTenTimesTheSize(b *testing.B) {
 	for _, c := range []struct {
 		endpoint string
 		size     int
-	}{{"rows", 10_000}, {"body", 50_000_000}, {"calls", 1000}, {"idle", 500}} {
+	}{{"rows", 10_000}, {"body", 50_000_000}, {"random", 50_000_000}, {"calls", 1000}, {"idle", 500}} {
 		b.Run(fmt.Sprint(c.endpoint, "=", c.size), func(b *testing.B) {
-			r := newRig(b, "bench")
+			r := newPostgresRig(b, "bench")
 			measure := func(size int) (judged, gate cost) {
 				return r.record(func() { r.get(c.endpoint, size, 1) }, "--confirm-rounds", "5"), r.gate()
 			}
@@ -109,6 +108,7 @@ func BenchmarkTenTimesTheSize(b *testing.B) {
 			judged, gate := measure(c.size)
 			ratio(b, "judge-x", judged.Duration, smallJudged.Duration)
 			ratio(b, "gate-x", gate.Duration, smallGate.Duration)
+			ratio(b, "judged-s", judged.Duration, time.Second)
 			ratio(b, "gate-s", gate.Duration, time.Second)
 			b.ReportMetric(gate.megabytes/smallGate.megabytes, "memory-x")
 		})

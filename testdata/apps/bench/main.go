@@ -4,7 +4,9 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"io"
 	"log"
+	"math/rand/v2"
 	"net"
 	"net/http"
 	"os"
@@ -70,6 +72,11 @@ func main() {
 		n, _ := strconv.Atoi(r.PathValue("n"))
 		w.Header().Set("Content-Type", "application/json")
 		json.NewEncoder(w).Encode(endpoints[r.PathValue("endpoint")](n))
+	})
+	http.HandleFunc("GET /random/{n}", func(w http.ResponseWriter, r *http.Request) {
+		n, _ := strconv.ParseInt(r.PathValue("n"), 10, 64)
+		w.Header().Set("Content-Type", "application/octet-stream")
+		io.CopyN(w, rand.NewChaCha8([32]byte{}), n)
 	})
 	log.Fatal(http.ListenAndServe("localhost:"+os.Getenv("PORT"), nil))
 }

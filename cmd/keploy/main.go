@@ -21,7 +21,7 @@ var commands = []*command{recordCommand, testCommand, mergeCommand, statusComman
 func main() {
 	tap.Main()
 	container.Main()
-	paceCollector()
+	go paceCollector()
 	code, err := run(os.Args[1:])
 	if err != nil {
 		lines := strings.Split("keploy: "+err.Error(), "\n")

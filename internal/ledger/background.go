@@ -8,28 +8,34 @@ import (
 	"provenflow/internal/learn"
 )
 
-// repeat finds the background mock that c is. Of several it takes the first
-// recorded, so that a poller sees the same thing whenever it asks.
+// repeat answers c from the background scope, if it can.
 func (l *Ledger) repeat(c *call.Call) *call.Call {
-	mocks, here := l.background[kindOf(c)], learn.Likeness{Machine: l.session.Machine}
-	at := slices.IndexFunc(mocks, func(m *call.Call) bool { return sameDestination(m, c) && m.Request.Equal(c.Request) })
-	if at < 0 {
-		at = slices.IndexFunc(mocks, func(m *call.Call) bool { return alike(here, m, c) })
+	mock := l.backgroundMock(c)
+	if mock != nil && l.learning {
+		l.repeats = append(l.repeats, Arrival{Mock: mock, At: time.Now()})
 	}
-	if here.Counting = true; at < 0 {
-		// A number is free only where the recording shows it counting.
-		at = slices.IndexFunc(mocks, func(m *call.Call) bool { return alike(here, m, c) })
-		if at >= 0 && !slices.ContainsFunc(mocks[at+1:], func(m *call.Call) bool { return Counts(mocks[at], m) && !Alike(mocks[at], m) }) {
-			at = -1
-		}
+	return mock
+}
+
+// backgroundMock finds the background mock that c is. Of several it takes the
+// first recorded, so that a poller sees the same thing whenever it asks.
+func (l *Ledger) backgroundMock(c *call.Call) *call.Call {
+	mocks := l.background[kindOf(c)]
+	firstAlike := func(counting bool) int {
+		likeness := learn.Likeness{Machine: l.session.Machine, Counting: counting}
+		return slices.IndexFunc(mocks, func(m *call.Call) bool { return alike(likeness, m, c) })
 	}
-	if at < 0 {
-		return nil
+	if at := slices.IndexFunc(mocks, func(m *call.Call) bool { return sameDestination(m, c) && m.Request.Equal(c.Request) }); at >= 0 {
+		return mocks[at]
 	}
-	if l.learning {
-		l.repeats = append(l.repeats, Arrival{Mock: mocks[at], At: time.Now()})
+	if at := firstAlike(false); at >= 0 {
+		return mocks[at]
 	}
-	return mocks[at]
+	// A number is free only where the recording shows it counting.
+	if at := firstAlike(true); at >= 0 && slices.ContainsFunc(mocks[at+1:], func(m *call.Call) bool { return Counts(mocks[at], m) && !Alike(mocks[at], m) }) {
+		return mocks[at]
+	}
+	return nil
 }
 
 // Alike reports whether c could be mock made again, with other generated values.

@@ -91,19 +91,22 @@ func (l *Ledger) Answer(c call.Call) (tree.Node, bool) { return l.answer(&c, tru
 func (l *Ledger) Offer(c call.Call) (tree.Node, bool) { return l.answer(&c, false) }
 
 func (l *Ledger) answer(c *call.Call, required bool) (tree.Node, bool) {
-	var delay time.Duration
-	defer func() {
-		if delay > 0 {
-			select {
-			case <-time.After(delay):
-			case <-l.done:
-			}
+	reply, delay, ok := l.find(c, required)
+	if delay > 0 {
+		select {
+		case <-time.After(delay):
+		case <-l.done:
 		}
-	}()
+	}
+	return reply, ok
+}
+
+// find accounts for c, and says how long a paced test's reply is held back.
+func (l *Ledger) find(c *call.Call, required bool) (reply tree.Node, delay time.Duration, ok bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.closed() {
-		return tree.Node{}, false
+		return tree.Node{}, 0, false
 	}
 	defer l.wake()
 	mock := l.spend(c, required)
@@ -117,9 +120,9 @@ func (l *Ledger) answer(c *call.Call, required bool) (tree.Node, bool) {
 		mock = l.miss(c)
 	}
 	if mock == nil {
-		return tree.Node{}, false
+		return tree.Node{}, 0, false
 	}
-	return mock.Reply.Rewrite(l.session.Send), true
+	return mock.Reply.Rewrite(l.session.Send), delay, true
 }
 
 // Close ends the accounting, so that what the app does on being told to stop counts for nothing.

@@ -16,7 +16,7 @@ import (
 // INSERT does that now comes before the DELETE. Other calls may come in any order.
 func (r *round) outOfOrder(s *step) []Miss {
 	arrivals := slices.DeleteFunc(r.ledger.Arrivals(s.account), func(a ledger.Arrival) bool { return a.At.IsZero() || late(s.Test, a.Mock) })
-	if slices.IsSortedFunc(arrivals, func(a, b ledger.Arrival) int { return a.At.Compare(b.At) }) {
+	if slices.IsSortedFunc(arrivals, byArrival) {
 		return nil
 	}
 	if misses := r.settledOtherwise(s, arrivals); len(misses) > 0 {
@@ -67,7 +67,7 @@ func (r *round) settledOtherwise(s *step, arrivals []ledger.Arrival) []Miss {
 
 // fates says of each write in a transaction what settled it, and with how many others.
 func fates(calls []ledger.Arrival) map[*call.Call]string {
-	slices.SortStableFunc(calls, func(a, b ledger.Arrival) int { return a.At.Compare(b.At) })
+	slices.SortStableFunc(calls, byArrival)
 	fate, open := map[*call.Call]string{}, map[int][]*call.Call{}
 	for _, c := range calls {
 		switch touch := proxy.Touch(c.Mock); {
@@ -82,6 +82,8 @@ func fates(calls []ledger.Arrival) map[*call.Call]string {
 	}
 	return fate
 }
+
+func byArrival(a, b ledger.Arrival) int { return a.At.Compare(b.At) }
 
 func (s *step) ordered(mock *call.Call) bool { return !s.noise.Covers(mock.Name+".order", tree.Node{}) }
 

@@ -81,6 +81,7 @@ func TestGeneratedValuesKeepTheirForm(t *testing.T) {
 		{"digits", `{"id":5577006791947779410}`, `{"id":8674665223082153551}`, `{"id":612948461166614582}`, []string{`{"id":0}`}},
 		{"seconds", `{"expires_in":3599}`, `{"expires_in":3538}`, `{"expires_in":3600}`, []string{`{"expires_in":1799}`}},
 		{"seconds", `{"age":0.305}`, `{"age":0.311}`, `{"age":0.42}`, []string{`{"age":30.5}`}},
+		{"duration", `{"took":"8.453µs"}`, `{"took":"69.9µs"}`, `{"took":"31µs"}`, []string{`{"took":"31"}`}},
 		{"duration", "0 rows in 950µs, 0 errors", "0 rows in 1.2ms, 0 errors", "0 rows in 3s, 0 errors", []string{"0 rows in 3s, 1 errors", "0 rows in 3, 0 errors"}},
 		{"duration", "<b>1</b> elapsed: 1 <i>1</i>", "<b>1</b> elapsed: 12 <i>1</i>", "<b>1</b> elapsed: 7 <i>1</i>", []string{"<b>7</b> elapsed: 1 <i>1</i>"}},
 		{"duration", `{"took_ms":0}`, `{"took_ms":0}`, `{"took_ms":14}`, []string{`{"took_ms":"0"}`, `{"took_ms":-1}`}},

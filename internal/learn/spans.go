@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 )
 
 // span is a stretch of recorded text, and the live text in its place.
@@ -184,7 +186,8 @@ func (e explainer) numberPair(before string) func(want, got string) (a, b string
 			return "", "", ""
 		}
 		name := e.path[strings.LastIndexByte(e.path, '.')+1:] + " " + before[max(0, len(before)-24):]
-		if form = e.ageForm(name, a, b); form != "" && !isLetter(nextByte(want, len(a))) && !strings.Contains(strings.ToLower(name), "uptime") {
+		unit, _ := utf8.DecodeRuneInString(want[len(a):])
+		if form = e.ageForm(name, a, b); form != "" && !unicode.IsLetter(unit) && !strings.Contains(strings.ToLower(name), "uptime") {
 			return a, b, form
 		}
 		was, is := durationPattern.FindStringSubmatch(want), durationPattern.FindStringSubmatch(got)

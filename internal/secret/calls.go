@@ -1,9 +1,6 @@
 package secret
 
 import (
-	"cmp"
-	"slices"
-	"strconv"
 	"strings"
 
 	"provenflow/internal/tree"
@@ -22,20 +19,34 @@ func (w walker) node(f field, n tree.Node) tree.Node {
 	case tree.List:
 		return w.list(n, func(int) field { return f })
 	case tree.Object:
-		columns := n.Get("columns").Kids
+		columns, entry := n.Get("columns").Kids, w.entry(n)
 		return withKids(n, func(_ int, kid tree.Node) tree.Node {
 			switch {
 			case kid.Key == "rows" && len(columns) > 0:
 				return withKids(kid, func(_ int, row tree.Node) tree.Node {
 					return w.list(row, func(i int) field { return w.column(columns, i) })
 				})
+			case entry.kind != plain && kid.Key == "2" && len(kid.Kids) == 1: // a google.protobuf.Value
+				return w.list(kid, func(int) field { return entry })
+			case entry.kind != plain && (kid.Key == "2" || strings.EqualFold(kid.Key, "value")):
+				return w.node(entry, kid)
 			case kid.Key == "body" || kid.Key == "hex" || strings.HasPrefix(kid.Key, "$"): // wrappers of a value
 				return w.node(f, kid)
 			}
-			return w.node(w.field(kid.Key), kid)
+			return w.node(w.within(f, kid.Key), kid)
 		})
 	}
 	return n
+}
+
+// entry is the field that an object names, if it is a name and a value, or an entry of a protobuf map.
+func (w walker) entry(object tree.Node) field {
+	for _, kid := range object.Kids {
+		if kid.Kind == tree.String && len(kid.Text) <= maxName && (namesEntry(kid.Key) || kid.Key == "1" && len(object.Kids) == 2) {
+			return w.field(kid.Text)
+		}
+	}
+	return field{}
 }
 
 func (w walker) list(n tree.Node, name func(i int) field) tree.Node {
@@ -77,7 +88,9 @@ func (w walker) request(protocol string, request tree.Node) tree.Node {
 			return w.list(kid, param)
 		case "batch":
 			return withKids(kid, func(_ int, row tree.Node) tree.Node { return w.list(row, param) })
-		case "copy", "file":
+		case "copy":
+			return w.copied(sql, kid)
+		case "file":
 			return w.node(field{}, kid)
 		}
 		return kid
@@ -118,8 +131,34 @@ func (w walker) reply(request, reply tree.Node) tree.Node {
 		return w.list(reply, func(i int) field { return w.column(args, i) })
 	case command == "HGETALL":
 		return w.pairs(reply)
+	case reply.Get("copy").Exists() && request.Get("sql").Exists():
+		return withKids(reply, func(_ int, kid tree.Node) tree.Node {
+			if kid.Key == "rows" {
+				return w.copied(request.Get("sql").Text, kid)
+			}
+			return w.node(field{}, kid)
+		})
 	}
 	return w.node(field{}, reply)
+}
+
+// redisKeys finds the ID in each key such as session:ID. It changes nothing: a random value is replaced everywhere.
+func (w walker) redisKeys(n tree.Node) {
+	const longestKey = 512
+	for text := range n.Texts() {
+		if len(text) > longestKey || strings.ContainsAny(text, `" `) {
+			continue
+		}
+		var before field
+		for part := range strings.SplitSeq(text, ":") {
+			if before.kind >= doubtful && looksLikeKey(part) {
+				w.visit(field{before.name, doubtful}, []byte(part))
+			}
+			if before = (field{}); len(part) < len(text) && !looksRandom(part) {
+				before = w.field(part)
+			}
+		}
+	}
 }
 
 // pairs walks names and values that alternate in a list, however that is wrapped.
@@ -133,93 +172,4 @@ func (w walker) pairs(n tree.Node) tree.Node {
 		}
 		return w.node(w.field(kid.Key), kid)
 	})
-}
-
-// statement walks the string literals of SQL, and returns the column of each parameter that has one.
-func (w walker) statement(dialect sqltext.Dialect, sql []byte) map[int]field {
-	params, unnumbered := map[int]field{}, 0
-	for _, tokens := range dialect.Statements(string(sql)) {
-		inserted, in := insertedColumns(tokens), ""
-		for i, t := range tokens {
-			if t.Is(")", "SELECT") {
-				in = ""
-			} else if t.Is("IN") {
-				in = columnAtEnd(tokens[:i])
-			}
-			if t.Kind != sqltext.String && t.Kind != sqltext.Parameter && t.Text != "?" {
-				continue
-			}
-			f := w.field(cmp.Or(inserted[i]+comparedColumn(tokens[:i]), in))
-			if n, err := strconv.Atoi(strings.TrimPrefix(t.Text, "$")); err == nil {
-				if f.kind != plain {
-					params[n-1] = f
-				}
-			} else if t.Text == "?" {
-				params[unnumbered], unnumbered = f, unnumbered+1
-			} else if open := strings.IndexAny(t.Text, `'"`) + 1; open > 0 && open < len(t.Text) {
-				escapes := "'"
-				if open > 1 || dialect == sqltext.MySQL {
-					escapes += backslash
-				}
-				unescaped(sql[t.At+open:t.At+len(t.Text)-1], escapes, func(value []byte) { w.value(f, value, 0) })
-			}
-		}
-	}
-	return params
-}
-
-// comparedColumn is the column in "column =" or "column = function(" at the end of tokens.
-func comparedColumn(tokens []sqltext.Token) string {
-	if n := len(tokens); n > 2 && tokens[n-1].Is("(") && tokens[n-2].Kind == sqltext.Word {
-		tokens = tokens[:n-2]
-	}
-	if n := len(tokens); n > 1 && tokens[n-1].Is("=") {
-		return columnAtEnd(tokens[:n-1])
-	}
-	return ""
-}
-
-// columnAtEnd is the name that tokens end in, less a cast such as ::text.
-func columnAtEnd(tokens []sqltext.Token) string {
-	last := len(tokens) - 1
-	if last > 2 && tokens[last-1].Is(":") && tokens[last-2].Is(":") {
-		last -= 3
-	}
-	if last < 0 {
-		return ""
-	}
-	return tokens[last].Name()
-}
-
-// insertedColumns gives the column of each item of "(columns) VALUES (…), (…)", by token.
-func insertedColumns(tokens []sqltext.Token) map[int]string {
-	values := slices.IndexFunc(tokens, func(t sqltext.Token) bool { return t.Is("VALUES", "VALUE") })
-	if values < 1 || !tokens[values-1].Is(")") {
-		return nil
-	}
-	var columns []string
-	for i := values - 2; i >= 0 && !tokens[i].Is("("); i-- {
-		if !tokens[i].Is(",") {
-			columns = append(columns, tokens[i].Name())
-		}
-	}
-	slices.Reverse(columns)
-	byToken, depth, column := map[int]string{}, 0, 0
-	for i := values + 1; i < len(tokens); i++ {
-		switch t := tokens[i]; {
-		case t.Is("("):
-			depth++
-		case t.Is(")"):
-			depth--
-		case t.Is(",") && depth == 0:
-			column = 0
-		case t.Is(",") && depth == 1:
-			column++
-		case depth == 0:
-			return byToken
-		case column < len(columns) && (depth == 1 || depth == 2 && tokens[i-1].Is("(") && !tokens[i-2].Is("gen_salt")):
-			byToken[i] = columns[column]
-		}
-	}
-	return byToken
 }

@@ -2,6 +2,7 @@ package secret
 
 import (
 	"io"
+	"regexp"
 	"strings"
 	"sync"
 
@@ -52,7 +53,7 @@ func (c *Censor) Know(secrets []Secret) {
 func (c *Censor) Log(text string) string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	looking, hiding := c.finder.looking(sent), c.finder.walker()
+	looking, hiding := c.finder.looking(shown), c.finder.walker()
 	looking.prose, hiding.prose = true, true
 	looking.named("", text)
 	return c.finder.Text(hiding.named("", text))
@@ -104,15 +105,12 @@ func (c *Censor) Response(recorded inbound.Exchange, live inbound.Response) inbo
 func (c *Censor) Field(path string, value tree.Node) tree.Node {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	at := c.finder.names.field(fieldName(path))
+	var at field
+	for name := range strings.SplitSeq(listIndex.ReplaceAllString(strings.TrimSuffix(path, ".body"), ""), ".") {
+		at = c.finder.names.within(at, name)
+	}
 	c.finder.looking(sent).node(at, value)
 	return c.finder.walker().node(at, value).Rewrite(c.finder.Text)
 }
 
-func fieldName(path string) string {
-	for strings.HasSuffix(path, "]") && strings.Trim(path[strings.LastIndexByte(path, '[')+1:], "0123456789") == "]" {
-		path = path[:max(0, strings.LastIndexByte(path, '['))]
-	}
-	path = strings.TrimSuffix(path, ".body")
-	return path[strings.LastIndexByte(path, '.')+1:]
-}
+var listIndex = regexp.MustCompile(`\[\d+\]`)

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	mathrand "math/rand/v2"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -24,12 +25,14 @@ type Finder struct {
 	fields   map[*pair]string // what each is named after
 	numbered map[string]int
 	spare    []*pair
+
+	configured map[string]bool // what the app's settings hold under a secret's name, however plain
 }
 
 // NewFinder starts with no secret known. fields are the names that keploy.yml lists.
 func NewFinder(fields []string) *Finder {
 	f := &Finder{Swap: Swap{names: newNames(fields)}, seed: rand.Text(), standIns: map[string]bool{}, fields: map[*pair]string{}, numbered: map[string]int{}}
-	f.standIn = f.draw
+	f.standIn, f.configured = f.draw, map[string]bool{}
 	return f
 }
 
@@ -68,6 +71,7 @@ type source int
 const (
 	given    source = iota // to the app, by a client or a dependency
 	sent                   // by the app to a dependency
+	shown                  // by the app, in what is only displayed
 	answered               // by the app, where "password" may as well hold a message about one
 	refused                // the same, in an error
 	held                   // in the environment or a login, where it may also be the name of something
@@ -75,8 +79,10 @@ const (
 
 func (s source) admits(f field, value string) bool {
 	switch {
-	case !isValue(value), s != held && httpmsg.IsData(f.name, value):
+	case f.kind == vague && !looksLikeKey(value), !isValue(value), s != held && isData(f.name, value):
 		return false
+	case f.kind == vague && s == sent: // any value would then do for an id or a hash that the app computes
+		return !digest.MatchString(value) && !uuid.MatchString(value)
 	case looksRandom(value):
 		return true
 	case f.kind == doubtful, s == refused:
@@ -86,12 +92,21 @@ func (s source) admits(f field, value string) bool {
 	case s == answered && f.kind != listed:
 		return len(value) >= 8 && !strings.Contains(value, " ") && strings.ContainsAny(value, "0123456789")
 	}
-	return s != sent || f.kind != token || len(value) >= minEverywhere
+	return s == given || f.kind != token || len(value) >= minEverywhere
+}
+
+func isData(name, value string) bool {
+	return httpmsg.IsData(strings.TrimRight(name, "0123456789"), value)
+}
+
+// isConstant reports whether a value that the app sends is its own data, which a replay must then repeat.
+func (f *Finder) isConstant(at field, value string) bool {
+	return at.kind == token && !f.configured[value] && isConstant(at.name, value)
 }
 
 func (f *Finder) looking(s source) walker {
 	return walker{names: f.names, visit: func(at field, value []byte) {
-		if text := string(value); s.admits(at, text) {
+		if text := string(value); s.admits(at, text) && (s != sent || !f.isConstant(at, text)) {
 			f.learn(at, text)
 		}
 	}}
@@ -143,20 +158,30 @@ func (f *Finder) Environment(variables []string) {
 		visit := w.visit
 		// A password that is also the user's or the database's name stays readable as that.
 		w.visit = func(at field, value []byte) {
+			f.configured[string(value)] = true
 			if text := string(value); !strings.HasPrefix(text, "/") && (looksRandom(text) || !names[text] && strings.Count(variable, text) < 2) {
 				visit(at, value)
 			}
 		}
 		name, value, _ := strings.Cut(variable, "=")
 		w.value(f.envField(name), []byte(value), 0)
+		if address, err := url.Parse(value); err == nil && strings.HasPrefix(address.Scheme, "http") {
+			for segment := range strings.SplitSeq(address.Path, "/") {
+				visit(field{name, vague}, []byte(segment))
+			}
+		}
 	}
 	f.spare = nil // known from the start, so they are in no earlier call
 }
 
 func (f *Finder) envField(name string) field {
 	at := f.names.field(name)
-	if upper := strings.ToUpper(name); at.kind <= doubtful && (strings.HasSuffix(upper, "_KEY") || strings.HasSuffix(upper, "_PASS")) {
+	switch upper := strings.ToUpper(name); {
+	case at.kind > doubtful:
+	case strings.HasSuffix(upper, "_PASS"), strings.HasSuffix(upper, "_KEY") && !lookUpHeader.MatchString(name):
 		at.kind = token
+	case strings.HasSuffix(upper, "_KEY"), strings.HasSuffix(upper, "KEY") && !lookUpHeader.MatchString(name):
+		at.kind = doubtful
 	}
 	return at
 }
@@ -171,6 +196,9 @@ func (f *Finder) InCall(c call.Call) {
 	}
 	f.looking(sent).request(c.Protocol, c.Request)
 	f.looking(replySource(c.Reply)).reply(c.Request, c.Reply)
+	if c.Protocol == "Redis" {
+		f.looking(sent).redisKeys(tree.Arr(c.Request, c.Reply))
+	}
 }
 
 func replySource(reply tree.Node) source {

@@ -24,6 +24,8 @@ var forms = []form{
 	newForm("key", `(?:AKIA|ASIA)[A-Z0-9]{16}\b|AIza[\w-]{35}|SG\.[\w-]{16,}\.[\w-]{16,}|ya29\.[\w-]{20,}`, "AKIA", "ASIA", "AIza", "SG.", "ya29."),
 	newForm("webhook", `/(?:services/T\w+/B\w+/|api/webhooks/\d+/|bot\d{6,}:)([\w-]{20,})`, "/services/T", "/api/webhooks/", "/bot"),
 	newForm("hash", `\$2[aby]\$\d\d\$[\w./]{53}|\$argon2\w+\$[\w=,$+/]{30,}`, "$2", "$argon2"),
+	newForm("hash", `(?:pbkdf2|scrypt)[\w:-]*\$[\w=,$+/.]{30,}`, "pbkdf2", "scrypt"),
+	newForm("key", `://(\w{16,}):?@`, "://"), // as in Sentry's DSN
 	newForm("authorization", `Bearer [\w.~+/-]{16,}=*|Basic [\w+/]{8,}=*`, "Bearer ", "Basic "),
 }
 

@@ -56,6 +56,26 @@ func TestRequests(t *testing.T) {
 		{"", `[{"Name": "/prod/db/password", "Type": "SecureString", "Value": "«hunter2»"}, {"name": "token"}, {"name": "city", "value": "Bergen2"}]`},
 		{"", `{"AccountKey": "«Zq8vT3kLm9Xw2Rb5»", "clientKey": "acme-inc", "tokens": ["«9fK2xQ7Lm4Zp8Rt1»", "teapot"]}`},
 		{"", `{"sellToken": "0x6B175474E89094C44Da98b954EedeAC495271d0F"}`},
+		{"", `{"token": {"value": "«abc123»", "type": "refresh", "user_id": "Zq8vT3kLm9Xw2Rb5", "n": [1, true]}, "value": "hello1", "live": "Zq8vT3kLm9Xw2Rb6"}`},
+		{"", `{"apiKeys": {"live": "«Zq8vT3kLm9Xw2Rb5»", "eu": [{"a": "«9fK2xQ7Lm4Zp8Rt1»", "id": "7fQ2mZx9LpW4cT8v"}], "plan": "premium2"}}`},
+		{"", `{"password": {"old": «1234», "new": "«hunter2»", "format": "strong"}, "secrets": [{"name": "db_password", "value": "«hunter3»"}]}`},
+		{"", `{"ssn": {"area": "«078»", "type": "new"}, "token": {kind: 1, password: '«hunter2»'}}`},
+		{"", `token[value]=«abc123»&token[scope]=read12`},
+		{"", `[{"key": "«Zq8vT3kLm9Xw2Rb5»"}, {"key": "uploads/9fK2xQ7Lm4Zp8Rt1"}, {"key": "9fK2xQ7Lm4Zp8Rt1.png"}, {"key": "password", "value": "«hunter2»"}]`},
+		{"", `{"keys": [{"kty": "RSA", "n": "Zq8vT3kLm9Xw2Rb5"}]}`},
+		{"", `{"passwordRepeat": "«one11»", "password2": "«two22»", "new_password_confirm_2": "«three3»", "secretValue": "«four4»", "API_KEY_PROD": "«five5»"}`},
+		{"", `{"password_hint": "my cat", "tokenValue": "12.50", "token0": "0x6B175474E89094C44Da98b954EedeAC495271d0F", "passValue": "yes1"}`},
+		{"", `/callback?code=«4/0AX4XfWh9fK2xQ7Lm4Zp8Rt1»&code_verifier=«dBjftJeZ4CVP-mB92K27uhbUJU1p1r»&client_assertion=«abc123»`},
+		{"", `[{"code": "«3f9a1c7e5b2d8046a1c9»"}, {"code": "ERR_INVALID_ARGUMENT_2"}, {"code": "SAVE20"}]`},
+		{"", `user=ann&password=«hun;ter#2'x»&next=1`},
+		{"", `Server=db;Password=«hunter2»;Database=shop;Pwd=«hunter3»;`},
+		{"", `https://«3f9a1c7e5b2d8046a1c9»@o1.ingest.example/42 ssh://deployment-user@host`},
+		{"", `pbkdf2_sha256$600000$«Zq8vT3kLm9Xw2Rb5»$«9fK2xQ7Lm4Zp8Rt1Vb6N» scrypt:32768:8:1$«7fQ2mZx9LpW4cT8v»$«3f9a1c7e5b2d8046a1c9»`},
+		{"", "1: {\n  1: {\"password\"}\n  2: {\"«hunter2»\"}\n}\n1: {\n  1: {\"pwd\"}\n  2: {\n    3: {\"«hunter3»\"}\n  }\n}\n2: {\"hello1\"}\n"},
+		{"", `3: {"{\"password\":\"«hunter2»\"}"}`},
+		{"X-Sentry-Auth", `Sentry sentry_version=7, sentry_client=sentry.go/0.29.1, sentry_key=«3f9a1c7e5b2d8046a1c9»`},
+		{"X-Shop-Auth", `user=ann,proof="«Zq8vT3kLm9Xw2Rb5»",password=«abc»`},
+		{"X-Shop-Auth", `Shop «Zq8vT3kLm9Xw2Rb5»`},
 		{"X-Admin-Key", `«Zq8vT3kLm9Xw2Rb5»`},
 		{"X-Idempotency-Key", `9fK2xQ7Lm4Zp8Rt1Vb6N`},
 		{"Authorization", `Bearer «letmein»`},
@@ -90,6 +110,19 @@ func TestCalls(t *testing.T) {
 		{"Redis", `{"command": "MSET", "args": ["motd", "hello1", "github:token", "«abc123»"]}`, `{}`},
 		{"Redis", `{"command": "MGET", "args": ["motd", "github:token"]}`, `["hello1", "«abc123»"]`},
 		{"Redis", `{"command": "HGETALL", "args": ["u:1"]}`, `["role", "password", "name", "ann", "password", "«hunter2»"]`},
+		{"Mongo", `{"insert": "u", "documents": [{"token": {"value": "«abc123»"}, "apiKeys": [{"live": "«Zq8vT3kLm9Xw2Rb5»"}]}]}`, `{"name": "db_password", "value": "«hunter2»"}`},
+		{"Redis", `{"command": "GET", "args": ["app:sess:«Zq8vT3kLm9Xw2Rb5»"]}`, `{}`},
+		{"Redis", `{"command": "DEL", "fields": {"token:«3f9a1c7e5b2d8046a1c9»": null, "order:Zq8vT3kLm9Xw2Rb5": null, "session:42": null}}`, `{}`},
+		{"Redis", `{"command": "KEYS", "args": ["*"]}`, `["sessions:«Zq8vT3kLm9Xw2Rb5»:cart"]`},
+		{"MySQL", `{"sql": "CREATE USER ? IDENTIFIED BY ?", "params": ["reader", "«hunter2»"]}`, `{}`},
+		{"Postgres", `{"sql": "INSERT INTO public.api_tokens VALUES ($1, $2)", "params": ["laptop2", "«Zq8vT3kLm9Xw2Rb5»"]}`, `{}`},
+		{"Postgres", `{"sql": "INSERT INTO orders VALUES ($1)", "params": ["Zq8vT3kLm9Xw2Rb5"]}`, `{}`},
+		{"Postgres", `{"sql": "CREATE TABLE IF NOT EXISTS u (n numeric(4, 2), UNIQUE (n), password text); INSERT INTO u VALUES ('root', '«root»')"}`, `{}`},
+		{"Postgres", `{"sql": "COPY u (name, password) FROM STDIN", "copy": ["root\t«root»", "ann\t\\N", ["bob", "«hunter2»"]]}`, `{}`},
+		{"Postgres", `{"sql": "COPY u (name, password) FROM STDIN (FORMAT csv, HEADER)", "copy": ["name,password", "\"Lee, Ann\",\"«hunter2»\""]}`, `{}`},
+		{"Postgres", `{"sql": "COPY u (name, password) TO STDOUT"}`, `{"copy": {"columns": 2}, "rows": ["ann\t«hunter2»\n"]}`},
+		{"Http", `{"body": {"1": [{"1": "password", "2": "«hunter2»"}, {"1": "pwd", "2": {"3": "«hunter3»"}}, {"1": "city", "2": "Bergen2"}]}}`, `{}`},
+		{"Http", `{"body": {"token": "ethereum", "secret": "«partner-secret»", "api_key": "«swordfish»", "key": "d41d8cd98f00b204e9800998ecf8427e"}}`, `{}`},
 		{"Http", `{"method": "POST", "form": {"token": "ETH"}}`, `{"status": 422, "header": {"A": "b"}, "body": "{\"password\": \"is too short\"}"}`},
 	} {
 		sent, want := marked("[" + c.request + "," + c.reply + "]")
@@ -121,8 +154,9 @@ func TestEnvironment(t *testing.T) {
 	c := NewCensor(nil, []string{
 		"PWD=/home/ann/shop1", "DB_PASSWORD=postgres", "DATABASE_URL=postgres://shop_db1:shop_db1@db/shop_db1",
 		"CACHE_URL=redis://:p%40ss-w0rd@cache", "STRIPE_KEY=Zq8vT3kLm9Xw2Rb5", "COPY=Zq8vT3kLm9Xw2Rb5",
+		"RPC_URL=https://node.example/v3/3f9a1c7e5b2d8046a1c9", "maps.browserKey=9fK2xQ7Lm4Zp8Rt1", "CACHE_KEY=products:all",
 	})
-	sent, want := marked("/home/ann/shop1 postgres shop_db1 «p@ss-w0rd» «Zq8vT3kLm9Xw2Rb5»\nlogin password: «abc», Authorization: Bearer «letmein»\n")
+	sent, want := marked("/v3/«3f9a1c7e5b2d8046a1c9» «9fK2xQ7Lm4Zp8Rt1» products:all /home/ann/shop1 postgres shop_db1 «p@ss-w0rd» «Zq8vT3kLm9Xw2Rb5»\nlogin password: «abc», Authorization: Bearer «letmein»\n")
 	if got := c.Log(sent); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}

@@ -30,10 +30,36 @@ func (w walker) value(f field, value []byte, depth int) {
 		w.cookie(cookie)
 	case f.kind == plain || isDocument(value):
 		w.text(value, depth)
+	case f.kind == vague:
+		w.text(value, depth)
+		w.visit(f, value)
+	case f.kind <= token && endsIn(letters(f.name), authEndings) && parameterList.Match(value):
+		w.parameters(f, value, depth)
+	case f.kind == doubtful && endsIn(letters(f.name), authEndings): // after a scheme of any name
+		w.credential(f, value[bytes.LastIndexByte(value, ' ')+1:], depth)
 	case f.kind == token:
 		w.credential(f, value, depth)
 	default:
 		w.visit(f, value)
+	}
+}
+
+var (
+	authEndings   = []string{"auth", "authentication", "authorization"}
+	parameterList = regexp.MustCompile(`^(?:[\w-]+ )?[\w-]+=(?:"[^"]*"|[^=,; ][^,; ]*)[,;] ?[\w-]+=`)
+	parameter     = regexp.MustCompile(`([\w-]+)=(?:"([^"]*)"|([^,; ]*))`)
+)
+
+// parameters walks a credential that is a list of name=value, as those of Digest, AWS and Sentry are.
+func (w walker) parameters(f field, list []byte, depth int) {
+	for _, match := range parameter.FindAllSubmatch(list, -1) {
+		at := w.field(string(match[1]))
+		if at.kind == plain {
+			at = field{f.name, vague}
+		}
+		for _, value := range match[2:] {
+			unescaped(value, percent, func(value []byte) { w.value(at, value, depth+1) })
+		}
 	}
 }
 
@@ -72,8 +98,8 @@ func (w walker) credential(f field, value []byte, depth int) {
 		if string(login) != before {
 			base64.StdEncoding.Encode(rest, login)
 		}
-	case scheme != "" && bytes.Contains(rest, []byte(", ")): // parameters, as of Digest or AWS
-		w.text(rest, depth)
+	case scheme != "" && bytes.Contains(rest, []byte(", ")):
+		w.parameters(f, rest, depth)
 	default:
 		w.visit(f, rest)
 	}
@@ -142,9 +168,6 @@ func nameBefore(text []byte) (name string, quoted bool) {
 
 // after walks the value that follows a name and its separator, and returns how much of rest it took.
 func (w walker) after(f field, quotedName bool, separator byte, rest []byte, depth int) int {
-	inside := func(f field, value []byte, escapes string) {
-		unescaped(value, escapes, func(value []byte) { w.value(f, value, depth+1) })
-	}
 	space := " \t"
 	if quotedName {
 		space += "\r\n"
@@ -154,27 +177,20 @@ func (w walker) after(f field, quotedName bool, separator byte, rest []byte, dep
 	case start == len(rest):
 		return 0
 	case rest[start] == '"' || rest[start] == '\'':
-		end := start + quotedLength(rest[start:])
-		if strings.EqualFold(f.name, "name") {
-			w.part(string(rest[start+1:end]), rest[end:], depth)
-		}
-		inside(f, rest[start+1:end], backslash)
-		return end
-	case separator == ':' && rest[start] == '[' && f.kind != plain:
-		for at := start + 1; at < len(rest) && strings.IndexByte("\", \n", rest[at]) >= 0; at++ {
-			if start = at; rest[at] == '"' {
-				at += quotedLength(rest[at:])
-				inside(f, rest[start+1:at], backslash)
-				start = at
-			}
-		}
-		return start
+		return start + w.quoted(f, f.name, rest[start:], depth)
+	case !quotedName && isDigit(f.name[0]) && bytes.HasPrefix(rest, []byte(` {"`)):
+		return start + 1 + w.protobufString(f.name, rest[start+1:], depth)
+	case separator == ':' && (rest[start] == '[' || rest[start] == '{') && f.kind != plain:
+		return start + w.nested(f, rest[start:], depth)
 	case separator == '=' && start == 0:
-		value := upTo(rest, "&;\"' \t\r\n<>#")
+		value := upTo(rest, formValueEnds)
+		if f.kind >= password {
+			value = rawPassword(rest)
+		}
 		if httpmsg.IsCredential(f.name, string(value[:min(len(value), maxName)])) {
 			f.kind = max(f.kind, doubtful)
 		}
-		inside(f, value, percent)
+		unescaped(value, percent, func(value []byte) { w.value(f, value, depth+1) })
 		return len(value)
 	case quotedName && f.kind >= password && isDigit(rest[start]):
 		w.visit(f, upTo(rest[start:], ",}] \r\n"))
@@ -187,6 +203,38 @@ func (w walker) after(f field, quotedName bool, separator byte, rest []byte, dep
 		return start + len(value)
 	}
 	return 0
+}
+
+const formValueEnds = "&;\"' \t\r\n<>#"
+
+// rawPassword is the form value at the front of text, where a client left ; # or ' unescaped.
+// They end it only before another name=, as in a connection string, or at the end of a word.
+func rawPassword(text []byte) []byte {
+	end := len(upTo(text, formValueEnds))
+	for end > 0 && end < len(text) && strings.IndexByte(";#'", text[end]) >= 0 {
+		more := upTo(text[end+1:], formValueEnds)
+		if !bytes.ContainsFunc(more, isReplaced) || text[end] == ';' && nextSetting.Match(text[end+1:]) {
+			break
+		}
+		end += 1 + len(more)
+	}
+	return text[:end]
+}
+
+var nextSetting = regexp.MustCompile(`^[\w .-]{1,40}=`)
+
+// quoted walks the string at the front of text, whose key is given, and returns the offset of its end.
+func (w walker) quoted(f field, key string, text []byte, depth int) int {
+	end := quotedLength(text)
+	if namesEntry(key) {
+		w.part(string(text[1:end]), text[end:], depth)
+	}
+	unescaped(text[1:end], backslash, func(value []byte) { w.value(f, value, depth+1) })
+	return end
+}
+
+func namesEntry(key string) bool {
+	return strings.EqualFold(key, "name") || strings.EqualFold(key, "key")
 }
 
 // entryValue is the value of {"name": …, "value": …}, as stores of settings list them.

@@ -35,11 +35,14 @@ var commonWords = strings.Fields(`a access admin administrator an api app auth b
 var noValues = strings.Fields(`null nil none true false undefined yes required optional missing enabled disabled string basic bearer
 	[masked] [redacted] redacted [filtered]`)
 
-func reachOf(value string) reach {
+func isCommon(value string) bool {
 	words := strings.FieldsFunc(strings.ToLower(value), func(r rune) bool { return strings.ContainsRune(" +_-", r) })
+	return !slices.ContainsFunc(words, func(word string) bool { return !slices.Contains(commonWords, word) })
+}
+
+func reachOf(value string) reach {
 	switch {
-	case len(value) < minEverywhere, len(value) < 9 && strings.Trim(value, "0123456789.-") == "",
-		!slices.ContainsFunc(words, func(word string) bool { return !slices.Contains(commonWords, word) }):
+	case len(value) < minEverywhere, len(value) < 9 && strings.Trim(value, "0123456789.-") == "", isCommon(value):
 		return namedField
 	case len(value) < minRandom && strings.Trim(value[1:], "abcdefghijklmnopqrstuvwxyz_-") == "" && isLetter(value[0]):
 		return wholeValue
@@ -68,6 +71,29 @@ func looksRandom(text string) bool {
 		}
 	}
 	return changes*6 >= min(len(text), 30)
+}
+
+var (
+	keyWord = regexp.MustCompile(`^[\w+~-][\w.+=~/-]{15,}$`)
+	// A path, a file or a name in camel case may change case as often as a key does.
+	nameWord = regexp.MustCompile(`^[a-z]{3,}/|\.[a-z][a-z0-9]{1,3}$|^(?:[A-Z]?[a-z]+|[vV]\d+|[._-])+\d{0,4}$`)
+	digest   = regexp.MustCompile(`^(?:[0-9a-f]{24}|[0-9a-f]{32}|[0-9a-f]{40}|[0-9a-f]{64})$`)
+
+	plainWords    = regexp.MustCompile(`^[A-Za-z]{1,13}(?:[ ._-][A-Za-z]{1,13})*$`)
+	secretWord    = regexp.MustCompile(`(?i)token|secret|key|pass|bearer|basic`)
+	ambiguousName = regexp.MustCompile(`(?i)token$|^(?:secret|credentials?|authorization|authentication)$`)
+	accessToken   = regexp.MustCompile(`(?i)access|api|auth.*token|bearer|refresh|private|secret.*token`)
+)
+
+// looksLikeKey is the stricter looksRandom for a value whose name says little.
+func looksLikeKey(text string) bool {
+	return len(text) >= 16 && len(text) <= maxForm && looksRandom(text) && keyWord.MatchString(text) && !nameWord.MatchString(text)
+}
+
+// isConstant reports whether a value is plain words, under a name that has other meanings: "token": "ethereum".
+func isConstant(name, value string) bool {
+	return ambiguousName.MatchString(name) && !accessToken.MatchString(name) &&
+		plainWords.MatchString(value) && !looksRandom(value) && !secretWord.MatchString(value) && !isCommon(value)
 }
 
 var (

@@ -1,0 +1,182 @@
+package secret
+
+import (
+	"bytes"
+	"cmp"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"provenflow/internal/tree"
+	"provenflow/internal/wire/sqltext"
+)
+
+// statement walks the string literals of SQL, and returns the column of each parameter that has one.
+func (w walker) statement(dialect sqltext.Dialect, sql []byte) map[int]field {
+	params, unnumbered := map[int]field{}, 0
+	for _, tokens := range dialect.Statements(string(sql)) {
+		w.noteTable(tokens)
+		inserted, in := w.insertedFields(tokens), ""
+		for i, t := range tokens {
+			if t.Is(")", "SELECT") {
+				in = ""
+			} else if t.Is("IN") {
+				in = columnAtEnd(tokens[:i])
+			}
+			if t.Kind != sqltext.String && t.Kind != sqltext.Parameter && t.Text != "?" {
+				continue
+			}
+			f := cmp.Or(inserted[i], w.field(cmp.Or(comparedColumn(tokens[:i]), in)))
+			if n, err := strconv.Atoi(strings.TrimPrefix(t.Text, "$")); err == nil {
+				if f.kind != plain {
+					params[n-1] = f
+				}
+			} else if t.Text == "?" {
+				params[unnumbered], unnumbered = f, unnumbered+1
+			} else if open := strings.IndexAny(t.Text, `'"`) + 1; open > 0 && open < len(t.Text) {
+				escapes := "'"
+				if open > 1 || dialect == sqltext.MySQL {
+					escapes += backslash
+				}
+				unescaped(sql[t.At+open:t.At+len(t.Text)-1], escapes, func(value []byte) { w.value(f, value, 0) })
+			}
+		}
+	}
+	return params
+}
+
+// comparedColumn is the column in "column =" or "column = function(" at the end of tokens.
+func comparedColumn(tokens []sqltext.Token) string {
+	if n := len(tokens); n > 2 && tokens[0].Is("CREATE", "ALTER", "GRANT") && (tokens[n-1].Is("PASSWORD") || tokens[n-1].Is("BY") && tokens[n-2].Is("IDENTIFIED")) {
+		return "password"
+	}
+	if n := len(tokens); n > 2 && tokens[n-1].Is("(") && tokens[n-2].Kind == sqltext.Word {
+		tokens = tokens[:n-2]
+	}
+	if n := len(tokens); n > 1 && tokens[n-1].Is("=") {
+		return columnAtEnd(tokens[:n-1])
+	}
+	return ""
+}
+
+// columnAtEnd is the name that tokens end in, less a cast such as ::text.
+func columnAtEnd(tokens []sqltext.Token) string {
+	last := len(tokens) - 1
+	if last > 2 && tokens[last-1].Is(":") && tokens[last-2].Is(":") {
+		last -= 3
+	}
+	if last < 0 {
+		return ""
+	}
+	return tokens[last].Name()
+}
+
+// insertedFields gives the column of each item of "table (columns) VALUES (…), (…)", by token.
+func (w walker) insertedFields(tokens []sqltext.Token) map[int]field {
+	values := slices.IndexFunc(tokens, func(t sqltext.Token) bool { return t.Is("VALUES", "VALUE") })
+	if values < 1 {
+		return nil
+	}
+	fieldAt := w.columnsAtEnd(tokens[:values])
+	byToken, depth, column := map[int]field{}, 0, 0
+	for i := values + 1; i < len(tokens); i++ {
+		switch t := tokens[i]; {
+		case t.Is("("):
+			depth++
+		case t.Is(")"):
+			depth--
+		case t.Is(",") && depth == 0:
+			column = 0
+		case t.Is(",") && depth == 1:
+			column++
+		case depth == 0:
+			return byToken
+		case depth == 1 || depth == 2 && tokens[i-1].Is("(") && !tokens[i-2].Is("gen_salt"):
+			byToken[i] = fieldAt(column)
+		}
+	}
+	return byToken
+}
+
+// columnsAtEnd names by position the columns of the "table (columns)" or "table" that tokens end in.
+// Without a list they are as the table was created, or else only its name tells of them.
+func (w walker) columnsAtEnd(tokens []sqltext.Token) func(column int) field {
+	last := len(tokens) - 1
+	table := w.field(tokens[last].Name())
+	columns := w.tables[table.name]
+	if tokens[last].Is(")") {
+		for i := last - 1; i >= 0 && !tokens[i].Is("("); i-- {
+			if !tokens[i].Is(",") {
+				columns = append(columns, tokens[i].Name())
+			}
+		}
+		slices.Reverse(columns)
+	}
+	return func(column int) field {
+		if column < len(columns) {
+			return w.field(columns[column])
+		}
+		return field{table.name, min(table.kind, doubtful)}
+	}
+}
+
+// noteTable remembers the columns of a CREATE TABLE.
+func (w walker) noteTable(tokens []sqltext.Token) {
+	if !tokens[0].Is("CREATE") {
+		return
+	}
+	open := slices.IndexFunc(tokens, func(t sqltext.Token) bool { return t.Is("(") })
+	if open < 0 || !slices.ContainsFunc(tokens[:open], func(t sqltext.Token) bool { return t.Is("TABLE") }) {
+		return
+	}
+	var columns []string
+	for i, depth := open+1, 1; i < len(tokens) && depth > 0; i++ {
+		switch t := tokens[i]; {
+		case t.Is("("):
+			depth++
+		case t.Is(")"):
+			depth--
+		case depth == 1 && tokens[i-1].Is("(", ",") && !t.Is("CONSTRAINT", "PRIMARY", "UNIQUE", "FOREIGN", "CHECK"):
+			columns = append(columns, t.Name())
+		}
+	}
+	w.tables[tokens[open-1].Name()] = slices.Clip(columns)
+}
+
+var csvCell = regexp.MustCompile(`(?:^|,)(?:"((?:[^"]|"")*)"|([^,]*))`)
+
+// copied walks the rows of a COPY: lines of text or CSV, or lists of binary values.
+func (w walker) copied(sql string, rows tree.Node) tree.Node {
+	tokens := slices.Concat(sqltext.Postgres.Statements(sql)...)
+	index := func(words ...string) int {
+		return slices.IndexFunc(tokens, func(t sqltext.Token) bool { return t.Is(words...) || t.Is("'"+words[0]+"'") })
+	}
+	stream, isCSV, hasHeader := index("STDIN", "STDOUT"), index("CSV") >= 0, index("HEADER") >= 0
+	if stream < 2 {
+		return w.node(field{}, rows)
+	}
+	fieldAt := w.columnsAtEnd(tokens[:stream-1])
+	return withKids(rows, func(i int, row tree.Node) tree.Node {
+		if row.Kind == tree.List {
+			return w.list(row, fieldAt)
+		}
+		if i > 0 || !hasHeader {
+			row.Text = edited(row.Text, func(line []byte) { w.cells(bytes.TrimRight(line, "\r\n"), isCSV, fieldAt) })
+		}
+		return row
+	})
+}
+
+func (w walker) cells(line []byte, isCSV bool, fieldAt func(column int) field) {
+	if isCSV {
+		for column, match := range csvCell.FindAllSubmatch(line, -1) {
+			w.value(fieldAt(column), match[1], 0)
+			w.value(fieldAt(column), match[2], 0)
+		}
+		return
+	}
+	for column, cell := range bytes.Split(line, []byte("\t")) {
+		unescaped(cell, backslash, func(value []byte) { w.value(fieldAt(column), value, 0) })
+	}
+}

@@ -34,6 +34,8 @@ func rules(replay bool) []seccomp.Rule {
 	add(unix.SYS_PRCTL, seccomp.Skip(0), seccomp.Is(0, unix.PR_SET_DUMPABLE), seccomp.Is(1, 0))
 
 	add(unix.SYS_SENDTO, seccomp.Trap, seccomp.NotNull(4))
+	// Go's pools peek at one byte before each use of a connection. No resolver reads a reply so.
+	add(unix.SYS_RECVFROM, seccomp.Allow, seccomp.Is(2, 1), seccomp.Has(3, unix.MSG_PEEK))
 	add(unix.SYS_RECVFROM, seccomp.Trap, seccomp.NotNull(4))
 	for _, nr := range []int{
 		unix.SYS_CONNECT, unix.SYS_BIND, unix.SYS_LISTEN, unix.SYS_GETSOCKNAME, unix.SYS_GETPEERNAME,

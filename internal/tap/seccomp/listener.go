@@ -5,6 +5,7 @@ package seccomp
 import (
 	"errors"
 	"os"
+	"sync/atomic"
 	"syscall"
 	"unsafe"
 
@@ -15,6 +16,8 @@ import (
 type Listener struct {
 	file *os.File
 	raw  syscall.RawConn
+
+	lastProcess atomic.Int32
 }
 
 // Listen takes over a filter's descriptor.
@@ -25,7 +28,7 @@ func Listen(fd int) (*Listener, error) {
 	}
 	file := os.NewFile(uintptr(fd), "seccomp")
 	raw, err := file.SyscallConn()
-	return &Listener{file, raw}, err
+	return &Listener{file: file, raw: raw}, err
 }
 
 // Close ends Serve. Calls trapped from then on fail with ENOSYS.

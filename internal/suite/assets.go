@@ -56,11 +56,13 @@ func (s *Suite) readAsset(set string, ref *bodyRef) ([]byte, error) {
 	return s.readLimited(path.Join(set, name), maxAsset)
 }
 
+func mayNameAssets(test []byte) bool { return bytes.Contains(test, []byte("body_ref")) }
+
 // hashTest hashes a test's text and the assets that it names.
 func (s *Suite) hashTest(set string, text []byte) (string, error) {
 	hash := hashOf(text)
 	var f testFile
-	if !bytes.Contains(text, []byte("body_ref")) || DecodeYAML(text, &f) != nil {
+	if !mayNameAssets(text) || DecodeYAML(text, &f) != nil {
 		return hash, nil // one that cannot be decoded never runs
 	}
 	for _, ref := range f.refs() {

@@ -45,7 +45,10 @@ var validHash = regexp.MustCompile(`^` + hashPrefix + `[0-9a-f]{64}$`)
 // Config reads a set's config, which is zero if there is none.
 func (s *Suite) Config(set string) (Config, error) {
 	var config Config
-	name, err := s.readOptional(set, ConfigFile, &config, false)
+	name, text, err := s.readOptional(set, ConfigFile)
+	if err == nil {
+		err = s.blame(name, DecodeYAML(text, &config))
+	}
 	config.file = path.Base(name)
 	switch {
 	case err != nil:
@@ -75,19 +78,14 @@ func newerFormat(version any) error {
 	return fmt.Errorf("format version %v is not one that this keploy reads: use the keploy that wrote it, or a newer one", version)
 }
 
-// readOptional decodes a set's YAML file, or its JSON twin, if there is one.
-func (s *Suite) readOptional(set, file string, into any, strict bool) (name string, err error) {
+// readOptional reads a set's YAML file, or its JSON twin. The name is empty if it has neither.
+func (s *Suite) readOptional(set, file string) (name string, text []byte, err error) {
 	for _, name := range []string{path.Join(set, file), path.Join(set, stem(file)+".json")} {
-		data, err := s.readText(name)
-		if errors.Is(err, fs.ErrNotExist) {
-			continue
+		if text, err := s.readText(name); !errors.Is(err, fs.ErrNotExist) {
+			return name, text, err
 		}
-		if err == nil {
-			err = s.blame(name, decodeOne(data, into, strict))
-		}
-		return name, err
 	}
-	return "", nil
+	return "", nil, nil
 }
 
 func stem(file string) string { return file[:len(file)-len(path.Ext(file))] }

@@ -67,7 +67,7 @@ func (d *Draft) Commit() error {
 
 // removeAssets leaves a folder that a renamed test may still use.
 func (d *Draft) removeAssets(t *Test) error {
-	if slices.ContainsFunc(d.Tests, func(kept *Test) bool { return kept.mappedAs == t.Name }) {
+	if slices.ContainsFunc(d.Tests, func(kept *Test) bool { return kept.MappedAs == t.Name }) {
 		return nil
 	}
 	return d.suite.Remove(path.Join(d.Name, AssetsDir, t.Name))

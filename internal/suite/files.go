@@ -130,6 +130,13 @@ const (
 
 // write replaces a file atomically.
 func (s *Suite) write(name string, data []byte, sync bool) error {
+	return s.writeFrom(name, sync, func(file io.Writer) error {
+		_, err := file.Write(data)
+		return err
+	})
+}
+
+func (s *Suite) writeFrom(name string, sync bool, fill func(io.Writer) error) error {
 	return s.inside(name, func(root *os.Root) error {
 		if err := root.MkdirAll(path.Dir(name), 0o777); err != nil {
 			return err
@@ -139,7 +146,7 @@ func (s *Suite) write(name string, data []byte, sync bool) error {
 		if err != nil {
 			return err
 		}
-		if _, err = file.Write(data); err == nil && sync {
+		if err = fill(file); err == nil && sync {
 			err = file.Sync()
 		}
 		if closeErr := file.Close(); err == nil {

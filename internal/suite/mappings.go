@@ -35,28 +35,28 @@ type testMapping struct {
 	Mocks []MockRef `yaml:"mock_entries"`
 }
 
-func (s *Suite) loadMappings(set string) (mappingsFile, error) {
-	var file mappingsFile
-	name, err := s.readOptional(set, MappingsFile, &file, true)
-	if err != nil && file.Format == 0 {
-		// Keploy's, in any of its layouts, need only be YAML.
-		if config, _ := s.Config(set); config.byKeploy() {
-			_, err = s.readOptional(set, MappingsFile, &struct{}{}, false)
-			return mappingsFile{}, err
-		}
-	}
-	if file.Format > formatVersion {
-		return file, s.blame(name, newerFormat(file.Format))
-	}
+func (s *Suite) loadMappings(set *Set) (mappingsFile, error) {
+	name, text, err := s.readOptional(set.Name, MappingsFile)
 	if err != nil {
-		return file, err
+		return mappingsFile{}, err
+	}
+	memo := openMemo(set, "mappings", func(mappingsFile) {})
+	defer memo.save()
+	file, err := memo.get(hashOf(text), len(text), func() (mappingsFile, error) { return decodeMappings(text) })
+	if err != nil && file.Format == 0 && set.Config.byKeploy() {
+		file, err = mappingsFile{}, DecodeYAML(text, &struct{}{}) // Keploy's, in any of its layouts, need only be YAML
+	}
+	return file, s.blame(name, err)
+}
+
+func decodeMappings(text []byte) (file mappingsFile, err error) {
+	if err = decodeStrict(text, &file); file.Format > formatVersion {
+		return file, newerFormat(file.Format)
 	}
 	for _, rule := range file.Learned {
-		if err := rule.Check(); err != nil {
-			return file, s.blame(name, err)
-		}
+		err = cmp.Or(err, rule.Check())
 	}
-	return file, nil
+	return file, err
 }
 
 // assign gives each mock, of a list in recorded order, to its owner.
@@ -98,7 +98,7 @@ func (set *Set) assign(mocks []*call.Call, file mappingsFile) {
 	for _, t := range set.Tests {
 		refs, ok := byTest[t.Name]
 		if !ok {
-			refs = byTest[t.mappedAs]
+			refs = byTest[t.MappedAs]
 		}
 		t.Mocks = resolve(refs, &t.Missing)
 	}

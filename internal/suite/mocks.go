@@ -131,6 +131,12 @@ const chunkSize = 32 << 10
 // parseMocks reads mocks.yaml, in recorded order. Its errors count the first
 // line of a working copy if there is one.
 func parseMocks(data []byte, belowHeader bool) ([]*call.Call, error) {
+	return recallMocks(data, belowHeader, new(memo[[]*call.Call]))
+}
+
+// recallMocks is parseMocks, with a memo of the chunks.
+func recallMocks(data []byte, belowHeader bool, memo *memo[[]*call.Call]) ([]*call.Call, error) {
+	defer memo.save()
 	var starts []int
 	for at := 0; at < len(data); {
 		starts = append(starts, at)
@@ -144,7 +150,8 @@ func parseMocks(data []byte, belowHeader bool) ([]*call.Call, error) {
 	chunks, ends := make([][]*call.Call, len(starts)), append(slices.Clone(starts), len(data))[1:]
 	err := onAllCores(len(starts), func(i int) (err error) {
 		chunk := data[starts[i]:ends[i]]
-		if chunks[i], err = decodeMocks(chunk); err != nil {
+		chunks[i], err = memo.get(hashOf(chunk), len(chunk), func() ([]*call.Call, error) { return decodeMocks(chunk) })
+		if err != nil {
 			// Once more below as many empty lines, for the true line numbers.
 			lines := bytes.Count(data[:starts[i]], []byte("\n"))
 			if belowHeader {
@@ -169,10 +176,10 @@ func decodeMocks(data []byte) ([]*call.Call, error) {
 	}
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	decoder.KnownFields(true)
-	recent := recentMocks{}
 	for {
 		var file mockFile
 		if err := decoder.Decode(&file); err == io.EOF {
+			shareMocks(mocks)
 			return mocks, nil
 		} else if err != nil && !file.foreign() {
 			return nil, plainYAMLError(data, err)
@@ -186,7 +193,6 @@ func decodeMocks(data []byte) ([]*call.Call, error) {
 		}
 		if mock.Role == call.Owned {
 			mock.Key = proxy.Key(mock)
-			recent.share(mock)
 		}
 		mocks = append(mocks, mock)
 	}

@@ -47,8 +47,10 @@ func (s *Suite) neededInRepo() (map[string]bool, error) {
 			return nil, err
 		}
 		hash := config.MockRegistry.Mock
-		if mappings, err := s.loadMappings(set); hash == "" && !w.exists && (err != nil || mappings.Format > 0) {
-			return nil, s.blame(path.Join(set, ConfigFile), fmt.Errorf("it names no mocks, and there is no %s: restore it from git, or delete the set", MocksFile))
+		if hash == "" && !w.exists {
+			if mappings, err := s.loadMappings(&Set{Name: set, Config: config, suite: s}); err != nil || mappings.Format > 0 {
+				return nil, s.blame(path.Join(set, ConfigFile), fmt.Errorf("it names no mocks, and there is no %s: restore it from git, or delete the set", MocksFile))
+			}
 		}
 		moved := false
 		if hash != "" && !s.InRepo() {

@@ -65,10 +65,10 @@ func (s *Suite) LoadHidden(name string) (*Set, error) {
 		mappings mappingsFile
 		parts    errgroup.Group
 	)
-	parts.Go(func() (err error) { set.Tests, err = s.loadTests(name); return err })
+	parts.Go(func() (err error) { set.Tests, err = s.loadTests(set); return err })
 	parts.Go(func() (err error) {
 		// The mappings first: decoding them takes much memory for a moment.
-		if mappings, err = s.loadMappings(name); err == nil {
+		if mappings, err = s.loadMappings(set); err == nil {
 			mocks, err = s.loadMocks(set)
 		}
 		return err
@@ -103,15 +103,15 @@ func (set *Set) warn() {
 		}
 	}
 	for _, t := range set.Tests {
-		if len(t.unhonoured) > 0 {
+		if len(t.Unhonoured) > 0 {
 			set.Warnings = append(set.Warnings, fmt.Sprintf("%s: %s is not honoured: the whole response is compared",
-				set.suite.Path(set.Name, TestsDir, t.file), strings.Join(t.unhonoured, ", ")))
+				set.suite.Path(set.Name, TestsDir, t.file), strings.Join(t.Unhonoured, ", ")))
 		}
 	}
 }
 
 // eachTest reads every test file of a set, on all cores.
-func (s *Suite) eachTest(set string, read func(t *Test, text []byte) error) ([]*Test, error) {
+func (s *Suite) eachTest(set string, read func(t *Test, text []byte) (*Test, error)) ([]*Test, error) {
 	dir := path.Join(set, TestsDir)
 	var folder *os.Root // opened once, since finding it costs more than reading a test
 	var tests []*Test
@@ -134,7 +134,7 @@ func (s *Suite) eachTest(set string, read func(t *Test, text []byte) error) ([]*
 			t.Hash, err = s.hashTest(set, text)
 		}
 		if err == nil {
-			err = read(t, text)
+			tests[i], err = read(t, text)
 		}
 		return s.blame(path.Join(dir, t.file), err)
 	})
@@ -168,7 +168,7 @@ func testsIn(folder *os.Root) (tests []*Test, err error) {
 
 // TestHashes returns each test's Hash by name, without parsing any.
 func (s *Suite) TestHashes(set string) (map[string]string, error) {
-	tests, err := s.eachTest(set, func(*Test, []byte) error { return nil })
+	tests, err := s.eachTest(set, func(t *Test, _ []byte) (*Test, error) { return t, nil })
 	if err != nil {
 		return nil, err
 	}
@@ -179,15 +179,25 @@ func (s *Suite) TestHashes(set string) (map[string]string, error) {
 	return hashes, nil
 }
 
-func (s *Suite) loadTests(set string) ([]*Test, error) {
+func (s *Suite) loadTests(set *Set) ([]*Test, error) {
 	var recent recentMaps
-	tests, err := s.eachTest(set, func(t *Test, text []byte) error {
-		defer recent.share(t)
-		return s.decodeTest(set, t, text)
+	memo := openMemo(set, TestsDir, recent.share)
+	tests, err := s.eachTest(set.Name, func(t *Test, text []byte) (*Test, error) {
+		decode := func() (*Test, error) {
+			defer recent.share(t)
+			return t, s.decodeTest(set.Name, t, text)
+		}
+		if mayNameAssets(text) {
+			return decode()
+		}
+		known, err := memo.get(t.file+t.Hash, len(text), decode)
+		known.file = t.file
+		return known, err
 	})
 	if err != nil {
 		return nil, err
 	}
+	memo.save()
 	slices.SortFunc(tests, func(a, b *Test) int { return cmp.Or(a.Start.Compare(b.Start), byNumber(a.Name, b.Name)) })
 	return tests, nil
 }

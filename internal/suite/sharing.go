@@ -37,12 +37,13 @@ func (r *recentMaps) twin(m map[string][]string) map[string][]string {
 	return m
 }
 
-// recentMocks holds the latest mock of each key.
-type recentMocks map[string]*call.Call
-
-func (r recentMocks) share(mock *call.Call) {
-	if like := r[mock.Key]; like != nil {
-		mock.Key, mock.Request, mock.Reply = like.Key, mock.Request.Sharing(like.Request), mock.Reply.Sharing(like.Reply)
+// shareMocks has each mock share with the last one of its key.
+func shareMocks(mocks []*call.Call) {
+	latest := map[string]*call.Call{}
+	for _, mock := range mocks {
+		if like := latest[mock.Key]; like != nil {
+			mock.Key, mock.Request, mock.Reply = like.Key, mock.Request.Sharing(like.Request), mock.Reply.Sharing(like.Reply)
+		}
+		latest[mock.Key] = mock
 	}
-	r[mock.Key] = mock
 }

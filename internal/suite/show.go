@@ -4,11 +4,11 @@ import "provenflow/internal/call"
 
 // TestText returns a test's file as it is written.
 func (s *Suite) TestText(set, test string) (file string, err error) {
-	_, err = s.eachTest(set, func(t *Test, text []byte) error {
+	_, err = s.eachTest(set, func(t *Test, text []byte) (*Test, error) {
 		if t.Name == test {
 			file = string(text)
 		}
-		return nil
+		return t, nil
 	})
 	return file, err
 }

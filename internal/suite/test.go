@@ -31,16 +31,16 @@ type Test struct {
 	Wait    time.Duration // the real time that must pass before it, for a cache or a rate limit
 	Paced   bool          // its mocks take as long to answer as the dependencies did
 
-	SchemaRef string // set in a smart set only
+	SchemaRef  string   // set in a smart set only
+	MappedAs   string   // the name inside the file, which outlives a renaming
+	Unhonoured []string // keys that ask for what we do not do
 
 	Mocks   []*call.Call // in recorded order
 	Missing []MockRef    // named by the mappings, but not there
 
-	file       string
-	previous   []byte   // its file before a Rewrite
-	mappedAs   string   // the name inside the file, which outlives a renaming
-	unhonoured []string // keys that ask for what we do not do
-	byKeploy   bool
+	file     string
+	previous []byte // its file before a Rewrite
+	byKeploy bool
 }
 
 // testFile is Keploy's format for a test.
@@ -151,14 +151,14 @@ func (s *Suite) decodeTest(set string, t *Test, data []byte) error {
 	err := decodeStrict(data, &f)
 	spec := &f.Spec
 	t.Paced = spec.Metadata.Paced
-	t.mappedAs, t.Wait, t.SchemaRef = f.Name, spec.Metadata.Wait, spec.Metadata.SchemaRef
+	t.MappedAs, t.Wait, t.SchemaRef = f.Name, spec.Metadata.Wait, spec.Metadata.SchemaRef
 	t.Noise, t.Learned = spec.Assertions.Noise, spec.Assertions.Learned
 	for under, keys := range map[string]map[string]yaml.Node{"assertions.": spec.Assertions.Other, "metadata.": spec.Metadata.Other} {
 		for key := range keys {
-			t.unhonoured = append(t.unhonoured, under+key)
+			t.Unhonoured = append(t.Unhonoured, under+key)
 		}
 	}
-	slices.Sort(t.unhonoured)
+	slices.Sort(t.Unhonoured)
 	t.Port, t.Lost = spec.Port, spec.Metadata.Lost
 	switch {
 	case f.Version != "" && !strings.HasPrefix(f.Version, keployPrefix+"v1"):

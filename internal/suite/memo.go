@@ -1,0 +1,114 @@
+package suite
+
+import (
+	"bufio"
+	"encoding/gob"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"runtime/debug"
+	"sync"
+	"syscall"
+)
+
+// Decoding YAML is most of the time that reading a large set takes. So what
+// each text decoded to is kept outside git, under the text's hash. Every file is
+// still read and hashed, and a memo that is lost or broken costs only time.
+
+const (
+	memoDir = ReportsDir + "/.cache"
+	// memoWorth is how much YAML must have been decoded for a memo to be written.
+	memoWorth = 256 << 10
+)
+
+// decoder names this very binary, as another may read the same text otherwise.
+var decoder = sync.OnceValue(func() string {
+	name, _ := os.Executable()
+	file, err := os.Stat(name)
+	if err != nil {
+		return ""
+	}
+	build, _ := debug.ReadBuildInfo()
+	return hashOf(fmt.Append(nil, name, file.Size(), file.ModTime().UnixNano(), build))
+})
+
+// memo holds what the texts of one part of a set decode to. gob keeps only T's exported fields.
+type memo[T any] struct {
+	suite  *Suite
+	name   string // empty if nothing is kept
+	stored map[string]T
+
+	mu      sync.Mutex
+	used    []memoEntry[T]
+	decoded int // bytes
+}
+
+type memoEntry[T any] struct {
+	Key   string
+	Value T
+}
+
+// openMemo reads a memo, and passes each value to share as it comes.
+func openMemo[T any](set *Set, part string, share func(T)) *memo[T] {
+	m := &memo[T]{suite: set.suite, stored: map[string]T{}}
+	// An unfinished recording may hold secrets that are yet to be hidden.
+	if decoder() == "" || set.Config.Recording && set.suite.exists(path.Join(set.Name, SecretFile)) {
+		return m
+	}
+	m.name = path.Join(memoDir, set.Name, part)
+	_ = m.suite.inside(m.name, func(root *os.Root) error {
+		file, err := root.OpenFile(m.name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		in := bufio.NewReaderSize(file, 64<<10)
+		if first, err := in.ReadSlice('\n'); string(first) != decoder()+"\n" {
+			return err
+		}
+		for entries := gob.NewDecoder(in); ; {
+			var entry memoEntry[T]
+			if err := entries.Decode(&entry); err != nil {
+				return err
+			}
+			share(entry.Value)
+			m.stored[entry.Key] = entry.Value
+		}
+	})
+	return m
+}
+
+// get returns what a text of that size decodes to. The key must hold its hash.
+func (m *memo[T]) get(key string, size int, decode func() (T, error)) (value T, err error) {
+	value, stored := m.stored[key]
+	if !stored {
+		if value, err = decode(); err != nil {
+			return value, err
+		}
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.used = append(m.used, memoEntry[T]{key, value}); !stored {
+		m.decoded += size
+	}
+	return value, nil
+}
+
+// save keeps what was asked for, and must come before any of it is changed.
+func (m *memo[T]) save() {
+	if m.name == "" || m.decoded < memoWorth || !m.suite.exists(IgnoreFile) {
+		return
+	}
+	_ = m.suite.writeFrom(m.name, quick, func(file io.Writer) error {
+		out := bufio.NewWriterSize(file, 64<<10)
+		out.WriteString(decoder() + "\n")
+		entries := gob.NewEncoder(out)
+		for i := range m.used {
+			if err := entries.Encode(&m.used[i]); err != nil {
+				return err
+			}
+		}
+		return out.Flush()
+	})
+}

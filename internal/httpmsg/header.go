@@ -25,8 +25,8 @@ func EndToEnd(header http.Header) http.Header {
 // HeaderTree is an object by name, of a string each, or a list if the header is repeated.
 func HeaderTree(header http.Header) tree.Node {
 	fields := make([]tree.Node, 0, len(header))
-	for _, name := range slices.Sorted(maps.Keys(header)) {
-		switch values := header[name]; len(values) {
+	for name, values := range header {
+		switch len(values) {
 		case 0:
 		case 1:
 			fields = append(fields, tree.Str(values[0]).As(name))
@@ -34,6 +34,7 @@ func HeaderTree(header http.Header) tree.Node {
 			fields = append(fields, tree.Strings(values).As(name))
 		}
 	}
+	slices.SortFunc(fields, func(a, b tree.Node) int { return strings.Compare(a.Key, b.Key) })
 	return tree.Obj(fields...)
 }
 
@@ -85,11 +86,20 @@ func MediaType(header http.Header) string {
 	return strings.ToLower(strings.TrimSpace(name))
 }
 
-// runtimeHeader names what a client library says of itself, its machine, its
-// timings and how it would like the bytes moved.
-var runtimeHeader = regexp.MustCompile(`^(Content-Length|Expect|(Grpc-|Connect-)?Accept-Encoding|Grpc-Timeout|Connect-Timeout-Ms|` +
-	`X-Goog-Api-Client|Amz-Sdk-Request|X-Stainless-(Os|Arch|Runtime|Runtime-Version|Package-Version)|X-Client-(Os|Cpu|Ver)|` +
-	`.+-(Client-Meta|Telemetry|User-Agent|Useragent))$`)
+var (
+	runtimeHeaders = []string{
+		"Content-Length", "Expect", "Accept-Encoding", "Grpc-Accept-Encoding", "Connect-Accept-Encoding", "Grpc-Timeout", "Connect-Timeout-Ms",
+		"X-Goog-Api-Client", "Amz-Sdk-Request", "X-Client-Os", "X-Client-Cpu", "X-Client-Ver",
+		"X-Stainless-Os", "X-Stainless-Arch", "X-Stainless-Runtime", "X-Stainless-Runtime-Version", "X-Stainless-Package-Version",
+	}
+	runtimeEndings = []string{"-Client-Meta", "-Telemetry", "-User-Agent", "-Useragent"}
+)
+
+// ofRuntime reports a header in which a client library tells of itself, its
+// machine, its timings or how it would like the bytes moved.
+func ofRuntime(name string) bool {
+	return slices.Contains(runtimeHeaders, name) || slices.ContainsFunc(runtimeEndings, func(ending string) bool { return strings.HasSuffix(name, ending) })
+}
 
 // product reduces a User-Agent to its first name: the rest is versions and platforms.
 func product(userAgent string) string {

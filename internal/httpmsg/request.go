@@ -97,7 +97,7 @@ func comparedHeader(sent http.Header, secret credentialRule) http.Header {
 	header := EndToEnd(sent)
 	for name, values := range header {
 		switch {
-		case runtimeHeader.MatchString(name):
+		case ofRuntime(name):
 			delete(header, name)
 		case name == "User-Agent":
 			header[name] = Each(values, product)

@@ -1,9 +1,6 @@
 package wire
 
-import (
-	"io"
-	"sync"
-)
+import "sync"
 
 // Queue hands items from one goroutine to another and never blocks the sender,
 // since a client may write a whole pipeline before it reads any reply.
@@ -51,20 +48,4 @@ func (q *Queue[T]) Take() (item T, ok bool) {
 	}
 	item, q.items = q.items[0], q.items[1:]
 	return item, true
-}
-
-// Outbox writes to w in order without making the caller wait. flush returns
-// when all that was sent before it has been written, or has failed.
-func Outbox(w io.Writer) (send func([]byte), flush func()) {
-	queue := NewQueue[[]byte]()
-	var writer sync.WaitGroup
-	writer.Go(func() {
-		for message, ok := queue.Take(); ok; message, ok = queue.Take() {
-			w.Write(message)
-		}
-	})
-	return queue.Put, func() {
-		queue.Close()
-		writer.Wait()
-	}
 }

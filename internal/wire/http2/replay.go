@@ -17,7 +17,9 @@ const settle = 20 * time.Millisecond
 
 func replay(r *wire.Replaying) error {
 	var failure atomic.Pointer[error]
-	httpmsg.ServeHTTP2(context.Background(), r.App, func(w http.ResponseWriter, asked *http.Request) {
+	out := wire.NewOutbox(r.App)
+	defer out.Close()
+	httpmsg.ServeHTTP2(context.Background(), gathering{r.App, out}, func(w http.ResponseWriter, asked *http.Request) {
 		a := &answerer{Replaying: r, w: w, asked: asked}
 		a.request = httpmsg.Request{Method: asked.Method, Target: asked.RequestURI, Header: asked.Header, Destination: r.Destination}
 		serve := a.servePlain
@@ -36,6 +38,14 @@ func replay(r *wire.Replaying) error {
 	}
 	return nil
 }
+
+// gathering sends as one the frames that net/http writes one by one.
+type gathering struct {
+	*wire.Stream
+	out *wire.Outbox
+}
+
+func (g gathering) Write(p []byte) (int, error) { return g.out.Write(p) }
 
 // answerer serves one stream of a replay.
 type answerer struct {

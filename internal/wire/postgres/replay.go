@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"encoding/binary"
 	"io"
-	"slices"
 	"strings"
 	"sync"
 
@@ -32,22 +31,14 @@ type replayer struct {
 	out *bufio.Writer
 }
 
-// outbox copies what is written, since the buffer is reused before it has been sent.
-type outbox func([]byte)
-
-func (send outbox) Write(b []byte) (int, error) {
-	send(slices.Clone(b))
-	return len(b), nil
-}
-
 func replay(mocks *wire.Replaying) error {
 	o, err := replayOpening(mocks)
 	if err != nil {
 		return err
 	}
-	send, drain := wire.Outbox(mocks.App)
-	defer drain()
-	r := &replayer{Replaying: mocks, session: newSession(o), channels: map[string]func(){}, out: bufio.NewWriterSize(outbox(send), 16<<10)}
+	outbox := wire.NewOutbox(mocks.App)
+	defer outbox.Close()
+	r := &replayer{Replaying: mocks, session: newSession(o), channels: map[string]func(){}, out: bufio.NewWriterSize(outbox, 16<<10)}
 	defer r.flush()
 	defer r.unlisten(func(string) bool { return true })
 

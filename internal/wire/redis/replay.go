@@ -18,16 +18,15 @@ var errMiss = typed("error", tree.Str("ERR keploy: no recorded reply for this co
 type replayer struct {
 	*wire.Replaying
 	session
-	send    func([]byte)
+	out     *wire.Outbox
 	ended   chan struct{}            // closed when the app has hung up
 	signals map[string]chan struct{} // by request
 	stalled bool                     // a command got no reply, so none after it may
 }
 
 func replay(r *wire.Replaying) error {
-	send, flush := wire.Outbox(r.App)
-	defer flush()
-	rep := &replayer{Replaying: r, send: send, ended: make(chan struct{}), signals: map[string]chan struct{}{}}
+	rep := &replayer{Replaying: r, out: wire.NewOutbox(r.App), ended: make(chan struct{}), signals: map[string]chan struct{}{}}
+	defer rep.out.Close()
 	defer rep.leaveAll()
 
 	commands := wire.NewQueue[command]()
@@ -47,7 +46,7 @@ func replay(r *wire.Replaying) error {
 
 func (r *replayer) reply(value tree.Node) {
 	if r.stalled = r.stalled || !value.Exists(); !r.stalled {
-		r.send(appendValue(nil, value, r.resp3))
+		r.out.Write(appendValue(nil, value, r.resp3))
 	}
 }
 
@@ -158,7 +157,7 @@ func (r *replayer) confirm(c command, name tree.Node) {
 
 func (r *replayer) listen(ch channel) {
 	resp3 := r.resp3
-	r.join(ch, r.Subscribe(ch.request(), func(message tree.Node) { r.send(appendValue(nil, message, resp3)) }))
+	r.join(ch, r.Subscribe(ch.request(), func(message tree.Node) { r.out.Write(appendValue(nil, message, resp3)) }))
 }
 
 // wait holds a blocking command until its recorded reply is due.

@@ -20,12 +20,12 @@ const (
 )
 
 func replay(r *wire.Replaying) error {
-	send, flush := wire.Outbox(r.App)
-	defer flush()
+	out := wire.NewOutbox(r.App)
+	defer out.Close()
 	reply, _ := r.Plumbing(greeting(r.App))
 	var pending []byte
 	for {
-		send([]byte(reply.Get("data").Text))
+		out.Write([]byte(reply.Get("data").Text))
 		if reply.Get("close").True() {
 			return nil
 		}

@@ -126,7 +126,6 @@ func (s *session) capture(opts RecordOptions) (record.Summary, error) {
 		}
 	})
 	defer hint.Stop()
-	var begun bool
 	var beginErr error
 	summary, err := record.Run(opts.Until, s.Suite, record.Options{
 		Environment: settings.Environment(s.app.Command),
@@ -142,10 +141,8 @@ func (s *session) capture(opts RecordOptions) (record.Summary, error) {
 				opts.Listening()
 			}
 		},
+		Begun: func() { beginErr = s.beginRecording() },
 		Recorded: func(test string, e inbound.Exchange) {
-			if !begun {
-				begun, beginErr = true, s.beginRecording()
-			}
 			if target, err := url.Parse(e.Request.URL); err == nil && (s.Out.Terminal || s.Debug) {
 				s.Out.Printf("  %s  %s %s  %d", test, e.Request.Method, urlshape.URL(target.RequestURI()), e.Response.Status)
 			}
@@ -222,6 +219,10 @@ func (s *session) leaveUnjudged(set string) (int, error) {
 func (s *session) resume(ctx context.Context, opts RecordOptions) (int, error) {
 	names, err := s.Suite.SetNames()
 	names = slices.DeleteFunc(names, func(name string) bool {
+		if lateErr := s.Suite.CatchUp(name); lateErr != nil {
+			err = errors.Join(err, lateErr)
+			return true
+		}
 		config, configErr := s.Suite.Config(name)
 		hashes, testsErr := s.Suite.TestHashes(name)
 		if config.Recording && testsErr == nil && len(hashes) == 0 {

@@ -57,11 +57,29 @@ func (b *Body) Read(p []byte) (n int, err error) {
 
 // ReadAll reads a body up to wire.MaxMessage. With an error, it returns what came before it.
 func ReadAll(r io.Reader) (string, error) {
-	data, err := io.ReadAll(io.LimitReader(r, wire.MaxMessage+1))
-	if len(data) > wire.MaxMessage {
+	if body, ok := r.(*Body); ok {
+		return ReadSized(r, body.left)
+	}
+	return ReadSized(r, -1)
+}
+
+// ReadSized is ReadAll for a body that states its length, unless that is negative.
+func ReadSized(r io.Reader, length int64) (string, error) {
+	if length > wire.MaxMessage {
 		return "", ErrTooLarge
 	}
-	return string(data), err
+	var all Pieces
+	for {
+		n, err := r.Read(all.room())
+		switch all.filled(n); {
+		case all.Len() > wire.MaxMessage:
+			return "", ErrTooLarge
+		case err == io.EOF:
+			return all.String(), nil
+		case err != nil:
+			return all.String(), err
+		}
+	}
 }
 
 // AppendChunk appends data as one chunk, unless it is empty, which would end the body.

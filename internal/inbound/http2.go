@@ -95,8 +95,8 @@ func (s *server) exchange2(w http.ResponseWriter, r *http.Request) (whole bool) 
 	if !grpcmsg.Is(r.Header) { // a gRPC client may wait for an answer before it has sent everything
 		_, err := io.Copy(io.Discard, io.LimitReader(sent, wire.MaxMessage))
 		raw, ended := sent.sofar()
-		if body = io.MultiReader(strings.NewReader(raw), sent); ended && err == nil {
-			length = len(raw)
+		if body = io.MultiReader(raw.Reader(), sent); ended && err == nil {
+			length = raw.Len()
 		}
 	}
 	release := s.admit()
@@ -150,7 +150,7 @@ func relay2(w http.ResponseWriter, answer *http.Response) (raw string, end time.
 		w.Write(p)
 		control.Flush()
 	}))
-	if raw, err = httpmsg.ReadAll(body); err == httpmsg.ErrTooLarge {
+	if raw, err = httpmsg.ReadSized(body, answer.ContentLength); err == httpmsg.ErrTooLarge {
 		io.Copy(io.Discard, body)
 	} else if !end.IsZero() { // the client has it all, and may have left
 		err = nil
@@ -167,7 +167,7 @@ type upload struct {
 	from io.Reader
 
 	mu    sync.Mutex
-	copy  strings.Builder
+	copy  httpmsg.Pieces
 	ended bool
 }
 
@@ -176,24 +176,26 @@ func (u *upload) Read(p []byte) (int, error) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	if u.copy.Len() <= wire.MaxMessage {
-		u.copy.Write(p[:n])
+		u.copy.Add(p[:n])
 	}
 	u.ended = err == io.EOF
 	return n, err
 }
 
-func (u *upload) sofar() (raw string, ended bool) {
+func (u *upload) sofar() (raw httpmsg.Pieces, ended bool) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	return u.copy.String(), u.ended
+	return u.copy, u.ended
 }
 
 func (e *Exchange) takeUpload(sent *upload, trailer http.Header) {
 	raw, ended := sent.sofar()
+	if raw.Len() > wire.MaxMessage {
+		e.Lost = httpmsg.ErrTooLarge.Error()
+		return
+	}
 	var err error
-	switch e.Request.Body, err = decode(e.Request.Header, raw); {
-	case len(raw) > wire.MaxMessage:
-		e.Request.Body, e.Lost = "", httpmsg.ErrTooLarge.Error()
+	switch e.Request.Body, err = decode(e.Request.Header, raw.String()); {
 	case !ended && !grpcmsg.Is(e.Request.Header):
 		e.Lost = unfinished
 	case !ended: // the stream was over first: its whole messages are the test

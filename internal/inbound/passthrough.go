@@ -2,7 +2,6 @@ package inbound
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"io"
 	"net/http"
@@ -59,7 +58,7 @@ func (s *server) splice(c *client, app *wire.Stream, e Exchange) {
 		app.Close()
 	})()
 	from := wire.NewStream(c.Conn)
-	from.In = bufio.NewReader(io.MultiReader(bytes.NewReader(c.tape.Held), c.Conn))
+	from.In = bufio.NewReader(io.MultiReader(c.tape.All(), c.Conn))
 	wire.Pipe(from, app, nil)
 	e.End = time.Now()
 	s.done(e)

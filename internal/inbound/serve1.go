@@ -36,7 +36,7 @@ func (s *server) serve1(c *client) bool {
 	c.tape.Keep(c.in.Buffered())
 	e, raw, encoded, err := s.readRequest(c)
 	if err != nil {
-		if len(bytes.TrimSpace(c.tape.Held)) > 0 {
+		if e.Request.Method != opaqueMethod || len(bytes.TrimSpace(c.tape.Held)) > 0 {
 			if e.Lost = err.Error(); httpmsg.Interrupted(err) {
 				e.Lost = unfinished
 			}
@@ -146,7 +146,7 @@ func (s *server) leaveHTTP(c *client, app *conn, e Exchange, malformed error) {
 		e.Lost = malformed.Error()
 	}
 	app.SetReadDeadline(time.Time{})
-	c.Write(app.tape.Held)
+	io.Copy(c.Conn, app.tape.All())
 	s.splice(c, wire.NewStream(app.Conn), e)
 }
 

@@ -15,17 +15,23 @@ import (
 // well within the second after which a request must be safe from a crash.
 const flushEvery = 50 * time.Millisecond
 
-// journal is the call.Sink of a recording. It gathers what happens, and writes it from one goroutine.
+// slowWrite is how long a batch may take to be masked and written before it is also put in the backlog.
+const slowWrite = 100 * time.Millisecond
+
+// journal is the call.Sink of a recording. It gathers what happens, and writes it in batches.
 type journal struct {
 	suite   *suite.Suite
 	writer  *suite.Writer
+	backlog *suite.Backlog
 	opts    Options
 	closing chan struct{}
 	closed  chan struct{}
 	failed  chan struct{} // closed at the first error, which ends the recording
 	err     error
 	tests   int
+	mocks   int
 	ready   bool
+	begun   bool
 
 	mu           sync.Mutex
 	pending      batch
@@ -41,6 +47,7 @@ type batch struct {
 	listens   []listen
 	calls     []call.Call
 	exchanges []inbound.Exchange
+	firstMock int
 }
 
 type listen struct {
@@ -50,7 +57,7 @@ type listen struct {
 
 func newJournal(s *suite.Suite, writer *suite.Writer, opts Options) *journal {
 	j := &journal{
-		suite: s, writer: writer, opts: opts,
+		suite: s, writer: writer, backlog: writer.Backlog(), opts: opts,
 		closing: make(chan struct{}), closed: make(chan struct{}), failed: make(chan struct{}),
 		plumbing: map[string]bool{}, realInTest: map[string]bool{},
 	}
@@ -117,46 +124,97 @@ func (j *journal) write() {
 	defer close(j.closed)
 	tick := time.NewTicker(flushEvery)
 	defer tick.Stop()
-	for last := false; !last; {
+	for last := false; !last && j.err == nil; {
 		select {
 		case <-tick.C:
 		case <-j.closing:
 			last = true
 		}
-		if j.err = j.flush(); j.err != nil {
-			close(j.failed)
-			return
-		}
+		j.err = j.flush()
+	}
+	if j.err != nil {
+		close(j.failed)
 	}
 }
 
-// flush writes mocks before tests, so that no test is on disk without its mocks.
+// flush writes what has gathered. If that is slow, as it is for a huge body, the same
+// and all that comes after it are kept safe in the backlog, until the writer has caught up.
 func (j *journal) flush() error {
+	first, err := j.take()
+	if err != nil || first.empty() {
+		return err
+	}
+	written := make(chan error, 1)
+	go func() { written <- j.writeAll(first) }()
+	select {
+	case err := <-written:
+		return err
+	case <-time.After(slowWrite):
+	}
+	behind, err := j.keepUntil(written, first)
+	for err == nil && len(behind) > 0 {
+		go func(batches []batch) { written <- j.writeAll(batches...) }(behind)
+		behind, err = j.keepUntil(written, batch{})
+	}
+	return cmp.Or(err, j.backlog.Clear())
+}
+
+// keepUntil puts b in the backlog, then each new batch until a write is over. It returns the new ones.
+func (j *journal) keepUntil(written <-chan error, b batch) (behind []batch, err error) {
+	for err == nil {
+		if err = j.backlog.Add(b.firstMock, b.calls, b.exchanges); err != nil {
+			break
+		}
+		select {
+		case err := <-written:
+			return behind, err
+		case <-time.After(flushEvery):
+		}
+		if b, err = j.take(); !b.empty() {
+			behind = append(behind, b)
+		}
+	}
+	return nil, cmp.Or(<-written, err)
+}
+
+func (b batch) empty() bool { return len(b.calls)+len(b.exchanges) == 0 }
+
+// take returns what has gathered, and does what must not wait for it to be written.
+func (j *journal) take() (b batch, err error) {
 	j.mu.Lock()
-	b := j.pending
-	j.pending = batch{}
+	b, j.pending = j.pending, batch{}
 	j.mu.Unlock()
+	b.firstMock, j.mocks = j.mocks, j.mocks+len(b.calls)
 	for _, l := range b.listens {
 		if j.opts.Listening != nil {
 			j.opts.Listening(l.port)
 		}
 		if !j.ready {
-			j.ready = true
-			if err := j.suite.UpdateConfig(j.writer.Set, func(c *suite.Config) { c.Ready = l.at.UTC() }); err != nil {
-				return err
-			}
+			j.ready, err = true, j.suite.UpdateConfig(j.writer.Set, func(c *suite.Config) { c.Ready = l.at.UTC() })
 		}
 	}
-	if err := j.writer.AddMocks(b.calls); err != nil {
-		return err
+	if len(b.exchanges) > 0 && !j.begun && j.opts.Begun != nil {
+		j.begun = true
+		j.opts.Begun()
 	}
-	for _, exchange := range b.exchanges {
-		name, err := j.writer.AddTest(exchange)
-		if err != nil {
+	return b, err
+}
+
+// writeAll writes mocks before tests, so that no test is on disk without its mocks.
+func (j *journal) writeAll(batches ...batch) error {
+	for i, b := range batches {
+		batches[i] = batch{} // lets go of its bodies
+		if err := j.writer.AddMocks(b.calls); err != nil {
 			return err
 		}
-		if j.tests++; j.opts.Recorded != nil {
-			j.opts.Recorded(name, exchange)
+		for _, exchange := range b.exchanges {
+			name, err := j.writer.AddTest(exchange)
+			if err != nil {
+				return err
+			}
+			if j.tests++; j.opts.Recorded != nil {
+				j.opts.Recorded(name, exchange)
+			}
 		}
 	}
 	return nil

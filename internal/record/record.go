@@ -37,8 +37,9 @@ type Options struct {
 	Environment []string
 	Resend      *Resend // if set, it sends the requests, and its last ends the recording
 
-	// Each of these may be nil. They are called one at a time.
+	// Each of these may be nil. Recorded may be called beside the others.
 	Listening func(port int)
+	Begun     func() // the first request was answered
 	Recorded  func(test string, exchange inbound.Exchange)
 }
 

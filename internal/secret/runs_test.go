@@ -5,8 +5,11 @@ import (
 	"encoding/hex"
 	"math/rand/v2"
 	"net/url"
+	"slices"
 	"strconv"
 	"testing"
+
+	"provenflow/internal/inbound"
 )
 
 func TestSkippingBinaryDataMissesNothing(t *testing.T) {
@@ -38,5 +41,20 @@ func TestSkippingBinaryDataMissesNothing(t *testing.T) {
 		if got := f.Text(text); got != want {
 			t.Fatalf("%q became %q, but %q when read whole", text, got, want)
 		}
+	}
+}
+
+func TestBinaryDataHasOnlyTheSecretsOfItsText(t *testing.T) {
+	noise := make([]byte, 20_000_000)
+	rand.NewChaCha8([32]byte{}).Read(noise)
+	const part = "\r\n--b\r\nContent-Disposition: form-data; name=\"password\"\r\n\r\npä55wört\r\n--b--"
+	f := NewFinder(nil)
+	f.InExchange(inbound.Exchange{Request: inbound.Request{Body: string(noise) + "\x12\x10token=k7Hq2xKd93&\x00" + part}})
+	var found []string
+	for _, s := range f.All() {
+		found = append(found, s.Value)
+	}
+	if slices.Sort(found); !slices.Equal(found, []string{"k7Hq2xKd93", "pä55wört"}) {
+		t.Errorf("found %q", found)
 	}
 }

@@ -4,6 +4,8 @@ package secret
 
 import (
 	"net/http"
+	"strconv"
+	"strings"
 
 	"provenflow/internal/call"
 	"provenflow/internal/inbound"
@@ -38,6 +40,22 @@ func Revealing(secrets []Secret, fields []string) *Swap {
 		s.table.add(secret.StandIn, secret.Value)
 	}
 	return s
+}
+
+// Recall makes the finder go on from secrets that another found. Those with a name are on file already.
+func (f *Finder) Recall(secrets []Secret) {
+	for _, s := range secrets {
+		if f.table.get(s.Value) != nil {
+			continue
+		}
+		p := f.table.add(s.Value, s.StandIn)
+		f.fields[p], f.standIns[s.StandIn] = "environment", true
+		if at := strings.LastIndexByte(s.Name, '-'); at >= 0 {
+			f.fields[p] = s.Name[:at]
+			p.number, _ = strconv.Atoi(s.Name[at+1:])
+			f.numbered[f.fields[p]] = max(f.numbered[f.fields[p]], p.number)
+		}
+	}
 }
 
 // OnlyUnnamed makes the swap fit for text that was swapped before, where a

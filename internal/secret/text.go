@@ -110,6 +110,12 @@ func (w walker) text(text []byte, depth int) {
 	if len(text) < minEverywhere || depth > maxLayers {
 		return
 	}
+	if isBinary(text) {
+		for part := range textsIn(text) {
+			w.text(part, depth)
+		}
+		return
+	}
 	w.forms(text)
 	for at := 0; at < len(text); at++ {
 		if c := text[at]; c != ':' && c != '=' && c != '>' {

@@ -45,7 +45,7 @@ func (s *Suite) Create(name string, config Config) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &Writer{Set: name, Secrets: secret.NewFinder(s.SecretFields), suite: s, named: map[string]int{}}
+	w := s.newWriter(name)
 	err = s.inside(name, func(root *os.Root) error { return root.Mkdir(name, 0o777) })
 	if errors.Is(err, fs.ErrExist) {
 		return nil, fmt.Errorf("%s already exists: choose another name, or delete it", s.Path(name))
@@ -60,15 +60,23 @@ func (s *Suite) Create(name string, config Config) (*Writer, error) {
 		err = s.UpdateConfig(name, func(c *Config) { *c = config })
 	}
 	if err == nil {
-		err = s.inside(w.journalName(), func(root *os.Root) (err error) {
-			w.journal, err = root.OpenFile(w.journalName(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
-			return err
-		})
+		err = w.openJournal()
 	}
 	if err != nil {
 		return nil, errors.Join(err, s.Remove(name))
 	}
 	return w, nil
+}
+
+func (s *Suite) newWriter(set string) *Writer {
+	return &Writer{Set: set, Secrets: secret.NewFinder(s.SecretFields), suite: s, named: map[string]int{}}
+}
+
+func (w *Writer) openJournal() error {
+	return w.suite.inside(w.journalName(), func(root *os.Root) (err error) {
+		w.journal, err = root.OpenFile(w.journalName(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+		return err
+	})
 }
 
 func (w *Writer) journalName() string { return path.Join(w.Set, MocksFile) }
@@ -79,11 +87,11 @@ func (w *Writer) AddMocks(calls []call.Call) error {
 		w.Secrets.InCall(c)
 	}
 	var batch []byte
-	for i := range calls {
-		calls[i] = w.Secrets.Call(calls[i])
-		calls[i].Name = "mock-" + strconv.Itoa(w.mocks)
+	for _, c := range calls {
+		c = w.Secrets.Call(c)
+		c.Name = "mock-" + strconv.Itoa(w.mocks)
 		w.mocks++
-		doc, err := encodeMock(&calls[i])
+		doc, err := encodeMock(&c)
 		if err != nil {
 			return w.suite.blame(w.journalName(), err)
 		}
@@ -138,6 +146,9 @@ func (w *Writer) Close() error { return w.journal.Close() }
 // Finish closes a recording, also one that a crash cut short: it writes the
 // mappings and returns the set. Any other set is only loaded.
 func (s *Suite) Finish(name string) (*Set, error) {
+	if err := s.CatchUp(name); err != nil {
+		return nil, err
+	}
 	config, w, err := s.mocksState(name)
 	if err != nil {
 		return nil, err

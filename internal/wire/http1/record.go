@@ -4,8 +4,10 @@ import (
 	"bufio"
 	"cmp"
 	"errors"
+	"io"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"provenflow/internal/httpmsg"
@@ -38,6 +40,7 @@ type exchange struct {
 	request  httpmsg.Request
 	reply    httpmsg.Reply
 	whole    bool // the request was read to its end
+	tooLarge atomic.Bool
 	finished int
 }
 
@@ -78,7 +81,7 @@ func (r *recorder) readRequest(in *bufio.Reader) (head httpmsg.Head, err error) 
 		return head, err
 	}
 	body := head.Body(in)
-	e.request.Body, err = httpmsg.ReadAll(body)
+	e.request.Body, err = r.readBody(e, body)
 	e.request.Trailer, e.whole = body.Trailer, err == nil
 	if err == nil || httpmsg.Interrupted(err) {
 		r.finish(e)
@@ -145,7 +148,7 @@ func (r *recorder) readReply(in *bufio.Reader) (err error) {
 		e.reply.Reason = cmp.Or(head.Reason, " ")
 	}
 	body := head.Body(in)
-	if e.reply.Body, err = httpmsg.ReadAll(body); err != nil {
+	if e.reply.Body, err = r.readBody(e, body); err != nil {
 		return err
 	}
 	e.reply.Trailer = body.Trailer
@@ -156,12 +159,23 @@ func (r *recorder) readReply(in *bufio.Reader) (err error) {
 	return nil
 }
 
+// readBody reads past a body that is too large, as a pooled connection goes on to serve other tests.
+func (r *recorder) readBody(e *exchange, body *httpmsg.Body) (string, error) {
+	text, err := httpmsg.ReadAll(body)
+	if err == httpmsg.ErrTooLarge {
+		e.tooLarge.Store(true)
+		r.Lost(err.Error())
+		_, err = io.Copy(io.Discard, body)
+	}
+	return text, err
+}
+
 func (r *recorder) finish(e *exchange) {
 	r.mu.Lock()
 	e.finished++
 	second := e.finished == 2
 	r.mu.Unlock()
-	if !second {
+	if !second || e.tooLarge.Load() {
 		return
 	}
 	if !e.whole {

@@ -23,7 +23,8 @@ type stream struct {
 	at           time.Time // of the request, or of its latest step
 	reply        httpmsg.Reply
 	requestEnded bool
-	out, in      bytes.Buffer // the bodies; for gRPC, what is not yet a whole message
+	sent, got    httpmsg.Pieces // the bodies, unless they are gRPC
+	out, in      bytes.Buffer   // what is not yet a whole gRPC message
 
 	grpc     bool
 	step     step
@@ -38,10 +39,15 @@ func newStream(to *wire.Recording, request httpmsg.Request) *stream {
 }
 
 func (s *stream) send(data []byte) error {
-	if s.out.Write(data); s.out.Len() > wire.MaxMessage {
+	if s.grpc {
+		s.out.Write(data)
+	} else {
+		s.sent.Add(data)
+	}
+	if s.out.Len()+s.sent.Len() > wire.MaxMessage {
 		return httpmsg.ErrTooLarge
 	}
-	for s.grpc && grpcmsg.Ready(s.out.Bytes()) {
+	for grpcmsg.Ready(s.out.Bytes()) {
 		message, err := grpcmsg.Read(&s.out, s.request.Header)
 		if err != nil {
 			return err
@@ -52,8 +58,12 @@ func (s *stream) send(data []byte) error {
 }
 
 func (s *stream) receive(data []byte) error {
-	s.in.Write(data)
-	for s.grpc && grpcmsg.Is(s.reply.Header) && grpcmsg.Ready(s.in.Bytes()) && s.size <= wire.MaxMessage {
+	if s.grpc && grpcmsg.Is(s.reply.Header) { // a gateway answers gRPC with an error page
+		s.in.Write(data)
+	} else {
+		s.got.Add(data)
+	}
+	for grpcmsg.Ready(s.in.Bytes()) && s.size <= wire.MaxMessage {
 		message, err := grpcmsg.Read(&s.in, s.reply.Header)
 		if err != nil {
 			return err
@@ -61,7 +71,7 @@ func (s *stream) receive(data []byte) error {
 		const nodeSize = 64
 		s.received, s.size, s.spoke = append(s.received, grpcmsg.Tree(message)), s.size+len(message)+nodeSize, true
 	}
-	if s.size+s.in.Len() > wire.MaxMessage {
+	if s.size+s.in.Len()+s.got.Len() > wire.MaxMessage {
 		return httpmsg.ErrTooLarge
 	}
 	return nil
@@ -107,14 +117,12 @@ func (s *stream) recordStep(reply httpmsg.Reply) {
 }
 
 func (s *stream) finish() error {
-	if !s.grpc || !grpcmsg.Is(s.reply.Header) { // a gateway answers gRPC with an error page
-		s.reply.Body = s.in.String()
-	}
+	s.reply.Body = s.got.String()
 	switch {
 	case s.grpc:
 		s.recordStep(s.reply)
 	case s.requestEnded:
-		s.request.Body = s.out.String()
+		s.request.Body = s.sent.String()
 		httpmsg.Record(s.to, s.at, s.request, s.reply)
 	default:
 		return errUnfinished

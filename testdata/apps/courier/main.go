@@ -6,6 +6,7 @@ import (
 	"compress/gzip"
 	"crypto/rand"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"log"
 	"net/http"
@@ -45,6 +46,11 @@ func main() {
 		io.WriteString(w, strings.Repeat("[", levels)+strings.Repeat("]", levels))
 	})
 	http.HandleFunc("/zeros", zeros)
+	http.HandleFunc("/sum", func(w http.ResponseWriter, r *http.Request) {
+		sum := crc32.NewIEEE()
+		n, _ := io.Copy(sum, r.Body)
+		fmt.Fprintf(w, "%d %08x", n, sum.Sum32())
+	})
 	log.Fatal(http.ListenAndServe("127.0.0.1:"+os.Getenv("PORT"), nil))
 }
 
@@ -59,13 +65,13 @@ func pass(w http.ResponseWriter, r *http.Request, origin string) {
 		return
 	}
 	defer reply.Body.Close()
-	for _, name := range []string{"Content-Type", "Content-Encoding", "Set-Cookie"} {
+	for _, name := range []string{"Content-Type", "Content-Encoding", "Content-Length", "Set-Cookie"} {
 		w.Header()[name] = reply.Header[name]
 	}
 	io.Copy(w, reply.Body)
 }
 
-// zeros sends ?mib= of them, and with ?gzip as that many gzip members.
+// zeros sends ?mib= of them: with ?gzip as that many gzip members, and with ?sized under a Content-Length.
 func zeros(w http.ResponseWriter, r *http.Request) {
 	piece := make([]byte, 1<<20)
 	if r.URL.Query().Has("gzip") {
@@ -77,6 +83,9 @@ func zeros(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Encoding", "gzip")
 	}
 	count, _ := strconv.Atoi(r.FormValue("mib"))
+	if r.URL.Query().Has("sized") {
+		w.Header().Set("Content-Length", strconv.Itoa(count*len(piece)))
+	}
 	for range count {
 		w.Write(piece)
 	}

@@ -1,0 +1,174 @@
+package suite
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"strconv"
+	"strings"
+
+	"provenflow/internal/call"
+	"provenflow/internal/inbound"
+	"provenflow/internal/secret"
+)
+
+// backlogFile is named so that git ignores it twice over.
+const backlogFile = stagedPrefix + "backlog"
+
+// Backlog keeps safe from a crash what a Writer has yet to write. It is quick
+// because nothing in it is masked, and Finish makes tests and mocks of it.
+type Backlog struct {
+	suite   *Suite
+	name    string
+	known   []secret.Secret
+	file    *os.File
+	out     *bufio.Writer
+	encoder *gob.Encoder
+}
+
+// backlogHead starts the file, which goes on with a backlogEntry for each call and exchange.
+type backlogHead struct {
+	Version int
+	Known   []secret.Secret // from the environment, which may be another after a crash
+}
+
+type backlogEntry struct {
+	Mock     int // the call's place in the recording
+	Call     *call.Call
+	Exchange *inbound.Exchange
+}
+
+// Backlog returns an empty one. It is asked for before anything is written, and may then be used beside the Writer.
+func (w *Writer) Backlog() *Backlog {
+	return &Backlog{suite: w.suite, name: path.Join(w.Set, backlogFile), known: w.Secrets.All()}
+}
+
+// Add keeps calls, which follow as many as firstMock, and then exchanges.
+func (b *Backlog) Add(firstMock int, calls []call.Call, exchanges []inbound.Exchange) error {
+	if b.file == nil {
+		if err := b.suite.inside(b.name, b.create); err != nil {
+			return err
+		}
+	}
+	var err error
+	for i := 0; i < len(calls) && err == nil; i++ {
+		err = b.encoder.Encode(backlogEntry{Mock: firstMock + i, Call: &calls[i]})
+	}
+	for i := 0; i < len(exchanges) && err == nil; i++ {
+		err = b.encoder.Encode(backlogEntry{Exchange: &exchanges[i]})
+	}
+	if err == nil {
+		err = b.out.Flush()
+	}
+	return b.suite.blame(b.name, err)
+}
+
+func (b *Backlog) create(root *os.Root) (err error) {
+	if b.file, err = root.OpenFile(b.name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600); err != nil {
+		return err
+	}
+	b.out = bufio.NewWriter(b.file)
+	b.encoder = gob.NewEncoder(b.out)
+	return b.encoder.Encode(backlogHead{formatVersion, b.known})
+}
+
+// Clear removes the file, once the Writer has caught up.
+func (b *Backlog) Clear() error {
+	if b.file == nil {
+		return nil
+	}
+	b.file.Close()
+	b.file, b.encoder = nil, nil
+	return b.suite.Remove(b.name)
+}
+
+// CatchUp writes what a crash left in a recording's backlog.
+func (s *Suite) CatchUp(set string) error {
+	name := path.Join(set, backlogFile)
+	if !s.exists(name) {
+		return nil
+	}
+	w, started, err := s.reopen(set)
+	if err != nil {
+		return err
+	}
+	defer w.Close()
+	return s.inside(name, func(root *os.Root) error {
+		file, err := root.Open(name)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		if err = w.catchUp(gob.NewDecoder(file), started); err == io.EOF || err == io.ErrUnexpectedEOF { // a torn end
+			return root.Remove(name)
+		}
+		return fmt.Errorf("the recording's last requests cannot be written (delete this file to go on without them): %v", err)
+	})
+}
+
+// catchUp passes over what reached the set before the crash: the first mocks, and the tests that started then.
+func (w *Writer) catchUp(backlog *gob.Decoder, started map[int64]bool) error {
+	var head backlogHead
+	err := backlog.Decode(&head)
+	if err == nil && head.Version != formatVersion {
+		return newerFormat(head.Version)
+	}
+	w.Secrets.Recall(head.Known)
+	for err == nil {
+		var entry backlogEntry
+		switch err = backlog.Decode(&entry); {
+		case err != nil:
+		case entry.Call != nil && entry.Mock >= w.mocks:
+			err = w.AddMocks([]call.Call{*entry.Call})
+		case entry.Exchange != nil && !started[entry.Exchange.Start.UnixNano()]:
+			_, err = w.AddTest(*entry.Exchange)
+		}
+	}
+	return err
+}
+
+// reopen returns the Writer of a recording that was cut short, and when each of its tests started.
+func (s *Suite) reopen(set string) (w *Writer, started map[int64]bool, err error) {
+	w, started = s.newWriter(set), map[int64]bool{}
+	tests, testsErr := s.loadTests(set)
+	mocks, mocksErr := s.readLimited(w.journalName(), MaxMocks)
+	secrets, _, secretsErr := s.readSecrets(set, true)
+	if err := errors.Join(testsErr, mocksErr, secretsErr); err != nil {
+		return nil, nil, err
+	}
+	for _, t := range tests {
+		base := strings.TrimRight(t.Name, "0123456789")
+		number, _ := strconv.Atoi(t.Name[len(base):])
+		base = strings.TrimSuffix(base, "-")
+		started[t.Start.UnixNano()], w.named[base] = true, max(w.named[base], number)
+	}
+	w.Secrets.Recall(secrets)
+	if w.hasSecrets = len(secrets) > 0; s.exists(path.Join(set, SecretFile)) {
+		if err := s.dropTornEnd(path.Join(set, SecretFile), endOfBatch); err != nil {
+			return nil, nil, err
+		}
+	}
+	w.mocks, w.size = bytes.Count(mocks, []byte("\n"+separator)), len(mocks)
+	if err := s.dropTornEnd(w.journalName(), separator); err != nil {
+		return nil, nil, err
+	}
+	return w, started, w.openJournal()
+}
+
+// dropTornEnd cuts a file after the last line that ends an append.
+func (s *Suite) dropTornEnd(name, lastLine string) error {
+	data, err := s.readLimited(name, MaxMocks)
+	whole := 0
+	if at := bytes.LastIndex(data, []byte("\n"+lastLine)); at >= 0 {
+		whole = at + 1 + len(lastLine)
+	}
+	if err != nil || whole == len(data) {
+		return err
+	}
+	return s.write(name, data[:whole], durable)
+}

@@ -15,6 +15,7 @@ import (
 	"provenflow/internal/call"
 	"provenflow/internal/inbound"
 	"provenflow/internal/secret"
+	"provenflow/internal/wire"
 )
 
 // backlogFile is named so that git ignores it twice over.
@@ -41,6 +42,55 @@ type backlogEntry struct {
 	Mock     int // the call's place in the recording
 	Call     *call.Call
 	Exchange *inbound.Exchange
+	// Long has the length of each long text, by its place among the entry's. They
+	// follow the entry as they are, since gob would first copy them, and more than once.
+	Long map[int]int
+}
+
+// rewrite changes the texts that may be long, in a fixed order.
+func (e *backlogEntry) rewrite(change func(place int, text string) string) {
+	place := 0
+	next := func(text string) string {
+		place++
+		return change(place, text)
+	}
+	if c := e.Call; c != nil {
+		c.Request, c.Reply = c.Request.Rewrite(next), c.Reply.Rewrite(next)
+	} else if x := e.Exchange; x != nil {
+		x.Request.Body, x.Response.Body = next(x.Request.Body), next(x.Response.Body)
+	}
+}
+
+func (b *Backlog) write(e backlogEntry) error {
+	const shortest = 64 << 10
+	var long []string
+	e.Long = map[int]int{}
+	e.rewrite(func(place int, text string) string {
+		if len(text) < shortest {
+			return text
+		}
+		long, e.Long[place] = append(long, text), len(text)
+		return "-" // an empty key would have no place
+	})
+	err := b.encoder.Encode(e)
+	for _, text := range long {
+		b.out.WriteString(text) // an error shows in Flush
+	}
+	return err
+}
+
+func (e *backlogEntry) read(decoder *gob.Decoder, in *bufio.Reader) error {
+	err := decoder.Decode(e)
+	e.rewrite(func(place int, text string) string {
+		if length := e.Long[place]; length > 0 && err == nil {
+			var long strings.Builder
+			long.Grow(min(length, wire.MaxMessage))
+			_, err = io.CopyN(&long, in, int64(length))
+			return long.String()
+		}
+		return text
+	})
+	return err
 }
 
 // Backlog returns an empty one. It is asked for before anything is written, and may then be used beside the Writer.
@@ -57,10 +107,10 @@ func (b *Backlog) Add(firstMock int, calls []call.Call, exchanges []inbound.Exch
 	}
 	var err error
 	for i := 0; i < len(calls) && err == nil; i++ {
-		err = b.encoder.Encode(backlogEntry{Mock: firstMock + i, Call: &calls[i]})
+		err = b.write(backlogEntry{Mock: firstMock + i, Call: new(calls[i])})
 	}
 	for i := 0; i < len(exchanges) && err == nil; i++ {
-		err = b.encoder.Encode(backlogEntry{Exchange: &exchanges[i]})
+		err = b.write(backlogEntry{Exchange: new(exchanges[i])})
 	}
 	if err == nil {
 		err = b.out.Flush()
@@ -104,7 +154,7 @@ func (s *Suite) CatchUp(set string) error {
 			return err
 		}
 		defer file.Close()
-		if err = w.catchUp(gob.NewDecoder(file), started); err == io.EOF || err == io.ErrUnexpectedEOF { // a torn end
+		if err = w.catchUp(bufio.NewReader(file), started); err == io.EOF || err == io.ErrUnexpectedEOF { // a torn end
 			return root.Remove(name)
 		}
 		return fmt.Errorf("the recording's last requests cannot be written (delete this file to go on without them): %v", err)
@@ -112,16 +162,17 @@ func (s *Suite) CatchUp(set string) error {
 }
 
 // catchUp passes over what reached the set before the crash: the first mocks, and the tests that started then.
-func (w *Writer) catchUp(backlog *gob.Decoder, started map[int64]bool) error {
+func (w *Writer) catchUp(in *bufio.Reader, started map[int64]bool) error {
 	var head backlogHead
-	err := backlog.Decode(&head)
+	decoder := gob.NewDecoder(in)
+	err := decoder.Decode(&head)
 	if err == nil && head.Version != formatVersion {
 		return newerFormat(head.Version)
 	}
 	w.Secrets.Recall(head.Known)
 	for err == nil {
 		var entry backlogEntry
-		switch err = backlog.Decode(&entry); {
+		switch err = entry.read(decoder, in); {
 		case err != nil:
 		case entry.Call != nil && entry.Mock >= w.mocks:
 			err = w.AddMocks([]call.Call{*entry.Call})

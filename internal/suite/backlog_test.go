@@ -1,0 +1,59 @@
+package suite
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"provenflow/internal/call"
+	"provenflow/internal/inbound"
+	"provenflow/internal/tree"
+)
+
+// A crash may come after any of the backlog was written to the set, and in the middle of its last entry.
+func TestABacklogIsWrittenOnce(t *testing.T) {
+	const count = 3
+	var calls []call.Call
+	var exchanges []inbound.Exchange
+	for i := range count {
+		at, body := time.Unix(int64(1000+i), 0), strings.Repeat(fmt.Sprint("\xff", i), 50_000)
+		calls = append(calls, call.Call{Protocol: "Http", At: at.Add(1), Request: tree.Obj(tree.Str(body).As("body")), Reply: tree.Strings([]string{"", "a" + body})})
+		exchanges = append(exchanges, inbound.Exchange{Start: at, End: at.Add(2),
+			Request: inbound.Request{Method: "GET", URL: "http://localhost/a", Body: "b"}, Response: inbound.Response{Status: 200, Body: body}})
+	}
+	check := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	for written := range count {
+		for torn := range 2 {
+			s := Open(t.TempDir())
+			w, err := s.Create("", Config{Started: time.Unix(1, 0)})
+			check(err)
+			check(w.Backlog().Add(0, calls, exchanges))
+			check(w.AddMocks(calls[:written+1]))
+			for _, e := range exchanges[:written] {
+				_, err := w.AddTest(e)
+				check(err)
+			}
+			info, err := os.Stat(s.Path(w.Set, backlogFile))
+			check(err)
+			check(os.Truncate(s.Path(w.Set, backlogFile), info.Size()-int64(torn)))
+			set, err := s.Finish(w.Set)
+			check(err)
+			if len(set.Tests) != count-torn || len(set.allMocks()) != count {
+				t.Fatalf("%d written, %d torn: got %d tests and %d mocks", written, torn, len(set.Tests), len(set.allMocks()))
+			}
+			for i, got := range set.Tests {
+				if got.Name != fmt.Sprint("get-a-", i+1) || got.Response.Body != exchanges[i].Response.Body ||
+					!got.Mocks[0].Request.Equal(calls[i].Request) || !got.Mocks[0].Reply.Equal(calls[i].Reply) {
+					t.Errorf("%d written, %d torn: %s is not exchange %d with its call", written, torn, got.Name, i)
+				}
+			}
+		}
+	}
+}

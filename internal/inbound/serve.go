@@ -41,7 +41,7 @@ type server struct {
 // admit is called once a request is read, and blocks until it may go in. Its
 // release, which must be idempotent, is called when the response is over, or
 // early once that shows itself a long-lived stream or an upgrade. Start is
-// taken after admit returns, and End before the client can see the end.
+// taken after admit returns, and End before the client can see the end, which also waits for done.
 func Serve(ctx context.Context, front net.Listener, port int, dial Dial, admit func() (release func()), done func(Exchange)) {
 	cutoff, cut := context.WithCancel(context.WithoutCancel(ctx))
 	defer cut()

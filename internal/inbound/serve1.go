@@ -122,7 +122,10 @@ func (s *server) forward(c *client, app *conn, e Exchange, encoded []byte, relea
 		trailer = body.Trailer
 	}
 	e.End = time.Now()
-	silent := head.Status == 0 && app.unanswered(err)
+	if silent := head.Status == 0 && app.unanswered(err); !silent {
+		e.conclude(raw, trailer, err, errors.Is(err, os.ErrDeadlineExceeded), head.Length < 0)
+	}
+	s.done(e)
 	app.tape.To = w
 	app.tape.Flush()
 	more = err == nil && !head.Closes() && !e.Request.closes()
@@ -132,10 +135,6 @@ func (s *server) forward(c *client, app *conn, e Exchange, encoded []byte, relea
 	left := w.stop()
 	app.reusable = keep() && !left && err == nil && app.reusable
 	s.app.rest(app)
-	if !silent {
-		e.conclude(raw, trailer, err, errors.Is(err, os.ErrDeadlineExceeded), head.Length < 0)
-	}
-	s.done(e)
 	return more && !left
 }
 

@@ -2,6 +2,7 @@ package record
 
 import (
 	"cmp"
+	"math"
 	"sync"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 	"provenflow/internal/inbound"
 	"provenflow/internal/proxy"
 	"provenflow/internal/suite"
+	"provenflow/internal/tree"
 )
 
 // flushEvery keeps encoding and writing off the path of the app's traffic, and
@@ -17,6 +19,10 @@ const flushEvery = 50 * time.Millisecond
 
 // slowWrite is how long a batch may take to be masked and written before it is also put in the backlog.
 const slowWrite = 100 * time.Millisecond
+
+// maxAtRisk is how many bytes may be in memory only when a client sees the end of its
+// response. A disk takes that many well within the second, however busy the machine.
+const maxAtRisk = 4 << 20
 
 // journal is the call.Sink of a recording. It gathers what happens, and writes it in batches.
 type journal struct {
@@ -35,6 +41,8 @@ type journal struct {
 
 	mu           sync.Mutex
 	pending      batch
+	atRisk       int // bytes that are neither written nor in the backlog
+	secured      sync.Cond
 	plumbing     map[string]bool
 	realInTest   map[string]bool
 	lastResponse time.Time
@@ -48,6 +56,7 @@ type batch struct {
 	calls     []call.Call
 	exchanges []inbound.Exchange
 	firstMock int
+	size      int
 }
 
 type listen struct {
@@ -61,12 +70,14 @@ func newJournal(s *suite.Suite, writer *suite.Writer, opts Options) *journal {
 		closing: make(chan struct{}), closed: make(chan struct{}), failed: make(chan struct{}),
 		plumbing: map[string]bool{}, realInTest: map[string]bool{},
 	}
+	j.secured.L = &j.mu
 	go j.write()
 	return j
 }
 
 // Add implements call.Sink.
 func (j *journal) Add(c call.Call) {
+	size := sizeOf(c.Request) + sizeOf(c.Reply)
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	switch {
@@ -75,10 +86,20 @@ func (j *journal) Add(c call.Call) {
 	case c.Role == call.Real && repeated(j.realInTest, c.Destination):
 	default:
 		j.pending.calls, j.lastActivity = append(j.pending.calls, c), time.Now()
+		j.pending.size, j.atRisk = j.pending.size+size, j.atRisk+size
 		if c.Role == call.Lost {
 			j.lastLoss = c.Destination + ": " + proxy.Label(&c)
 		}
 	}
+}
+
+func sizeOf(n tree.Node) int {
+	const perNode = 16
+	size := perNode + len(n.Text)
+	for _, kid := range n.Kids {
+		size += sizeOf(kid)
+	}
+	return size
 }
 
 func repeated(seen map[string]bool, key string) bool {
@@ -99,11 +120,23 @@ func (j *journal) admitted() {
 	clear(j.realInTest)
 }
 
+// exchange holds the end of a response back while too much would be lost in a crash.
 func (j *journal) exchange(e inbound.Exchange) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.pending.exchanges, j.lastResponse = append(j.pending.exchanges, e), time.Now()
 	j.lastActivity = j.lastResponse
+	size := len(e.Request.Body) + len(e.Response.Body)
+	for j.pending.size, j.atRisk = j.pending.size+size, j.atRisk+size; j.atRisk > maxAtRisk; {
+		j.secured.Wait()
+	}
+}
+
+func (j *journal) secure(size int) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.atRisk -= size
+	j.secured.Broadcast()
 }
 
 // untilQuiet is how much longer the last tests' late calls are waited for.
@@ -134,6 +167,7 @@ func (j *journal) write() {
 	}
 	if j.err != nil {
 		close(j.failed)
+		j.secure(math.MaxInt / 2) // nothing more is written, so nothing waits for that
 	}
 }
 
@@ -148,6 +182,7 @@ func (j *journal) flush() error {
 	go func() { written <- j.writeAll(first) }()
 	select {
 	case err := <-written:
+		j.secure(first.size)
 		return err
 	case <-time.After(slowWrite):
 	}
@@ -165,6 +200,7 @@ func (j *journal) keepUntil(written <-chan error, b batch) (behind []batch, err 
 		if err = j.backlog.Add(b.firstMock, b.calls, b.exchanges); err != nil {
 			break
 		}
+		j.secure(b.size)
 		select {
 		case err := <-written:
 			return behind, err

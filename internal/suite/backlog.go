@@ -186,7 +186,7 @@ func (w *Writer) catchUp(in *bufio.Reader, started map[int64]bool) error {
 // reopen returns the Writer of a recording that was cut short, and when each of its tests started.
 func (s *Suite) reopen(set string) (w *Writer, started map[int64]bool, err error) {
 	w, started = s.newWriter(set), map[int64]bool{}
-	tests, testsErr := s.loadTests(set)
+	tests, testsErr := s.eachTest(set, func(t *Test, text []byte) (*Test, error) { return t, s.decodeTest(set, t, text) })
 	mocks, mocksErr := s.readLimited(w.journalName(), MaxMocks)
 	secrets, _, secretsErr := s.readSecrets(set, true)
 	if err := errors.Join(testsErr, mocksErr, secretsErr); err != nil {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"provenflow/internal/secret"
 	"provenflow/internal/suite"
 )
 
@@ -13,8 +14,14 @@ func (p *Project) Upload(sets []string) error {
 		if err := p.checkFinished(set); err != nil {
 			return "", err
 		}
+		before, _ := p.Suite.Config(set)
 		hash, err := p.upload(set)
-		return described(hash, "is in "+p.Suite.Registry.String()), err
+		outcome := described(hash, "is in "+p.Suite.Registry.String())
+		if after, _ := p.Suite.Config(set); len(after.Secrets) > len(before.Secrets) {
+			outcome += fmt.Sprintf("; its secrets went to %s, so CI needs %s. Its tests are as Keploy wrote them: look for secrets there before you commit",
+				p.Suite.Path(set, suite.SecretFile), secret.Variable)
+		}
+		return outcome, err
 	})
 }
 

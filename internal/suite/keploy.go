@@ -17,7 +17,6 @@ import (
 
 	"gopkg.in/yaml.v3"
 
-	"provenflow/internal/call"
 	"provenflow/internal/httpmsg"
 )
 
@@ -171,20 +170,6 @@ func decompressed(header http.Header, body string) string {
 		return plain
 	}
 	return body
-}
-
-// dropCredentials keeps those that Keploy stored in its mocks' requests out of the
-// registry, by changing to our format. The file as it was stays, where git ignores it.
-func (s *Suite) dropCredentials(set string, w *workingCopy, mocks []*call.Call) error {
-	if !slices.ContainsFunc(mocks, func(mock *call.Call) bool { return len(mock.Withheld) > 0 }) {
-		return nil
-	}
-	ours, err := encodeMocks(mocks)
-	if err == nil {
-		err = s.write(path.Join(ReportsDir, set+".keploy-"+MocksFile), w.mocks, durable)
-		w.mocks, w.hash = ours, hashOf(ours)
-	}
-	return err
 }
 
 // keployMocks reads the mocks of a set that has no mocks.yaml, if Keploy stored them in another format.

@@ -70,20 +70,15 @@ func (s *Suite) Upload(set string) (hash string, err error) {
 	if err := s.Init(); err != nil {
 		return "", err
 	}
-	if w.edited() {
-		mocks, err := parseMocks(w.mocks, w.base != "")
-		if err != nil {
-			return "", s.blame(path.Join(set, MocksFile), err)
-		}
-		if err := s.dropCredentials(set, &w, mocks); err != nil {
-			return "", err
-		}
+	needed, err := s.prepareUpload(set, config, &w)
+	if err != nil {
+		return "", err
 	}
 	if err := s.put(w.hash, w.mocks); err != nil {
 		return "", err
 	}
 	if w.hash != committed {
-		if err := s.UpdateConfig(set, func(c *Config) { c.MockRegistry.Mock = w.hash }); err != nil {
+		if err := s.UpdateConfig(set, func(c *Config) { c.MockRegistry.Mock, c.Secrets = w.hash, needed }); err != nil {
 			return "", err
 		}
 	}

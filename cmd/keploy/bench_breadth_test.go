@@ -21,9 +21,8 @@ func BenchmarkProtocol(b *testing.B) {
 		b.Run(scheme, func(b *testing.B) {
 			r := newRig(b, "bench/caller")
 			r.dependOn(scheme)
-			var direct, recorded time.Duration
+			var floor, direct, recorded time.Duration
 			for _, tests := range suiteSizes {
-				var floor time.Duration
 				r.direct(func() {
 					floor = best(func() (total time.Duration) { total, direct = r.get("item", 1, tests); return total })
 				})
@@ -32,6 +31,7 @@ func BenchmarkProtocol(b *testing.B) {
 				ratio(b, fmt.Sprint("gate-", tests, "-ms"), gate, time.Millisecond)
 				ratio(b, fmt.Sprint("gate-", tests, "-x-floor"), gate, floor)
 			}
+			ratio(b, "fresh-clone-x-floor", r.clonedGate(), floor)
 			ratio(b, "direct-µs", direct, time.Microsecond)
 			ratio(b, "recording-x-direct", recorded, direct)
 		})
@@ -88,6 +88,19 @@ func BenchmarkContainer(b *testing.B) {
 			ratio(b, fmt.Sprint(form.name, "-", tests, "-s"), gate, time.Second)
 			ratio(b, fmt.Sprint(form.name, "-", tests, "-x-floor"), gate, floor)
 		}
+	}
+}
+
+func BenchmarkParallel(b *testing.B) {
+	for _, tests := range []int{50, 1250} {
+		r := newPostgresRig(b, "bench")
+		traffic := func() { r.get("item", 1, tests) }
+		r.record(traffic, "--confirm-rounds", "1")
+		for range 3 {
+			r.recordMore(traffic, "--confirm-rounds", "1")
+		}
+		together := best(func() time.Duration { return r.keploy("verified_green", "test", "--parallel", "4").Duration })
+		ratio(b, fmt.Sprint("four-sets-of-", tests, "-x-in-turn"), together, r.bestGate())
 	}
 }
 

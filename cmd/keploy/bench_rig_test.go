@@ -104,6 +104,15 @@ func (r *rig) bestGate() time.Duration {
 	return best(func() time.Duration { return r.gate().Duration })
 }
 
+// clonedGate is bestGate without what git ignores.
+func (r *rig) clonedGate() time.Duration {
+	return best(func() time.Duration {
+		r.check(os.RemoveAll(filepath.Join(r.dir, "keploy/reports")))
+		r.check(os.Remove(filepath.Join(r.dir, "keploy/test-set-0/mocks.yaml")))
+		return r.gate().Duration
+	})
+}
+
 func (r *rig) await(port string) {
 	for deadline := time.Now().Add(time.Minute); !accepts(port); time.Sleep(time.Millisecond) {
 		if time.Now().After(deadline) {
@@ -124,6 +133,11 @@ func (r *rig) direct(traffic func()) {
 // record records traffic in a new project, and returns what it cost from Ctrl+C on.
 func (r *rig) record(traffic func(), flags ...string) cost {
 	r.dir = testenv.TempDir(r.b)
+	return r.recordMore(traffic, flags...)
+}
+
+// recordMore is record in the same project.
+func (r *rig) recordMore(traffic func(), flags ...string) cost {
 	p := r.start("keploy", append([]string{"record", "-c", r.app}, flags...)...)
 	r.await(r.port)
 	traffic()

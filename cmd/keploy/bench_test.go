@@ -58,11 +58,7 @@ func BenchmarkSuite(b *testing.B) {
 	r.suiteOf(tests)
 	ratio(b, "floor-s", floor, time.Second)
 	ratio(b, "gate-x-floor", r.bestGate(), floor)
-	ratio(b, "fresh-clone-x-floor", best(func() time.Duration {
-		r.check(os.RemoveAll(filepath.Join(r.dir, "keploy/reports")))
-		r.check(os.Remove(filepath.Join(r.dir, "keploy/test-set-0/mocks.yaml")))
-		return r.gate().Duration
-	}), floor)
+	ratio(b, "fresh-clone-x-floor", r.clonedGate(), floor)
 	hashing := best(r.hashSuite)
 	ratio(b, "status-x-hashing", best(func() time.Duration { return r.keploy("phase", "status").Duration }), hashing)
 }

@@ -17,6 +17,7 @@ var testCommand = &command{
 		flags.StringVar(&opts.Config, "test-config", "", "check responses by the test config with this `name`: standard (the default), regression, or your own")
 		flags.BoolVar(&opts.All, "all", false, "run quarantined tests too")
 		flags.BoolVar(&opts.Judge, "judge", false, "replay several times, lift the quarantines that can go, and suggest new ones")
+		flags.IntVar(&opts.Parallel, "parallel", 1, "run up to `N` sets at once, where that cannot change the verdict")
 		shardFlag(flags, &opts.Shard)
 		return func(p *flow.Project, _ []string) (int, error) {
 			noteLowLatency(p, flags)

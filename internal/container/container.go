@@ -55,6 +55,9 @@ type App struct {
 	lendZones atomic.Bool
 }
 
+// InContainer reports whether the command starts the app in a container.
+func (a *App) InContainer() bool { return a.starter != nil }
+
 // starter is docker run or Compose.
 type starter interface {
 	// command returns what runs one container in the foreground, with the agent as its entrypoint.

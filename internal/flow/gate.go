@@ -16,11 +16,12 @@ import (
 // TestOptions say what the gate runs.
 type TestOptions struct {
 	App
-	Sets   []string // none for all
-	All    bool     // quarantined tests too
-	Judge  bool
-	Config string     // a test config's name; empty for the standard one
-	Shard  gate.Shard // zero for the whole suite
+	Sets     []string // none for all
+	All      bool     // quarantined tests too
+	Judge    bool
+	Config   string     // a test config's name; empty for the standard one
+	Shard    gate.Shard // zero for the whole suite
+	Parallel int        // how many sets may run at once
 }
 
 // Test is the gate or, with Judge, judges again.
@@ -36,12 +37,11 @@ func (p *Project) Test(ctx context.Context, opts TestOptions) (int, error) {
 	if opts.Judge && !p.Proven {
 		return ExitUsage, Usagef("--judge needs KEPLOY_PROVEN=1")
 	}
-	if opts.Shard.Count > 0 {
-		if opts.Judge || len(opts.Sets) > 0 {
-			return ExitUsage, Usagef("--shard chooses the sets of a gate run, so it does not go with -t or --judge")
-		}
-		chosen = p.shareOf(opts.Shard, all)
-		p.Out.Printf("Shard %s has %d of %s", opts.Shard, len(chosen), gate.Count(len(all), "set"))
+	if opts.Parallel < 0 || opts.Parallel > 1 && opts.Judge {
+		return ExitUsage, Usagef("--parallel takes a number from 1, and does not go with --judge")
+	}
+	if opts.Shard.Count > 0 && (opts.Judge || len(opts.Sets) > 0) {
+		return ExitUsage, Usagef("--shard chooses the sets of a gate run, so it does not go with -t or --judge")
 	}
 	config, err := p.chooseConfig(opts.Config)
 	if err != nil {
@@ -81,10 +81,14 @@ func (s *session) gate(ctx context.Context, opts TestOptions, chosen, all []stri
 	var plans []plan
 	for _, name := range all {
 		// The snapshot is taken before anything is read, so an edit during the run shows.
-		if _, plan := s.survey(name, run.Read); slices.Contains(chosen, name) {
-			plans = append(plans, plan)
-		}
+		_, plan := s.survey(name, run.Read)
+		plans = append(plans, plan)
 	}
+	if run.Shard {
+		chosen = shareOf(opts.Shard, plans)
+		s.Out.Printf("Shard %s has %d of %s", opts.Shard, len(chosen), gate.Count(len(all), "set"))
+	}
+	plans = slices.DeleteFunc(plans, func(p plan) bool { return !slices.Contains(chosen, p.name) })
 	if err := errors.Join(s.saveRun(run, opts), s.saveResults(run, nil)); err != nil {
 		return ExitRed, fmt.Errorf("cannot write the run's record: %w", err)
 	}
@@ -98,10 +102,8 @@ func (s *session) gate(ctx context.Context, opts TestOptions, chosen, all []stri
 		s.listQuarantined(plans)
 	}
 	var outcomes []report.Set
-	for _, plan := range plans {
-		if ctx.Err() == nil {
-			outcomes = append(outcomes, s.runSet(ctx, plan, opts.All, run))
-		}
+	for turn := range s.turns(ctx, plans, opts) {
+		outcomes = append(outcomes, s.runSet(ctx, turn, opts.All, run))
 	}
 	s.printGoal(outcomes)
 	if err := s.report.SaveJUnit(outcomes); err != nil {
@@ -150,15 +152,15 @@ func (s *session) listQuarantined(plans []plan) {
 }
 
 // runSet runs one set and adds it to the run.
-func (s *session) runSet(ctx context.Context, plan plan, all bool, run *gate.Run) report.Set {
-	t := tally{session: s, plan: plan, run: run, counts: gate.SetRun{Name: plan.name}, outcomes: report.Set{Name: plan.name}}
-	if set, err := s.Suite.Load(plan.name); err != nil {
+func (s *session) runSet(ctx context.Context, turn *turn, all bool, run *gate.Run) report.Set {
+	t := tally{session: s, plan: turn.plan, run: run, counts: gate.SetRun{Name: turn.name}, outcomes: report.Set{Name: turn.name}}
+	if err := turn.err; err != nil {
 		if t.counts.Fault = "it cannot be read"; errors.As(err, new(*suite.MissingSecrets)) {
 			t.counts.Fault = gate.SecretsMissing
 		}
-		t.fail(report.Outcome{Name: "(set)"}, err.Error(), []string{fmt.Sprintf("NOT RUN  %s: %v", plan.name, err)})
+		t.fail(report.Outcome{Name: "(set)"}, err.Error(), []string{fmt.Sprintf("NOT RUN  %s: %v", turn.name, err)})
 	} else {
-		t.play(ctx, set, all)
+		t.play(ctx, turn, all)
 	}
 	s.Out.Print(t.counts.Line())
 	run.Sets = append(run.Sets, t.counts)

@@ -118,17 +118,24 @@ func (s *session) close() {
 }
 
 func (s *session) replayOptions(set *suite.Set, title string, skip map[string]bool) replay.Options {
-	s.censor.Know(set.Secrets)
 	s.report.Section(set.Name + ": " + title)
 	if s.Debug {
 		s.Out.Printf("debug: %s %s: %s", time.Now().Format("15:04:05.000"), set.Name, title)
 	}
+	opts := s.quietOptions(set, skip)
+	opts.Output = s.report
+	opts.Progress = func(sent, total int) {
+		s.Out.Progress(func() string { return fmt.Sprintf("%s: %s, test %d of %d", set.Name, title, sent, total) })
+	}
+	return opts
+}
+
+// quietOptions are those of a round that shows and logs nothing.
+func (s *session) quietOptions(set *suite.Set, skip map[string]bool) replay.Options {
+	s.censor.Know(set.Secrets)
 	return replay.Options{
-		Launch: s.launcher.replay, Output: s.report, Delay: s.app.Delay, HealthURL: s.app.HealthURL, APITimeout: s.app.APITimeout,
+		Launch: s.launcher.replay, Delay: s.app.Delay, HealthURL: s.app.HealthURL, APITimeout: s.app.APITimeout,
 		Noise: s.Settings.Noise(set.Name), Skip: skip, Config: s.checking.config, Censor: s.censor,
-		Progress: func(sent, total int) {
-			s.Out.Progress(func() string { return fmt.Sprintf("%s: %s, test %d of %d", set.Name, title, sent, total) })
-		},
 	}
 }
 

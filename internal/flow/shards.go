@@ -3,7 +3,6 @@ package flow
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"provenflow/gate"
@@ -13,17 +12,13 @@ import (
 // testCost is about what replaying a test takes besides the app's own time.
 const testCost = 100 * time.Microsecond
 
-// shareOf returns a shard's sets, in order. It goes by committed files alone.
-func (p *Project) shareOf(shard gate.Shard, all []string) []string {
+// shareOf names a shard's sets. One that cannot be read goes to some shard all the same, and fails there.
+func shareOf(shard gate.Shard, plans []plan) []string {
 	costs := map[string]time.Duration{}
-	for _, name := range all {
-		// A set that cannot be read goes to some shard all the same, and fails there.
-		config, _ := p.Suite.Config(name)
-		hashes, _ := p.Suite.TestHashes(name)
-		costs[name] = config.Took + time.Duration(len(hashes))*testCost
+	for _, plan := range plans {
+		costs[plan.name] = plan.cost
 	}
-	mine := shard.Of(costs)
-	return slices.DeleteFunc(slices.Clone(all), func(name string) bool { return !slices.Contains(mine, name) })
+	return shard.Of(costs)
 }
 
 // saveRun keeps a gate run as the latest and, for a shard, as what merge reads.
@@ -55,13 +50,11 @@ func (p *Project) Merge(dirs []string) (int, error) {
 			unread = append(unread, err.Error())
 		}
 	}
-	now := p.state(sets).Now
-	if last := p.Reports.Last(); last != nil {
-		delete(now, configKey(last.Config))
-	}
+	config := ""
 	if len(shards) > 0 {
-		p.snapshotConfig(shards[0].Config, now)
+		config = shards[0].Config
 	}
+	now, _ := p.snapshot(sets, config)
 	run := gate.Merge(shards, sets, now)
 	run.Unmerged = append(unread, run.Unmerged...)
 	if err := errors.Join(p.Reports.Make(), p.Reports.SetLast(run)); err != nil {

@@ -4,8 +4,6 @@ import (
 	"path/filepath"
 
 	"provenflow/gate"
-	"provenflow/internal/settings"
-	"provenflow/internal/suite"
 )
 
 // Status says where the suite stands. It parses no test and no mock.
@@ -30,18 +28,13 @@ func (p *Project) Status() (gate.Block, error) {
 
 func (p *Project) state(names []string) gate.State {
 	top, _ := repository()
-	state := gate.State{Now: gate.Snapshot{}, Last: p.Reports.Last(), Shell: p.Shell, Saved: p.Settings.Command != "",
+	state := gate.State{Last: p.Reports.Last(), Shell: p.Shell, Saved: p.Settings.Command != "",
 		Wired: exists(filepath.Join(top, gate.Workflow)) || exists(filepath.Join(p.Path, gate.Workflow))}
-	if data, err := suite.ReadOutside(p.Settings.Path); err == nil {
-		state.Now[settings.FileName] = suite.HashText(data)
+	config := ""
+	if state.Last != nil {
+		config = state.Last.Config
 	}
-	if state.Last != nil && state.Last.Config != "" {
-		p.snapshotConfig(state.Last.Config, state.Now)
-	}
-	for _, name := range names {
-		set, _ := p.survey(name, state.Now)
-		state.Sets = append(state.Sets, set)
-	}
+	state.Now, state.Sets = p.snapshot(names, config)
 	return state
 }
 

@@ -3,8 +3,10 @@ package flow
 import (
 	"errors"
 	"io/fs"
+	"time"
 
 	"provenflow/gate"
+	"provenflow/internal/settings"
 	"provenflow/internal/suite"
 	"provenflow/verdicts"
 )
@@ -18,6 +20,23 @@ type plan struct {
 	list    verdicts.List
 	listErr error
 	applied verdicts.Applied
+	cost    time.Duration // by committed files alone, so the same on every machine
+}
+
+// snapshot hashes all that a run with that test config reads, and describes the sets.
+func (p *Project) snapshot(names []string, config string) (now gate.Snapshot, sets []gate.Set) {
+	now = gate.Snapshot{}
+	if data, err := suite.ReadOutside(p.Settings.Path); err == nil {
+		now[settings.FileName] = suite.HashText(data)
+	}
+	if config != "" {
+		p.snapshotConfig(config, now)
+	}
+	for _, name := range names {
+		set, _ := p.survey(name, now)
+		sets = append(sets, set)
+	}
+	return now, sets
 }
 
 // survey describes a set, and adds its files to a snapshot.
@@ -35,7 +54,7 @@ func (p *Project) survey(name string, now gate.Snapshot) (gate.Set, plan) {
 	return gate.Set{
 		Name: name, Tests: len(hashes), Quarantined: len(applied.Quarantined), Stale: len(applied.Stale), Unreadable: listErr != nil,
 		Judged: config.Judged, Resumable: resumable(config), NeedsSecrets: len(config.Secrets) > 0, Uploaded: true, // until checkedNext asks
-	}, plan{name, list, listErr, applied}
+	}, plan{name, list, listErr, applied, config.Took + time.Duration(len(hashes))*testCost}
 }
 
 func resumable(config suite.Config) bool { return !config.Judged && !config.Started.IsZero() }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"provenflow/gate"
@@ -21,29 +22,59 @@ type tally struct {
 	outcomes report.Set
 }
 
-func (t *tally) play(ctx context.Context, set *suite.Set, all bool) {
-	t.announce(set)
-	// What counts is what was loaded, should a file have changed since the snapshot.
-	hashes := hashesOf(set)
-	snapshotRecording(set.Name, hashes, set.MocksHash, t.run.Read)
-	listed := t.plan.list.Apply(hashes).Quarantined
-	var skip map[string]bool
-	if !all {
-		skip, t.counts.Quarantined = nameSet(listed), len(listed)
-		for _, name := range listed {
-			t.outcomes.Tests = append(t.outcomes.Tests, report.Outcome{Name: name, Skipped: t.plan.list.Entries[name].String()})
-		}
+// turn is a set that is loaded for the gate.
+type turn struct {
+	plan
+	set    *suite.Set
+	err    error // of loading it
+	hashes map[string]string
+	skip   map[string]bool
+
+	result *replay.Result // nil unless it was played ahead
+	output heldOutput
+}
+
+func (s *session) load(plan plan, all bool) *turn {
+	t := &turn{plan: plan}
+	if t.set, t.err = s.Suite.Load(plan.name); t.err != nil {
+		return t
 	}
-	if len(skip) == len(set.Tests) {
+	// What counts is what was loaded, should a file have changed since the snapshot.
+	if t.hashes = hashesOf(t.set); !all {
+		t.skip = nameSet(plan.list.Apply(t.hashes).Quarantined)
+	}
+	if t.usesRealSecrets() {
+		t.set.RevealAll()
+	}
+	return t
+}
+
+func (t *turn) hasTests() bool { return t.err == nil && len(t.skip) < len(t.set.Tests) }
+
+func (t *turn) usesRealSecrets() bool { return !t.set.Config.Judged && len(t.set.Secrets) > 0 }
+
+func (t *tally) play(ctx context.Context, turn *turn, all bool) {
+	set, hashes := turn.set, turn.hashes
+	t.announce(set)
+	snapshotRecording(set.Name, hashes, set.MocksHash, t.run.Read)
+	t.counts.Quarantined = len(turn.skip)
+	for _, name := range slices.Sorted(maps.Keys(turn.skip)) {
+		t.outcomes.Tests = append(t.outcomes.Tests, report.Outcome{Name: name, Skipped: t.plan.list.Entries[name].String()})
+	}
+	if !turn.hasTests() {
 		t.Out.Printf("NOTE  CI runs none of %s", set.Name)
 		t.annotate(set, nil)
 		return
 	}
-	if !set.Config.Judged && len(set.Secrets) > 0 {
+	if turn.usesRealSecrets() {
 		t.warn(set.Name + " runs with its real secrets, which a clone lacks: only judging shows whether stand-ins do")
-		set.RevealAll()
 	}
-	result := replay.Run(ctx, set, t.replayOptions(set, "the gate", skip))
+	opts, result := t.replayOptions(set, "the gate", turn.skip), turn.result
+	if result == nil {
+		result = replay.Run(ctx, set, opts)
+	} else {
+		opts.Output.Write(turn.output.held.Bytes())
+	}
 	t.note(result.Notes, result.Real)
 	for _, test := range result.Tests {
 		t.add(test, all && t.plan.list.Entries[test.Name].AppliesTo(hashes[test.Name]))

@@ -51,7 +51,7 @@ func startApp(site *launch.Site, book call.Book, opts Options, zone string, offs
 	if zone != "" {
 		env = append(slices.Clip(env), "TZ="+zone)
 	}
-	a.process, err = site.Start(tap.Config{Env: env, Output: opts.Output, Replay: true, Offset: offset, Network: a})
+	a.process, err = site.Start(tap.Config{Env: env, Output: opts.Output, Replay: true, Offset: offset, Network: a, InCompany: opts.InCompany})
 	if err != nil {
 		outbound.Close()
 		return nil, err

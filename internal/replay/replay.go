@@ -30,6 +30,8 @@ type Options struct {
 	// NoDrain stops the app as soon as all that was recorded has happened, and so
 	// misses a new late call. It is for rounds that repeat one which drained.
 	NoDrain bool
+	// InCompany says that other copies of the app are running; see tap.Config.
+	InCompany bool
 	// Progress, if set, is told of each test that is sent.
 	Progress func(sent, total int)
 }

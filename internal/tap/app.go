@@ -16,7 +16,6 @@ import (
 
 	"provenflow/internal/tap/clock"
 	"provenflow/internal/tap/keeper"
-	"provenflow/internal/tap/seccomp"
 )
 
 // lastWords bounds how long Stop lets serve functions read what the app sent before it ended.
@@ -25,15 +24,16 @@ const lastWords = 100 * time.Millisecond
 // Main runs the tap's own child process and never returns in it; in any other process it returns
 // at once. It is the first line of main and of TestMain.
 func Main() {
-	keeper.Main(func(filter string) []seccomp.Rule { return rules(filter == replayFilter) })
+	keeper.Main(rules)
 }
 
 // App is a running command and all its descendants.
 type App struct {
-	replay  bool
-	network Network
-	keeper  *keeper.Keeper
-	clock   *clock.Clock // nil while recording
+	replay    bool
+	inCompany bool
+	network   Network
+	keeper    *keeper.Keeper
+	clock     *clock.Clock // nil while recording
 
 	done     chan struct{}
 	exitCode int
@@ -49,12 +49,13 @@ type App struct {
 	datagrams  datagrams
 	local      localSockets
 
-	live, unfrozen, busy, denied set
+	live, unfrozen, busy, denied, shared set
+	temporary                            set // the files and folders that are this copy's own
 }
 
 // Start runs the command. An error names what is missing, and means that the app was not started.
 func Start(config Config) (*App, error) {
-	a := &App{replay: config.Replay, network: config.Network, done: make(chan struct{})}
+	a := &App{replay: config.Replay, inCompany: config.InCompany, network: config.Network, done: make(chan struct{})}
 	a.proxy.ports = map[netip.Addr]*net.TCPListener{}
 	a.local.standIns = map[Addr]*net.UnixListener{}
 	a.datagrams.ports = map[netip.Addr]*net.UDPConn{}
@@ -82,7 +83,9 @@ func (a *App) start(config Config) (err error) {
 	}
 	spec := keeper.Spec{Argv: config.Argv, Dir: config.Dir, Env: config.Env, Output: config.Output, Filter: recordFilter}
 	if a.replay {
-		spec.Filter = replayFilter
+		if spec.Filter = replayFilter; a.inCompany {
+			spec.Filter = companyFilter
+		}
 		if a.clock, err = clock.New(config.Offset, a.unfrozen.add); err != nil {
 			return fmt.Errorf("cannot make the app's clock (memfd_create): %w", err)
 		}
@@ -132,7 +135,7 @@ func (a *App) Stop(grace time.Duration) {
 
 // Notes is what the tap has seen so far.
 func (a *App) Notes() Notes {
-	return Notes{Live: a.live.sorted(), Unfrozen: a.unfrozen.sorted(), Busy: a.busy.sorted(), Denied: a.denied.sorted()}
+	return Notes{Live: a.live.sorted(), Unfrozen: a.unfrozen.sorted(), Busy: a.busy.sorted(), Denied: a.denied.sorted(), Shared: a.shared.sorted()}
 }
 
 // dial connects from our process, for no longer than the app runs.

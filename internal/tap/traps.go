@@ -15,12 +15,13 @@ import (
 
 // The names by which the keeper is told which rules to install.
 const (
-	recordFilter = "record"
-	replayFilter = "replay"
+	recordFilter  = "record"
+	replayFilter  = "replay"
+	companyFilter = "replay-in-company"
 )
 
 // rules says which calls we answer. Reads and writes, and sends and receives that can be seen to have no address, stay untouched.
-func rules(replay bool) []seccomp.Rule {
+func rules(filter string) []seccomp.Rule {
 	var list []seccomp.Rule
 	add := func(nr int, action seccomp.Action, conditions ...seccomp.Condition) {
 		list = append(list, seccomp.Rule{Nr: nr, If: conditions, Then: action})
@@ -43,8 +44,11 @@ func rules(replay bool) []seccomp.Rule {
 	} {
 		add(nr, seccomp.Trap)
 	}
-	if !replay {
+	if filter == recordFilter {
 		return list
+	}
+	if filter == companyFilter {
+		list = append(list, changeRules()...)
 	}
 	add(unix.SYS_SOCKET, seccomp.Skip(unix.EPROTONOSUPPORT), seccomp.Is(2, unix.IPPROTO_SCTP)) // connects through setsockopt
 	for _, family := range []uint32{unix.AF_INET, unix.AF_INET6, unix.AF_UNIX, unix.AF_NETLINK, unix.AF_ALG} {
@@ -79,6 +83,9 @@ func (a *App) answer(call *seccomp.Call) seccomp.Result {
 		if result, ok := a.clock.Answer(call); ok {
 			return result
 		}
+	}
+	if result, ok := a.answerChange(call); ok {
+		return result
 	}
 	if call.Nr == unix.SYS_LISTEN || call.Nr == unix.SYS_GETSOCKNAME || call.Nr == unix.SYS_BIND {
 		// A child that we forked now would hold the socket until its exec, and the app could not reopen its port.

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"bytes"
 	"errors"
 	"os"
 	"path/filepath"
@@ -23,13 +24,14 @@ const (
 type Run struct {
 	Dir     string
 	Started time.Time
-	// Censor takes the secrets out of the output when it is shown, and when the run ends and all are known.
+	// Censor takes the secrets out of the output when it is written or shown, and again when the run ends and all are known.
 	Censor func(string) string
 
-	mu     sync.Mutex
-	log    *os.File
-	logged int
-	tail   []byte
+	mu        sync.Mutex
+	log       *os.File
+	logged    int
+	unwritten []byte
+	tail      []byte
 }
 
 func openRun(dir string) (*Run, error) {
@@ -42,13 +44,21 @@ func (r *Run) Write(p []byte) (int, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.logged < maxLog {
-		r.log.Write(p)
-		r.logged += len(p)
+		r.logged, r.unwritten = r.logged+len(p), append(r.unwritten, p...)
+		if end := bytes.LastIndexByte(p, '\n'); end >= 0 {
+			r.flush(len(r.unwritten) - len(p) + end + 1)
+		}
 	}
 	if r.tail = append(r.tail, p...); len(r.tail) > 2*tailBytes {
 		r.tail = append(r.tail[:0], r.tail[len(r.tail)-tailBytes:]...)
 	}
 	return len(p), nil
+}
+
+// flush writes the first n bytes that wait. They are whole lines, so that no secret is cut in two.
+func (r *Run) flush(n int) {
+	r.log.WriteString(r.Censor(string(r.unwritten[:n])))
+	r.unwritten = append(r.unwritten[:0], r.unwritten[n:]...)
 }
 
 // Section starts a part of the log, for one start of the app.
@@ -84,6 +94,9 @@ func (r *Run) SaveCase(set string, rounds judge.Case) error {
 
 // Close ends the log.
 func (r *Run) Close() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.flush(len(r.unwritten))
 	err := r.log.Close()
 	output, readErr := os.ReadFile(r.LogPath())
 	if censored := r.Censor(string(output)); censored != string(output) {

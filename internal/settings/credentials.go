@@ -16,8 +16,9 @@ import (
 const unsetValue = "unset"
 
 const (
-	secretName  = `(?i:[\w.-]*(?:password|passwd|passphrase|secret|token|credentials?|(?:api|access|private|signing|secret)[_.-]?key|[_.-](?:key|pass|pwd))|-*\b(?:pg|db)?pass)`
-	secretValue = `(?:'(?P<value>[^']+)'|"(?P<value>[^"]+)"|(?P<value>[^\s'"$;&|()<>\x60-][^\s'";&|()<>\x60]*))`
+	secretName      = `(?i:[\w.-]*(?:password|passwd|passphrase|secret|token|credentials?|(?:api|access|private|signing|secret)[_.-]?key|[_.-](?:key|pass|pwd))|-*\b(?:pg|db)?pass)`
+	secretValue     = `(?:'(?P<value>[^']+)'|"(?P<value>[^"]+)"|(?P<value>[^\s'"$;&|()<>\x60-][^\s'";&|()<>\x60]*))`
+	userAndPassword = `(?:'[\w.@-]*:(?P<value>[^']+)'|"[\w.@-]*:(?P<value>[^"]+)"|[\w.@-]*:` + secretValue + `)`
 )
 
 var (
@@ -27,8 +28,23 @@ var (
 		regexp.MustCompile(`(?P<name>` + secretName + `)=` + secretValue),
 		regexp.MustCompile(`(?:^|\s)(?P<name>-` + secretName + `) +` + secretValue),
 	}
-	fallback = regexp.MustCompile(`\$\{(` + secretName + `):?-([^}$]+)\}`)
-	word     = regexp.MustCompile(`^(?:\\.|'[^']*'|"(?:\\.|[^"\\])*"|[^\s'";&|()<>\x60\\])+`)
+	// flagged are the credentials that well-known programs take after a short flag, and those in a header.
+	flagged = []*regexp.Regexp{
+		flagOf(`mysql\w*|mariadb[\w-]*`, `-p`),
+		flagOf(`redis-cli|valkey-cli|redis-benchmark`, `-a *`),
+		flagOf(`redis-server|valkey-server`, `--(?:requirepass|masterauth) +`),
+		flagOf(`mongo(?:sh|dump|restore|import|export)?|(?:docker|podman|registry) login`, `-p *`),
+		regexp.MustCompile(`\bsshpass +-p *` + secretValue),
+		flagOf(`sqlcmd|mosquitto_[ps]ub`, `-P *`),
+		regexp.MustCompile(`\bcurl\b[^;&|]*? (?:-[a-zA-Z]*[uU] *|--(?:proxy-)?user[ =])` + userAndPassword),
+		anyLogin,
+		regexp.MustCompile(`['"](?P<name>(?i:authorization)|` + secretName + `): *(?:(?i:bearer|basic|token) +)?(?P<value>[^\s'"]+)['"]`),
+	}
+	anyLogin = regexp.MustCompile(`\s(?:-[ua]|--(?:user|(?:basic-?)?auth))[ =]` + userAndPassword)
+	// After such a flag of just any program, a user and a group or a host and a port are no login.
+	noPassword = regexp.MustCompile(`^(?:[a-z_-]+|\d+)$`)
+	fallback   = regexp.MustCompile(`\$\{(` + secretName + `):?-([^}$]+)\}`)
+	word       = regexp.MustCompile(`^(?:\\.|'[^']*'|"(?:\\.|[^"\\])*"|[^\s'";&|()<>\x60\\])+`)
 
 	innerShell = regexp.MustCompile(`sh +-\w*c +'[^']*$`)
 	notInName  = regexp.MustCompile(`[^A-Z0-9]+`)
@@ -42,6 +58,11 @@ var (
 	// What follows these is a digest or a version, so what is before them is no login.
 	noHost = regexp.MustCompile(`^@(?:sha256:|(?:latest|v?\d+(?:\.\d+){0,2})(?:\s|$))`)
 )
+
+// flagOf matches the value of a program's flag. After another flag, as in --name mysql, a word is no program.
+func flagOf(programs, flag string) *regexp.Regexp {
+	return regexp.MustCompile(`(?:^|[;&|('"\n] *|(?:^|\s)[^-\s]\S* +)(?:[\w./]*/)?(?:` + programs + `)(?: +[^\s;&|]+)*? +` + flag + secretValue)
+}
 
 type credential struct {
 	start, end  int
@@ -77,9 +98,9 @@ func WithoutCredentials(command string) string {
 	return out.String() + command[done:]
 }
 
-// Environment is ours as NAME=value pairs, with the credentials that a command spells out.
+// Environment is ours as NAME=value pairs, with the credentials that a command spells out and the settings in its files.
 func Environment(command string) []string {
-	variables := os.Environ()
+	variables := append(os.Environ(), fileSettings(command)...)
 	for _, c := range findCredentials(command, quotes(command)) {
 		variables = append(variables, c.name+"_SECRET="+c.value)
 	}
@@ -97,10 +118,13 @@ func References(command string) (names []string) {
 
 func findCredentials(command string, quoteAt func(int) byte) (found []credential) {
 	masked := expansion.ReplaceAllStringFunc(command, func(text string) string { return strings.Repeat("$", len(text)) })
-	for _, pattern := range append([]*regexp.Regexp{login}, named...) {
+	for _, pattern := range slices.Concat([]*regexp.Regexp{login}, named, flagged) {
 		for _, match := range pattern.FindAllStringSubmatchIndex(masked, -1) {
 			c, nameAt := credentialOf(pattern, match, command)
 			if noCredential.MatchString(masked[c.start:c.end]) || noSecret.MatchString(c.name) || noHost.MatchString(command[c.end:]) {
+				continue
+			}
+			if pattern == anyLogin && noPassword.MatchString(c.value) {
 				continue
 			}
 			// Between single quotes a $ is text, unless an inner shell is to read it.
@@ -130,7 +154,13 @@ func credentialOf(pattern *regexp.Regexp, match []int, command string) (c creden
 			c.start, c.end, c.value = start, end, command[start:end]
 		}
 	}
-	if pattern == login {
+	if c.name == "" && pattern != login { // the word that holds it stands for a name
+		before := strings.TrimRight(command[:c.start], `'" `)
+		if nameAt = strings.LastIndexByte(before, ' ') + 1; strings.HasSuffix(before, ":") && strings.ContainsAny(before[nameAt:], `'"`) {
+			nameAt = c.start // inside the quotes of 'user:password'
+		}
+	}
+	if pattern == login || c.name == "" {
 		c.name += "_PASSWORD"
 	}
 	c.name = strings.TrimLeft(notInName.ReplaceAllString(strings.ToUpper(c.name), "_"), "_0123456789")

@@ -1,0 +1,104 @@
+package settings
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+)
+
+const maxConfigFile = 256 << 10
+
+var (
+	// configFolders are where frameworks keep settings, below an app's own folder.
+	configFolders = []string{".", "config", "configs", "conf", "instance", "src/main/resources"}
+	configFormat  = regexp.MustCompile(`\.(?:env|json|ya?ml|toml|properties|ini|conf|cfg)$`)
+	configName    = regexp.MustCompile(`(?i)^\.?(?:app(?:lication)?\b|env\b|local\b)|(?:^|[._-]|app)(?:conf(?:ig(?:uration)?)?|settings|secrets?|credentials|keys)\b|\.(?:env|properties|ini)$`)
+	dotenvName    = regexp.MustCompile(`^\.env(?:rc$|\.|$)|\.env$`)
+
+	section = regexp.MustCompile(`^\s*\[+([^\]]+)\]+\s*$`)
+	setting = regexp.MustCompile(`^\s*(?:export\s+)?["']?(\w[\w.-]*)["']?\s*[=:]\s*(?:"([^"]*)"|'([^']*)'|(\S+))`)
+)
+
+// fileSettings lists, as NAME=value, what an app may read from files: those that its command names,
+// and those with a usual name in the working folder or in a folder that the command names.
+func fileSettings(command string) (settings []string) {
+	var files []string
+	for _, word := range append(strings.FieldsFunc(command, func(r rune) bool { return strings.ContainsRune(" \t\n'\"=;&|()", r) }), ".") {
+		info, err := os.Stat(word)
+		switch {
+		case err != nil:
+		case info.IsDir():
+			files = append(files, configFilesIn(word)...)
+		case configFormat.MatchString(word) || dotenvName.MatchString(filepath.Base(word)):
+			files = append(files, filepath.Clean(word))
+		default: // a program, which may look beside itself
+			files = append(files, configFilesIn(filepath.Dir(word))...)
+		}
+	}
+	slices.Sort(files)
+	for _, file := range slices.Compact(files) {
+		settings = append(settings, settingsIn(file)...)
+	}
+	return settings
+}
+
+func configFilesIn(dir string) (files []string) {
+	if !filepath.IsLocal(dir) {
+		return nil
+	}
+	for _, folder := range configFolders {
+		entries, _ := os.ReadDir(filepath.Join(dir, folder))
+		for _, entry := range entries {
+			name := entry.Name()
+			if dotenvName.MatchString(name) || configFormat.MatchString(name) && (strings.HasPrefix(folder, "conf") || configName.MatchString(name)) {
+				files = append(files, filepath.Join(dir, folder, name))
+			}
+		}
+	}
+	return files
+}
+
+// settingsIn reads what it can of a file. A nested name is joined with dots.
+func settingsIn(file string) (settings []string) {
+	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() || info.Size() > maxConfigFile {
+		return nil
+	}
+	data, _ := os.ReadFile(file)
+	text := strings.TrimPrefix(string(data), "\ufeff")
+	if slices.Contains([]string{".json", ".yaml", ".yml"}, filepath.Ext(file)) {
+		var document yaml.Node
+		for decoder := yaml.NewDecoder(strings.NewReader(text)); decoder.Decode(&document) == nil; {
+			settings = appendLeaves(settings, "", &document)
+		}
+		if len(settings) > 0 {
+			return settings
+		}
+	}
+	prefix := ""
+	for line := range strings.Lines(text) {
+		if match := section.FindStringSubmatch(line); match != nil {
+			prefix = match[1] + "."
+		} else if match := setting.FindStringSubmatch(line); match != nil {
+			settings = append(settings, prefix+match[1]+"="+match[2]+match[3]+match[4])
+		}
+	}
+	return settings
+}
+
+func appendLeaves(settings []string, name string, n *yaml.Node) []string {
+	if n.Kind == yaml.ScalarNode && !strings.Contains(strings.TrimPrefix(n.Value, "Bearer "), " ") { // with spaces it is a message
+		return append(settings, strings.TrimPrefix(name, ".")+"="+n.Value)
+	}
+	for i, kid := range n.Content {
+		if n.Kind != yaml.MappingNode {
+			settings = appendLeaves(settings, name, kid)
+		} else if i%2 == 1 {
+			settings = appendLeaves(settings, name+"."+n.Content[i-1].Value, kid)
+		}
+	}
+	return settings
+}

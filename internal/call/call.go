@@ -40,8 +40,8 @@ type Call struct {
 	Key     string
 	Request tree.Node
 	Reply   tree.Node // Absent if the app gave up before one came
-	// Withheld is the credentials that Request masks, by name. They are never
-	// stored with it, only looked for elsewhere.
+	// Withheld is the credentials that Request masks, by name. They are looked for
+	// elsewhere, and only the stand-in of one that the app was handed is stored.
 	Withheld []tree.Node
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode"
 
+	"provenflow/internal/tree"
 	"provenflow/internal/wire"
 )
 
@@ -82,4 +83,45 @@ func Mask(value string) string {
 		return scheme + " " + wire.Masked
 	}
 	return wire.Masked
+}
+
+// Unmask returns a request's tree with the chosen ones of its withheld credentials put back.
+// part is "query" or "header".
+func Unmask(request tree.Node, withheld []tree.Node, chosen func(part string, credential tree.Node) bool) tree.Node {
+	for _, credential := range withheld {
+		request = withValues(request, func(part string, field tree.Node) string {
+			if field.Key == credential.Key && strings.HasSuffix(field.Text, wire.Masked) && chosen(part, credential) {
+				return credential.Text
+			}
+			return field.Text
+		})
+	}
+	return request
+}
+
+// WithCredentialsOf returns a request's tree with the credentials of another in place of those that do as well.
+func WithCredentialsOf(other, request tree.Node, doesAsWell func(others, own string) bool) tree.Node {
+	return withValues(request, func(part string, field tree.Node) string {
+		if others := other.Get(part).Get(field.Key).Text; others != field.Text && IsCredential(field.Key, others) && doesAsWell(others, field.Text) {
+			return others
+		}
+		return field.Text
+	})
+}
+
+// withValues changes the query and the header of a tree, if it is an HTTP request's.
+func withValues(request tree.Node, change func(part string, field tree.Node) string) tree.Node {
+	for i, part := range request.Kids {
+		if part.Key != "query" && part.Key != "header" || Key(request) == "" {
+			continue
+		}
+		for j, field := range part.Kids {
+			if text := change(part.Key, field); text != field.Text {
+				request.Kids, part.Kids = slices.Clone(request.Kids), slices.Clone(part.Kids)
+				part.Kids[j].Text = text
+				request.Kids[i] = part
+			}
+		}
+	}
+	return request
 }

@@ -46,7 +46,7 @@ func (r Request) Offer(replay *wire.Replaying) (reply tree.Node, ok bool, err er
 	return r.find(replay, replay.Offer)
 }
 
-func (r Request) find(replay *wire.Replaying, last func(tree.Node) (tree.Node, bool)) (reply tree.Node, ok bool, err error) {
+func (r Request) find(replay *wire.Replaying, last func(tree.Node, ...tree.Node) (tree.Node, bool)) (reply tree.Node, ok bool, err error) {
 	inDoubt := false
 	request, err := r.tree(func(name, value string) bool {
 		credential := IsCredential(name, value)
@@ -56,15 +56,16 @@ func (r Request) find(replay *wire.Replaying, last func(tree.Node) (tree.Node, b
 	if err != nil {
 		return reply, false, err
 	}
+	withheld := r.Withheld()
 	if inDoubt {
 		for _, masking := range maskings {
 			form, _ := r.tree(masking)
-			if reply, ok = replay.Offer(form); ok {
+			if reply, ok = replay.Offer(form, withheld...); ok {
 				return reply, true, nil
 			}
 		}
 	}
-	reply, ok = last(request)
+	reply, ok = last(request, withheld...)
 	return reply, ok, nil
 }
 

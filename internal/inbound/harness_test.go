@@ -35,7 +35,7 @@ func newRig(t testing.TB, serve func(net.Listener)) *rig {
 	r := &rig{TB: t, front: front.Addr().String(), app: app.Addr().String(), exchanges: make(chan Exchange, 100)}
 	r.replay.Dial = func(ctx context.Context) (net.Conn, error) { return new(net.Dialer).DialContext(ctx, "tcp", r.app) }
 	var door sync.Mutex
-	admit := func() func() {
+	admit := func(Request) func() {
 		door.Lock()
 		return sync.OnceFunc(door.Unlock)
 	}

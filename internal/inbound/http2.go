@@ -99,7 +99,7 @@ func (s *server) exchange2(w http.ResponseWriter, r *http.Request) (whole bool) 
 			length = raw.Len()
 		}
 	}
-	release := s.admit()
+	release := s.admit(e.Request)
 	defer release()
 	e.Start = time.Now()
 	ctx, cancel := context.WithCancel(r.Context())

@@ -37,7 +37,7 @@ func (s *server) greet(c *client) bool {
 
 // passThrough hands the app a connection that cannot be recorded, from the bytes on its tape on.
 func (s *server) passThrough(c *client, e Exchange) {
-	release := s.admit()
+	release := s.admit(e.Request)
 	e.Start = time.Now()
 	s.app.Close() // an app that serves a connection at a time may be waiting on the idle one
 	app, err := s.app.Dial(s.cutoff)

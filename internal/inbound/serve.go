@@ -27,7 +27,7 @@ const (
 type server struct {
 	port  int
 	app   Client
-	admit func() (release func())
+	admit func(Request) (release func())
 	done  func(Exchange)
 
 	stopping context.Context // ends with the recording
@@ -42,7 +42,7 @@ type server struct {
 // release, which must be idempotent, is called when the response is over, or
 // early once that shows itself a long-lived stream or an upgrade. Start is
 // taken after admit returns, and End before the client can see the end, which also waits for done.
-func Serve(ctx context.Context, front net.Listener, port int, dial Dial, admit func() (release func()), done func(Exchange)) {
+func Serve(ctx context.Context, front net.Listener, port int, dial Dial, admit func(Request) (release func()), done func(Exchange)) {
 	cutoff, cut := context.WithCancel(context.WithoutCancel(ctx))
 	defer cut()
 	defer context.AfterFunc(ctx, func() {

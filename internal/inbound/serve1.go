@@ -48,7 +48,7 @@ func (s *server) serve1(c *client) bool {
 	if e.Request.Body, err = decode(e.Request.Header, raw); err != nil {
 		e.Lost = err.Error()
 	}
-	release := s.admit()
+	release := s.admit(e.Request)
 	defer release()
 	e.Start = time.Now()
 	app, err := s.app.connect(s.cutoff)

@@ -106,7 +106,7 @@ func (sc *Scope) add(rule Rule) {
 // app can then not have generated in this run.
 func (sc *Scope) recordedAnywhere(value string) bool {
 	c := sc.content()
-	return holds(value, c.Request) || holds(value, c.Replies...) || holds(value, c.Made...)
+	return Holds(value, c.Request) || Holds(value, c.Replies...) || Holds(value, c.Made...)
 }
 
 func (sc *Scope) content() *Content {
@@ -117,7 +117,8 @@ func (sc *Scope) content() *Content {
 	return sc.loaded
 }
 
-func holds(value string, trees ...tree.Node) bool {
+// Holds reports whether value is in any text of the trees.
+func Holds(value string, trees ...tree.Node) bool {
 	for _, t := range trees {
 		for text := range t.Texts() {
 			if strings.Contains(text, value) {

@@ -251,7 +251,7 @@ func (m *matcher) learnSpans(path, want, got string) {
 // given reports whether the recorded app was handed value, and so did not generate it.
 // A reply may repeat what a call sent, so only the response is held against replies.
 func (m *matcher) given(value string) bool {
-	return holds(value, m.content().Request) || m.Mock == "" && holds(value, m.content().Replies...)
+	return Holds(value, m.content().Request) || m.Mock == "" && Holds(value, m.content().Replies...)
 }
 
 func (m *matcher) timeForm(recorded, live string) Form {

@@ -44,16 +44,13 @@ type entry struct {
 
 func (e *entry) done() bool { return !e.made.IsZero() || e.expired }
 
-func (e *entry) compare(c *call.Call, learning bool) ([]compare.Diff, func()) {
-	return e.account.Scope.Compare(learn.Message{Mock: e.mock.Name, Key: e.mock.Key, Want: e.mock.Request}, c.Request, learning)
-}
-
 // Add prepares an account for mocks, in recorded order, of a test whose response
 // was recorded at end. Those for which early is true are answered even before it opens.
 func (l *Ledger) Add(scope *learn.Scope, mocks []*call.Call, end time.Time, early func(*call.Call) bool) *Account {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	a := &Account{Scope: scope, recordedEnd: end}
+	l.issuers.unsorted = append(l.issuers.unsorted, mocks)
 	for _, mock := range mocks {
 		if mock.Role == call.Pushed {
 			a.pushes = append(a.pushes, mock)

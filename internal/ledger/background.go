@@ -25,7 +25,7 @@ func (l *Ledger) backgroundMock(c *call.Call) *call.Call {
 		likeness := learn.Likeness{Machine: l.session.Machine, Counting: counting}
 		return slices.IndexFunc(mocks, func(m *call.Call) bool { return alike(likeness, m, c) })
 	}
-	if at := slices.IndexFunc(mocks, func(m *call.Call) bool { return sameDestination(m, c) && m.Request.Equal(c.Request) }); at >= 0 {
+	if at := slices.IndexFunc(mocks, func(m *call.Call) bool { return sameDestination(m, c) && m.Request.Equal(withAnyCredential(m, c)) }); at >= 0 {
 		return mocks[at]
 	}
 	if at := firstAlike(false); at >= 0 {
@@ -46,5 +46,5 @@ func Counts(mock, c *call.Call) bool { return alike(learn.Likeness{Counting: tru
 
 func alike(likeness learn.Likeness, mock, c *call.Call) bool {
 	likeness.Key = c.Key
-	return kindOf(mock) == kindOf(c) && sameDestination(mock, c) && likeness.Alike(mock.Request, c.Request)
+	return kindOf(mock) == kindOf(c) && sameDestination(mock, c) && likeness.Alike(mock.Request, withAnyCredential(mock, c))
 }

@@ -39,6 +39,7 @@ type Ledger struct {
 	unowned     []Miss
 	repeats     []Arrival
 	reached     map[string]bool
+	issuers     issuers
 	subscribers map[topic][]*subscriber
 	undelivered []*call.Call
 	delivered   map[string]chan struct{} // closed when a destination's latest message is through
@@ -71,6 +72,7 @@ func New(session *learn.Session, shared Shared, learning bool) *Ledger {
 		changed:     make(chan struct{}, 1),
 		done:        make(chan struct{}),
 		early:       map[kind][]*entry{},
+		issuers:     issuers{groups: [][]*call.Call{shared.Background}, groupOf: map[string]int{}},
 		reached:     map[string]bool{},
 		subscribers: map[topic][]*subscriber{},
 		delivered:   map[string]chan struct{}{},
@@ -192,19 +194,19 @@ func stillOpen(queues map[kind][]*entry, k kind, over func(*entry) bool) []*entr
 
 // match prefers a mock that needs nothing learned.
 func (l *Ledger) match(c *call.Call, queues ...[]*entry) *entry {
-	if e := firstMatch(c, queues, false); e != nil || !l.learning {
+	if e := l.firstMatch(c, queues, false); e != nil || !l.learning {
 		return e
 	}
-	return firstMatch(c, queues, true)
+	return l.firstMatch(c, queues, true)
 }
 
-func firstMatch(c *call.Call, queues [][]*entry, learning bool) *entry {
+func (l *Ledger) firstMatch(c *call.Call, queues [][]*entry, learning bool) *entry {
 	for _, queue := range queues {
 		for _, e := range queue {
 			if e.done() || !sameDestination(e.mock, c) {
 				continue
 			}
-			diffs, undo := e.compare(c, learning)
+			diffs, undo := l.compare(e, c, learning)
 			if len(diffs) == 0 {
 				return e
 			}

@@ -152,3 +152,28 @@ func TestAPushedMessageWaitsForTheCallsBeforeIt(t *testing.T) {
 		expect(t, (<-delivered).Text, "hello")
 	})
 }
+
+func TestTokensOfAWorkerOrOfRacingCallsAreInterchangeable(t *testing.T) {
+	bearing := func(token string) call.Call {
+		header := tree.Obj(tree.Str("Bearer " + token).As("Authorization")).As("header")
+		return call.Call{Protocol: "Http", Key: "GET", Request: tree.Obj(tree.Str("GET").As("method"), header), At: recorded}
+	}
+	answers := func(f fixture, token string) bool {
+		live := bearing("[masked]")
+		live.Withheld = []tree.Node{tree.Str("Bearer " + token).As("Authorization")}
+		_, ok := f.Offer(live)
+		return ok
+	}
+	f := newFixture(false, mock("grant", "", "first-token", 0), mock("grant", "", "second-token", 0))
+	f.start(new(bearing("second-token")))
+	expect(t, []bool{answers(f, "its-own-key"), answers(f, "first-token")}, "[false true]")
+	expect(t, answers(newFixture(false, new(bearing("second-token"))), "first-token"), "true")
+
+	for connection, want := range []string{"false", "true"} {
+		first, second := mock("grant", "", "first-token", 0), mock("grant", "", "second-token", 0)
+		second.Connection = connection
+		f = newFixture(false)
+		f.start(first, second, new(bearing("second-token")))
+		expect(t, answers(f, "first-token"), want)
+	}
+}

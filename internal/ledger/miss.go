@@ -66,7 +66,7 @@ func (l *Ledger) nearest(c *call.Call) Miss {
 			if e.mock.Protocol != c.Protocol || (e.done() || e.missed) && a != l.current {
 				continue
 			}
-			diffs, undo := e.compare(c, l.learning)
+			diffs, undo := l.compare(e, c, l.learning)
 			undo()
 			if !sameDestination(e.mock, c) {
 				diffs = append(diffs, compare.Diff{Path: "destination", Want: tree.Str(e.mock.Destination), Got: tree.Str(c.Destination)})

@@ -53,6 +53,7 @@ type journal struct {
 
 type batch struct {
 	listens   []listen
+	requests  []inbound.Request
 	calls     []call.Call
 	exchanges []inbound.Exchange
 	firstMock int
@@ -114,9 +115,11 @@ func (j *journal) listening(port int, at time.Time) {
 	j.pending.listens = append(j.pending.listens, listen{port, at})
 }
 
-func (j *journal) admitted() {
+func (j *journal) admitted(request inbound.Request) {
+	request.Header = request.Header.Clone()
 	j.mu.Lock()
 	defer j.mu.Unlock()
+	j.pending.requests = append(j.pending.requests, request)
 	clear(j.realInTest)
 }
 
@@ -218,7 +221,9 @@ func (b batch) empty() bool { return len(b.calls)+len(b.exchanges) == 0 }
 // take returns what has gathered, and does what must not wait for it to be written.
 func (j *journal) take() (b batch, err error) {
 	j.mu.Lock()
-	b, j.pending = j.pending, batch{}
+	if b, j.pending = j.pending, (batch{}); b.empty() {
+		j.pending.requests = b.requests // they wait for their calls
+	}
 	j.mu.Unlock()
 	b.firstMock, j.mocks = j.mocks, j.mocks+len(b.calls)
 	for _, l := range b.listens {
@@ -240,6 +245,9 @@ func (j *journal) take() (b batch, err error) {
 func (j *journal) writeAll(batches ...batch) error {
 	for i, b := range batches {
 		batches[i] = batch{} // lets go of its bodies
+		for _, request := range b.requests {
+			j.writer.Secrets.InRequest(request)
+		}
 		if err := j.writer.AddMocks(b.calls); err != nil {
 			return err
 		}

@@ -149,9 +149,9 @@ func (r *recorder) Listening(port int, front net.Listener) {
 	r.listened = true
 	r.journal.listening(port, at)
 	dial := func(ctx context.Context) (net.Conn, error) { return r.app.Dial(ctx, port) }
-	admit := func() (release func()) {
+	admit := func(request inbound.Request) (release func()) {
 		release = r.door.admit()
-		r.journal.admitted()
+		r.journal.admitted(request)
 		return release
 	}
 	r.fronts.Go(func() { inbound.Serve(r.serving, front, port, dial, admit, r.journal.exchange) })

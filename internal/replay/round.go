@@ -11,6 +11,7 @@ import (
 	"provenflow/internal/learn"
 	"provenflow/internal/ledger"
 	"provenflow/internal/proxy"
+	"provenflow/internal/secret"
 	"provenflow/internal/suite"
 	"provenflow/internal/tree"
 )
@@ -107,7 +108,7 @@ func (r *round) prepareAll() error {
 	r.session = learn.NewSession()
 	r.session.Machine = machine(r.set.Config)
 	if r.learning {
-		r.session.Reveal = r.set.Revealing().Text
+		r.session.Reveal = secret.Revealing(secret.MayBeOwn(r.set.Secrets), nil).Text
 	}
 	shared := ledger.Shared{Plumbing: r.set.Plumbing, Protocols: map[string][]string{}}
 	// Skipped tests count too: their variables and destinations may turn up in others.

@@ -27,12 +27,13 @@ type Finder struct {
 	spare    []*pair
 
 	configured map[string]bool // what the app's settings hold under a secret's name, however plain
+	constants  map[string]bool // what the app sent under a secret's name, but is its data
 }
 
 // NewFinder starts with no secret known. fields are the names that keploy.yml lists.
 func NewFinder(fields []string) *Finder {
 	f := &Finder{Swap: Swap{names: newNames(fields)}, seed: rand.Text(), standIns: map[string]bool{}, fields: map[*pair]string{}, numbered: map[string]int{}}
-	f.standIn, f.configured = f.draw, map[string]bool{}
+	f.standIn, f.configured, f.constants = f.draw, map[string]bool{}, map[string]bool{}
 	return f
 }
 
@@ -99,34 +100,48 @@ func isData(name, value string) bool {
 	return httpmsg.IsData(strings.TrimRight(name, "0123456789"), value)
 }
 
-// isConstant reports whether a value that the app sends is its own data, which a replay must then repeat.
-func (f *Finder) isConstant(at field, value string) bool {
-	return at.kind == token && !f.configured[value] && isConstant(at.name, value)
+// isConstant reports whether a value is data that the app was the first to send, which a replay must then repeat.
+func (f *Finder) isConstant(s source, at field, value string) bool {
+	if s != sent && !f.constants[value] || at.kind != token || f.configured[value] || f.table.get(value) != nil || !isConstant(at.name, value) {
+		return false
+	}
+	f.constants[value] = true
+	return true
 }
 
 func (f *Finder) looking(s source) walker {
 	return walker{names: f.names, visit: func(at field, value []byte) {
-		if text := string(value); s.admits(at, text) && (s != sent || !f.isConstant(at, text)) {
+		if text := string(value); !f.isConstant(s, at, text) && s.admits(at, text) {
 			f.learn(at, text)
 		}
 	}}
 }
 
-func (f *Finder) learn(at field, value string) {
-	parts := []string{value}
+// partsOf is what is replaced of a secret.
+func partsOf(at field, value string) []string {
 	switch object, signature, encoded := encodedObject(value); {
 	case encoded && at.kind <= token:
-		f.looking(given).text(object, 1)
-		parts = slices.DeleteFunc(randomRun.FindAllString(string(object)+" "+signature, -1), func(run string) bool { return !looksRandom(run) })
+		return slices.DeleteFunc(randomRun.FindAllString(string(object)+" "+signature, -1), func(run string) bool { return !looksRandom(run) })
 	case at.kind == listed:
-		parts = append(parts, strings.ToLower(value)) // as apps store an address
+		return []string{value, strings.ToLower(value)} // as apps store an address
 	case at.kind != password || value[0] == '$' || strings.Count(value, "$") > 1 && len(value) > 40:
-		parts = secretParts(value)
+		return secretParts(value)
 	}
-	for _, part := range parts {
+	return []string{value}
+}
+
+func (f *Finder) learn(at field, value string) {
+	if object, _, encoded := encodedObject(value); encoded && at.kind <= token {
+		f.looking(given).text(object, 1)
+	}
+	name := at.name
+	if at.kind == token && !f.configured[value] && isConstant(name, value) {
+		name += wordMark
+	}
+	for _, part := range partsOf(at, value) {
 		if f.table.get(part) == nil {
 			p := f.table.add(part, f.standIn(part))
-			f.fields[p], f.spare = at.name, append(f.spare, p)
+			f.fields[p], f.spare = name, append(f.spare, p)
 		}
 	}
 }
@@ -192,10 +207,17 @@ func (f *Finder) InCall(c call.Call) {
 		return
 	}
 	for _, credential := range c.Withheld {
-		f.looking(held).value(field{credential.Key, token}, []byte(credential.Text), 0)
+		at := field{credential.Key, token}
+		if !c.Request.Get("query").Get(at.name).Exists() || !f.isConstant(sent, at, credential.Text) {
+			f.looking(held).value(at, []byte(credential.Text), 0)
+		}
 	}
 	f.looking(sent).request(c.Protocol, c.Request)
+	known := len(f.spare)
 	f.looking(replySource(c.Reply)).reply(c.Request, c.Reply)
+	for _, p := range f.spare[known:] {
+		p.handed = true
+	}
 	if c.Protocol == "Redis" {
 		f.looking(sent).redisKeys(tree.Arr(c.Request, c.Reply))
 	}

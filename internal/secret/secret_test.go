@@ -14,7 +14,11 @@ import (
 	"strings"
 	"testing"
 
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/structpb"
+
 	"provenflow/internal/call"
+	"provenflow/internal/grpcmsg"
 	"provenflow/internal/inbound"
 	"provenflow/internal/tree"
 )
@@ -60,6 +64,7 @@ func TestRequests(t *testing.T) {
 		{"", `{"apiKeys": {"live": "«Zq8vT3kLm9Xw2Rb5»", "eu": [{"a": "«9fK2xQ7Lm4Zp8Rt1»", "id": "7fQ2mZx9LpW4cT8v"}], "plan": "premium2"}}`},
 		{"", `{"password": {"old": «1234», "new": "«hunter2»", "format": "strong"}, "secrets": [{"name": "db_password", "value": "«hunter3»"}]}`},
 		{"", `{"ssn": {"area": "«078»", "type": "new"}, "token": {kind: 1, password: '«hunter2»'}}`},
+		{"", `{"password": "«admin»", "session": {"role": "admin"}, "key": "admin"}`},
 		{"", `token[value]=«abc123»&token[scope]=read12`},
 		{"", `[{"key": "«Zq8vT3kLm9Xw2Rb5»"}, {"key": "uploads/9fK2xQ7Lm4Zp8Rt1"}, {"key": "9fK2xQ7Lm4Zp8Rt1.png"}, {"key": "password", "value": "«hunter2»"}]`},
 		{"", `{"keys": [{"kty": "RSA", "n": "Zq8vT3kLm9Xw2Rb5"}]}`},
@@ -137,6 +142,21 @@ func TestCalls(t *testing.T) {
 	}
 }
 
+func TestProtobuf(t *testing.T) {
+	fields, _ := structpb.NewStruct(map[string]any{"password": "hunter2", "city": "Bergen2", "note": `{"api_key":"abc123"}`})
+	message, _ := proto.Marshal(fields)
+	e := inbound.Exchange{Request: inbound.Request{Body: grpcmsg.Text(string(message))}}
+	c := call.Call{Protocol: "gRPC", Request: grpcmsg.Tree(string(message))}
+	inTest, inCall := starring(), starring()
+	inTest.InExchange(e)
+	inCall.InCall(c)
+	for _, got := range []string{inTest.Exchange(e).Request.Body, inCall.Call(c).Request.String()} {
+		if strings.Contains(got, "hunter2") || strings.Contains(got, "abc123") || !strings.Contains(got, "Bergen2") {
+			t.Errorf("got %s", got)
+		}
+	}
+}
+
 func TestEncodedSession(t *testing.T) {
 	cookie := func(text string) string {
 		object, signature, _ := strings.Cut(text, "--")
@@ -202,6 +222,14 @@ func TestEveryEncoding(t *testing.T) {
 	}
 }
 
+// Release 0.1.0 ended a form's password at a semicolon.
+func TestRevealingTheStartOfAPassword(t *testing.T) {
+	e := inbound.Exchange{Request: inbound.Request{Body: "password=xyz;ter"}}
+	if got := Revealing([]Secret{{StandIn: "xyz", Value: "hun"}}, nil).Exchange(e).Request.Body; got != "password=hun;ter" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestBundle(t *testing.T) {
 	secrets, b := []Secret{{"token-1", "ab\xff", "cd\xfe"}}, Bundle{}
 	b.Add("set", secrets)
@@ -217,9 +245,10 @@ func TestBundle(t *testing.T) {
 func FuzzText(f *testing.F) {
 	f.Add(`{"password":"a\"b\u00e9cdef","token":["x`+"\n", `Basic YTpiY2Q=`)
 	f.Add(`a=b%3A&pwd=%zz&<secret>&amp;</`, `INSERT INTO t (password) VALUES ('a''b', $1, '`)
+	f.Add(`{"token":{"a":[1,null,{"key":"pwd"}]}} 1: {"pwd"} 2: {"x`, `CREATE TABLE t (pwd text); COPY t FROM STDIN CSV`)
 	f.Fuzz(func(t *testing.T, body, other string) {
 		e := inbound.Exchange{Request: inbound.Request{Body: body, Header: http.Header{"Authorization": {other}, "Cookie": {other}}}}
-		c := call.Call{Protocol: "Postgres", Request: tree.Obj(tree.Str(other).As("sql"))}
+		c := call.Call{Protocol: "Postgres", Request: tree.Obj(tree.Str(other).As("sql"), tree.Strings([]string{body}).As("copy"))}
 		finder := NewFinder(nil)
 		finder.InExchange(e)
 		finder.InCall(c)

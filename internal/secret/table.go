@@ -19,7 +19,8 @@ type pair struct {
 	from, to string
 	reach    reach
 	used     bool
-	number   int // among the secrets of its name
+	handed   bool // to the app, by a client or a dependency
+	number   int  // among the secrets of its name
 }
 
 // fold makes a space and a plus alike, as they are in a form.
@@ -130,8 +131,13 @@ func (t *table) anywhere(text string) string {
 }
 
 // inNamedField is the visit that replaces what is too short or common to be replaced anywhere else.
-func (t *table) inNamedField(_ field, value []byte) {
-	if p := t.get(string(value)); p != nil && p.reach != everywhere {
+func (t *table) inNamedField(f field, value []byte) {
+	p := t.get(string(value))
+	if p == nil && f.kind >= password { // a recording may know only the start of a password in a form
+		value = upTo(value, ";#'")
+		p = t.get(string(value))
+	}
+	if p != nil && p.reach != everywhere && f.kind != vague {
 		t.write(p, value)
 	}
 }

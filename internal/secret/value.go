@@ -75,8 +75,8 @@ func looksRandom(text string) bool {
 
 var (
 	keyWord = regexp.MustCompile(`^[\w+~-][\w.+=~/-]{15,}$`)
-	// A path, a file or a name in camel case may change case as often as a key does.
-	nameWord = regexp.MustCompile(`^[a-z]{3,}/|\.[a-z][a-z0-9]{1,3}$|^(?:[A-Z]?[a-z]+|[vV]\d+|[._-])+\d{0,4}$`)
+	// A path, a file, a time or a name in camel case may change case as often as a key does.
+	nameWord = regexp.MustCompile(`^[a-z]{3,}/|^\d{8}T\d{6}|\.[a-z][a-z0-9]{1,3}$|^(?:[A-Z]?[a-z]+|[vV]\d+|[._-])+\d{0,4}$`)
 	digest   = regexp.MustCompile(`^(?:[0-9a-f]{24}|[0-9a-f]{32}|[0-9a-f]{40}|[0-9a-f]{64})$`)
 
 	plainWords    = regexp.MustCompile(`^[A-Za-z]{1,13}(?:[ ._-][A-Za-z]{1,13})*$`)

@@ -29,13 +29,13 @@ func (r *Replaying) StartTLS() error {
 
 // Answer returns the recorded reply. After a miss, which fails the run, the
 // protocol gives the app an error that it will not retry or wait on.
-func (r *Replaying) Answer(request tree.Node) (tree.Node, bool) {
-	return r.Book.Answer(r.call(request))
+func (r *Replaying) Answer(request tree.Node, withheld ...tree.Node) (tree.Node, bool) {
+	return r.Book.Answer(r.call(request, withheld...))
 }
 
 // Offer is Answer where finding nothing is no fault.
-func (r *Replaying) Offer(request tree.Node) (tree.Node, bool) {
-	return r.Book.Offer(r.call(request))
+func (r *Replaying) Offer(request tree.Node, withheld ...tree.Node) (tree.Node, bool) {
+	return r.Book.Offer(r.call(request, withheld...))
 }
 
 // Plumbing returns the reply that this very request got as plumbing.
@@ -48,6 +48,6 @@ func (r *Replaying) Subscribe(subscription tree.Node, deliver func(message tree.
 	return r.Book.Subscribe(r.call(subscription), deliver)
 }
 
-func (r *Replaying) call(request tree.Node) call.Call {
-	return call.Call{Connection: r.App.number, Protocol: r.Protocol.Name, Destination: r.Destination, Key: r.Protocol.Key(request), Request: request}
+func (r *Replaying) call(request tree.Node, withheld ...tree.Node) call.Call {
+	return call.Call{Connection: r.App.number, Protocol: r.Protocol.Name, Destination: r.Destination, Key: r.Protocol.Key(request), Request: request, Withheld: withheld}
 }

@@ -5,6 +5,7 @@ package oci
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 	"net/url"
 	"os"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/opencontainers/go-digest"
@@ -59,8 +61,10 @@ func Open(address string) (*Registry, error) {
 	r := &Registry{repo: repo, silence: silence}
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.DialContext = r.dial
-	repo.PlainHTTP = isLoopback(repo.Reference.Registry)
 	repo.Client = &auth.Client{Client: &http.Client{Transport: transport}, Cache: auth.NewCache(), Credential: r.dockerLogin}
+	if repo.PlainHTTP = isLoopback(repo.Reference.Registry); repo.PlainHTTP {
+		repo.Client = &eitherScheme{Client: repo.Client, host: repo.Reference.Registry}
+	}
 	return r, nil
 }
 
@@ -68,6 +72,34 @@ func isLoopback(hostPort string) bool {
 	host := (&url.URL{Host: hostPort}).Hostname()
 	ip, _ := netip.ParseAddr(host)
 	return strings.EqualFold(host, "localhost") || ip.IsLoopback()
+}
+
+// eitherScheme turns to HTTPS for a loopback registry that answers plain HTTP as TLS servers do: with 400.
+type eitherScheme struct {
+	remote.Client
+	host   string
+	secure atomic.Bool
+}
+
+func (t *eitherScheme) Do(plain *http.Request) (*http.Response, error) {
+	if plain.URL.Host != t.host || plain.URL.Scheme != "http" {
+		return t.Client.Do(plain)
+	}
+	secure := plain.Clone(plain.Context())
+	if secure.URL.Scheme = "https"; t.secure.Load() {
+		return t.Client.Do(secure)
+	}
+	refusal, err := t.Client.Do(plain)
+	if err != nil || refusal.StatusCode != http.StatusBadRequest || plain.Body != nil {
+		return refusal, err
+	}
+	response, err := t.Client.Do(secure)
+	if errors.Is(err, http.ErrSchemeMismatch) {
+		return refusal, nil
+	}
+	refusal.Body.Close()
+	t.secure.Store(err == nil)
+	return response, err
 }
 
 func (r *Registry) String() string { return scheme + r.repo.Reference.String() }
@@ -136,18 +168,39 @@ func (r *Registry) Put(hash string, mocks []byte) error {
 	if err == nil {
 		err = r.repo.PushReference(ctx, content.NewDescriptorFromBytes(spec.MediaTypeImageManifest, manifest), bytes.NewReader(manifest), tagOf(hash))
 	}
+	if wantsLogin(err) {
+		return fmt.Errorf("%s wants a login that it accepts for writing: run docker login %s", r, r.repo.Reference.Registry)
+	}
 	return r.explain(err, r.silence)
 }
+
+func wantsLogin(err error) bool {
+	refusal, refused := errors.AsType[*errcode.ErrorResponse](err)
+	return errors.Is(err, auth.ErrBasicCredentialNotFound) || refused && (refusal.StatusCode == http.StatusUnauthorized || refusal.StatusCode == http.StatusForbidden)
+}
+
+// unreadLogin is a fault of Docker's config or of a credential helper.
+type unreadLogin struct{ error }
 
 // explain words an error, leaving out URLs, whose queries may be signed.
 func (r *Registry) explain(err error, waited time.Duration) error {
 	refusal, refused := errors.AsType[*errcode.ErrorResponse](err)
 	failure, failed := errors.AsType[*url.Error](err)
+	login, unread := errors.AsType[unreadLogin](err)
+	certificate, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	switch {
 	case err == nil:
 		return nil
-	case errors.Is(err, auth.ErrBasicCredentialNotFound), refused && (refusal.StatusCode == http.StatusUnauthorized || refusal.StatusCode == http.StatusForbidden):
+	case unread:
+		return fmt.Errorf("%s wants a login, and Docker's login cannot be read: %v", r, login.error)
+	case untrusted:
+		return fmt.Errorf("%s has a certificate that is not trusted (%v): if a CA of your own signed it, name that CA's file in SSL_CERT_FILE", r, certificate.Err)
+	case errors.Is(err, http.ErrSchemeMismatch):
+		return fmt.Errorf("%s speaks plain HTTP, which is used only on localhost", r)
+	case wantsLogin(err):
 		return fmt.Errorf("%s wants a login that it accepts: run docker login %s", r, r.repo.Reference.Registry)
+	case refused && len(refusal.Errors) == 0:
+		return fmt.Errorf("%s answered %d %s", r, refusal.StatusCode, http.StatusText(refusal.StatusCode))
 	case refused:
 		return fmt.Errorf("%s answered %d %s (%v)", r, refusal.StatusCode, http.StatusText(refusal.StatusCode), refusal.Errors)
 	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, os.ErrDeadlineExceeded):
@@ -162,11 +215,15 @@ func (r *Registry) explain(err error, waited time.Duration) error {
 func (r *Registry) dockerLogin(ctx context.Context, hostPort string) (auth.Credential, error) {
 	store, err := credentials.NewStoreFromDocker(credentials.StoreOptions{})
 	if err != nil {
-		return auth.EmptyCredential, err
+		return auth.EmptyCredential, unreadLogin{err}
 	}
 	ctx, cancel := context.WithTimeout(ctx, r.silence)
 	defer cancel()
-	return credentials.Credential(store)(ctx, hostPort)
+	login, err := credentials.Credential(store)(ctx, hostPort)
+	if err != nil {
+		return login, unreadLogin{err}
+	}
+	return login, nil
 }
 
 func (r *Registry) dial(ctx context.Context, network, address string) (net.Conn, error) {

@@ -50,3 +50,15 @@ func TestATransferThatStandsStillEnds(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAPlainRegistrysRefusalIsNotTakenForTLS(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadRequest) }))
+	defer server.Close()
+	r, err := Open("oci://" + server.Listener.Addr().String() + "/mocks")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := r.Has("sha256:" + strings.Repeat("a", 64)); !strings.HasSuffix(fmt.Sprint(err), "answered 400 Bad Request") {
+		t.Errorf("got %v", err)
+	}
+}

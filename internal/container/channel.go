@@ -143,7 +143,11 @@ func (c *channel) receive() (m message, err error) {
 	if size > maxMessage {
 		return m, fmt.Errorf("a message of %d bytes is too long", size)
 	}
-	if err := json.NewDecoder(io.LimitReader(c, int64(size))).Decode(&m); err != nil {
+	body := make([]byte, size)
+	if _, err := io.ReadFull(c, body); err != nil {
+		return m, err
+	}
+	if err := json.Unmarshal(body, &m); err != nil {
 		return m, err
 	}
 	if m.Failure != nil {

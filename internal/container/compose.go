@@ -14,7 +14,21 @@ import (
 	"strings"
 )
 
-var takesUpValue = among("--attach --no-attach --exit-code-from --pull --scale -t --timeout --wait-timeout")
+var (
+	takesUpValue = among("--attach --no-attach --exit-code-from --pull --scale -t --timeout --wait-timeout")
+	// isHeeded holds for the flags of up that apply, and for those about its own output and end.
+	isHeeded = among(`--build --no-build --no-deps --pull -d --detach --wait --attach --attach-dependencies --no-attach --no-color
+		--no-log-prefix --timestamps --quiet-pull --quiet-build --menu -y --yes --abort-on-container-exit --abort-on-container-failure --exit-code-from`)
+)
+
+func unheeded(flags []flag) (warnings []string) {
+	for _, f := range flags {
+		if !isHeeded(f.name) && f.value != "false" {
+			warnings = append(warnings, fmt.Sprintf("compose up's %s is not honoured: the app gets one new container at each start, and the other services start as they would without it", f.name))
+		}
+	}
+	return slices.Compact(warnings)
+}
 
 // compose is an app that docker compose up starts. We use docker compose run on a changed copy
 // of the project, so the user's own container of that service is neither reused nor replaced.
@@ -38,6 +52,7 @@ func (a *App) prepareCompose(ctx context.Context, in invocation, named string) e
 	if isOn(flags, "-d", "--detach", "--wait") {
 		return errDetached
 	}
+	a.Warnings = append(a.Warnings, unheeded(flags)...)
 	c := &compose{in: in, rebuild: isOn(flags, "--build")}
 	err := c.load(ctx, a.engine, asked)
 	if err != nil {

@@ -82,7 +82,7 @@ func (s *session) planResend(opts RecordOptions) (resend *record.Resend, wanted 
 		}
 	}
 	unsent.keepSourcesOf(usedBy) // live dependencies reply from their own data
-	resend = &record.Resend{Set: set, Tests: unsent.without().Tests, Delay: s.app.Delay, Timeout: s.app.APITimeout}
+	resend = &record.Resend{Set: set, Tests: unsent.without().Tests, Delay: s.app.Delay, Timeout: s.app.APITimeout, HealthURL: s.app.HealthURL}
 	if i := slices.IndexFunc(resend.Tests, func(t *suite.Test) bool { return t.Lost != "" }); i >= 0 {
 		err = errors.Join(err, fmt.Errorf("%s/%s cannot be sent again (%s): delete it, or name the other tests", set.Name, resend.Tests[i].Name, resend.Tests[i].Lost))
 	} else if len(names) == 0 {

@@ -162,7 +162,7 @@ func (r *recorder) Listening(port int, front net.Listener) {
 		r.fronts.Go(func() { inbound.Serve(r.serving, own, port, dial, admit, r.journal.exchange) })
 		r.fronts.Go(func() {
 			select {
-			case r.entrances <- entrance{port, own.Addr()}:
+			case r.entrances <- entrance{port, own.Addr(), dial}:
 			case <-r.serving.Done():
 			}
 		})

@@ -2,6 +2,7 @@ package record
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"time"
@@ -24,45 +25,84 @@ type Resend struct {
 	Tests   []*suite.Test // those to send, in order
 	Delay   time.Duration // before the first
 	Timeout time.Duration // for each response; 0 for one that suits its recording
+
+	HealthURL string // if set, it must answer 2xx before the first
 }
 
 // entrance is a listener of our own for one port of the app, so that nothing else can answer in its place.
 type entrance struct {
 	port int
 	net.Addr
+	unrecorded inbound.Dial
+}
+
+// hall gathers the entrances as they open. The first is also that of port 0.
+type hall struct {
+	opening <-chan entrance
+	open    map[int]entrance
+}
+
+func (h *hall) await(ctx context.Context, port int) (entrance, error) {
+	for h.open[port].Addr == nil {
+		timeout := listenTimeout
+		if len(h.open) > 0 {
+			timeout = responseTimeout / 3
+		}
+		select {
+		case e := <-h.opening:
+			if h.open[e.port] = e; h.open[0].Addr == nil {
+				h.open[0] = e
+			}
+		case <-time.After(timeout):
+			return entrance{}, fmt.Errorf("the app did not listen on port %d", port)
+		case <-ctx.Done():
+			return entrance{}, errors.New("the recording ended")
+		}
+	}
+	return h.open[port], nil
+}
+
+// awaitHealthy goes past the entrance, so that its requests become no tests.
+func (r *Resend) awaitHealthy(ctx context.Context, h *hall) error {
+	if r.HealthURL == "" {
+		return nil
+	}
+	var probe inbound.Client
+	defer probe.Close()
+	return inbound.AwaitHealthy(ctx, r.HealthURL, func(port int) (*inbound.Client, error) {
+		e, err := h.await(ctx, port)
+		probe.Dial = e.unrecorded
+		return &probe, err
+	})
 }
 
 // send sends each test, as entrances open.
 func (r *Resend) send(ctx context.Context, entrances <-chan entrance) error {
-	follow, clients := newFollower(r.Set), map[int]*inbound.Client{}
+	follow, clients, h := newFollower(r.Set), map[int]*inbound.Client{}, &hall{entrances, map[int]entrance{}}
 	defer func() {
 		for _, client := range clients {
 			client.Close()
 		}
 	}()
+	if err := r.awaitHealthy(ctx, h); err != nil {
+		return err
+	}
 	pause := r.Delay + workAfter(r.Set.Startup, r.Set.Config.Ready, r.Tests[0].Start)
 	for i, t := range r.Tests {
-		for timeout := time.After(listenTimeout); clients[t.Port] == nil; {
-			select {
-			case e := <-entrances:
-				clients[e.port] = &inbound.Client{Dial: func(ctx context.Context) (net.Conn, error) {
-					return new(net.Dialer).DialContext(ctx, e.Network(), e.String())
-				}}
-				if t.Port == 0 {
-					clients[0] = clients[e.port]
-				}
-				timeout = time.After(responseTimeout / 3)
-			case <-timeout:
-				return fmt.Errorf("the app did not listen on port %d, where %s was recorded", t.Port, t.Name)
-			case <-ctx.Done():
-				return fmt.Errorf("the recording ended before %s", t.Name)
-			}
+		e, err := h.await(ctx, t.Port)
+		if err != nil {
+			return fmt.Errorf("%s was not sent: %w", t.Name, err)
+		}
+		if clients[e.port] == nil {
+			clients[e.port] = &inbound.Client{Dial: func(ctx context.Context) (net.Conn, error) {
+				return new(net.Dialer).DialContext(ctx, e.Network(), e.String())
+			}}
 		}
 		select {
 		case <-time.After(pause + t.Wait):
 		case <-ctx.Done():
 		}
-		if err := r.exchange(ctx, clients[t.Port], follow, t); err != nil {
+		if err := r.exchange(ctx, clients[e.port], follow, t); err != nil {
 			return fmt.Errorf("%s got no response: %w", t.Name, err)
 		}
 		if i+1 < len(r.Tests) {

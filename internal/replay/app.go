@@ -3,13 +3,9 @@ package replay
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net"
-	"net/http"
-	"net/url"
 	"slices"
-	"strconv"
 	"sync"
 	"time"
 
@@ -24,9 +20,8 @@ const (
 	// startTimeout allows for a command that compiles the app first.
 	startTimeout = 2 * time.Minute
 	// portTimeout is how long the port of a test may take once another is open.
-	portTimeout   = 30 * time.Second
-	healthTimeout = time.Minute
-	stopGrace     = 200 * time.Millisecond
+	portTimeout = 30 * time.Second
+	stopGrace   = 200 * time.Millisecond
 	// mayRunAhead is how far the app's clock may be past a recorded moment before it
 	// is set back, which id generators and sorted timestamps do not expect.
 	mayRunAhead = 20 * time.Millisecond
@@ -96,25 +91,7 @@ func (a *app) client(ctx context.Context, port int) (*inbound.Client, error) {
 
 // awaitHealthy polls the app itself, whose port nobody else can reach in a replay.
 func (a *app) awaitHealthy(ctx context.Context, healthURL string) error {
-	target, err := url.Parse(healthURL)
-	if err != nil || target.Scheme != "http" {
-		return fmt.Errorf("the health URL %q is not like http://localhost:8080/health", healthURL)
-	}
-	port, _ := strconv.Atoi(target.Port())
-	client, err := a.client(ctx, port)
-	if err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeoutCause(ctx, healthTimeout, errors.New("the health URL gave no 2xx within "+healthTimeout.String()))
-	defer cancel()
-	probe := inbound.Request{Method: http.MethodGet, URL: healthURL, ProtoMajor: 1, ProtoMinor: 1, Header: http.Header{"Host": {target.Host}}}
-	for ctx.Err() == nil {
-		if response, err := client.Do(ctx, probe, inbound.Response{}); err == nil && response.Status/100 == 2 {
-			return nil
-		}
-		sleep(ctx, 20*time.Millisecond)
-	}
-	return context.Cause(ctx)
+	return inbound.AwaitHealthy(ctx, healthURL, func(port int) (*inbound.Client, error) { return a.client(ctx, port) })
 }
 
 // setClock moves the app's clock to offset from the real one. Unless exact, a clock that is only just ahead stays.

@@ -13,6 +13,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"sync/atomic"
 )
 
 func main() {
@@ -46,6 +47,12 @@ func main() {
 		io.WriteString(w, strings.Repeat("[", levels)+strings.Repeat("]", levels))
 	})
 	http.HandleFunc("/zeros", zeros)
+	var asked atomic.Int32
+	http.HandleFunc("/warm", func(w http.ResponseWriter, _ *http.Request) { // after $COLD requests
+		if cold, _ := strconv.Atoi(os.Getenv("COLD")); int(asked.Add(1)) <= cold {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+	})
 	http.HandleFunc("/sum", func(w http.ResponseWriter, r *http.Request) {
 		sum := crc32.NewIEEE()
 		n, _ := io.Copy(sum, r.Body)

@@ -102,6 +102,12 @@ func ReplyOf(n tree.Node, to Request) (Reply, error) {
 	return r, nil
 }
 
+// CheckReply says why a stored reply could not be sent.
+func CheckReply(n tree.Node) error {
+	_, err := ReplyOf(n, Request{})
+	return err
+}
+
 // Record records a call, or its loss if a body is too large.
 func Record(r *wire.Recording, at time.Time, request Request, reply Reply) {
 	asked, err := request.Tree()

@@ -68,6 +68,14 @@ func Key(c *call.Call) string {
 	return ""
 }
 
+// CheckReply says why a call's reply could not be sent, as far as that shows without a connection.
+func CheckReply(c *call.Call) error {
+	if p := named(c.Protocol); p != nil && p.CheckReply != nil {
+		return p.CheckReply(c.Reply)
+	}
+	return nil
+}
+
 // Label names a call without any of its values.
 func Label(c *call.Call) string {
 	if cause := c.Request.Get("cause"); cause.Exists() && len(c.Request.Kids) == 1 {

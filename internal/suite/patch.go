@@ -12,6 +12,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"provenflow/internal/call"
+	"provenflow/internal/proxy"
 	"provenflow/internal/secret"
 )
 
@@ -76,6 +77,10 @@ func readPatch(old *call.Call, document []byte) (*call.Call, error) {
 		return nil, fmt.Errorf("its spec.request is %v, and that of %s is %v", patch.Request.Kind, old.Name, old.Request.Kind)
 	case old.Reply.Exists() && !patch.Reply.Exists():
 		return nil, errors.New("it has no spec.reply")
+	}
+	// What is wrong with the recorded reply too is some form that only its connection explains.
+	if err := proxy.CheckReply(patch); err != nil && proxy.CheckReply(old) == nil {
+		return nil, err
 	}
 	return patch, nil
 }

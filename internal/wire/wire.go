@@ -57,6 +57,8 @@ type Protocol struct {
 	Key func(request tree.Node) string
 	// Label names a request for verdicts.yaml, without any value. If nil, Key does.
 	Label func(request tree.Node) string
+	// CheckReply, if set, says why an edited reply could not be sent.
+	CheckReply func(reply tree.Node) error
 	// Touch, if set, says what a request acts on.
 	Touch func(request tree.Node) Touch
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // Protocol is HTTP/1.0 and 1.1.
-var Protocol = &wire.Protocol{Name: "Http", Opens: httpmsg.OpensRequest, Record: record, Replay: replay, Key: key, Label: httpmsg.Label}
+var Protocol = &wire.Protocol{Name: "Http", Opens: httpmsg.OpensRequest, Record: record, Replay: replay, Key: key, Label: httpmsg.Label, CheckReply: httpmsg.CheckReply}
 
 // unsent marks a request that was answered while it waited for "100 Continue".
 var unsent = tree.Boolean(true).As("unsent")

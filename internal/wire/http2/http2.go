@@ -16,7 +16,7 @@ import (
 )
 
 // Protocol is HTTP/2, with gRPC.
-var Protocol = &wire.Protocol{Name: "Http2", Opens: httpmsg.OpensHTTP2, Record: record, Replay: replay, Key: key, Label: httpmsg.Label}
+var Protocol = &wire.Protocol{Name: "Http2", Opens: httpmsg.OpensHTTP2, Record: record, Replay: replay, Key: key, Label: httpmsg.Label, CheckReply: checkReply}
 
 // ServerPreface reports whether a server's first bytes are HTTP/2's SETTINGS.
 // They may come before the app has spoken, but are no greeting that it waits for.

@@ -92,7 +92,7 @@ func grpcHeader() http.Header { return http.Header{"Content-Type": {"application
 
 func (a *answerer) writeStep(stored tree.Node) (open bool, err error) {
 	messages := stored.Get("messages").Kids
-	if !stored.Get("status").Exists() && (len(messages) > 0 || stored.Get("trailer").Exists()) { // an earlier step has the head
+	if continuesStream(stored) {
 		stored = tree.Obj(append([]tree.Node{tree.Int(http.StatusOK).As("status"), httpmsg.HeaderTree(grpcHeader()).As("header")}, stored.Kids...)...)
 	}
 	reply, err := httpmsg.ReplyOf(stored, a.request)
@@ -111,4 +111,21 @@ func (a *answerer) writeStep(stored tree.Node) (open bool, err error) {
 	}
 	reply.Body = body.String()
 	return a.write(reply), nil
+}
+
+func checkReply(stored tree.Node) error {
+	for _, node := range stored.Get("messages").Kids {
+		if _, err := grpcmsg.Encode(node); err != nil {
+			return err
+		}
+	}
+	if continuesStream(stored) {
+		return nil
+	}
+	return httpmsg.CheckReply(stored)
+}
+
+// continuesStream reports a step whose head is in an earlier one.
+func continuesStream(stored tree.Node) bool {
+	return !stored.Get("status").Exists() && (len(stored.Get("messages").Kids) > 0 || stored.Get("trailer").Exists())
 }

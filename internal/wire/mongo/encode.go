@@ -149,3 +149,8 @@ func (e *encoder) milliseconds(date tree.Node) int64 {
 	}
 	return e.integer(date)
 }
+
+func checkReply(reply tree.Node) error {
+	_, err := message{}.appendReply(nil, reply)
+	return err
+}

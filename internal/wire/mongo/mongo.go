@@ -11,7 +11,7 @@ import (
 )
 
 // Protocol is MongoDB.
-var Protocol = &wire.Protocol{Name: "Mongo", Opens: opens, Record: record, Replay: replay, Key: name, Label: label}
+var Protocol = &wire.Protocol{Name: "Mongo", Opens: opens, Record: record, Replay: replay, Key: name, Label: label, CheckReply: checkReply}
 
 func opens(first []byte) bool {
 	if len(first) < headerSize {

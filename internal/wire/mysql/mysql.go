@@ -22,6 +22,8 @@ var Protocol = &wire.Protocol{
 	Key:    func(request tree.Node) string { return title(request, dialect.Shape) },
 	Touch:  dialect.Touch,
 	Label:  func(request tree.Node) string { return title(request, dialect.Label) },
+
+	CheckReply: checkReply,
 }
 
 var dialect = sqltext.MySQL

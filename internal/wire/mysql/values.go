@@ -206,3 +206,15 @@ func encodeRow(row tree.Node, types []valueType, binary bool) (p packet, err err
 	}
 	return p, nil
 }
+
+func checkReply(reply tree.Node) error {
+	for _, result := range results(reply) {
+		types := typesOf(result.Get("columns").Kids)
+		for _, row := range result.Get("rows").Kids {
+			if _, err := encodeRow(row, types, false); err != nil {
+				return errBadMock
+			}
+		}
+	}
+	return nil
+}

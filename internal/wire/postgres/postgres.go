@@ -22,6 +22,8 @@ var Protocol = &wire.Protocol{
 	Key:    func(request tree.Node) string { return name(request, dialect.Shape) },
 	Touch:  dialect.Touch,
 	Label:  func(request tree.Node) string { return name(request, dialect.Label) },
+
+	CheckReply: checkReply,
 }
 
 var dialect = sqltext.Postgres

@@ -223,3 +223,15 @@ func isFailure(reply tree.Node) bool {
 	results := resultsOf(reply)
 	return errorOf(reply).Exists() || len(results) > 0 && results[len(results)-1].Get("closed").True()
 }
+
+func checkReply(reply tree.Node) error {
+	for _, result := range resultsOf(reply) {
+		codec := newRowCodec(columnsOf(result), nil)
+		for _, row := range result.Get("rows").Kids {
+			if _, err := codec.encode(nil, row); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

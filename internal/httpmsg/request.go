@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"provenflow/internal/tree"
-	"provenflow/internal/wire"
 	"provenflow/urlshape"
 )
 
@@ -34,39 +33,6 @@ func (r Request) Withheld() []tree.Node {
 		fields = append(fields, tree.Str(r.Header.Get(name)).As(name))
 	}
 	return slices.DeleteFunc(fields, func(field tree.Node) bool { return !IsCredential(field.Key, field.Text) })
-}
-
-// Answer finds the recorded reply, as wire.Replaying.Answer does.
-func (r Request) Answer(replay *wire.Replaying) (reply tree.Node, ok bool, err error) {
-	return r.find(replay, replay.Answer)
-}
-
-// Offer is Answer where finding nothing is no fault.
-func (r Request) Offer(replay *wire.Replaying) (reply tree.Node, ok bool, err error) {
-	return r.find(replay, replay.Offer)
-}
-
-func (r Request) find(replay *wire.Replaying, last func(tree.Node, ...tree.Node) (tree.Node, bool)) (reply tree.Node, ok bool, err error) {
-	inDoubt := false
-	request, err := r.tree(func(name, value string) bool {
-		credential := IsCredential(name, value)
-		inDoubt = inDoubt || !credential && mayBeCredential(name)
-		return credential
-	})
-	if err != nil {
-		return reply, false, err
-	}
-	withheld := r.Withheld()
-	if inDoubt {
-		for _, masking := range maskings {
-			form, _ := r.tree(masking)
-			if reply, ok = replay.Offer(form, withheld...); ok {
-				return reply, true, nil
-			}
-		}
-	}
-	reply, ok = last(request, withheld...)
-	return reply, ok, nil
 }
 
 type credentialRule func(name, value string) bool

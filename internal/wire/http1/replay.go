@@ -40,9 +40,8 @@ func replay(r *wire.Replaying) error {
 func answer(r *wire.Replaying, head httpmsg.Head) (more bool, err error) {
 	request := requestOf(head, r.Destination)
 	if head.AwaitsContinue() {
-		early := request
-		early.Extra = []tree.Node{unsent}
-		if stored, ok, _ := early.Offer(r); ok {
+		early, _ := request.Question(r) // it has no body yet
+		if stored, ok := early.Offer(unsent); ok {
 			if _, err = serve(r.App, stored, request); err == nil {
 				r.App.CloseWrite()
 				io.Copy(io.Discard, r.App)
@@ -56,11 +55,11 @@ func answer(r *wire.Replaying, head httpmsg.Head) (more bool, err error) {
 		return false, err
 	}
 	request.Trailer = body.Trailer
-	stored, ok, err := request.Answer(r)
+	question, err := request.Question(r)
 	if err != nil {
 		return false, err
 	}
-	if ok {
+	if stored, ok := question.Answer(); ok {
 		more, err = serve(r.App, stored, request)
 	} else {
 		more, err = send(r.App, httpmsg.Miss(), head.Method)

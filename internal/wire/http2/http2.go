@@ -73,8 +73,7 @@ func (s *steps) end() step {
 
 func (s step) asUnary() step { return step{kind: unary, message: s.message} }
 
-func (s *steps) requestOf(of step) httpmsg.Request {
-	request := s.request
-	request.Extra = []tree.Node{tree.Str(string(of.kind)).OmitEmpty().As("step"), of.index.As("index"), of.message.As("message"), of.first.As("first")}
-	return request
+// fields are what the step adds to its stream's request.
+func (s step) fields() []tree.Node {
+	return []tree.Node{tree.Str(string(s.kind)).OmitEmpty().As("step"), s.index.As("index"), s.message.As("message"), s.first.As("first")}
 }

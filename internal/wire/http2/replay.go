@@ -51,10 +51,11 @@ func (g gathering) Write(p []byte) (int, error) { return g.out.Write(p) }
 type answerer struct {
 	*wire.Replaying
 	steps
-	w     http.ResponseWriter
-	asked *http.Request
-	begun bool // the status and header are sent
-	reset bool
+	w        http.ResponseWriter
+	asked    *http.Request
+	question httpmsg.Question
+	begun    bool // the status and header are sent
+	reset    bool
 }
 
 func (a *answerer) servePlain() (err error) {
@@ -62,9 +63,11 @@ func (a *answerer) servePlain() (err error) {
 		return errUnfinished
 	}
 	a.request.Trailer = a.asked.Trailer
-	stored, ok, err := a.request.Answer(a.Replaying)
+	if a.question, err = a.request.Question(a.Replaying); err != nil {
+		return err
+	}
 	reply := httpmsg.Miss()
-	if ok {
+	if stored, ok := a.question.Answer(); ok {
 		reply, err = httpmsg.ReplyOf(stored, a.request)
 	}
 	if err == nil && a.write(reply) {

@@ -32,7 +32,8 @@ func (a *answerer) nextMessage() chan arrival {
 
 func (a *answerer) serveGRPC() error {
 	open, err := true, error(nil)
-	stored, spokeFirst, _ := a.requestOf(step{kind: opened}).Offer(a.Replaying)
+	a.question, _ = a.request.Question(a.Replaying) // it has no body
+	stored, spokeFirst := a.question.Offer(step{kind: opened}.fields()...)
 	if spokeFirst {
 		open, err = a.writeStep(stored)
 	}
@@ -52,7 +53,7 @@ func (a *answerer) serveGRPC() error {
 			return nil
 		}
 		if taken.kind == sent && a.messages == 1 {
-			if stored, ok, _ := a.requestOf(taken).Offer(a.Replaying); ok {
+			if stored, ok := a.question.Offer(taken.fields()...); ok {
 				open, err = a.writeStep(stored)
 				continue
 			}
@@ -81,7 +82,7 @@ func firstStep(first step, next chan arrival) step {
 }
 
 func (a *answerer) answer(taken step) (open bool, err error) {
-	if stored, ok, _ := a.requestOf(taken).Answer(a.Replaying); ok { // only a body can fail
+	if stored, ok := a.question.Answer(taken.fields()...); ok {
 		return a.writeStep(stored)
 	}
 	miss := httpmsg.Reply{Status: http.StatusOK, Header: grpcHeader(), Trailer: grpcMiss}

@@ -98,7 +98,8 @@ func (s *stream) advance(next step) {
 }
 
 func (s *stream) recordStep(reply httpmsg.Reply) {
-	request, _ := s.requestOf(s.step).Tree() // only a body can fail
+	s.request.Extra = s.step.fields()
+	request, _ := s.request.Tree() // only a body can fail
 	answer, err := reply.Tree(s.request)
 	if err != nil {
 		s.to.Lost(err.Error())

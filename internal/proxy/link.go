@@ -98,7 +98,10 @@ func (l *link) note(role call.Role, c call.Call, reply tree.Node) {
 }
 
 func (l *link) recording(p *wire.Protocol) *wire.Recording {
-	return &wire.Recording{App: l.app, Server: l.server, Protocol: p, Destination: l.destination, TLS: l.recordTLS, Sink: l.sink, Monitored: l.outcomes.monitor}
+	return &wire.Recording{
+		App: l.app, Server: l.server, Protocol: p, Destination: l.destination,
+		TLS: l.recordTLS, Sink: l.sink, Shared: &l.shared, Monitored: l.outcomes.monitor,
+	}
 }
 
 // miss holds a connection that could not be served against the run.

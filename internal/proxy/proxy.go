@@ -30,6 +30,7 @@ type Proxy struct {
 	names    *dns.Resolver
 	outcomes outcomes
 	tlsNotes sync.Map // destination to *tlsNote
+	shared   sync.Map // the protocols' own
 
 	mu      sync.Mutex
 	closed  bool

@@ -2,17 +2,24 @@ package proxy
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net"
+	"net/netip"
 	"os"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
+	"weak"
+
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"provenflow/internal/call"
+	"provenflow/internal/tap"
 	"provenflow/internal/testenv"
 	"provenflow/internal/wire"
 )
@@ -226,5 +233,32 @@ func TestCloseEndsWhatHangsAndRemovesFiles(t *testing.T) {
 func BenchmarkReplayer(b *testing.B) {
 	for b.Loop() {
 		Replayer(nil, nil, here(b)).Close()
+	}
+}
+
+func TestARoundLeavesItsMocksToTheCollector(t *testing.T) {
+	server := testenv.Postgres(t)
+	app := func(w *world) {
+		config, err := pgconn.ParseConfig(server.URL + "?sslmode=disable")
+		must(t, err)
+		config.DialFunc = func(context.Context, string, string) (net.Conn, error) {
+			// Not w.dial, whose listener holds the proxy until the test ends.
+			serve, err := w.Connect(tap.Addr{IP: netip.MustParseAddrPort(server.Addr())}, func(context.Context) (net.Conn, error) { return net.Dial("tcp", server.Addr()) })
+			must(t, err)
+			ours, theirs := net.Pipe()
+			go serve(theirs)
+			return ours, nil
+		}
+		conn, err := pgconn.ConnectConfig(t.Context(), config)
+		must(t, err)
+		conn.Close(t.Context())
+	}
+	r := record(t, nil, app)
+	sink, book := weak.Make(r), weak.Make(r.replay(t, nil, app).book)
+	for deadline := time.Now().Add(5 * time.Second); sink.Value() != nil || book.Value() != nil; time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("still held: the recording %v, the replay's mocks %v", sink.Value() != nil, book.Value() != nil)
+		}
+		runtime.GC()
 	}
 }

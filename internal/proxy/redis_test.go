@@ -140,3 +140,22 @@ func TestRedisPassesWhatItCannotRead(t *testing.T) {
 		}
 	}
 }
+
+// Counting the channels anew for each confirmation would outlast the connection's deadline.
+func TestRedisConfirmsManyChannels(t *testing.T) {
+	server := testenv.Redis(t)
+	var channels, confirmations strings.Builder
+	for i := range 80_000 {
+		fmt.Fprintf(&channels, " %05d", i)
+		fmt.Fprintf(&confirmations, "*3\r\n$9\r\nsubscribe\r\n$5\r\n%05d\r\n:%d\r\n", i, i+1)
+	}
+	app := func(w *world) {
+		conn := redisLogin(w, server)
+		defer conn.Close()
+		exchange(t, conn, resp("SUBSCRIBE"+channels.String()), confirmations.String())
+		say(t, conn, "PSUBSCRIBE a*; SSUBSCRIBE b; SUBSCRIBE 00001; UNSUBSCRIBE 00000 c",
+			"*3,$10,psubscribe,$2,a*,:80001,*3,$10,ssubscribe,$1,b,:1,*3,$9,subscribe,$5,00001,:80001,"+
+				"*3,$11,unsubscribe,$5,00000,:80000,*3,$11,unsubscribe,$1,c,:80000")
+	}
+	record(t, nil, app).kept(t, app)
+}

@@ -58,7 +58,7 @@ func (l *link) greeter() *wire.Protocol {
 }
 
 func (l *link) replaying(p *wire.Protocol) *wire.Replaying {
-	return &wire.Replaying{App: l.app, Protocol: p, Destination: l.destination, TLS: l.replayTLS, Book: l.book, Clues: l.site.Clues}
+	return &wire.Replaying{App: l.app, Protocol: p, Destination: l.destination, TLS: l.replayTLS, Book: l.book, Shared: &l.shared, Clues: l.site.Clues}
 }
 
 func (l *link) replayAs(p *wire.Protocol) {

@@ -18,6 +18,7 @@ type Recording struct {
 	Destination string
 	TLS         TLS
 	Sink        call.Sink
+	Shared      *sync.Map // for what a protocol learns across the connections of this run of the app
 	// Monitored says that the driver probes a host:port on its own timer, so that failing to connect to it is no test's call.
 	Monitored func(hostPort string)
 }

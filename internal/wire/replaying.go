@@ -1,6 +1,8 @@
 package wire
 
 import (
+	"sync"
+
 	"provenflow/internal/call"
 	"provenflow/internal/tree"
 )
@@ -13,6 +15,7 @@ type Replaying struct {
 	Destination string
 	TLS         TLS
 	Book        call.Book
+	Shared      *sync.Map // as in a Recording
 	// Clues, if set, lists the settings of an app that is not our descendant; see mongo.Clues.
 	Clues func(inMemory bool) []string
 }

@@ -4,7 +4,9 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -178,4 +180,27 @@ func FuzzExchange(f *testing.F) {
 		s.advance(c, edited)
 		encodeReply(s.caps, c, edited)
 	})
+}
+
+func TestASavepointCostsTheSameLateInATransaction(t *testing.T) {
+	s := testSession(0)
+	allocatedBy := func(statements ...string) uint64 {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		for _, sql := range statements {
+			c := mustQuery(t, s, sql)
+			s.request(c)
+			s.advance(c, plainOK)
+		}
+		runtime.ReadMemStats(&after)
+		return after.TotalAlloc - before.TotalAlloc
+	}
+	var statements []string
+	for i := range 5000 {
+		statements = append(statements, fmt.Sprint("SAVEPOINT s", i), fmt.Sprint("RELEASE SAVEPOINT s", i))
+	}
+	allocatedBy("BEGIN")
+	if early, late := allocatedBy(statements[:5000]...), allocatedBy(statements[5000:]...); late > early*3/2 {
+		t.Errorf("the first half took %d bytes, and the second %d", early, late)
+	}
 }

@@ -1,6 +1,7 @@
 package mysql
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strconv"
@@ -14,10 +15,10 @@ import (
 // open, a time zone is set) is written into each call that it bears on.
 type session struct {
 	caps            capabilities
-	status, initial uint64 // the lasting flags
-	modes           string // of the open transaction
-	worked          bool   // the open transaction holds a call
-	savepoints      []string
+	status, initial uint64         // the lasting flags
+	modes           string         // of the open transaction
+	worked          bool           // the open transaction holds a call
+	savepoints      map[string]int // their numbers
 	database        string
 	settings        map[string]string
 	statements      map[uint64]*statement
@@ -101,22 +102,23 @@ func (s *session) sql(c *command) tree.Node {
 		return tree.Node{}
 	}
 	var out strings.Builder
-	known, copied := slices.Clip(s.savepoints), 0
+	declared, copied := map[string]int{}, 0 // by c itself, which has not run yet
 	for _, p := range c.parts {
-		known = declare(known, p)
-		if i := slices.Index(known, p.name.Name()); p.verb == savepoint && i >= 0 {
-			out.WriteString(c.sql[copied:p.name.At] + "savepoint_" + strconv.Itoa(i+1))
+		if p.verb != savepoint {
+			continue
+		}
+		name := p.name.Name()
+		number := cmp.Or(s.savepoints[name], declared[name])
+		if number == 0 && p.declares {
+			number = len(s.savepoints) + len(declared) + 1
+			declared[name] = number
+		}
+		if number > 0 {
+			out.WriteString(c.sql[copied:p.name.At] + "savepoint_" + strconv.Itoa(number))
 			copied = p.name.At + len(p.name.Text)
 		}
 	}
 	return tree.Str(out.String() + c.sql[copied:]).As("sql")
-}
-
-func declare(savepoints []string, p part) []string {
-	if p.declares && !slices.Contains(savepoints, p.name.Name()) {
-		return append(savepoints, p.name.Name())
-	}
-	return savepoints
 }
 
 // advance applies what c did. A reply to plumbing may come from another
@@ -149,13 +151,16 @@ func (s *session) advance(c *command, reply tree.Node) {
 
 func (s *session) endTransaction() {
 	s.status &^= statusInTransaction | statusReadOnly
-	s.modes, s.worked, s.savepoints = "", false, nil
+	s.modes, s.worked, s.savepoints = "", false, map[string]int{}
 }
 
 func (s *session) apply(p part, isCall bool) {
 	switch p.verb {
 	case work, loadFile, savepoint:
-		s.worked, s.savepoints = true, declare(s.savepoints, p)
+		s.worked = true
+		if p.declares && s.savepoints[p.name.Name()] == 0 {
+			s.savepoints[p.name.Name()] = len(s.savepoints) + 1
+		}
 	case use:
 		s.database = p.subject
 	case set:

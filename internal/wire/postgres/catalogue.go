@@ -5,12 +5,11 @@ import (
 	"sync"
 	"time"
 
-	"provenflow/internal/call"
 	"provenflow/internal/tree"
 	"provenflow/internal/wire"
 )
 
-// catalogue is what all connections of a recording have learned of one server.
+// catalogue is what all connections of a run have learned of one server.
 type catalogue struct {
 	mu       sync.Mutex
 	database string // the first that the app used
@@ -25,21 +24,9 @@ type fact struct {
 	asked    []time.Time
 }
 
-var catalogues sync.Map
-
-// server is one destination in one recording, or in one replay.
-type server struct {
-	recording   call.Sink
-	replay      call.Book
-	destination string
-}
-
-func catalogueOf(r *wire.Recording) *catalogue {
-	return server{recording: r.Sink, destination: r.Destination}.catalogue()
-}
-
-func (s server) catalogue() *catalogue {
-	c, _ := catalogues.LoadOrStore(s, &catalogue{facts: map[string]*fact{}, shapes: map[string]tree.Node{}})
+func catalogueOf(shared *sync.Map, destination string) *catalogue {
+	type catalogueKey string
+	c, _ := shared.LoadOrStore(catalogueKey(destination), &catalogue{facts: map[string]*fact{}, shapes: map[string]tree.Node{}})
 	return c.(*catalogue)
 }
 

@@ -1,6 +1,8 @@
 package postgres
 
 import (
+	"fmt"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -54,5 +56,28 @@ func TestCallsCarryWhatPlumbingChanged(t *testing.T) {
 		if got != tc.want {
 			t.Errorf("%s:\n got %s\nwant %s", tc.statements, got, tc.want)
 		}
+	}
+}
+
+func TestASavepointCostsTheSameLateInATransaction(t *testing.T) {
+	s := newSession(opening{})
+	allocatedBy := func(statements ...string) uint64 {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		for _, sql := range statements {
+			p := simplePortal(sql)
+			s.request(p)
+			s.advance(p, make([]tree.Node, 1))
+		}
+		runtime.ReadMemStats(&after)
+		return after.TotalAlloc - before.TotalAlloc
+	}
+	var statements []string
+	for i := range 5000 {
+		statements = append(statements, fmt.Sprint("SAVEPOINT s", i), fmt.Sprint("RELEASE SAVEPOINT s", i))
+	}
+	allocatedBy("BEGIN")
+	if early, late := allocatedBy(statements[:5000]...), allocatedBy(statements[5000:]...); late > early*3/2 {
+		t.Errorf("the first half took %d bytes, and the second %d", early, late)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -52,8 +53,7 @@ func FuzzRecord(f *testing.F) {
 	f.Fuzz(func(t *testing.T, fromApp, fromServer []byte) {
 		fromApp = append(bytes.Clone(startUp), fromApp...)
 		app, server, recorded := &script{says: bytes.NewReader(fromApp)}, &script{says: bytes.NewReader(fromServer)}, &tape{}
-		record(&wire.Recording{App: wire.NewStream(app), Server: wire.NewStream(server), Protocol: Protocol, Sink: recorded})
-		catalogues.Clear()
+		record(&wire.Recording{App: wire.NewStream(app), Server: wire.NewStream(server), Protocol: Protocol, Shared: &sync.Map{}, Sink: recorded})
 		if !bytes.Equal(server.heard.Bytes(), fromApp) || !bytes.Equal(app.heard.Bytes(), fromServer) {
 			t.Error("the traffic did not pass whole")
 		}
@@ -83,7 +83,7 @@ func FuzzReplay(f *testing.F) {
 		reply, _ := tree.FromJSON(mock)
 		Protocol.Label(reply)
 		app := &script{says: io.MultiReader(bytes.NewReader(startUp), bytes.NewReader(fromApp))}
-		replay(&wire.Replaying{App: wire.NewStream(app), Protocol: Protocol, Book: &editedMock{reply: reply}})
+		replay(&wire.Replaying{App: wire.NewStream(app), Protocol: Protocol, Shared: &sync.Map{}, Book: &editedMock{reply: reply}})
 		for heard := bufio.NewReader(&app.heard); heard.Buffered()+app.heard.Len() > 0; {
 			if _, err := readMessage(heard); err != nil {
 				t.Fatal(err)

@@ -105,7 +105,7 @@ func runThrough(t testing.TB, run app, serve func(*wire.Stream)) string {
 }
 
 func recordApp(t testing.TB, server *testenv.Server, run app) (*tape, string) {
-	recorded := &tape{}
+	recorded, shared := &tape{}, &sync.Map{}
 	return recorded, runThrough(t, run, func(app *wire.Stream) {
 		conn, err := net.Dial("tcp", server.Addr())
 		if err != nil {
@@ -113,7 +113,7 @@ func recordApp(t testing.TB, server *testenv.Server, run app) (*tape, string) {
 			return
 		}
 		defer conn.Close()
-		if err := record(&wire.Recording{App: app, Server: wire.NewStream(conn), Protocol: Protocol, Sink: recorded}); err != nil && !wire.Ended(err) {
+		if err := record(&wire.Recording{App: app, Server: wire.NewStream(conn), Protocol: Protocol, Shared: shared, Sink: recorded}); err != nil && !wire.Ended(err) {
 			t.Error(err)
 		}
 	})
@@ -122,8 +122,9 @@ func recordApp(t testing.TB, server *testenv.Server, run app) (*tape, string) {
 // replayApp returns what is left of the recording, with the misses.
 func replayApp(t testing.TB, recorded *tape, run app) (*tape, string) {
 	book := &tape{calls: slices.Clone(recorded.calls), endless: recorded.endless}
+	shared := &sync.Map{}
 	return book, runThrough(t, run, func(app *wire.Stream) {
-		if err := replay(&wire.Replaying{App: app, Protocol: Protocol, Book: book}); err != nil && !wire.Ended(err) {
+		if err := replay(&wire.Replaying{App: app, Protocol: Protocol, Shared: shared, Book: book}); err != nil && !wire.Ended(err) {
 			book.miss(err.Error())
 		}
 	})

@@ -32,13 +32,13 @@ func (n names) rewrite(q *query) (string, names) {
 	return out.String() + q.sql[copied:], n
 }
 
-// number finds the name in a command. It never changes what n shares with a copy.
+// number finds the name in a command. It never changes what a copy of n can see.
 func (n *names) number(c command) (sqltext.Token, string) {
 	first, last := c.tokens[0], c.tokens[len(c.tokens)-1]
 	switch {
 	case len(c.tokens) < 2:
 	case first.Is("savepoint"):
-		n.savepoints = append(slices.Clip(n.savepoints), last.Name())
+		n.savepoints = append(n.savepoints, last.Name())
 		fallthrough
 	case first.Is("release") || c.verb == rollbackTo:
 		for i, name := range slices.Backward(n.savepoints) {

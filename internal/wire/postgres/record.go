@@ -32,7 +32,7 @@ func record(live *wire.Recording) error {
 	if err != nil {
 		return err
 	}
-	r := &recorder{Recording: live, session: newSession(o), inbox: newInbox(), catalogue: catalogueOf(live)}
+	r := &recorder{Recording: live, session: newSession(o), inbox: newInbox(), catalogue: catalogueOf(live.Shared, live.Destination)}
 	began := live.App.Arrived()
 	var cause error
 	var following sync.WaitGroup

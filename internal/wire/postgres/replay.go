@@ -95,7 +95,7 @@ func (r *replayer) replayLogin(o opening, key []byte) error {
 		r.database = o.database()
 	} else {
 		// One name, whichever CI uses, stands for the recording's first database.
-		r.database = server{replay: r.Book, destination: r.Destination}.catalogue().otherDatabase(o.database())
+		r.database = catalogueOf(r.Shared, r.Destination).otherDatabase(o.database())
 	}
 	r.negotiate(o)
 	r.sendEncoded(&pgproto3.AuthenticationOk{})

@@ -142,11 +142,9 @@ func (r *replayer) resubscribe(c command) {
 }
 
 func (r *replayer) confirm(c command, name tree.Node) {
-	count, sharded := 0, c.name == "SSUBSCRIBE" || c.name == "SUNSUBSCRIBE"
-	for ch := range r.channels {
-		if ch != tracking && (ch.kind == "SSUBSCRIBE") == sharded {
-			count++
-		}
+	count := r.counts["SUBSCRIBE"] + r.counts["PSUBSCRIBE"]
+	if c.name == "SSUBSCRIBE" || c.name == "SUNSUBSCRIBE" {
+		count = r.counts["SSUBSCRIBE"]
 	}
 	confirmation := tree.Arr(tree.Str(strings.ToLower(c.name)), name, tree.Int(int64(count)))
 	if r.resp3 {

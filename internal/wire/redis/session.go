@@ -16,6 +16,7 @@ type session struct {
 	queued []command
 	// channels holds the subscriptions. In a replay each has the function that ends it.
 	channels map[channel]func()
+	counts   map[string]int // of those, by kind
 }
 
 // channel is a subscription: the command that made it, and its name or pattern.
@@ -91,16 +92,21 @@ func (s *session) affected(c command) []channel {
 func (s *session) join(ch channel, cancel func()) {
 	s.leave(ch)
 	if s.channels == nil {
-		s.channels = map[channel]func(){}
+		s.channels, s.counts = map[channel]func(){}, map[string]int{}
 	}
 	s.channels[ch] = cancel
+	s.counts[ch.kind]++
 }
 
 func (s *session) leave(ch channel) {
-	if cancel := s.channels[ch]; cancel != nil {
+	cancel, joined := s.channels[ch]
+	if cancel != nil {
 		cancel()
 	}
-	delete(s.channels, ch)
+	if joined {
+		delete(s.channels, ch)
+		s.counts[ch.kind]--
+	}
 }
 
 func (s *session) leaveAll() {

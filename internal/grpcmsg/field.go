@@ -37,10 +37,12 @@ func parseFields(b []byte, depth int, budget *int) (fields []field, ok bool) {
 	for len(b) > 0 {
 		f, size := parseField(b)
 		apart := seen[f.number] && fields[len(fields)-1].number != f.number // a tree keeps repeats together
-		if *budget--; size < 0 || apart || *budget < 0 {
+		*budget--
+		if size < 0 || apart || *budget < 0 {
 			return nil, false
 		}
-		fields, b, seen[f.number] = append(fields, f), b[size:], true
+		seen[f.number] = true
+		fields, b = append(fields, f), b[size:]
 	}
 	for i, f := range fields {
 		// Text may read as a message by chance, and a message as text, which is
@@ -55,7 +57,8 @@ func parseFields(b []byte, depth int, budget *int) (fields []field, ok bool) {
 // parseField returns a negative size for a group, and for a field that is not in its shortest form.
 func parseField(b []byte) (f field, size int) {
 	var tag, shortest int
-	if f.number, f.kind, tag = protowire.ConsumeTag(b); tag < 0 || !f.number.IsValid() {
+	f.number, f.kind, tag = protowire.ConsumeTag(b)
+	if tag < 0 || !f.number.IsValid() {
 		return f, -1
 	}
 	switch f.kind {

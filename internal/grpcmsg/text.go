@@ -110,7 +110,8 @@ func nesting(text string) (deepest int) {
 func Join(texts []string) string {
 	var body strings.Builder
 	for _, text := range texts {
-		if body.WriteString(text); text != "" && !strings.HasSuffix(text, "\n") {
+		body.WriteString(text)
+		if text != "" && !strings.HasSuffix(text, "\n") {
 			body.WriteString("\n")
 		}
 		body.WriteString(endOfMessage)
@@ -122,7 +123,8 @@ func Join(texts []string) string {
 func Split(body string) (texts []string) {
 	start, end := 0, 0
 	for line := range strings.Lines(body) {
-		if end += len(line); line == endOfMessage {
+		end += len(line)
+		if line == endOfMessage {
 			texts, start = append(texts, body[start:end-len(line)]), end
 		}
 	}
@@ -138,7 +140,8 @@ func ToText(header http.Header, raw string) (string, error) {
 	size := 0
 	for body := strings.NewReader(raw); ; {
 		message, err := Read(body, header)
-		if size += len(message); size > wire.MaxMessage || len(texts) > maxFields {
+		size += len(message)
+		if size > wire.MaxMessage || len(texts) > maxFields {
 			return "", httpmsg.ErrTooLarge
 		}
 		switch err {

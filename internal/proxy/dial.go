@@ -11,14 +11,16 @@ import (
 
 // connect decides the app's connect, and returns what serves the connection.
 func (l *link) connect() (handle func(), err error) {
-	switch at := time.Now(); {
+	switch {
 	case l.real.Has(l.destination):
 		l.markReal()
-		if l.server, err = l.dialServer(); err == nil && l.book != nil {
+		l.server, err = l.dialServer()
+		if err == nil && l.book != nil {
 			l.book.Reached(l.destination)
 		}
 		return func() { wire.Pipe(l.app, l.server, l.markReal) }, err
 	case l.sink != nil:
+		at := time.Now()
 		l.server, err = l.dialServer()
 		l.outcomes.add(l.destination, failure{to: l.to, at: at}, err)
 		return l.record, err

@@ -34,7 +34,7 @@ var protocols = []*wire.Protocol{
 var connection = &wire.Protocol{Name: "Connection", Key: func(request tree.Node) string { return request.Get("event").Text }}
 
 func event(destination, name string, details ...tree.Node) call.Call {
-	request := tree.Obj(append([]tree.Node{tree.Str(name).As("event")}, details...)...)
+	request := tree.Obj(tree.Str(name).As("event")).With(details...)
 	return call.Call{Protocol: connection.Name, Destination: destination, Key: name, Request: request}
 }
 

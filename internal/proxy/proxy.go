@@ -80,7 +80,8 @@ func (p *Proxy) Connect(to tap.Addr, dial func(context.Context) (net.Conn, error
 			return
 		}
 		defer p.serving.Done()
-		defer context.AfterFunc(p.closing, func() { app.Close() })()
+		release := context.AfterFunc(p.closing, func() { app.Close() })
+		defer release()
 		l.app = wire.NewStream(app)
 		defer l.hangUp()
 		handle()

@@ -33,7 +33,8 @@ func (r Real) Check() error {
 // Images lists the IMAGE of each container:IMAGE.
 func (r Real) Images() (images []string) {
 	for _, entry := range r {
-		if entry = strings.TrimSpace(entry); canonical(entry) == "" && imageEntry.MatchString(entry) {
+		entry = strings.TrimSpace(entry)
+		if canonical(entry) == "" && imageEntry.MatchString(entry) {
 			images = append(images, strings.TrimPrefix(entry, "container:"))
 		}
 	}
@@ -80,8 +81,10 @@ func canonical(entry string) string {
 		return ""
 	}
 	if ip, err := netip.ParseAddr(host); err == nil {
-		host = literal(ip)
-	} else if host = strings.TrimSuffix(host, "."); !hostName.MatchString(host) {
+		return hostPort(literal(ip), uint16(port))
+	}
+	host = strings.TrimSuffix(host, ".")
+	if !hostName.MatchString(host) {
 		return ""
 	}
 	return hostPort(host, uint16(port))

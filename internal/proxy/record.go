@@ -21,7 +21,6 @@ func (l *link) record() {
 		l.recordSilence()
 		return
 	}
-	var err error
 	switch first := l.opening(); {
 	case len(first) == 0:
 		l.recordSilence()
@@ -31,11 +30,11 @@ func (l *link) record() {
 			l.record()
 		}
 	case opensTunnel(first):
-		err = l.recordTunnel()
+		err := l.recordTunnel()
+		l.rescue(l.recording(connection), err)
 	default:
 		l.recordAs(cmp.Or(openedBy(first), tcp.Protocol))
 	}
-	l.rescue(l.recording(connection), err)
 }
 
 // recordSilence notes a connection on which nothing was said: a port probe, or a pool's spare.

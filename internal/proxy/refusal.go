@@ -58,8 +58,8 @@ type history struct {
 	failures  []failure // in a replay, only the one that began the current turn
 }
 
-func (o *outcomes) lock(destination string) *history {
-	o.mu.Lock()
+// history needs mu to be held.
+func (o *outcomes) history(destination string) *history {
 	if o.of == nil {
 		o.of = map[string]*history{}
 	}
@@ -70,13 +70,15 @@ func (o *outcomes) lock(destination string) *history {
 }
 
 func (o *outcomes) monitor(hostPort string) {
-	o.lock(canonical(hostPort)).monitored = true
-	o.mu.Unlock()
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.history(canonical(hostPort)).monitored = true
 }
 
 func (o *outcomes) add(destination string, f failure, err error) {
-	h := o.lock(destination)
+	o.mu.Lock()
 	defer o.mu.Unlock()
+	h := o.history(destination)
 	if err == nil {
 		h.accepting[f.to] = true
 		return
@@ -113,8 +115,9 @@ func (o *outcomes) record(sink call.Sink) {
 
 // replay returns how a connect failed in the recording, if it did.
 func (o *outcomes) replay(book call.Book, destination string, to tap.Addr) error {
-	h := o.lock(destination)
+	o.mu.Lock()
 	defer o.mu.Unlock()
+	h := o.history(destination)
 	if len(h.failures) > 0 && h.failures[0].to != to && time.Since(h.failures[0].at) < turnGap {
 		return h.failures[0].errno
 	}

@@ -2,6 +2,9 @@ package proxy
 
 import (
 	"cmp"
+	"crypto/tls"
+	"io"
+	"slices"
 	"time"
 
 	"provenflow/internal/wire"
@@ -71,4 +74,38 @@ func (l *link) missIfFailed(p *wire.Protocol, err error) {
 	if err != nil && !wire.Ended(err) {
 		l.miss(p, err.Error())
 	}
+}
+
+func (l *link) replayTLS(app, _ *wire.Stream) (plainApp, _ *wire.Stream, err error) {
+	if cause, unread := l.book.Plumbing(event(l.destination, "unread TLS")); unread {
+		defer func() {
+			if err != nil {
+				l.miss(connection, cause.Text)
+			}
+		}()
+	}
+	conn := tls.Server(app, &tls.Config{GetConfigForClient: func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
+		names := []string{hello.ServerName, l.host(), localhost, "127.0.0.1", "::1"}
+		if l.to.IP.IsValid() {
+			names = append(names, l.to.IP.Addr().String())
+		}
+		return serverConfig(l.chosenProtocol(hello), func() (*tls.Certificate, error) { return l.site.Issuer.Vouch(names) }), nil
+	}})
+	if err := conn.Handshake(); err != nil {
+		if !wire.Ended(err) {
+			l.miss(connection, causePinned)
+		}
+		return nil, nil, io.EOF
+	}
+	return wire.NewStream(conn), nil, nil
+}
+
+func (l *link) chosenProtocol(hello *tls.ClientHelloInfo) string {
+	if reply, ok := l.book.Plumbing(l.helloEvent(hello)); ok {
+		return reply.Get("chosen").Text
+	}
+	if slices.Contains(hello.SupportedProtos, "http/1.1") || len(hello.SupportedProtos) == 0 {
+		return ""
+	}
+	return hello.SupportedProtos[0]
 }

@@ -75,7 +75,8 @@ func (l *link) recordTunnel() error {
 		return l.recordDenial(l.tunnelEvent(request, target), status)
 	}
 	l.recordSilence()
-	if l.enter(target); l.real.Has(l.destination) {
+	l.enter(target)
+	if l.real.Has(l.destination) {
 		l.markReal()
 		wire.Pipe(l.app, l.server, l.markReal)
 	} else {
@@ -111,7 +112,8 @@ func (l *link) replayTunnel() error {
 		return err
 	}
 	knownProxy := l.recorded(l.destination)
-	if l.enter(target); knownProxy && l.real.Has(l.destination) {
+	l.enter(target)
+	if knownProxy && l.real.Has(l.destination) {
 		return l.tunnelToReal(request)
 	}
 	if !l.recorded(l.destination) {

@@ -5,10 +5,8 @@ package tap
 import (
 	"context"
 	"fmt"
-	"maps"
 	"net"
 	"net/netip"
-	"slices"
 	"sync"
 	"time"
 
@@ -83,7 +81,8 @@ func (a *App) start(config Config) (err error) {
 	}
 	spec := keeper.Spec{Argv: config.Argv, Dir: config.Dir, Env: config.Env, Output: config.Output, Filter: recordFilter}
 	if a.replay {
-		if spec.Filter = replayFilter; a.inCompany {
+		spec.Filter = replayFilter
+		if a.inCompany {
 			spec.Filter = companyFilter
 		}
 		if a.clock, err = clock.New(config.Offset, a.unfrozen.add); err != nil {
@@ -148,31 +147,4 @@ func (a *App) dial(ctx context.Context, network, address string) (net.Conn, erro
 		a.owned.add(conn)
 	}
 	return conn, err
-}
-
-// set is a set of strings for concurrent use.
-type set struct {
-	mu    sync.Mutex
-	items map[string]bool
-}
-
-func (s *set) add(item string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.items == nil {
-		s.items = map[string]bool{}
-	}
-	s.items[item] = true
-}
-
-func (s *set) has(item string) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.items[item]
-}
-
-func (s *set) sorted() []string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.Sorted(maps.Keys(s.items))
 }

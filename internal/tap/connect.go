@@ -93,7 +93,8 @@ func (a *App) decide(network string, to Addr) decision {
 		return decision{serve: func(conn net.Conn) { a.serveDNS(conn, dial) }}
 	}
 	serve, err := a.network.Connect(to, dial)
-	if errno := unix.ECONNREFUSED; err != nil {
+	if err != nil {
+		errno := unix.ECONNREFUSED
 		errors.As(err, &errno)
 		return decision{err: errno}
 	}

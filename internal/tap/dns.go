@@ -3,6 +3,7 @@
 package tap
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
 	"io"
@@ -59,7 +60,7 @@ func exchangeDatagram(conn net.Conn, query []byte) ([]byte, error) {
 	}
 	buf := make([]byte, maxDatagram)
 	n, err := conn.Read(buf)
-	return append([]byte(nil), buf[:n]...), err
+	return bytes.Clone(buf[:n]), err
 }
 
 func exchangeFramed(conn net.Conn, query []byte) ([]byte, error) {

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"sync"
 	"syscall"
-	"time"
 )
 
 // resources is what Stop closes. Connections are held unwrapped, so that their users keep CloseWrite and the like.
@@ -45,54 +44,3 @@ func (r *resources) close() {
 	}
 	r.items, r.closed = nil, true
 }
-
-// counter counts running goroutines. Unlike a WaitGroup, it may grow while it is waited for.
-type counter struct {
-	mu      sync.Mutex
-	running int
-	idle    chan struct{}
-}
-
-func (c *counter) start(f func()) {
-	c.change(+1)
-	go func() {
-		defer c.change(-1)
-		f()
-	}()
-}
-
-func (c *counter) change(by int) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.running == 0 {
-		c.idle = make(chan struct{})
-	}
-	if c.running += by; c.running == 0 {
-		close(c.idle)
-	}
-}
-
-func (c *counter) wait(limit time.Duration) {
-	c.mu.Lock()
-	idle := c.idle
-	c.mu.Unlock()
-	if idle == nil {
-		return
-	}
-	select {
-	case <-idle:
-	case <-time.After(limit):
-	}
-}
-
-// table is a map for concurrent use.
-type table[K comparable, V any] struct{ entries sync.Map }
-
-func (t *table[K, V]) get(key K) (V, bool) {
-	entry, _ := t.entries.Load(key)
-	value, ok := entry.(V)
-	return value, ok
-}
-
-func (t *table[K, V]) put(key K, value V) { t.entries.Store(key, value) }
-func (t *table[K, V]) remove(key K)       { t.entries.Delete(key) }

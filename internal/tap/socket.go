@@ -152,10 +152,7 @@ func (s *socket) loopback(ip netip.Addr) netip.Addr {
 		return loopback4
 	}
 	if bound := s.local(); bound.Port() != 0 && (s.isV6Only() || !bound.Addr().IsUnspecified()) {
-		ip = loopback6
-		if bound.Addr().Is4() {
-			ip = loopback4
-		}
+		ip = loopbackLike(bound.Addr())
 	}
 	if ip == loopback6 && hasLoopback6() {
 		return loopback6

@@ -76,6 +76,9 @@ func (n Node) As(key string) Node {
 	return n
 }
 
+// With returns an object of n's fields, and then those that are not Absent.
+func (n Node) With(fields ...Node) Node { return Obj(slices.Concat(n.Kids, fields)...) }
+
 // OmitEmpty returns Absent for an empty string, list or object, and for false.
 func (n Node) OmitEmpty() Node {
 	if n.Kind != Null && n.Text == "" && len(n.Kids) == 0 || n.Kind == Bool && !n.True() {

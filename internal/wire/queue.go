@@ -1,6 +1,10 @@
 package wire
 
-import "sync"
+import (
+	"iter"
+	"sync"
+	"time"
+)
 
 // Queue hands items from one goroutine to another and never blocks the sender,
 // since a client may write a whole pipeline before it reads any reply.
@@ -36,8 +40,29 @@ func (q *Queue[T]) Close() {
 	q.filled.Broadcast()
 }
 
-// Take waits for the next item. It reports false once the queue is closed and empty.
-func (q *Queue[T]) Take() (item T, ok bool) {
+// All yields each item as it comes, until the queue is closed and empty.
+func (q *Queue[T]) All() iter.Seq[T] {
+	return func(yield func(T) bool) {
+		for {
+			if item, ok := q.take(); !ok || !yield(item) {
+				return
+			}
+		}
+	}
+}
+
+// pairingPatience is how long a reply waits for its command to be decoded.
+const pairingPatience = 2 * time.Second
+
+// TakeSoon takes an item that must be on its way, as a command is once its
+// reply has come. If none comes, it closes the queue and reports false.
+func (q *Queue[T]) TakeSoon() (item T, ok bool) {
+	giveUp := time.AfterFunc(pairingPatience, q.Close)
+	defer giveUp.Stop()
+	return q.take()
+}
+
+func (q *Queue[T]) take() (item T, ok bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for len(q.items) == 0 {

@@ -34,7 +34,8 @@ func (t *tree) reap() int {
 			continue
 		}
 		t.root = 0 // its id may be used again
-		if code = exitCode(status); code != 0 && !t.terminating.Load() {
+		code = exitCode(status)
+		if code != 0 && !t.terminating.Load() {
 			go t.end()
 		}
 	}

@@ -37,7 +37,7 @@ func aliasOf(name string, reply tree.Node) tree.Node {
 	owner := tree.Str(name + ".")
 	records := []tree.Node{tree.Obj(tree.Str("CNAME").As("type"), owner.As("data"))}
 	for _, record := range reply.Get("records").Kids {
-		records = append(records, tree.Obj(append(slices.Clip(record.Kids), owner.As("name"))...)) // a name of its own comes first
+		records = append(records, record.With(owner.As("name"))) // a name of its own comes first
 	}
 	return tree.Obj(tree.Arr(records...).As("records"))
 }

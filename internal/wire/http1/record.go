@@ -61,7 +61,8 @@ func (r *recorder) readRequests(in *bufio.Reader) error {
 			continue
 		}
 		r.mu.Lock()
-		if len(r.waiting) > 0 && httpmsg.Interrupted(err) && !(last.Closes() && time.Since(r.App.Arrived()) < halfClose) {
+		stillReads := last.Closes() && time.Since(r.App.Arrived()) < halfClose
+		if len(r.waiting) > 0 && httpmsg.Interrupted(err) && !stillReads {
 			r.Abandon()
 		}
 		r.mu.Unlock()

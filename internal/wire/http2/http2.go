@@ -61,7 +61,8 @@ type step struct {
 
 func (s *steps) send(message string) step {
 	next := step{kind: sent, index: tree.Int(int64(s.messages)), message: grpcmsg.Tree(message), first: s.first}
-	if s.messages++; s.messages == 1 && len(message) <= maxFirst {
+	s.messages++
+	if s.messages == 1 && len(message) <= maxFirst {
 		s.first = next.message
 	}
 	return next

@@ -59,31 +59,32 @@ func (r *recorder) decode(in io.Reader, handle func(frames.Frame) error) error {
 		if head, ok := frame.(*frames.MetaHeadersFrame); err != nil || ok && head.Truncated || frame.Header().Type == frames.FramePushPromise {
 			return errMalformed
 		}
-		if err := r.locked(func() error { return handle(frame) }); err != nil {
+		if err := r.handleLocked(frame, handle); err != nil {
 			return err
 		}
 	}
 }
 
-func (r *recorder) locked(do func() error) error {
+func (r *recorder) handleLocked(frame frames.Frame, handle func(frames.Frame) error) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return do()
+	return handle(frame)
 }
 
 // stop ends the streams that were open when one side ended in err.
 func (r *recorder) stop(err error, appLeft bool) error {
-	return r.locked(func() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if httpmsg.Interrupted(err) {
 		for _, id := range slices.Sorted(maps.Keys(r.streams)) {
-			if s := r.streams[id]; httpmsg.Interrupted(err) {
-				s.reply.Open, s.reply.Cut = appLeft, !appLeft
-				r.finish(id)
-			}
+			reply := &r.streams[id].reply
+			reply.Open, reply.Cut = appLeft, !appLeft
+			r.finish(id)
 		}
-		clear(r.streams)
-		r.stopped = err
-		return err
-	})
+	}
+	clear(r.streams)
+	r.stopped = err
+	return err
 }
 
 func (r *recorder) fromApp(frame frames.Frame) error {
@@ -91,18 +92,15 @@ func (r *recorder) fromApp(frame frames.Frame) error {
 	s := r.streams[id]
 	switch f := frame.(type) {
 	case *frames.MetaHeadersFrame:
-		if f.PseudoValue("method") == "" {
+		switch {
+		case f.PseudoValue("method") == "":
 			if s != nil {
 				s.request.Trailer = headerOf(f)
 			}
-		} else if r.stopped != nil && !httpmsg.Interrupted(r.stopped) {
+		case r.stopped != nil && !httpmsg.Interrupted(r.stopped):
 			return r.stopped
-		} else if r.stopped == nil && id <= r.last {
-			request := httpmsg.Request{Method: f.PseudoValue("method"), Target: f.PseudoValue("path"), Header: headerOf(f), Destination: r.Destination}
-			if authority := f.PseudoValue("authority"); authority != "" {
-				request.Header.Set("Host", authority)
-			}
-			s = newStream(r.Recording, request)
+		case r.stopped == nil && id <= r.last:
+			s = newStream(r.Recording, r.requestOf(f))
 			r.streams[id] = s
 		}
 		if s != nil && f.StreamEnded() {
@@ -169,6 +167,14 @@ func (r *recorder) survives(id uint32, err error) bool {
 		delete(r.streams, id)
 	}
 	return err == nil
+}
+
+func (r *recorder) requestOf(f *frames.MetaHeadersFrame) httpmsg.Request {
+	header := headerOf(f)
+	if authority := f.PseudoValue("authority"); authority != "" {
+		header.Set("Host", authority)
+	}
+	return httpmsg.Request{Method: f.PseudoValue("method"), Target: f.PseudoValue("path"), Header: header, Destination: r.Destination}
 }
 
 func headerOf(f *frames.MetaHeadersFrame) http.Header {

@@ -89,7 +89,8 @@ func (a *answerer) write(reply httpmsg.Reply) (open bool) {
 		}
 		httpmsg.RespondTrailer(a.w, reply.Trailer)
 	}
-	if a.reset = reply.Cut; reply.Cut && !reply.Reset {
+	a.reset = reply.Cut
+	if reply.Cut && !reply.Reset {
 		time.Sleep(settle)
 		a.App.Close()
 	}

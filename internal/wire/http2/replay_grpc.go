@@ -59,7 +59,8 @@ func (a *answerer) serveGRPC() error {
 			}
 			taken = firstStep(taken, next)
 		}
-		if open, err = a.answer(taken); open && err == nil && taken.kind != sent {
+		open, err = a.answer(taken)
+		if open && err == nil && taken.kind != sent {
 			<-a.asked.Context().Done() // the app gave up here, and is left to do so again
 			break
 		}
@@ -94,7 +95,7 @@ func grpcHeader() http.Header { return http.Header{"Content-Type": {"application
 func (a *answerer) writeStep(stored tree.Node) (open bool, err error) {
 	messages := stored.Get("messages").Kids
 	if continuesStream(stored) {
-		stored = tree.Obj(append([]tree.Node{tree.Int(http.StatusOK).As("status"), httpmsg.HeaderTree(grpcHeader()).As("header")}, stored.Kids...)...)
+		stored = tree.Obj(tree.Int(http.StatusOK).As("status"), httpmsg.HeaderTree(grpcHeader()).As("header")).With(stored.Kids...)
 	}
 	reply, err := httpmsg.ReplyOf(stored, a.request)
 	if err != nil {

@@ -69,7 +69,8 @@ func (s *stream) receive(data []byte) error {
 			return err
 		}
 		const nodeSize = 64
-		s.received, s.size, s.spoke = append(s.received, grpcmsg.Tree(message)), s.size+len(message)+nodeSize, true
+		s.received, s.spoke = append(s.received, grpcmsg.Tree(message)), true
+		s.size += len(message) + nodeSize
 	}
 	if s.size+s.in.Len()+s.got.Len() > wire.MaxMessage {
 		return httpmsg.ErrTooLarge
@@ -78,7 +79,8 @@ func (s *stream) receive(data []byte) error {
 }
 
 func (s *stream) endRequest() {
-	switch s.requestEnded = true; {
+	s.requestEnded = true
+	switch {
 	case !s.grpc:
 	case s.messages == 1 && !s.spoke && s.to.App.Arrived().Sub(s.at) < together:
 		s.step = s.step.asUnary()

@@ -38,10 +38,6 @@ var succeeded = tree.Num("1.0").As("ok")
 
 func isOK(reply tree.Node) bool { return strings.HasPrefix(reply.Get("ok").Text, "1") }
 
-func with(object tree.Node, fields ...tree.Node) tree.Node {
-	return tree.Obj(slices.Concat(object.Kids, fields)...)
-}
-
 func without(object tree.Node, keys map[string]bool) tree.Node {
 	return tree.Obj(slices.DeleteFunc(slices.Clone(object.Kids), func(field tree.Node) bool { return keys[field.Key] })...)
 }

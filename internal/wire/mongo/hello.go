@@ -18,7 +18,7 @@ var stranger = tree.Obj(
 
 // helloRequest keeps a server's roles apart, since it may be elected during a recording.
 func helloRequest(writable bool) tree.Node {
-	return with(plumbing("hello", true), tree.Boolean(writable).As("writable"))
+	return plumbing("hello", true).With(tree.Boolean(writable).As("writable"))
 }
 
 // members lists the hosts of the replica set that a hello describes, the electable ones first.
@@ -53,10 +53,10 @@ func (r *recorder) hello(reply tree.Node) {
 func (r *replayer) hello(command tree.Node) tree.Node {
 	reply, writable := r.Plumbing(helloRequest(true))
 	if !writable {
-		var known bool
-		if reply, known = r.Plumbing(helloRequest(false)); !known {
-			reply, writable = stranger, true
-		}
+		reply, _ = r.Plumbing(helloRequest(false))
+	}
+	if !reply.Exists() {
+		reply, writable = stranger, true
 	}
 	r.calls.Destination = callDestination(reply, r.Destination)
 	role := "ismaster"
@@ -68,5 +68,5 @@ func (r *replayer) hello(command tree.Node) tree.Node {
 	if command.Get("saslSupportedMechs").Exists() {
 		mechanisms = tree.Strings([]string{scramSHA256, scramSHA1})
 	}
-	return with(reply, tree.Boolean(writable).As(role), command.Get("helloOk"), mechanisms.As("saslSupportedMechs"))
+	return reply.With(tree.Boolean(writable).As(role), command.Get("helloOk"), mechanisms.As("saslSupportedMechs"))
 }

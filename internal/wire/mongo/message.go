@@ -52,10 +52,12 @@ func readMessage(in io.Reader) (m message, err error) {
 	if _, err := io.ReadFull(in, head[:]); err != nil {
 		return m, err
 	}
-	if m.header = readHeader(head[:]); m.length > maxMessage {
+	m.header = readHeader(head[:])
+	if m.length > maxMessage {
 		return m, errSize
 	}
-	if m.body, err = readExactly(in, int64(m.length)-headerSize); err == nil && m.opcode == opCompressed {
+	m.body, err = readExactly(in, int64(m.length)-headerSize)
+	if err == nil && m.opcode == opCompressed {
 		m.opcode, m.body, err = decompress(m.body)
 	}
 	return m, err
@@ -140,7 +142,7 @@ func (d *decoder) sections(b []byte) (body tree.Node) {
 	if !body.Exists() {
 		d.fail(errSyntax)
 	}
-	return with(body, sequences...)
+	return body.With(sequences...)
 }
 
 func (d *decoder) sequence(b []byte) tree.Node {
@@ -166,7 +168,7 @@ func (d *decoder) query(b []byte) tree.Node {
 	if wrapped := command.Get("$query"); wrapped.Exists() {
 		command = wrapped
 	}
-	return with(command, tree.Str(db).As("$db"))
+	return command.With(tree.Str(db).As("$db"))
 }
 
 // appendReply answers m in m's own form. It is never compressed, which is always allowed.

@@ -6,11 +6,8 @@ import (
 	"os"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
-
-	"provenflow/internal/proc"
 )
 
 const (
@@ -27,6 +24,13 @@ var (
 // accepted holds the passwords that have signed a login, so that each is searched for once.
 var accepted sync.Map
 
+func acceptedPasswords() (known []string) {
+	for password := range accepted.Range {
+		known = append(known, password.(string))
+	}
+	return known
+}
+
 // passwords yields what may be the app's password, the cheapest to find first: from our
 // own variables and arguments, which the app inherits, and then from the app's processes.
 func passwords(clues func(inMemory bool) []string) iter.Seq[string] {
@@ -38,12 +42,7 @@ func passwords(clues func(inMemory bool) []string) iter.Seq[string] {
 		settings := sync.OnceValue(func() []string { return append(clues(false), own...) })
 		seen := map[string]bool{}
 		for _, source := range []func() []string{
-			func() (known []string) {
-				for password := range accepted.Range {
-					known = append(known, password.(string))
-				}
-				return known
-			},
+			acceptedPasswords,
 			func() []string { return likely(own) },
 			func() []string { return likely(settings()) },
 			func() []string { return likely(clues(true)) },
@@ -57,18 +56,6 @@ func passwords(clues func(inMemory bool) []string) iter.Seq[string] {
 			}
 		}
 	}
-}
-
-// Clues returns the settings of this process's descendants, or the connection strings in their memory.
-func Clues(inMemory bool) (found []string) {
-	from := settingsOf
-	if inMemory {
-		from = connectionStrings
-	}
-	for _, pid := range proc.Descendants() {
-		found = append(found, from(strconv.Itoa(pid))...)
-	}
-	return found
 }
 
 // likely returns the passwords in connection strings, and the values of settings that are named like one.

@@ -5,8 +5,23 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
+
+	"provenflow/internal/proc"
 )
+
+// Clues returns the settings of this process's descendants, or the connection strings in their memory.
+func Clues(inMemory bool) (found []string) {
+	from := settingsOf
+	if inMemory {
+		from = connectionStrings
+	}
+	for _, pid := range proc.Descendants() {
+		found = append(found, from(strconv.Itoa(pid))...)
+	}
+	return found
+}
 
 // settingsOf returns a process's variables and arguments, and the lines of the .env in its folder.
 func settingsOf(pid string) (settings []string) {

@@ -10,9 +10,6 @@ import (
 	"provenflow/internal/wire"
 )
 
-// pairingPatience is how long a reply waits for its command to be read.
-const pairingPatience = 2 * time.Second
-
 type recorder struct {
 	*wire.Recording
 	calls  atomic.Pointer[wire.Recording] // the same, under callDestination
@@ -35,8 +32,10 @@ func record(r *wire.Recording) error {
 		}
 		return err
 	})
-	for s, ok := rec.sent.Take(); ok && rec.broken.Load() == nil; s, ok = rec.sent.Take() {
-		rec.pair(s, tree.Node{})
+	if rec.broken.Load() == nil {
+		for unanswered := range rec.sent.All() {
+			rec.pair(unanswered, tree.Node{})
+		}
 	}
 	return nil
 }
@@ -83,8 +82,7 @@ func (r *recorder) readReplies(in *bufio.Reader) error {
 }
 
 func (r *recorder) commandFor(reply message) (sent, error) {
-	defer time.AfterFunc(pairingPatience, r.sent.Close).Stop()
-	s, ok := r.sent.Take()
+	s, ok := r.sent.TakeSoon()
 	if !ok || s.id != reply.responseTo {
 		return s, errors.New("the server sent a reply to no command")
 	}

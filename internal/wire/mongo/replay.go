@@ -17,7 +17,7 @@ type replayer struct {
 }
 
 func replay(r *wire.Replaying) error {
-	rep := &replayer{Replaying: r, calls: *r}
+	rep := &replayer{Replaying: r, calls: *r, scram: scram{clues: r.Clues}}
 	for {
 		m, err := readMessage(r.App)
 		if err != nil {
@@ -50,7 +50,6 @@ func (r *replayer) serve(m message) (tree.Node, error) {
 	case hellos[verb]:
 		return r.hello(command), nil
 	case logins[verb]:
-		r.scram.clues = r.Clues
 		return r.scram.login(command)
 	case chores[verb] || inquiries[verb]:
 		return r.plumbing(command), nil

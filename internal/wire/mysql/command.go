@@ -2,7 +2,6 @@ package mysql
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
 
 	"provenflow/internal/tree"
@@ -84,7 +83,8 @@ func (s *session) decode(p []byte) (*command, error) {
 		named("change user", reset, f.terminated())
 	case comExecute, comBulkExecute, comFetch, comLongData, comClose, comResetStatement:
 		named("ping", ping, "")
-		if s.useStatement(c, f); c.code == comLongData || c.code == comClose {
+		s.useStatement(c, f)
+		if c.code == comLongData || c.code == comClose {
 			return nil, f.err
 		}
 	default:
@@ -106,7 +106,8 @@ func (s *session) useStatement(c *command, f *fields) {
 		clear(st.long)
 	case comLongData:
 		i := int(f.uint(2))
-		if st.long[i] = append(st.long[i], f.rest...); len(st.long[i]) > wire.MaxMessage {
+		st.long[i] = append(st.long[i], f.rest...)
+		if len(st.long[i]) > wire.MaxMessage {
 			f.err = errTooLarge
 		}
 	case comFetch:
@@ -185,7 +186,7 @@ func (st *statement) bindBatch(f *fields) []tree.Node {
 			case isNull:
 				row[i] = tree.Nil()
 			default:
-				row[i] = tree.Obj(tree.Num(strconv.FormatUint(indicator, 10)).As("indicator"))
+				row[i] = tree.Obj(number("indicator", indicator))
 			}
 		}
 		batch = append(batch, tree.Arr(row...))
@@ -200,10 +201,13 @@ func (c *command) readFile(next func() ([]byte, error)) error {
 		p, err := next()
 		if err != nil {
 			return err
-		} else if len(p) == 0 {
+		}
+		if len(p) == 0 {
 			c.values = append(c.values, tree.Str(string(file)).As("file"))
 			return nil
-		} else if file = append(file, p...); len(file) > wire.MaxMessage {
+		}
+		file = append(file, p...)
+		if len(file) > wire.MaxMessage {
 			return errTooLarge
 		}
 	}

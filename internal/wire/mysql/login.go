@@ -30,7 +30,7 @@ const (
 	capCachedMetadata   capabilities = 1 << 36
 )
 
-func (c capabilities) has(any capabilities) bool { return c&any != 0 }
+func (c capabilities) has(anyOf capabilities) bool { return c&anyOf != 0 }
 
 var connectRequest = tree.Obj(text("command", "connect"))
 

@@ -3,12 +3,10 @@ package mysql
 import (
 	"bufio"
 	"bytes"
-	"compress/zlib"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"io"
-
-	"github.com/klauspost/compress/zstd"
 
 	"provenflow/internal/wire"
 )
@@ -28,7 +26,7 @@ const (
 
 var (
 	errMalformed = errors.New("a malformed MySQL packet")
-	errTooLarge  = errors.New("a MySQL message is larger than 256 MiB")
+	errTooLarge  = fmt.Errorf("a MySQL message is larger than %d MiB", wire.MaxMessage>>20)
 )
 
 // readPacket joins a packet's frames, and returns the last one's sequence number.
@@ -63,65 +61,6 @@ func (s *sender) send(p packet) {
 		s.Write(p[:size])
 		s.sequence++
 	}
-}
-
-// inflater undoes the compressed protocol, which wraps the stream of frames in frames of its own.
-type inflater struct {
-	in    io.Reader
-	zstd  bool
-	plain bytes.Buffer
-}
-
-func inflated(in *bufio.Reader, caps capabilities) *bufio.Reader {
-	if !caps.has(capZlib | capZstd) {
-		return in
-	}
-	return bufio.NewReader(&inflater{in: in, zstd: !caps.has(capZlib)})
-}
-
-func (z *inflater) Read(p []byte) (int, error) {
-	for z.plain.Len() == 0 {
-		if err := z.fill(); err != nil {
-			return 0, err
-		}
-	}
-	return z.plain.Read(p)
-}
-
-func (z *inflater) fill() error {
-	header := fields{rest: make([]byte, 7)}
-	if _, err := io.ReadFull(z.in, header.rest); err != nil {
-		return err
-	}
-	packed, _, size := int64(header.uint(3)), header.uint(1), int64(header.uint(3))
-	if size == 0 {
-		_, err := io.CopyN(&z.plain, z.in, packed)
-		return err
-	}
-	var body bytes.Buffer
-	if _, err := io.CopyN(&body, z.in, packed); err != nil {
-		return err
-	}
-	plain, err := z.open(&body)
-	if err == nil {
-		defer plain.Close()
-		_, err = io.CopyN(&z.plain, plain, size)
-	}
-	if err != nil {
-		return errMalformed
-	}
-	return nil
-}
-
-func (z *inflater) open(body io.Reader) (io.ReadCloser, error) {
-	if !z.zstd {
-		return zlib.NewReader(body)
-	}
-	decoder, err := zstd.NewReader(body, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(wire.MaxMessage))
-	if err != nil {
-		return nil, err
-	}
-	return decoder.IOReadCloser(), nil
 }
 
 // fields reads a packet from the front. Past its end all is empty, and err says so.

@@ -26,7 +26,8 @@ func (r *replyReader) next() ([]byte, error) {
 	for err == nil && bytes.HasPrefix(p, progressReport) {
 		p, _, err = readPacket(r.in)
 	}
-	if r.size += len(p); r.size > wire.MaxMessage {
+	r.size += len(p)
+	if r.size > wire.MaxMessage {
 		return nil, errTooLarge
 	} else if err == nil && len(p) == 0 {
 		return nil, errMalformed
@@ -127,15 +128,17 @@ func (r *replyReader) separator() (status uint64, err error) {
 
 func (r *replyReader) results(c *command) (tree.Node, error) {
 	var all []tree.Node
-	for {
+	for more := true; more; {
 		result, status, err := r.result(c, len(all) == 0)
-		if all = append(all, result); err != nil || status&statusMoreResults == 0 {
-			if len(all) == 1 {
-				return result, err
-			}
-			return tree.Obj(tree.Arr(all...).As("results")), err
+		if err != nil {
+			return tree.Node{}, err
 		}
+		all, more = append(all, result), status&statusMoreResults != 0
 	}
+	if len(all) == 1 {
+		return all[0], nil
+	}
+	return tree.Obj(tree.Arr(all...).As("results")), nil
 }
 
 func (r *replyReader) result(c *command, first bool) (result tree.Node, status uint64, err error) {
@@ -166,7 +169,7 @@ func (r *replyReader) result(c *command, first bool) (result tree.Node, status u
 		return tree.Obj(tree.Arr(columns...).As("columns"), number("status", status)), status, nil
 	}
 	result, status, err = r.rows(c, columns, status&statusOutParameters)
-	return tree.Obj(append([]tree.Node{tree.Arr(columns...).As("columns")}, result.Kids...)...), status, err
+	return tree.Obj(tree.Arr(columns...).As("columns")).With(result.Kids...), status, err
 }
 
 // resultColumns fills in those that MariaDB leaves out because it has sent them before.
@@ -187,7 +190,8 @@ func (r *replyReader) resultColumns(c *command, header *fields) ([]tree.Node, er
 
 func (r *replyReader) rows(c *command, columns []tree.Node, extraStatus uint64) (result tree.Node, status uint64, err error) {
 	var rows []tree.Node
-	for types := typesOf(columns); ; {
+	types := typesOf(columns)
+	for {
 		p, err := r.next()
 		if err != nil {
 			return result, 0, err
@@ -195,7 +199,7 @@ func (r *replyReader) rows(c *command, columns []tree.Node, extraStatus uint64) 
 		// A row starts like an EOF packet only if its first value fills a frame.
 		if p[0] >= eofHeader && len(p) < maxChunk {
 			result, status, err = r.caps.decodeEnd(p, extraStatus)
-			return tree.Obj(append([]tree.Node{tree.Arr(rows...).As("rows")}, result.Kids...)...), status, err
+			return tree.Obj(tree.Arr(rows...).As("rows")).With(result.Kids...), status, err
 		}
 		row, err := decodeRow(p, types, c.binary())
 		if err != nil {

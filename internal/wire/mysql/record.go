@@ -11,9 +11,6 @@ import (
 	"provenflow/internal/wire"
 )
 
-// pairingPatience is how long a reply waits for its command to be decoded.
-const pairingPatience = 2 * time.Second
-
 // sent is a packet of the app's.
 type sent struct {
 	packet   []byte
@@ -65,7 +62,8 @@ func relayOpening(r *wire.Recording) (greeting tree.Node, l login, err error) {
 		return greeting, l, nil
 	}
 	r.Plumbing(connectRequest, greeting)
-	if p, _, err = readPacket(io.TeeReader(r.App, r.Server)); err == nil && asksForTLS(p) {
+	p, _, err = readPacket(io.TeeReader(r.App, r.Server))
+	if err == nil && asksForTLS(p) {
 		if err = r.StartTLS(); err == nil {
 			p, _, err = readPacket(io.TeeReader(r.App, r.Server))
 		}
@@ -84,7 +82,8 @@ func (r *recorder) readApp(in *bufio.Reader) error {
 			return err
 		}
 	}
-	for in = inflated(in, r.caps); ; {
+	in = inflated(in, r.caps)
+	for {
 		p, sequence, err := readPacket(in)
 		if wire.Ended(err) {
 			// An app that has left takes no reply, however long the server works on it.
@@ -97,7 +96,8 @@ func (r *recorder) readApp(in *bufio.Reader) error {
 		if cause := r.broken.Load(); cause != nil {
 			r.Lost((*cause).Error())
 		}
-		r.queue.Put(sent{p, sequence - byte(len(p)/maxChunk), r.App.Arrived()})
+		firstFrame := sequence - byte(len(p)/maxChunk)
+		r.queue.Put(sent{p, firstFrame, r.App.Arrived()})
 	}
 }
 
@@ -110,7 +110,8 @@ func (r *recorder) readServer(in *bufio.Reader, l login, at time.Time) error {
 		return nil
 	}
 	r.Plumbing(l.request(), verdict)
-	for in = inflated(in, r.caps); ; {
+	in = inflated(in, r.caps)
+	for {
 		first, err := in.Peek(5)
 		if err != nil {
 			return r.ending(err)
@@ -133,9 +134,7 @@ func (r *recorder) ending(err error) error {
 
 // take returns the app's next packet, which has been sent if the server is replying.
 func (r *recorder) take() (sent, error) {
-	giveUp := time.AfterFunc(pairingPatience, r.queue.Close)
-	defer giveUp.Stop()
-	if s, ok := r.queue.Take(); ok {
+	if s, ok := r.queue.TakeSoon(); ok {
 		return s, nil
 	}
 	return sent{}, errUnasked

@@ -52,14 +52,13 @@ func (r *replayer) receive() ([]byte, error) {
 
 // setUp answers a step that is a call where it failed, and plumbing where it worked.
 func (r *replayer) setUp(call, plumbing tree.Node) tree.Node {
-	reply, ok := r.Offer(call)
-	if !ok {
-		reply, ok = r.Plumbing(plumbing)
-	}
-	if ok {
+	if reply, ok := r.Offer(call); ok {
 		return reply
 	}
-	if reply, _ = r.Answer(call); failed(reply) {
+	if reply, ok := r.Plumbing(plumbing); ok {
+		return reply
+	}
+	if reply, _ := r.Answer(call); failed(reply) {
 		return reply
 	}
 	r.missed = true
@@ -93,7 +92,8 @@ func (r *replayer) open() error {
 		const fastAuthWorked = 3
 		r.send(packet{moreHeader, fastAuthWorked})
 	}
-	if r.send(r.caps.encodeEnd(okHeader, verdict, r.status)); failed(verdict) {
+	r.send(r.caps.encodeEnd(okHeader, verdict, r.status))
+	if failed(verdict) {
 		return io.EOF
 	}
 	return nil
@@ -229,7 +229,8 @@ func (r *replayer) sendResult(c *command, result tree.Node, status uint64) error
 			header = append(header, 1)
 		}
 		r.send(header)
-		if r.sendColumns(columns, status); c.prepared != nil {
+		r.sendColumns(columns, status)
+		if c.prepared != nil {
 			c.prepared.columns = columns
 		}
 		if status&statusCursor != 0 && !r.caps.has(capDeprecateEOF) {

@@ -155,8 +155,8 @@ func (c capabilities) decodeColumn(p []byte) (tree.Node, error) {
 	if typeName == "" {
 		return tree.Node{}, errMalformed
 	}
-	return tree.Obj(append([]tree.Node{tree.Str(name).As("name"), text("type", typeName), text("table", table), text("database", database),
-		number("length", length), number("decimals", decimals), number("charset", charset), number("flags", flags)}, more...)...), f.err
+	return tree.Obj(tree.Str(name).As("name"), text("type", typeName), text("table", table), text("database", database),
+		number("length", length), number("decimals", decimals), number("charset", charset), number("flags", flags)).With(more...), f.err
 }
 
 func (c capabilities) encodeColumn(column tree.Node) packet {

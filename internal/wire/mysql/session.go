@@ -50,8 +50,8 @@ func (s *session) request(c *command) tree.Node {
 	if s.modes != "" {
 		transaction = tree.Str(s.modes)
 	}
-	return tree.Obj(slices.Concat([]tree.Node{text("command", c.name), s.sql(c)}, c.values,
-		[]tree.Node{text("database", s.database), transaction.As("transaction"), sorted(s.settings).As("session")})...)
+	return tree.Obj(text("command", c.name), s.sql(c)).With(c.values...).
+		With(text("database", s.database), transaction.As("transaction"), sorted(s.settings).As("session"))
 }
 
 // plumbingRequest holds no more of the session than the reply depends on.
@@ -80,7 +80,7 @@ func (s *session) description(c *command) tree.Node {
 
 // prepareRequest is the call that a statement is when it cannot be prepared.
 func (s *session) prepareRequest(c *command) tree.Node {
-	return tree.Obj(append(s.request(c).Kids, text("command", "prepare"))...)
+	return s.request(c).With(text("command", "prepare"))
 }
 
 func (s *session) prepare(id uint64, c *command, description tree.Node) {
@@ -144,7 +144,8 @@ func (s *session) advance(c *command, reply tree.Node) {
 			s.status = s.status&^believed | unsigned(result, "status")&believed
 		}
 	}
-	if s.worked = s.worked || isCall && stopped; !s.inTransaction() {
+	s.worked = s.worked || isCall && stopped
+	if !s.inTransaction() {
 		s.endTransaction()
 	}
 }

@@ -99,9 +99,11 @@ func (t valueType) decodeTime(f *fields) string {
 	var written string
 	if t.name == "time" {
 		written = strings.Repeat("-", int(f.uint(1)&1)) + fmt.Sprintf("%02d:%02d:%02d", 24*f.uint(4)+f.uint(1), f.uint(1), f.uint(1))
-	} else if written = fmt.Sprintf("%04d-%02d-%02d", f.uint(2), f.uint(1), f.uint(1)); t.name == "date" && !f.more() {
-		return written
 	} else {
+		written = fmt.Sprintf("%04d-%02d-%02d", f.uint(2), f.uint(1), f.uint(1))
+		if t.name == "date" && !f.more() {
+			return written
+		}
 		written += fmt.Sprintf(" %02d:%02d:%02d", f.uint(1), f.uint(1), f.uint(1))
 	}
 	fraction := fmt.Sprintf("%06d", f.uint(4))

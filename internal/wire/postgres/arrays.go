@@ -50,8 +50,11 @@ func arrayToText(element *dataType, v []byte) (string, bool) {
 		}
 		length := signed(bounds[:4])
 		ok = length > 0 && signed(bounds[4:8]) == 1
-		for i, before := int64(0), "{"; ok && i < length; i, before = i+1, "," {
-			text.WriteString(before)
+		text.WriteByte('{')
+		for i := int64(0); ok && i < length; i++ {
+			if i > 0 {
+				text.WriteByte(',')
+			}
 			ok = write(bounds[8:])
 		}
 		text.WriteByte('}')
@@ -101,7 +104,8 @@ func (a *arrayParser) level(depth int) bool {
 	}
 	length := uint32(0)
 	for more := true; more; more = a.take(",") {
-		if length++; !a.level(depth + 1) {
+		length++
+		if !a.level(depth + 1) {
 			return false
 		}
 	}

@@ -53,10 +53,11 @@ func (c *catalogue) note(r *wire.Recording, at time.Time, request, reply tree.No
 	f := c.facts[key]
 	switch {
 	case f == nil:
-		if f = (&fact{reply: reply}); !implied {
+		f = &fact{reply: reply}
+		c.facts[key] = f
+		if !implied {
 			r.Plumbing(request, reply)
 		}
-		c.facts[key] = f
 	case !sameAnswer(f.reply, reply):
 		for _, earlier := range f.asked {
 			r.Call(earlier, request, f.reply)
@@ -82,12 +83,13 @@ func (c *catalogue) noteShape(r *wire.Recording, request, reply tree.Node) bool 
 
 func sameAnswer(a, b tree.Node) bool {
 	return slices.EqualFunc(resultsOf(a), resultsOf(b), func(a, b tree.Node) bool {
-		return !slices.ContainsFunc([]string{"params", "columns", "types", "rows"}, func(key string) bool { return !a.Get(key).Equal(b.Get(key)) })
+		same := func(key string) bool { return a.Get(key).Equal(b.Get(key)) }
+		return same("params") && same("columns") && same("types") && same("rows")
 	})
 }
 
 func revised(request tree.Node, revision int) tree.Node {
-	return with(request, count("revision", revision))
+	return request.With(count("revision", revision))
 }
 
 // recall reverses note: former answers come first, in order, and then the latest.
@@ -122,9 +124,9 @@ func (s *session) shapeRequest(st *statement, from string) tree.Node {
 	}
 	request := s.describeRequest(st)
 	request.Kids[0].Text = dialect.Shape(request.Kids[0].Text)
-	return with(request, field("from", from))
+	return request.With(field("from", from))
 }
 
 func description(types []uint32, columns []column) tree.Node {
-	return with(tree.Obj(list("params", typeNames(types))), columnFields(columns)...)
+	return tree.Obj(list("params", typeNames(types))).With(columnFields(columns).Kids...)
 }

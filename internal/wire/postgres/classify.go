@@ -59,6 +59,11 @@ func (q *query) has(verbs ...verb) bool {
 	return slices.ContainsFunc(q.commands, func(c command) bool { return slices.Contains(verbs, c.verb) })
 }
 
+// needsNoMock reports whether q is a ping or the like, whose answer is the same on every server.
+func (q *query) needsNoMock() bool {
+	return len(q.commands) == 0 || len(q.commands) == 1 && q.has(ping, deallocate, finish)
+}
+
 func classify(tokens []sqltext.Token) command {
 	rest := tokens[1:]
 	switch first := tokens[0].Name(); first {
@@ -82,10 +87,8 @@ func classify(tokens []sqltext.Token) command {
 			return command{verb: reset, subject: "cursors"}
 		}
 	case "declare":
-		for i := range rest {
-			if startsWith(rest[i:], "with", "hold") {
-				return command{subject: "hold"}
-			}
+		if contains(rest, "with", "hold") {
+			return command{subject: "hold"}
 		}
 	case "deallocate":
 		return command{verb: deallocate}
@@ -98,18 +101,17 @@ func classify(tokens []sqltext.Token) command {
 			return command{verb: finish}
 		}
 	case "listen", "unlisten":
-		if startsWith(rest, "*") {
+		switch {
+		case startsWith(rest, "*"):
 			return command{verb: reset, subject: "channels"}
-		} else if len(rest) == 1 && first == "listen" {
+		case len(rest) == 1 && first == "listen":
 			return command{verb: listen, subject: rest[0].Name()}
-		} else if len(rest) == 1 {
+		case len(rest) == 1:
 			return command{verb: unlisten, subject: rest[0].Name()}
 		}
 	case "copy":
-		for i := range rest {
-			if startsWith(rest[i:], "from", "stdin") {
-				return command{verb: copyIn}
-			}
+		if contains(rest, "from", "stdin") {
+			return command{verb: copyIn}
 		}
 	}
 	return command{}
@@ -264,6 +266,15 @@ func localTables(tokens []sqltext.Token) map[string]bool {
 
 func startsWith(tokens []sqltext.Token, words ...string) bool {
 	return len(tokens) >= len(words) && slices.EqualFunc(tokens[:len(words)], words, func(t sqltext.Token, word string) bool { return t.Is(word) })
+}
+
+func contains(tokens []sqltext.Token, words ...string) bool {
+	for i := range tokens {
+		if startsWith(tokens[i:], words...) {
+			return true
+		}
+	}
+	return false
 }
 
 func skip(tokens []sqltext.Token, words ...string) []sqltext.Token {

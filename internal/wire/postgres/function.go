@@ -31,13 +31,14 @@ func (r *recorder) recordFunction(m message) error {
 	m = r.reply()
 	switch value, _, ok := cutValue(m.body); {
 	case m.kind == 'V' && ok:
-		x.results = []tree.Node{tree.Obj(append(r.asides(), typeOf(0).decodeValue(value, true).As("value"))...)}
+		x.results = []tree.Node{r.asides().With(typeOf(0).decodeValue(value, true).As("value"))}
 	case m.kind == 'E' || m.kind == 0:
 		x.results = []tree.Node{r.errorResult(m)}
 	default:
 		return errOutOfStep
 	}
-	if r.finish(x, p); x.results[0].Get("closed").True() {
+	r.finish(x, p)
+	if x.results[0].Get("closed").True() {
 		return io.EOF
 	}
 	return r.ready(r.reply())

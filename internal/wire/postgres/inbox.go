@@ -16,8 +16,8 @@ type inbox struct {
 	mu          sync.Mutex
 	changed     sync.Cond
 	app, server side
-	abandoned   bool
-	deserted    bool // the app hung up a while ago
+	abandoned   error // why the recorder reads no more
+	deserted    bool  // the app hung up a while ago
 }
 
 // lastWords is how long replies are still awaited once the app has hung up. A
@@ -48,17 +48,18 @@ func newInbox() *inbox {
 }
 
 // filler returns a decoder for Relay. Once the recorder has given up, it ends with the recorder's error.
-func (in *inbox) filler(s *side, from *wire.Stream, cause *error) func(*bufio.Reader) error {
+func (in *inbox) filler(s *side, from *wire.Stream) func(*bufio.Reader) error {
 	return func(r *bufio.Reader) error {
 		for {
 			m, err := readMessage(r)
 			m.at = from.Arrived()
 			in.mu.Lock()
-			if err != nil {
+			switch {
+			case err != nil:
 				s.ended, s.garbled = time.Now(), !wire.Ended(err)
-			} else if in.abandoned {
-				err = *cause
-			} else if m.kind != 'p' { // passwords go no further
+			case in.abandoned != nil:
+				err = in.abandoned
+			case m.kind != 'p': // passwords go no further
 				s.messages = append(s.messages, m)
 			}
 			in.mu.Unlock()
@@ -78,10 +79,10 @@ func (in *inbox) desert(s *side) {
 	in.changed.Signal()
 }
 
-func (in *inbox) abandon() {
+func (in *inbox) abandon(cause error) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	in.abandoned, in.app.messages, in.server.messages = true, nil, nil
+	in.abandoned, in.app.messages, in.server.messages = cause, nil, nil
 }
 
 // next waits for a side's next message. Its error is io.EOF.

@@ -48,7 +48,8 @@ func (o opening) database() string {
 func (o opening) settings() map[string]string {
 	s := session{settings: map[string]string{}}
 	for name, value := range o.parameters() {
-		switch name = strings.ToLower(name); {
+		name = strings.ToLower(name)
+		switch {
 		case name == "options":
 			for option := range strings.FieldsSeq(value) {
 				if name, value, ok := strings.Cut(strings.TrimPrefix(option, "-c"), "="); ok {

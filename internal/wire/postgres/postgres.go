@@ -69,8 +69,3 @@ func count(key string, n int) tree.Node {
 
 // list returns a field that is left out when empty.
 func list(key string, items []tree.Node) tree.Node { return tree.Arr(items...).OmitEmpty().As(key) }
-
-// with returns an object that has more fields.
-func with(object tree.Node, fields ...tree.Node) tree.Node {
-	return tree.Obj(append(object.Kids[:len(object.Kids):len(object.Kids)], fields...)...)
-}

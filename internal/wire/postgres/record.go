@@ -3,6 +3,7 @@ package postgres
 import (
 	"errors"
 	"io"
+	"strings"
 	"sync"
 	"time"
 
@@ -34,15 +35,15 @@ func record(live *wire.Recording) error {
 	}
 	r := &recorder{Recording: live, session: newSession(o), inbox: newInbox(), catalogue: catalogueOf(live.Shared, live.Destination)}
 	began := live.App.Arrived()
-	var cause error
 	var following sync.WaitGroup
 	following.Go(func() {
-		if cause = wire.Guard(func() error { return r.follow(o, began) }); !wire.Ended(cause) {
+		cause := wire.Guard(func() error { return r.follow(o, began) })
+		if !wire.Ended(cause) {
 			live.Lost(cause.Error())
 		}
-		r.inbox.abandon()
+		r.inbox.abandon(cause)
 	})
-	live.Relay(r.inbox.filler(&r.inbox.app, live.App, &cause), r.inbox.filler(&r.inbox.server, live.Server, &cause))
+	live.Relay(r.inbox.filler(&r.inbox.app, live.App), r.inbox.filler(&r.inbox.server, live.Server))
 	following.Wait()
 	return nil
 }
@@ -54,27 +55,27 @@ func recordOpening(r *wire.Recording) (opening, error) {
 		if err != nil {
 			return o, err
 		}
-		if o.code == gssRequest { // what GSSAPI encrypts could not be read
+		switch o.code {
+		case gssRequest: // what GSSAPI encrypts could not be read
 			r.App.Write([]byte{'N'})
-			continue
-		}
-		if o.code == cancelRequest {
+		case sslRequest:
+			r.Server.Write(o.bytes())
+			if err := recordTLSOffer(r); err != nil {
+				return o, err
+			}
+		case cancelRequest:
 			cancelBackend(o.body)
-		}
-		r.Server.Write(o.bytes())
-		switch {
-		case o.code == cancelRequest:
+			r.Server.Write(o.bytes())
 			wire.Pipe(r.App, r.Server, nil)
 			return o, io.EOF
-		case o.code != sslRequest && r.App.Secure():
-			if err = loginUnbound(r.App, r.Server); err == errNoPassword && o.parameters()["application_name"] == "pg_isready" {
+		default:
+			r.Server.Write(o.bytes())
+			if r.App.Secure() {
+				err = loginUnbound(r.App, r.Server)
+			}
+			if err == errNoPassword && o.parameters()["application_name"] == "pg_isready" {
 				err = io.EOF // being asked for one was all that it came for
 			}
-			return o, err
-		case o.code != sslRequest:
-			return o, nil
-		}
-		if err := recordTLSOffer(r); err != nil {
 			return o, err
 		}
 	}
@@ -115,7 +116,8 @@ func (r *recorder) follow(o opening, began time.Time) error {
 }
 
 func (r *recorder) recordLogin(o opening, began time.Time) (key []byte, err error) {
-	if r.database = r.catalogue.otherDatabase(o.database()); r.database != "" {
+	r.database = r.catalogue.otherDatabase(o.database())
+	if r.database != "" {
 		r.Plumbing(otherDatabaseRequest(r.database), tree.Obj())
 	}
 	for {
@@ -125,7 +127,7 @@ func (r *recorder) recordLogin(o opening, began time.Time) (key []byte, err erro
 			key = m.body
 		case 'Z':
 			r.notices = nil
-			welcome := tree.Obj(r.asides()...)
+			welcome := r.asides()
 			r.Plumbing(o.loginRequest(), welcome)
 			r.Plumbing(anyLogin, welcome)
 			return key, nil
@@ -191,7 +193,7 @@ func (r *recorder) expect(step message, st *statement, kinds string) (message, e
 	case m.kind == 'E' || m.kind == 0:
 		r.failed = &stumble{at: step.at, statement: st, result: r.errorResult(m)}
 		return message{}, nil
-	case m.kind == kinds[0] || m.kind == kinds[len(kinds)-1]:
+	case strings.IndexByte(kinds, m.kind) >= 0:
 		return m, nil
 	}
 	return message{}, errOutOfStep
@@ -203,9 +205,11 @@ func (r *recorder) recordDescribe(m message) error {
 		return err
 	}
 	if p == nil {
-		if types, err := r.expect(m, st, "t"); types.kind == 0 {
+		types, err := r.expect(m, st, "t")
+		if types.kind == 0 {
 			return err
-		} else if st.types, err = decodeParameterTypes(types); err != nil {
+		}
+		if st.types, err = decodeParameterTypes(types); err != nil {
 			return err
 		}
 	}
@@ -221,14 +225,15 @@ func (r *recorder) recordDescribe(m message) error {
 		return nil
 	}
 	reply := description(st.types, st.columns)
-	r.catalogue.note(r.Recording, m.at, r.describeRequest(st), reply, r.catalogue.noteShape(r.Recording, r.shapeRequest(st, fromDescribe), reply))
+	implied := r.catalogue.noteShape(r.Recording, r.shapeRequest(st, fromDescribe), reply)
+	r.catalogue.note(r.Recording, m.at, r.describeRequest(st), reply, implied)
 	st.described = true
 	return nil
 }
 
 // noteColumns keeps a description for a replay in which the driver asks for one that it did not here.
 func (r *recorder) noteColumns(p *portal) {
-	if !p.described && !r.needsNoMock(p.query) {
+	if !p.described && !p.needsNoMock() {
 		r.catalogue.noteShape(r.Recording, r.shapeRequest(p.statement, fromExecution), description(p.parameterTypes(), p.columns))
 		p.described = true
 	}
@@ -238,7 +243,8 @@ func (r *recorder) noteColumns(p *portal) {
 func (r *recorder) reply() message {
 	for {
 		m, _ := r.inbox.next(&r.inbox.server)
-		switch r.answered = m.at; m.kind {
+		r.answered = m.at
+		switch m.kind {
 		case 'N':
 			r.notices = append(r.notices, decodeReport(m))
 		case 'S':
@@ -252,18 +258,18 @@ func (r *recorder) reply() message {
 	}
 }
 
-// asides returns, as fields, the notices and parameters that came since it was last called.
-func (r *recorder) asides() []tree.Node {
-	fields := []tree.Node{list("notices", r.notices), tree.Obj(r.parameters...).OmitEmpty().As("parameters")}
+// asides returns an object of the notices and parameters that came since it was last called.
+func (r *recorder) asides() tree.Node {
+	asides := tree.Obj(list("notices", r.notices), tree.Obj(r.parameters...).OmitEmpty().As("parameters"))
 	r.notices, r.parameters = nil, nil
-	return fields
+	return asides
 }
 
 // errorResult reads an ErrorResponse, or the end of the connection.
 func (r *recorder) errorResult(m message) tree.Node {
 	report := decodeReport(m)
 	fatal := report.Get("level").Text == "FATAL" || report.Get("severity").Text == "FATAL"
-	return tree.Obj(append(r.asides(), report.OmitEmpty().As("error"), flag("closed", m.kind == 0 || fatal))...)
+	return r.asides().With(report.OmitEmpty().As("error"), flag("closed", m.kind == 0 || fatal))
 }
 
 func (r *recorder) recordNotification(m message) {

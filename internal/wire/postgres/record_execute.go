@@ -74,7 +74,8 @@ func (r *recorder) recordExecute(m message) error {
 	if err != nil {
 		return err
 	}
-	if x.results = []tree.Node{result}; !isFailure(result) {
+	x.results = []tree.Node{result}
+	if !isFailure(result) {
 		r.noteColumns(p)
 	} else if !r.deserted() {
 		r.failed = &stumble{result: result}
@@ -95,7 +96,8 @@ func (r *recorder) recordQuery(m message) error {
 		if err != nil {
 			return err
 		}
-		if x.results = append(x.results, result); result.Get("closed").True() {
+		x.results = append(x.results, result)
+		if result.Get("closed").True() {
 			r.finish(x, p)
 			return io.EOF
 		}
@@ -105,15 +107,16 @@ func (r *recorder) recordQuery(m message) error {
 }
 
 // readResult reads one statement's result, from its first message.
-func (r *recorder) readResult(x *execution, p *portal, m message) (result tree.Node, err error) {
+func (r *recorder) readResult(x *execution, p *portal, m message) (tree.Node, error) {
 	var rows []tree.Node
 	var copying tree.Node
 	codec, size := newRowCodec(p.columns, p.formats), 0
-	for ; err == nil; m = r.reply() {
-		if size += len(m.body); size > wire.MaxMessage {
-			return result, errTooLarge
+	for ; ; m = r.reply() {
+		size += len(m.body)
+		if size > wire.MaxMessage {
+			return tree.Node{}, errTooLarge
 		}
-		var end []tree.Node
+		var err error
 		switch m.kind {
 		case 'T':
 			p.columns, err = decodeColumns(m)
@@ -129,27 +132,28 @@ func (r *recorder) readResult(x *execution, p *portal, m message) (result tree.N
 		case 'd':
 			rows = append(rows, tree.Str(string(m.body)))
 		case 'c':
-		case 'C':
-			end = append(r.asides(), tree.Str(m.text()).As("tag"))
-		case 'I':
-			end = r.asides()
-		case 's':
-			end = append(r.asides(), flag("suspended", true))
-		case 'E', 0:
-			end = r.errorResult(m).Kids
+		case 'C', 'I', 's', 'E', 0:
+			return columnFields(p.columns).With(copying.As("copy"), list("rows", rows)).With(r.ending(m).Kids...), nil
 		case 'W':
 			err = errUnsupported
 		default:
 			err = errOutOfStep
 		}
-		if end != nil {
-			return with(tree.Obj(append(columnFields(p.columns), copying.As("copy"), list("rows", rows))...), end...), nil
-		}
 		if err != nil {
-			break
+			return tree.Node{}, err
 		}
 	}
-	return result, err
+}
+
+// ending reads the last message of a result.
+func (r *recorder) ending(m message) tree.Node {
+	switch m.kind {
+	case 'C':
+		return r.asides().With(tree.Str(m.text()).As("tag"))
+	case 'I', 's':
+		return r.asides().With(flag("suspended", m.kind == 's'))
+	}
+	return r.errorResult(m)
 }
 
 func (r *recorder) recordCopyIn(x *execution, p *portal, m message) error {
@@ -162,7 +166,7 @@ func (r *recorder) recordCopyIn(x *execution, p *portal, m message) error {
 	}
 	r.catalogue.noteShape(r.Recording, r.shapeRequest(p.statement, fromCopy), format)
 	fields, err := readCopy(func() (message, error) { return r.inbox.next(&r.inbox.app) })
-	x.request = with(x.request, fields...)
+	x.request = x.request.With(fields...)
 	return err
 }
 
@@ -190,7 +194,7 @@ func (r *recorder) ready(m message) error {
 	}
 	if x := r.last; x != nil && len(x.results) > 0 && r.failed == nil {
 		final := &x.results[len(x.results)-1]
-		*final = with(*final, r.asides()...)
+		*final = final.With(r.asides().Kids...)
 		if m.body[0] != r.status {
 			x.extras = append(x.extras, field("status", string(m.body)))
 		}
@@ -220,11 +224,11 @@ func (r *recorder) emit() {
 		return
 	}
 	r.last = nil
-	reply := with(replyOf(x.results), x.extras...)
+	reply := replyOf(x.results).With(x.extras...)
 	switch {
 	case len(x.query.commands) == 0: // a ping, even one that finds the connection dead
 	case x.plumbing.Exists() && !reply.Get("canceled").True() && (x.gaveUp || !isFailure(reply)):
-		if x.gaveUp || r.needsNoMock(x.query) {
+		if x.gaveUp || x.query.needsNoMock() {
 			return
 		}
 		r.catalogue.note(r.Recording, x.at, x.plumbing, reply, false)

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"bufio"
+	"cmp"
 	"crypto/rand"
 	"encoding/binary"
 	"io"
@@ -45,13 +46,18 @@ func replay(mocks *wire.Replaying) error {
 	key := make([]byte, 8) // a process id and a secret
 	rand.Read(key[1:])
 	defer r.backend.register(key)()
-	for err = r.replayLogin(o, key); err == nil; {
-		var m message
-		if m, err = r.next(); err == nil && (!r.skipping || m.kind == 'S') {
+	if err := r.replayLogin(o, key); err != nil {
+		return err
+	}
+	for {
+		m, err := r.next()
+		if err == nil && (!r.skipping || m.kind == 'S') {
 			err = r.take(m)
 		}
+		if err != nil {
+			return err
+		}
 	}
-	return err
 }
 
 func replayOpening(r *wire.Replaying) (opening, error) {
@@ -164,7 +170,8 @@ func (r *replayer) ready() error {
 	for _, setting := range r.reports {
 		r.send('S', appendText(appendText(nil, setting.Key), setting.Text))
 	}
-	r.commitError, r.reports, r.skipping, r.derailed = tree.Node{}, nil, false, r.derailed && r.status != idle
+	r.commitError, r.reports, r.skipping = tree.Node{}, nil, false
+	r.derailed = r.derailed && r.status != idle
 	r.send('Z', []byte{r.status})
 	r.flush()
 	return nil
@@ -219,9 +226,11 @@ func (r *replayer) replayDescribe(m message) error {
 	}
 	st.types = nil
 	for i, name := range known.Get("params").Kids {
-		if st.types = append(st.types, typeNamed(name.Text).oid); i < len(st.given) && st.given[i] != 0 {
-			st.types[i] = st.given[i]
+		oid := typeNamed(name.Text).oid
+		if i < len(st.given) {
+			oid = cmp.Or(st.given[i], oid)
 		}
+		st.types = append(st.types, oid)
 	}
 	r.sendEncoded(&pgproto3.ParameterDescription{ParameterOIDs: st.types})
 	r.sendDescription(columnsOf(known), nil)
@@ -248,8 +257,8 @@ func (r *replayer) lookUpDescription(st *statement) (tree.Node, bool) {
 			return known, true
 		}
 	}
-	if r.needsNoMock(st.query) {
-		return r.standardReply(st.query), true
+	if st.needsNoMock() {
+		return st.standardReply(), true
 	}
 	return tree.Node{}, false
 }

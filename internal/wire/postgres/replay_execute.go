@@ -3,7 +3,6 @@ package postgres
 import (
 	"errors"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
@@ -15,16 +14,15 @@ import (
 var missed = failure("XX000", "keploy: no recorded answer for this statement")
 
 func (r *replayer) replayQuery(m message) error {
-	p := simplePortal(m.text())
-	reply, err := r.run(p)
-	for _, result := range resultsOf(reply) {
-		if err == nil {
-			r.sendColumns(columnsOf(result), nil)
-			err = r.sendResult(result, nil)
-		}
-	}
+	reply, err := r.run(simplePortal(m.text()))
 	if err != nil {
 		return err
+	}
+	for _, result := range resultsOf(reply) {
+		r.sendColumns(columnsOf(result), nil)
+		if err := r.sendResult(result, nil); err != nil {
+			return err
+		}
 	}
 	return r.ready()
 }
@@ -59,7 +57,8 @@ func (r *replayer) run(p *portal) (reply tree.Node, err error) {
 	if status := reply.Get("status").Text; len(status) == 1 {
 		r.setStatus(status[0])
 	}
-	if r.commitError = reply.Get("commitError"); !isFailure(reply) {
+	r.commitError = reply.Get("commitError")
+	if !isFailure(reply) {
 		r.subscribe(p.query)
 	}
 	return reply, nil
@@ -82,8 +81,8 @@ func (r *replayer) lookUp(p *portal) tree.Node {
 	if reply, ok := r.Offer(request); ok {
 		return r.await(reply)
 	}
-	if r.needsNoMock(p.query) {
-		return r.standardReply(p.query)
+	if p.needsNoMock() {
+		return p.standardReply()
 	}
 	if reply, ok := recall(r.Replaying, r.plumbingRequest(p)); ok {
 		return reply
@@ -140,15 +139,10 @@ func (r *replayer) replayCopyIn(p *portal) (tree.Node, error) {
 	if err != nil {
 		return tree.Node{}, err
 	}
-	return r.answer(with(request, fields...)), nil
+	return r.answer(request.With(fields...)), nil
 }
 
-// needsNoMock reports whether q is a ping or the like, whose answer is the same on every server.
-func (s *session) needsNoMock(q *query) bool {
-	return len(q.commands) == 0 || len(q.commands) == 1 && q.has(ping, deallocate, finish)
-}
-
-func (s *session) standardReply(q *query) tree.Node {
+func (q *query) standardReply() tree.Node {
 	if len(q.commands) == 0 {
 		return tree.Obj()
 	}
@@ -157,7 +151,7 @@ func (s *session) standardReply(q *query) tree.Node {
 	switch {
 	case c.verb == ping:
 		one := columnFields([]column{{Name: []byte("?column?"), DataTypeOID: 23, DataTypeSize: 4, TypeModifier: -1}})
-		return with(tree.Obj(one...), tree.Arr(tree.Arr(tree.Int(1))).As("rows"), field("tag", "SELECT 1"))
+		return one.With(tree.Arr(tree.Arr(tree.Int(1))).As("rows"), field("tag", "SELECT 1"))
 	case c.tokens[len(c.tokens)-1].Is("all"):
 		tag += " ALL"
 	case tag == "END":
@@ -185,15 +179,4 @@ func (r *replayer) unlisten(ends func(channel string) bool) {
 			delete(r.channels, channel)
 		}
 	}
-}
-
-// parameterTypes are the types of a portal's parameters, with text for those that nobody stated.
-func (p *portal) parameterTypes() []uint32 {
-	types := slices.Grow(slices.Clone(p.types), len(p.params))[:max(len(p.types), len(p.params))]
-	for i := range types {
-		if types[i] == 0 {
-			types[i] = typeNamed("text").oid
-		}
-	}
-	return types
 }

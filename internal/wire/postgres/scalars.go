@@ -163,7 +163,8 @@ func numericToBinary(b []byte, text string) ([]byte, bool) {
 	if whole == "" || strings.Trim(whole+fraction, "0123456789") != "" || len(whole) > 4<<15 || len(fraction) >= 1<<14 {
 		return b, false
 	}
-	digits := "000"[:-len(whole)&3] + whole + fraction + "000"[:-len(fraction)&3]
+	padding := func(part string) string { return strings.Repeat("0", (4-len(part)%4)%4) }
+	digits := padding(whole) + whole + fraction + padding(fraction)
 	weight, sign := (len(whole)+3)/4-1, 0
 	for strings.HasPrefix(digits, "0000") {
 		digits, weight = digits[4:], weight-1

@@ -63,7 +63,8 @@ func (r *replayer) sendColumns(columns []column, formats formats) {
 
 // sendDescription answers a Describe, which also says when there will be no rows.
 func (r *replayer) sendDescription(columns []column, formats formats) {
-	if r.sendColumns(columns, formats); columns == nil {
+	r.sendColumns(columns, formats)
+	if columns == nil {
 		r.send('n', nil)
 	}
 }

@@ -1,13 +1,9 @@
 package postgres
 
 import (
-	"cmp"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
-
-	"github.com/jackc/pgx/v5/pgproto3"
 
 	"provenflow/internal/tree"
 )
@@ -36,111 +32,10 @@ type session struct {
 	portals    map[string]*portal
 }
 
-// statement is a prepared statement.
-type statement struct {
-	*query
-	given     []uint32 // parameter types that the app stated
-	types     []uint32 // the same, or as the server described them
-	columns   []column
-	described bool // the catalogue has it
-}
-
-// portal is a statement with its parameters. A simple query is one too.
-type portal struct {
-	*statement
-	params  []tree.Node
-	formats formats // of the result
-	limit   int     // rows that this Execute asks for
-	fetched int     // rows that earlier ones got
-}
-
 func newSession(o opening) *session {
 	s := &session{status: idle, opening: o.settings(), statements: map[string]*statement{}, portals: map[string]*portal{}}
 	s.settings = maps.Clone(s.opening)
 	return s
-}
-
-func simplePortal(sql string) *portal {
-	return &portal{statement: &statement{query: parseQuery(sql)}}
-}
-
-func (s *session) parse(m message) (*statement, error) {
-	var parse pgproto3.Parse
-	if err := m.decode(&parse); err != nil {
-		return nil, err
-	}
-	st := &statement{query: parseQuery(parse.Query), given: parse.ParameterOIDs, types: parse.ParameterOIDs}
-	s.statements[parse.Name] = st
-	return st, nil
-}
-
-// statement finds a statement by name. One that no Parse made came from SQL's PREPARE.
-func (s *session) statement(name string) *statement {
-	if s.statements[name] == nil {
-		s.statements[name] = simplePortal("EXECUTE " + name).statement
-	}
-	return s.statements[name]
-}
-
-func (s *session) bind(m message) (*portal, error) {
-	var bind pgproto3.Bind
-	if err := m.decode(&bind); err != nil {
-		return nil, err
-	}
-	p := &portal{statement: s.statement(bind.PreparedStatement), formats: bind.ResultFormatCodes}
-	for i, value := range bind.Parameters {
-		var oid uint32
-		if i < len(p.types) {
-			oid = p.types[i]
-		}
-		p.params = append(p.params, decodeParameter(value, oid, formats(bind.ParameterFormatCodes).binary(i)))
-	}
-	s.portals[bind.DestinationPortal] = p
-	return p, nil
-}
-
-// portal finds a portal by name. One that no Bind made came from SQL's DECLARE.
-func (s *session) portal(name string) *portal {
-	if p := s.portals[name]; p != nil {
-		return p
-	}
-	return simplePortal("FETCH " + cmp.Or(s.names.cursor(name), strconv.Quote(name)))
-}
-
-// describe finds what a Describe asks about. p is nil if that is a statement.
-func (s *session) describe(m message) (st *statement, p *portal, err error) {
-	var describe pgproto3.Describe
-	if err := m.decode(&describe); err != nil {
-		return nil, nil, err
-	}
-	if describe.ObjectType == 'S' {
-		return s.statement(describe.Name), nil, nil
-	}
-	p = s.portal(describe.Name)
-	return p.statement, p, nil
-}
-
-func (s *session) execute(m message) (*portal, error) {
-	var execute pgproto3.Execute
-	if err := m.decode(&execute); err != nil {
-		return nil, err
-	}
-	p := s.portal(execute.Portal)
-	p.limit = int(execute.MaxRows)
-	return p, nil
-}
-
-func (s *session) close(m message) error {
-	var closing pgproto3.Close
-	if err := m.decode(&closing); err != nil {
-		return err
-	}
-	if closing.ObjectType == 'S' {
-		delete(s.statements, closing.Name)
-	} else {
-		delete(s.portals, closing.Name)
-	}
-	return nil
 }
 
 // text is a query as mocks show it.
@@ -152,7 +47,7 @@ func (s *session) text(q *query) string {
 // plumbingRequest is the same on any connection, unless it asks for a setting.
 func (s *session) plumbingRequest(p *portal) tree.Node {
 	if p.has(show) {
-		return with(s.bareRequest(p), field("transaction", s.modes), s.settingsField())
+		return s.bareRequest(p).With(field("transaction", s.modes), s.settingsField())
 	}
 	return s.bareRequest(p)
 }
@@ -162,7 +57,7 @@ func (s *session) request(p *portal) tree.Node {
 	if s.modes != "" {
 		transaction = field("transaction", s.modes)
 	}
-	return with(s.bareRequest(p), transaction, s.settingsField())
+	return s.bareRequest(p).With(transaction, s.settingsField())
 }
 
 func (s *session) bareRequest(p *portal) tree.Node {
@@ -230,11 +125,13 @@ func (s *session) fail() {
 }
 
 func (s *session) setStatus(status byte) {
-	if s.status = status; status == idle {
-		s.modes, s.worked, s.names.savepoints = "", false, nil
-		if s.holds = s.holds && len(s.names.cursors) > 0; !s.holds {
-			s.names.cursors = nil
-		}
+	s.status = status
+	if status != idle {
+		return
+	}
+	s.modes, s.worked, s.names.savepoints = "", false, nil
+	if !s.holds || len(s.names.cursors) == 0 {
+		s.holds, s.names.cursors = false, nil
 	}
 }
 
@@ -258,7 +155,8 @@ func (s *session) apply(c command, params []tree.Node) {
 	case reset:
 		if c.resets("settings") {
 			role := s.settings["role"]
-			if s.settings = maps.Clone(s.opening); c.subject != "all" {
+			s.settings = maps.Clone(s.opening)
+			if c.subject != "all" {
 				s.set("role", role) // RESET ALL leaves the role alone
 			}
 		}

@@ -99,7 +99,8 @@ func parseClock(text string) (micros, east int64, ok bool) {
 	offset, zoneOK := numbers(zone[1:], ":")
 	nanos, err := strconv.ParseUint((fraction + "000000000")[:9], 10, 32)
 	seconds := func(hms [3]int) int64 { return int64(hms[0]*3600 + hms[1]*60 + hms[2]) }
-	if east = seconds(offset); zone[0] == '-' {
+	east = seconds(offset)
+	if zone[0] == '-' {
 		east = -east
 	}
 	return seconds(clock)*1e6 + int64(nanos+500)/1000, east, clockOK && zoneOK && err == nil

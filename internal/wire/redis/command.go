@@ -153,11 +153,7 @@ func (c command) plumbing(failed bool) tree.Node {
 	case !inquiries[c.name]:
 		c.args = nil
 	}
-	return with(c.request(), tree.Boolean(failed).OmitEmpty().As("failed"))
-}
-
-func with(object tree.Node, fields ...tree.Node) tree.Node {
-	return tree.Obj(slices.Concat(object.Kids, fields)...)
+	return c.request().With(tree.Boolean(failed).OmitEmpty().As("failed"))
 }
 
 // blocks reports whether the server may hold the command until data comes, and for how long.

@@ -12,41 +12,42 @@ import (
 	"provenflow/internal/wire"
 )
 
-// pairingPatience is how long a reply waits for its command to be decoded.
-const pairingPatience = 2 * time.Second
-
-// recorder pairs replies with commands. All its state belongs to the server's side.
+// recorder pairs replies with commands. The app's side only queues them.
 type recorder struct {
 	*wire.Recording
 	session
-	sent *wire.Queue[command]
-	owed int // further confirmations for the latest command
+	sent   *wire.Queue[command]
+	broken atomic.Pointer[error] // why replies are no longer read
+	owed   int                   // further confirmations for the latest command
 }
 
 func record(r *wire.Recording) error {
 	rec := &recorder{Recording: r, sent: wire.NewQueue[command]()}
-	var broken atomic.Pointer[error]
-	r.Relay(func(in *bufio.Reader) error {
-		defer rec.sent.Close()
-		return readCommands(in, func(c command) {
-			if err := broken.Load(); err != nil {
-				r.Lost((*err).Error())
-			}
-			c.at = r.App.Arrived()
-			rec.sent.Put(c)
-		})
-	}, func(in *bufio.Reader) error {
+	r.Relay(rec.queueCommands, func(in *bufio.Reader) error {
 		err := rec.readReplies(in)
 		if !wire.Ended(err) {
-			broken.Store(&err)
+			rec.broken.Store(&err)
 			rec.sent.Close()
 		}
 		return err
 	})
-	for c, ok := rec.sent.Take(); ok && broken.Load() == nil; c, ok = rec.sent.Take() {
-		rec.pair(c, tree.Node{})
+	if rec.broken.Load() == nil {
+		for unanswered := range rec.sent.All() {
+			rec.pair(unanswered, tree.Node{})
+		}
 	}
 	return nil
+}
+
+func (r *recorder) queueCommands(in *bufio.Reader) error {
+	defer r.sent.Close()
+	return readCommands(in, func(c command) {
+		if err := r.broken.Load(); err != nil {
+			r.Lost((*err).Error())
+		}
+		c.at = r.App.Arrived()
+		r.sent.Put(c)
+	})
 }
 
 func (r *recorder) readReplies(in *bufio.Reader) error {
@@ -63,9 +64,8 @@ func (r *recorder) readReplies(in *bufio.Reader) error {
 			r.owed--
 			continue
 		}
-		giveUp := time.AfterFunc(pairingPatience, r.sent.Close)
-		c, ok := r.sent.Take()
-		if giveUp.Stop(); !ok {
+		c, ok := r.sent.TakeSoon()
+		if !ok {
 			return errors.New("the server sent a reply to no command")
 		}
 		if unpaired[c.name] && !isError(value) {

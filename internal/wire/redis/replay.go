@@ -13,7 +13,7 @@ import (
 // shortWait replaces the timeout of a wait that ran out in the recording too.
 const shortWait = 50 * time.Millisecond
 
-var errMiss = typed("error", tree.Str("ERR keploy: no recorded reply for this command"))
+var missed = typed("error", tree.Str("ERR keploy: no recorded reply for this command"))
 
 type replayer struct {
 	*wire.Replaying
@@ -36,8 +36,9 @@ func replay(r *wire.Replaying) error {
 		defer close(rep.ended)
 		err = wire.Guard(func() error { return readCommands(r.App.In, commands.Put) })
 	}()
-	for c, ok := commands.Take(); ok; c, ok = commands.Take() {
-		if rep.serve(c); c.name == "QUIT" {
+	for c := range commands.All() {
+		rep.serve(c)
+		if c.name == "QUIT" {
 			return nil
 		}
 	}
@@ -45,7 +46,8 @@ func replay(r *wire.Replaying) error {
 }
 
 func (r *replayer) reply(value tree.Node) {
-	if r.stalled = r.stalled || !value.Exists(); !r.stalled {
+	r.stalled = r.stalled || !value.Exists()
+	if !r.stalled {
 		r.out.Write(appendValue(nil, value, r.resp3))
 	}
 }
@@ -64,7 +66,8 @@ func (r *replayer) serve(c command) {
 	case c.isPlumbing():
 		reply = r.plumbing(c)
 	case subscribes[c.name]:
-		if reply = r.answer(c.request()); !isError(reply) {
+		reply = r.answer(c.request())
+		if !isError(reply) {
 			r.resubscribe(c)
 			return
 		}
@@ -87,7 +90,7 @@ func (r *replayer) answer(request tree.Node) tree.Node {
 	if reply, ok := r.Answer(request); ok {
 		return reply
 	}
-	return errMiss
+	return missed
 }
 
 // plumbing prefers a success: a failure may have been the server's state at one moment.
@@ -176,11 +179,13 @@ func (r *replayer) wait(request tree.Node, timeout time.Duration) tree.Node {
 // due waits for the signal that was recorded with a blocking command's reply.
 // One that comes just too late is kept for the next such command.
 func (r *replayer) due(request tree.Node, timeout time.Duration) bool {
-	if r.signals[request.String()] == nil {
-		r.signals[request.String()] = make(chan struct{}, math.MaxInt32)
+	key := request.String()
+	if r.signals[key] == nil {
+		r.signals[key] = make(chan struct{}, math.MaxInt32) // empty items take no memory
 	}
-	signals := r.signals[request.String()]
-	defer r.Subscribe(request, func(tree.Node) { signals <- struct{}{} })()
+	signals := r.signals[key]
+	cancel := r.Subscribe(request, func(tree.Node) { signals <- struct{}{} })
+	defer cancel()
 	select {
 	case <-signals:
 		return true

@@ -59,17 +59,20 @@ func (r *reader) line() (string, error) {
 	var line []byte
 	for {
 		part, err := r.in.ReadSlice('\n')
-		if r.room -= len(part); r.room < 0 {
+		r.room -= len(part)
+		if r.room < 0 {
 			return "", errSize
 		}
-		if line = append(line, part...); err != bufio.ErrBufferFull {
+		line = append(line, part...)
+		if err != bufio.ErrBufferFull {
 			return string(line), err
 		}
 	}
 }
 
 func (r *reader) value(depth int) (tree.Node, error) {
-	if r.room -= valueCost; depth > maxDepth {
+	r.room -= valueCost
+	if depth > maxDepth {
 		return tree.Node{}, errSize
 	}
 	line, err := r.line()

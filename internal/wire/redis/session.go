@@ -45,11 +45,11 @@ func (s *session) request(c command) tree.Node {
 			queued = append(queued, q.request())
 		}
 	}
-	return with(c.request(), tree.Arr(queued...).OmitEmpty().As("queued"), tree.Str(s.db).OmitEmpty().As("db"))
+	return c.request().With(tree.Arr(queued...).OmitEmpty().As("queued"), tree.Str(s.db).OmitEmpty().As("db"))
 }
 
 // rejection is the plumbing for a command that the server would not queue.
-func rejection(c command) tree.Node { return with(c.request(), tree.Boolean(true).As("multi")) }
+func rejection(c command) tree.Node { return c.request().With(tree.Boolean(true).As("multi")) }
 
 // advance applies a command that has had its reply.
 func (s *session) advance(c command, reply tree.Node) {

@@ -69,16 +69,17 @@ func arrives(app *wire.Stream, within time.Duration) bool {
 // offer tries all the bytes, and then their first lines: requests that were
 // recorded apart may come together.
 func offer(r *wire.Replaying, pending []byte) (reply tree.Node, rest []byte, ok bool) {
-	if reply, ok = r.Offer(requestTree(pending)); ok {
+	if reply, ok := r.Offer(requestTree(pending)); ok {
 		return reply, nil, true
 	}
 	lines, end := pending[:min(len(pending), eagerSize)], 0
 	for range maxLines {
 		length := bytes.IndexByte(lines[end:], '\n') + 1
-		if end += length; length == 0 || end == len(pending) {
+		end += length
+		if length == 0 || end == len(pending) {
 			break
 		}
-		if reply, ok = r.Offer(requestTree(pending[:end])); ok {
+		if reply, ok := r.Offer(requestTree(pending[:end])); ok {
 			return reply, pending[end:], true
 		}
 	}

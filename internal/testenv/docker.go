@@ -5,9 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"testing"
-	"time"
 )
 
 // An Engine is a Docker engine with no images. It has network, mount and process namespaces of
@@ -25,41 +23,19 @@ func Docker(t testing.TB) *Engine {
 	if os.Geteuid() != 0 {
 		Missing(t, "root, which dockerd needs,", "sudo")
 	}
-	dir := TempDir(t)
-	in := func(name string) string { return filepath.Join(dir, name) }
+	s := newServer(t)
+	in := func(name string) string { return filepath.Join(s.Dir, name) }
 	check(t, os.MkdirAll(in("client/cli-plugins"), 0o755))
 	check(t, Share(in("client")))
 	check(t, os.Symlink(compose, in("client/cli-plugins/docker-compose")))
 	check(t, os.WriteFile(in("daemon.json"), []byte("{}"), 0o644))
-	log, err := os.Create(in("log"))
-	check(t, err)
-	defer log.Close()
 
 	const script = `mkdir data && mount -t tmpfs none data && mount -t tmpfs none /run && mount --make-rshared / && ip link set lo up && "$@"`
 	cmd := exec.Command("unshare", "--net", "--mount", "--pid", "--mount-proc", "--kill-child", "sh", "-c", script, "sh",
 		dockerd, "--config-file", in("daemon.json"), "--data-root", in("data"), "--host", "unix://"+in("docker.sock"), "--group", fmt.Sprint(nobody),
 		"--iptables=false", "--ip-masq=false", "--storage-driver=vfs")
-	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, log, log
-	exited, err := Start(cmd)
-	check(t, err)
-	t.Cleanup(func() {
-		cmd.Process.Kill()
-		<-exited
-	})
-	for deadline := time.After(startTimeout); ; {
-		said, _ := os.ReadFile(in("log"))
-		if strings.Contains(string(said), "API listen on") {
-			return &Engine{Env: []string{"DOCKER_HOST=unix://" + in("docker.sock"), "DOCKER_CONFIG=" + in("client")}, pid: cmd.Process.Pid}
-		}
-		select {
-		case <-exited:
-			said, _ = os.ReadFile(in("log"))
-			t.Fatalf("dockerd exited at start:\n%s", said)
-		case <-deadline:
-			t.Fatalf("dockerd was not ready after %v:\n%s", startTimeout, said)
-		case <-time.After(10 * time.Millisecond):
-		}
-	}
+	s.startCommand(t, s.logged("API listen on"), cmd)
+	return &Engine{Env: []string{"DOCKER_HOST=unix://" + in("docker.sock"), "DOCKER_CONFIG=" + in("client")}, pid: cmd.Process.Pid}
 }
 
 // Command is [Command] in the engine's network, where its published ports are.

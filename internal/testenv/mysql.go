@@ -41,7 +41,7 @@ func startMySQL(t testing.TB, program string, args []string, create func(dir str
 	s.Cert, key = Certificate(t, s.Dir)
 	setUp := filepath.Join(s.Dir, "set-up.sql")
 	check(t, os.WriteFile(setUp, fmt.Appendf(nil, "CREATE DATABASE %s;\nCREATE USER %s IDENTIFIED BY '%s';\nGRANT ALL ON *.* TO %[2]s WITH GRANT OPTION;\n", Database, User, Password), 0o644))
-	s.start(t, func() bool { return strings.Contains(s.Log(), "ready for connections") }, program, append(args,
+	s.start(t, s.logged("ready for connections"), program, append(args,
 		"--datadir="+s.dataDir(t, program, create), "--tmpdir="+s.Dir, "--init-file="+setUp, "--ssl-cert="+s.Cert, "--ssl-key="+key,
 		"--bind-address=127.0.0.1", "--port="+strconv.Itoa(s.Port), "--socket="+s.Socket, "--skip-name-resolve", "--default-time-zone=+00:00",
 		"--innodb-buffer-pool-size=64M", "--innodb-flush-log-at-trx-commit=0", "--innodb-use-native-aio=off", "--local-infile=on", "--max-allowed-packet=64M")...)

@@ -35,7 +35,7 @@ func PostgresWith(t testing.TB, settings ...string) *Server {
 	}, settings...) {
 		args = append(args, "-c", setting)
 	}
-	s.start(t, func() bool { return strings.Contains(s.Log(), "ready to accept connections") }, postgres, args...)
+	s.start(t, s.logged("ready to accept connections"), postgres, args...)
 	return s
 }
 

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -65,10 +66,14 @@ func newServer(t testing.TB) *Server {
 // start runs the program in s.Dir and returns once ready reports true.
 func (s *Server) start(t testing.TB, ready func() bool, program string, args ...string) {
 	t.Helper()
+	s.startCommand(t, ready, Command(program, args...))
+}
+
+func (s *Server) startCommand(t testing.TB, ready func() bool, cmd *exec.Cmd) {
+	t.Helper()
 	log, err := os.Create(s.logFile())
 	check(t, err)
 	defer log.Close()
-	cmd := Command(program, args...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = s.Dir, log, log
 	s.exited, err = Start(cmd)
 	check(t, err)
@@ -78,12 +83,17 @@ func (s *Server) start(t testing.TB, ready func() bool, program string, args ...
 	for deadline := time.After(startTimeout); !ready(); {
 		select {
 		case <-s.exited:
-			t.Fatalf("%s exited at start:\n%s", program, s.Log())
+			t.Fatalf("%s exited at start:\n%s", cmd, s.Log())
 		case <-deadline:
-			t.Fatalf("%s was not ready after %v:\n%s", program, startTimeout, s.Log())
+			t.Fatalf("%s was not ready after %v:\n%s", cmd, startTimeout, s.Log())
 		case <-time.After(5 * time.Millisecond):
 		}
 	}
+}
+
+// logged is the readiness of a server that announces it.
+func (s *Server) logged(text string) func() bool {
+	return func() bool { return strings.Contains(s.Log(), text) }
 }
 
 // Listening reports whether the server's port accepts connections: enough readiness for most servers.

@@ -38,12 +38,13 @@ func (r *replayer) notify(channel string, message tree.Node) {
 // sendAsides sends a result's notices. Its changed settings are reported just before ReadyForQuery.
 func (r *replayer) sendAsides(result tree.Node) {
 	for _, f := range result.Kids {
-		for _, item := range f.Kids {
-			if f.Key == "notices" {
-				r.send('N', encodeReport(item))
-			} else if f.Key == "parameters" {
-				r.reports = append(r.reports, item)
+		switch f.Key {
+		case "notices":
+			for _, notice := range f.Kids {
+				r.send('N', encodeReport(notice))
 			}
+		case "parameters":
+			r.reports = append(r.reports, f.Kids...)
 		}
 	}
 }

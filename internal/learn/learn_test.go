@@ -261,3 +261,25 @@ func FuzzLearn(f *testing.F) {
 		}
 	})
 }
+
+// Past scansPerIndex ids, the recording is searched through an index.
+func TestManyIDsAreStillHeldAgainstTheRecording(t *testing.T) {
+	list := func(seed uint64, last string) string {
+		random, ids := rand.New(rand.NewPCG(seed, 0)), []string{}
+		for range 2 * scansPerIndex {
+			ids = append(ids, fmt.Sprintf("%016x%016x", random.Uint64(), random.Uint64()))
+		}
+		return `["` + strings.Join(append(ids, last), `","`) + `"]`
+	}
+	recorded := list(1, idA)
+	rules, _ := fullRound(recorded, list(2, idB))
+	for last, want := range map[string]bool{idC: true, idD: false} {
+		sc := scope(NewSession(), rules, 0, tree.Str("the row of "+idD))
+		if got := same(sc, "", recorded, list(3, last), false); got != want {
+			t.Errorf("with %s last: passed %v, want %v", last, got, want)
+		}
+		if scans := sc.content().replies.scans; scans > scansPerIndex {
+			t.Errorf("the recording was scanned %d times", scans)
+		}
+	}
+}

@@ -38,7 +38,7 @@ func (e explainer) machinePair(before string) func(want, got string) (a, b strin
 func (m *matcher) learnFileTime(path, want string) {
 	header := m.Want.Get("header")
 	modified, ok := readTime(header.Get("Last-Modified").Text)
-	if m.Mock != "" || !ok || !modified.at.Before(m.recorded.Start) || len(m.content().Replies) > 0 {
+	if m.Mock != "" || !ok || !modified.at.Before(m.recorded.Start) || len(m.content().replies.trees) > 0 {
 		return
 	}
 	form := map[string]Form{"header.Last-Modified": FileTime, "header.Etag": ETag}[path]

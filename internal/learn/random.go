@@ -32,7 +32,8 @@ func tokenPair(want, got string) (a, b string, form Form) {
 
 // suffixPair returns the random numbers that follow a generated value to make it unique.
 func suffixPair(want, got string) (a, b string, form Form) {
-	if a, b = runOf(want, isDigit), runOf(got, isDigit); !drawnAlike(a, b) || isLetter(nextByte(want, len(a))) {
+	a, b = runOf(want, isDigit), runOf(got, isDigit)
+	if !drawnAlike(a, b) || isLetter(nextByte(want, len(a))) {
 		return "", "", ""
 	}
 	return a, b, Digits
@@ -99,7 +100,8 @@ func inSyllables(text string) bool {
 		if !isLetter(text[i]) {
 			continue
 		}
-		if letters++; isDigit(lastByte(text[:i])) {
+		letters++
+		if isDigit(lastByte(text[:i])) {
 			return false
 		}
 		if i == 0 || !isLetter(text[i-1]) || isUpper(text[i]) && isLower(text[i-1]) ||

@@ -8,6 +8,11 @@ package learn
 import (
 	"fmt"
 	"slices"
+	"strings"
+	"time"
+
+	"provenflow/internal/shape"
+	"provenflow/internal/tree"
 )
 
 // Form is the shape that a generated value must keep.
@@ -74,3 +79,31 @@ func (r Rule) followed() bool {
 
 // unique reports whether the form names one thing, for good.
 func (f Form) unique() bool { return f == UUID || f == Hex || f == Digits || f == Token }
+
+// Surviving returns the rules that still apply once a test expects another response.
+func Surviving(rules []Rule, response tree.Node) []Rule {
+	leaves := shape.Leaves("", response)
+	return slices.DeleteFunc(slices.Clone(rules), func(r Rule) bool {
+		return r.In == "" && !r.followed() && !strings.Contains(leaves[r.At].Text, r.Value)
+	})
+}
+
+// Variables returns the recorded values that rules follow from test to test.
+func Variables(rules []Rule) (values []string) {
+	for _, r := range rules {
+		if r.followed() {
+			values = append(values, r.Value)
+		}
+	}
+	return values
+}
+
+// Placeholder stands for the value of a rule that is free in one place. A time
+// keeps its distance from start, in minutes, since a replay holds it to that.
+func (r Rule) Placeholder(start time.Time) (text string, ok bool) {
+	text = string(r.Form)
+	if t, isTime := readTime(r.Value); isTime && r.Form == Time && !t.dateless && t.at.Sub(start).Abs() >= time.Minute {
+		text += fmt.Sprintf(" %+.0f min", t.at.Sub(start).Minutes())
+	}
+	return "{" + text + "}", !r.followed()
+}

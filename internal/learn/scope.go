@@ -2,7 +2,6 @@ package learn
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"provenflow/internal/compare"
@@ -19,20 +18,13 @@ type Recorded struct {
 	Content func() Content
 }
 
-// Content is the text of a test's recording.
-type Content struct {
-	Request tree.Node
-	Replies []tree.Node // of its mocks
-	Made    []tree.Node // its calls and its response
-}
-
 // Scope compares what the app does in one test with the recording.
 type Scope struct {
 	session  *Session
 	recorded Recorded
 	rules    map[place][]Rule
 	learned  []Rule
-	loaded   *Content
+	loaded   *content
 	began    time.Time
 	shift    time.Duration
 }
@@ -102,29 +94,8 @@ func (sc *Scope) add(rule Rule) {
 	}
 }
 
-// recordedAnywhere reports whether the test's recording holds value, which the
-// app can then not have generated in this run.
-func (sc *Scope) recordedAnywhere(value string) bool {
-	c := sc.content()
-	return Holds(value, c.Request) || Holds(value, c.Replies...) || Holds(value, c.Made...)
-}
-
-func (sc *Scope) content() *Content {
-	if sc.loaded == nil {
-		content := sc.recorded.Content()
-		sc.loaded = &content
-	}
-	return sc.loaded
-}
-
-// Holds reports whether value is in any text of the trees.
-func Holds(value string, trees ...tree.Node) bool {
-	for _, t := range trees {
-		for text := range t.Texts() {
-			if strings.Contains(text, value) {
-				return true
-			}
-		}
-	}
-	return false
+// ComparePart is Compare for the status, header, trailer or body of the response, outside more noise.
+func (sc *Scope) ComparePart(part string, want, got tree.Node, more compare.Noise) []compare.Diff {
+	defer sc.session.checkpoint()()
+	return compare.Trees(part, want, got, &matcher{Scope: sc}, slices.Concat(sc.recorded.Noise, more))
 }

@@ -120,7 +120,9 @@ func put[K comparable, V any](s *Session, m map[K]V, key K, value V) {
 	old, had := m[key]
 	m[key] = value
 	s.journal = append(s.journal, func() {
-		if m[key] = old; !had {
+		if had {
+			m[key] = old
+		} else {
 			delete(m, key)
 		}
 	})
@@ -174,54 +176,4 @@ func (sp spelling) now() (string, bool) {
 		return sp.spell(sp.live), true
 	}
 	return sp.live, true
-}
-
-func (s *Session) replace(text string, with func(spelling, string) string) string {
-	var out strings.Builder
-	done := 0
-	for h, ok := s.nextVariable(text, 0); ok; h, ok = s.nextVariable(text, done) {
-		out.WriteString(text[done:h.start])
-		out.WriteString(with(h.spelling, text[h.start:h.end]))
-		done = h.end
-	}
-	if done == 0 {
-		return text
-	}
-	return out.String() + text[done:]
-}
-
-// Live returns recorded text with each bound variable as it reads in this run.
-func (s *Session) Live(text string) string {
-	return s.replace(text, func(sp spelling, recorded string) string {
-		if live, ok := sp.now(); ok {
-			return live
-		}
-		return recorded
-	})
-}
-
-// Send is Live for text that goes to the app. A variable that is not bound,
-// because the test that makes it was skipped, keeps its recorded value from here on.
-func (s *Session) Send(text string) string {
-	text = s.replace(text, func(sp spelling, recorded string) string {
-		if sp.live == "" && sp.form == Secret { // only the app says what its secret is
-			return recorded
-		} else if sp.live == "" {
-			s.bind(sp.variable, sp.recorded)
-		}
-		live, _ := sp.now()
-		return live
-	})
-	return s.liveInstants(text)
-}
-
-// Blank returns text with each variable, recorded or live, written "{}".
-func (s *Session) Blank(text string) string {
-	text = s.replace(text, func(spelling, string) string { return "{}" })
-	for _, word := range strings.FieldsFunc(text, func(r rune) bool { return r > 127 || !isAlnum(byte(r)) }) {
-		if s.owners[word] != nil {
-			text = strings.ReplaceAll(text, word, "{}")
-		}
-	}
-	return text
 }

@@ -2,9 +2,7 @@ package learn
 
 import (
 	"regexp"
-	"strconv"
 	"strings"
-	"time"
 	"unicode"
 	"unicode/utf8"
 )
@@ -200,98 +198,5 @@ func (e explainer) numberPair(before string) func(want, got string) (a, b string
 			return "", "", ""
 		}
 		return was[0], is[0], Duration
-	}
-}
-
-// learnSpans adds a rule for each generated value that explains a difference.
-func (m *matcher) learnSpans(path, want, got string) {
-	own := m.ownSecrets(want, got)
-	if m.Mock != "" {
-		for _, s := range own {
-			m.add(Rule{In: m.Mock, At: path, Form: Secret, Value: s.recorded})
-		}
-	}
-	holes := m.holes(path, want)
-	covering := func(at int) (hole, bool) {
-		for len(holes) > 0 && holes[0].end <= at {
-			holes = holes[1:]
-		}
-		if len(holes) == 0 || holes[0].start > at {
-			return hole{}, false
-		}
-		return holes[0], true
-	}
-	free := map[[2]int]bool{}
-	for _, h := range holes {
-		free[[2]int{h.start, h.end}] = true
-	}
-	spans, _ := explainer{
-		path: path, hint: m.Key, want: want, got: got, timeForm: m.timeForm, ageForm: m.ageForm, runs: m.session.Machine.Runs,
-		known: func(at int) (span, bool) {
-			h, _ := covering(at)
-			live, bound := h.now()
-			if h.form == Secret && !bound && len(own) > 0 {
-				live, bound = m.session.Reveal(want)[h.start:h.end], true
-			}
-			return span{at: h.start, recorded: want[h.start:h.end], live: live}, bound
-		},
-	}.spans()
-	for _, s := range spans {
-		if free[[2]int{s.at, s.at + len(s.recorded)}] || s.form.unique() && m.given(s.recorded) || reproduces(s, own) {
-			continue
-		}
-		rule := Rule{In: m.Mock, At: path, Form: s.form, Value: s.recorded}
-		for !rule.followed() && indexAfter(want, s.recorded, rule.After) < s.at {
-			rule.After++
-		}
-		m.add(rule)
-	}
-}
-
-// given reports whether the recorded app was handed value, and so did not generate it.
-// A reply may repeat what a call sent, so only the response is held against replies.
-func (m *matcher) given(value string) bool {
-	return Holds(value, m.content().Request) || m.Mock == "" && Holds(value, m.content().Replies...)
-}
-
-func (m *matcher) timeForm(recorded, live string) Form {
-	switch {
-	case m.followsClock(Time, recorded, live):
-		return Time
-	case m.followsClock(RealTime, recorded, live) && !m.recordedAnywhere(live):
-		return RealTime
-	}
-	return ""
-}
-
-var ageName = regexp.MustCompile(`(?i)(?:^|[^a-z])(?:age|ttl)(?:[^a-z]|$)|since|remaining|expires_?in|retry.?after|time_?left`)
-
-// ageForm knows an age by the shift or, if it counts from earlier in the same run, by its name.
-func (m *matcher) ageForm(name, recorded, live string) Form {
-	for _, form := range []Form{Seconds, Milliseconds} {
-		if m.shift >= minAgingShift && m.agedBy(m.shift, form, recorded, live) || ageName.MatchString(name) && m.agedBy(0, form, recorded, live) {
-			return form
-		}
-	}
-	return ""
-}
-
-// mayHoldStopwatch reports whether unchanged text could be, or hold, a measurement.
-func mayHoldStopwatch(text string) bool {
-	return text != "" && (isDigit(text[0]) || (text[0] == '{' || text[0] == '[') && stopwatchName.MatchString(text))
-}
-
-// learnStopwatch frees a measurement that happened to repeat, as "took: 0" does
-// until the machine is busy. It must be named as one, by the app itself, and fit
-// inside the time that the request took.
-func (m *matcher) learnStopwatch(path, want string) {
-	name := path[strings.LastIndexByte(path, '.')+1:]
-	if m.Mock != "" || !stopwatchName.MatchString(name) || len(m.rules[place{"", path}]) > 0 || m.given(name) {
-		return
-	}
-	value, err := strconv.ParseFloat(numberPattern.FindString(want), 64)
-	fits := value <= float64(m.recorded.Took/time.Millisecond+1) || strings.Contains(strings.ToLower(name), "uptime")
-	if err == nil && fits && durationPattern.FindString(want) == want {
-		m.add(Rule{At: path, Form: Duration, Value: want})
 	}
 }

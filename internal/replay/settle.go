@@ -23,17 +23,32 @@ func hasLateCalls(set *suite.Set) bool {
 
 // sawStrays reports whether a call seems to have come outside the test that owns it, or not at all.
 func (r *round) sawStrays() bool {
-	misses := r.ledger.Unowned()
-	all := r.withStartup()
-	for _, s := range all {
-		if s.responseRight() && len(s.account.Unmade()) > 0 {
+	steps := r.withStartup()
+	return slices.ContainsFunc(steps, func(s *step) bool { return s.responseRight() && len(s.account.Unmade()) > 0 }) ||
+		missesHaveTwin(steps, r.ledger.Unowned())
+}
+
+// missesHaveTwin reports whether a miss is like a call that some step owns. Past the
+// first few, each is held against its neighbours alone, or the time would be quadratic.
+func missesHaveTwin(steps []*step, unowned []ledger.Miss) bool {
+	const firstFew, neighbours = 50, 10
+	examined := 0
+	haveTwin := func(misses []ledger.Miss, at int) bool {
+		owners := steps
+		if examined >= firstFew {
+			owners = steps[max(0, at-neighbours):min(len(steps), at+neighbours+1)]
+		}
+		examined += len(misses)
+		return slices.ContainsFunc(misses, func(m ledger.Miss) bool {
+			return slices.ContainsFunc(owners, func(s *step) bool { return twinIn(s.Mocks, &m.Call) })
+		})
+	}
+	for i, s := range steps {
+		if haveTwin(s.account.Misses, i) {
 			return true
 		}
-		misses = append(misses, s.account.Misses...)
 	}
-	return slices.ContainsFunc(misses, func(m ledger.Miss) bool {
-		return slices.ContainsFunc(all, func(s *step) bool { return twinIn(s.Mocks, &m.Call) })
-	})
+	return haveTwin(unowned, len(steps)-1)
 }
 
 func (r *round) withStartup() []*step { return append([]*step{r.startup}, r.steps...) }

@@ -25,9 +25,11 @@ func (s Shard) String() string { return fmt.Sprint(s.Index, "/", s.Count) }
 // every machine gets the same split.
 func (s Shard) Of(costs map[string]time.Duration) (mine []string) {
 	loads := make([]time.Duration, min(s.Count, len(costs)))
-	for _, set := range slices.SortedFunc(maps.Keys(costs), func(a, b string) int { return cmp.Or(cmp.Compare(costs[b], costs[a]), cmp.Compare(a, b)) }) {
+	dearestFirst := func(a, b string) int { return cmp.Or(cmp.Compare(costs[b], costs[a]), cmp.Compare(a, b)) }
+	for _, set := range slices.SortedFunc(maps.Keys(costs), dearestFirst) {
 		lightest := slices.Index(loads, slices.Min(loads))
-		if loads[lightest] += max(costs[set], 1); lightest == s.Index-1 {
+		loads[lightest] += max(costs[set], 1)
+		if lightest == s.Index-1 {
 			mine = append(mine, set)
 		}
 	}
@@ -69,9 +71,11 @@ func Merge(shards []ShardRun, sets []string, now Snapshot) *Run {
 	if len(missing) > 0 {
 		merged.Unmerged = append(merged.Unmerged, "missing shard "+few(missing))
 	}
-	unrun := slices.DeleteFunc(slices.Clone(sets), func(set string) bool {
-		return slices.ContainsFunc(merged.Sets, func(s SetRun) bool { return s.Name == set })
-	})
+	ran := map[string]bool{}
+	for _, set := range merged.Sets {
+		ran[set.Name] = true
+	}
+	unrun := slices.DeleteFunc(slices.Clone(sets), func(set string) bool { return ran[set] })
 	if len(unrun) > 0 && len(merged.Unmerged) == 0 {
 		merged.Unmerged = []string{"no shard ran " + few(unrun)}
 	}

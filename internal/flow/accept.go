@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
-	"provenflow/internal/inbound"
 	"provenflow/internal/replay"
 	"provenflow/internal/report"
 	"provenflow/internal/suite"
@@ -19,7 +19,7 @@ const acceptRounds = 3
 type acceptance struct {
 	set    *suite.Set
 	tests  []*suite.Test
-	before []suite.Test
+	before map[string]*suite.Test // a copy of each, by name
 }
 
 // Accept makes tests expect the responses of the last gate run. It replays their
@@ -43,76 +43,85 @@ func (p *Project) Accept(ctx context.Context, app App, targets []string) error {
 		if err := p.rewrite(a.set, a.tests...); err != nil {
 			return err
 		}
-		for i, t := range a.tests {
-			p.Out.Print(append([]string{"ACCEPTED  " + a.set.Name + "/" + t.Name}, p.changes(a.set, &a.before[i], t)...)...)
-		}
+		p.printEdits("ACCEPTED", a.set, a.tests, a.before)
 	}
 	return nil
 }
 
 func (p *Project) lastResponses(targets []string) (work []*acceptance, err error) {
-	if len(targets) == 0 {
-		return nil, Usagef("name a test, as in test-set-0/post-orders-1")
-	}
 	results, err := p.Reports.Results("")
 	if err != nil {
 		return nil, err
 	}
+	tests := map[string][]string{} // by set
 	for _, target := range targets {
-		name, test, _, err := p.findTest(target)
+		set, test, err := splitTarget(target)
 		if err != nil {
 			return nil, err
 		}
-		at := slices.IndexFunc(work, func(a *acceptance) bool { return a.set.Name == name })
-		if at < 0 {
-			set, err := p.loadFinished(name, p.Suite.Load)
-			if err != nil {
-				return nil, err
-			}
-			at, work = len(work), append(work, &acceptance{set: set})
+		tests[set] = append(tests[set], test)
+	}
+	sets, _, err := p.chooseSets(slices.Sorted(maps.Keys(tests)))
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range sets {
+		set, err := p.loadFinished(name, p.Suite.Load)
+		if err != nil {
+			return nil, err
 		}
-		a := work[at]
-		t := a.set.Test(test)
-		if slices.Contains(a.tests, t) {
+		a, err := p.expectOutcomes(set, tests[name], results.Outcomes(name))
+		if err != nil {
+			return nil, err
+		}
+		work = append(work, a)
+	}
+	return work, nil
+}
+
+// expectOutcomes gives the named tests the responses of their outcomes, in memory.
+func (p *Project) expectOutcomes(set *suite.Set, names []string, outcomes map[string]*report.Outcome) (*acceptance, error) {
+	if err := mustHaveTests(set, names...); err != nil {
+		return nil, err
+	}
+	a, tests := &acceptance{set: set, before: map[string]*suite.Test{}}, testsByName(set)
+	for _, name := range names {
+		if a.before[name] != nil {
 			continue
 		}
-		response, err := p.acceptable(name, t, results.Find(name, test))
-		if err != nil {
-			return nil, fmt.Errorf("nothing was accepted: %s/%s %w", name, test, err)
+		t := tests[name]
+		if err := p.checkAcceptable(set.Name, t, outcomes[name]); err != nil {
+			return nil, fmt.Errorf("nothing was accepted: %s/%s %w", set.Name, name, err)
 		}
-		a.tests, a.before = append(a.tests, t), append(a.before, *t)
+		a.tests, a.before[name] = append(a.tests, t), new(*t)
+		response := outcomes[name].Evidence.Response.Live()
 		if date := t.Response.Header["Date"]; date != nil && response.Header["Date"] != nil {
 			response.Header["Date"] = date // it is noise, and would only fill the git diff
 		}
-		expect(t, a.set.AsLoaded(response))
+		expect(t, set.AsLoaded(response))
 	}
-	for _, a := range work {
-		for i, t := range a.tests {
-			err = errors.Join(err, p.checkRef(a.set, t, &a.before[i]))
-		}
-	}
-	return work, err
+	return a, p.checkRefs(set, a.tests, a.before)
 }
 
-func (p *Project) acceptable(set string, t *suite.Test, o *report.Outcome) (none inbound.Response, err error) {
+func (p *Project) checkAcceptable(set string, t *suite.Test, o *report.Outcome) error {
 	runGate, again := p.Shell.Keploy("test"), p.Shell.Keploy("record", "--from", set)
 	switch {
 	case o != nil && o.Skipped != "":
-		return none, fmt.Errorf("is quarantined, so the last run has no response for it → %s", p.Shell.Keploy("test", "--all"))
+		return fmt.Errorf("is quarantined, so the last run has no response for it → %s", p.Shell.Keploy("test", "--all"))
 	case o == nil || o.Evidence == nil && o.Failure != "":
-		return none, fmt.Errorf("did not run in the last run → %s", runGate)
+		return fmt.Errorf("did not run in the last run → %s", runGate)
 	case o.Evidence == nil:
-		return none, errors.New("passed in the last run")
+		return errors.New("passed in the last run")
 	case o.Evidence.Hash != t.Hash:
-		return none, fmt.Errorf("changed since the last run → %s", runGate)
+		return fmt.Errorf("changed since the last run → %s", runGate)
 	case len(o.Evidence.Unanswered) > 0:
-		return none, fmt.Errorf("has an unanswered call (%s), so its response is not what the app would really say: patch the mock, or record again → %s", o.Evidence.Unanswered[0].Label, again)
+		return fmt.Errorf("has an unanswered call (%s), so its response is not what the app would really say: patch the mock, or record again → %s", o.Evidence.Unanswered[0].Label, again)
 	case o.Evidence.CallsWrong():
-		return none, fmt.Errorf("no longer makes its recorded calls, which a new response cannot mend → %s", again)
+		return fmt.Errorf("no longer makes its recorded calls, which a new response cannot mend → %s", again)
 	case o.Evidence.Response == nil || o.Evidence.Response.Status == 0:
-		return none, errors.New("got no response in the last run")
+		return errors.New("got no response in the last run")
 	}
-	return o.Evidence.Response.Live(), nil
+	return nil
 }
 
 // prove learns the new responses, and holds the app to them as the gate will.
@@ -131,7 +140,8 @@ func (s *session) prove(ctx context.Context, a *acceptance) error {
 			return fmt.Errorf("nothing was accepted: %s could not be replayed: %w", a.set.Name, result.Stopped)
 		}
 		for _, outcome := range result.Tests {
-			if name := a.set.Name + "/" + outcome.Name; !outcome.Passed() && slices.Contains(a.tests, a.set.Test(outcome.Name)) {
+			if a.before[outcome.Name] != nil && !outcome.Passed() {
+				name := a.set.Name + "/" + outcome.Name
 				s.Out.Print(explain(name, outcome)...)
 				return fmt.Errorf("nothing was accepted: %s does not repeat the last run's response: if the app changed since, run the gate again; if a field varies, mark it with keploy noise", name)
 			}

@@ -1,10 +1,6 @@
 package flow
 
 import (
-	"cmp"
-	"maps"
-	"slices"
-
 	"provenflow/gate"
 	"provenflow/internal/call"
 	"provenflow/internal/proxy"
@@ -80,7 +76,7 @@ func (p *Project) ListMocks(name, test string) (list []MockInfo, err error) {
 		return nil, err
 	}
 	add := func(owner string, mocks []*call.Call) {
-		if owner != cmp.Or(test, owner) {
+		if test != "" && owner != test {
 			return
 		}
 		for _, c := range mocks {
@@ -94,7 +90,7 @@ func (p *Project) ListMocks(name, test string) (list []MockInfo, err error) {
 	add("(background)", set.Background)
 	add("(plumbing)", set.Plumbing)
 	if test != "" && list == nil {
-		err = mustBeOneOf("test in "+name, test, slices.Sorted(maps.Keys(hashesOf(set))))
+		err = mustHaveTests(set, test)
 	}
 	return list, err
 }
@@ -107,9 +103,10 @@ func (p *Project) ShowMock(set, name string) (string, error) {
 	}
 	var names []string
 	for _, m := range mocks {
-		if names = append(names, m.Name); m.Name == name {
+		if m.Name == name {
 			return suite.MockText(m.mock)
 		}
+		names = append(names, m.Name)
 	}
-	return "", mustBeOneOf("mock in "+set, name, names)
+	return "", mustBeAmong("mock in "+set, names, name)
 }

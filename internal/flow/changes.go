@@ -52,10 +52,13 @@ func (r reader) declare(origin string, rules []learn.Rule) {
 	}
 }
 
-// changes lists how a test of a set differs from what it was before an edit.
-func (p *Project) changes(set *suite.Set, was, is *suite.Test) []string {
+// printEdits lists how tests of a set differ from what they were before an edit.
+func (p *Project) printEdits(label string, set *suite.Set, edited []*suite.Test, before map[string]*suite.Test) {
 	r := p.readerOf(set)
-	return changedFields(r.fields(was), r.fields(is))
+	for _, t := range edited {
+		p.Out.Printf("%s  %s/%s", label, set.Name, t.Name)
+		p.Out.Print(changedFields(r.fields(before[t.Name]), r.fields(t))...)
+	}
 }
 
 func changedFields(before, after map[string]string) (lines []string) {
@@ -65,7 +68,8 @@ func changedFields(before, after map[string]string) (lines []string) {
 			continue
 		}
 		was, is := before[path], after[path]
-		if path = console.Cut(path, maxValue); was == "" {
+		path = console.Cut(path, maxValue)
+		if was == "" {
 			lines = append(lines, fmt.Sprintf("  + %s: %s", path, console.Cut(is, maxValue)))
 		} else if is == "" {
 			lines = append(lines, fmt.Sprintf("  - %s: %s", path, console.Cut(was, maxValue)))
@@ -80,17 +84,24 @@ func changedFields(before, after map[string]string) (lines []string) {
 	return lines
 }
 
+// keysOf sorts the keys that are in either map.
 func keysOf[V any](a, b map[string]V) []string {
-	return slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b)))))
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b))
+	slices.Sort(keys)
+	return slices.Compact(keys)
 }
 
 // fields gives each value of a test by path. A call goes by its label, since mocks are renumbered.
 func (r reader) fields(t *suite.Test) map[string]string {
-	fields := map[string]string{}
+	fields, rules := map[string]string{}, map[[2]string][]learn.Rule{}
+	for _, rule := range t.Learned {
+		place := [2]string{rule.In, rule.At}
+		rules[place] = append(rules[place], rule)
+	}
 	add := func(prefix, in string, n tree.Node) {
 		for path, leaf := range shape.Leaves("", n) {
 			if !incidental[path] && (path != "header" || leaf.Text != "") {
-				fields[prefix+r.censor.Text(r.variables.Blank(path))] = r.value(t, in, path, leaf)
+				fields[prefix+r.censor.Text(r.variables.Blank(path))] = r.value(path, leaf, rules[[2]string{in, path}], t.Start)
 			}
 		}
 	}
@@ -108,7 +119,8 @@ func (r reader) fields(t *suite.Test) map[string]string {
 		blanked := *mock
 		blanked.Request = mock.Request.Rewrite(r.variables.Blank)
 		name := "call " + r.censor.Text(describe(replay.Call{Protocol: mock.Protocol, Label: proxy.Label(&blanked)}))
-		if made[name]++; made[name] > 1 {
+		made[name]++
+		if made[name] > 1 {
 			name += fmt.Sprint(" #", made[name])
 		}
 		fields[name] = wholeCall
@@ -123,12 +135,9 @@ const (
 	inCall    = " › "
 )
 
-func (r reader) value(t *suite.Test, in, path string, leaf tree.Node) string {
-	for _, rule := range t.Learned {
-		if rule.In != in || rule.At != path {
-			continue
-		}
-		if placeholder, ok := rule.Placeholder(t.Start); ok {
+func (r reader) value(path string, leaf tree.Node, rules []learn.Rule, start time.Time) string {
+	for _, rule := range rules {
+		if placeholder, ok := rule.Placeholder(start); ok {
 			leaf.Text = strings.Replace(leaf.Text, rule.Value, placeholder, 1)
 		}
 	}

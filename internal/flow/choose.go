@@ -16,17 +16,15 @@ func (p *Project) chooseSets(names []string) (chosen, all []string, err error) {
 	if err != nil || len(names) == 0 {
 		return all, all, err
 	}
-	wanted := map[string]bool{}
-	for _, name := range names {
-		wanted[name] = true
-		err = errors.Join(err, mustBeOneOf("test set", name, all))
-	}
-	for _, name := range all {
-		if wanted[name] {
-			chosen = append(chosen, name)
-		}
-	}
-	return chosen, all, err
+	wanted := nameSet(names)
+	chosen = slices.DeleteFunc(slices.Clone(all), func(name string) bool { return !wanted[name] })
+	return chosen, all, mustBeAmong("test set", all, names...)
+}
+
+// checkSet refuses a name that is not a set's.
+func (p *Project) checkSet(name string) error {
+	_, _, err := p.chooseSets([]string{name})
+	return err
 }
 
 // chooseSome is chooseSets for a command that has nothing to do without a set.
@@ -48,25 +46,45 @@ func (p *Project) checkFinished(set string) error {
 	return nil
 }
 
-// findTest resolves SET/TEST without loading the set.
-func (p *Project) findTest(target string) (set, test, hash string, err error) {
+func splitTarget(target string) (set, test string, err error) {
 	set, test, ok := strings.Cut(target, "/")
 	if !ok {
-		return "", "", "", Usagef("%q is not SET/TEST, as in test-set-0/post-orders-1", target)
+		return "", "", Usagef("%q is not SET/TEST, as in test-set-0/post-orders-1", target)
 	}
-	if _, _, err := p.chooseSets([]string{set}); err != nil {
+	return set, strings.TrimSuffix(test, ".yaml"), nil
+}
+
+// findTest resolves SET/TEST without loading the set.
+func (p *Project) findTest(target string) (set, test, hash string, err error) {
+	set, test, err = splitTarget(target)
+	if err == nil {
+		err = p.checkSet(set)
+	}
+	if err != nil {
 		return "", "", "", err
 	}
 	hashes, err := p.Suite.TestHashes(set)
 	if err != nil {
 		return "", "", "", err
 	}
-	test = strings.TrimSuffix(test, ".yaml")
-	return set, test, hashes[test], mustBeOneOf("test in "+set, test, slices.Sorted(maps.Keys(hashes)))
+	return set, test, hashes[test], mustBeAmong("test in "+set, slices.Sorted(maps.Keys(hashes)), test)
+}
+
+// mustHaveTests refuses the names that are not of a set's tests.
+func mustHaveTests(set *suite.Set, names ...string) error {
+	return mustBeAmong("test in "+set.Name, slices.Sorted(maps.Keys(testsByName(set))), names...)
+}
+
+func testsByName(set *suite.Set) map[string]*suite.Test {
+	tests := make(map[string]*suite.Test, len(set.Tests))
+	for _, t := range set.Tests {
+		tests[t.Name] = t
+	}
+	return tests
 }
 
 func (p *Project) loadNamed(set string) (*suite.Set, error) {
-	if _, _, err := p.chooseSets([]string{set}); err != nil {
+	if err := p.checkSet(set); err != nil {
 		return nil, err
 	}
 	return p.Suite.LoadHidden(set)
@@ -87,9 +105,6 @@ func (p *Project) loadTest(target string) (*suite.Set, *suite.Test, error) {
 
 // loadFinished loads a set that is to be changed. Its list must be readable, or its quarantines could not follow the change.
 func (p *Project) loadFinished(name string, load func(string) (*suite.Set, error)) (*suite.Set, error) {
-	if _, _, err := p.chooseSets([]string{name}); err != nil {
-		return nil, err
-	}
 	if err := p.checkFinished(name); err != nil {
 		return nil, err
 	}
@@ -99,16 +114,23 @@ func (p *Project) loadFinished(name string, load func(string) (*suite.Set, error
 	return load(name)
 }
 
-// mustBeOneOf suggests the nearest name for one that is not there.
-func mustBeOneOf(what, name string, names []string) error {
-	if slices.Contains(names, name) {
-		return nil
+// mustBeAmong refuses the names that are not known, and suggests the nearest for the first few.
+func mustBeAmong(what string, known []string, names ...string) error {
+	const mostNamed = 10
+	isKnown := nameSet(known)
+	unknown := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return isKnown[name] })
+	var errs []error
+	for _, name := range unknown[:min(len(unknown), mostNamed)] {
+		if len(known) == 0 {
+			return Usagef("there is no %s named %q, nor any other", what, name)
+		}
+		nearest := slices.MinFunc(known, func(a, b string) int { return editDistance(name, a) - editDistance(name, b) })
+		errs = append(errs, Usagef("there is no %s named %q: did you mean %s?", what, name, nearest))
 	}
-	if len(names) == 0 {
-		return Usagef("there is no %s named %q, nor any other", what, name)
+	if len(unknown) > mostNamed {
+		errs = append(errs, Usagef("and %d more", len(unknown)-mostNamed))
 	}
-	nearest := slices.MinFunc(names, func(a, b string) int { return editDistance(name, a) - editDistance(name, b) })
-	return Usagef("there is no %s named %q: did you mean %s?", what, name, nearest)
+	return errors.Join(errs...)
 }
 
 func editDistance(a, b string) int {
@@ -127,4 +149,20 @@ func editDistance(a, b string) int {
 		}
 	}
 	return row[len(b)]
+}
+
+func hashesOf(set *suite.Set) map[string]string {
+	hashes := make(map[string]string, len(set.Tests))
+	for _, t := range set.Tests {
+		hashes[t.Name] = t.Hash
+	}
+	return hashes
+}
+
+func nameSet(names []string) map[string]bool {
+	set := make(map[string]bool, len(names))
+	for _, name := range names {
+		set[name] = true
+	}
+	return set
 }

@@ -76,7 +76,7 @@ func (s *session) thinOut(ctx context.Context, set *suite.Set, seen map[string]s
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range failing {
+	for name := range failing {
 		if th.drop[name] != "" {
 			th.keep(name, name)
 		}
@@ -90,7 +90,7 @@ func (p *Project) removeDuplicates(th *thinning) error {
 		return err
 	}
 	if len(th.drop) == len(th.set.Tests) {
-		return p.DeleteSet(th.set.Name)
+		return p.removeSet(th.set.Name) // never the last, as its tests repeat those of others
 	}
 	if err := p.commit(th.without()); err != nil {
 		return err

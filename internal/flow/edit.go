@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"sync"
 
 	"provenflow/internal/inbound"
 	"provenflow/internal/learn"
@@ -15,21 +16,17 @@ import (
 	"provenflow/verdicts"
 )
 
-// SchemaRefConflict refuses an edit that would give a smart set two tests of one shape.
-type SchemaRefConflict struct{ Set, Test, Other, Ref string }
-
-func (e *SchemaRefConflict) Error() string {
-	return fmt.Sprintf("SchemaRefConflict: %s/%s would have the schema_ref of %s (%s), and a smart set keeps one test of each: mark one of them obsolete, or delete it", e.Set, e.Test, e.Other, e.Ref)
-}
-
 // unchanged fails if a set's files are no longer those that were loaded.
 func (p *Project) unchanged(set *suite.Set) error {
 	hashes, err := p.Suite.TestHashes(set.Name)
 	mocks, mocksErr := p.Suite.MocksHash(set.Name)
-	if err = errors.Join(err, mocksErr); err == nil && (!maps.Equal(hashes, hashesOf(set)) || mocks != "" && mocks != set.MocksHash) {
-		err = fmt.Errorf("%s changed meanwhile, so nothing was written", p.Suite.Path(set.Name))
+	if err := errors.Join(err, mocksErr); err != nil {
+		return err
 	}
-	return err
+	if !maps.Equal(hashes, hashesOf(set)) || mocks != "" && mocks != set.MocksHash {
+		return fmt.Errorf("%s changed meanwhile, so nothing was written", p.Suite.Path(set.Name))
+	}
+	return nil
 }
 
 // rewrite saves edited tests, and keeps those quarantined that were.
@@ -67,7 +64,8 @@ func (p *Project) SetResponse(target string, edit ResponseEdit) error {
 	if err != nil {
 		return err
 	}
-	before, response := *t, t.Response
+	edited, before := []*suite.Test{t}, map[string]*suite.Test{t.Name: new(*t)}
+	response := t.Response
 	response.Header = response.Header.Clone()
 	if edit.Status != 0 {
 		response.Status = edit.Status
@@ -79,18 +77,20 @@ func (p *Project) SetResponse(target string, edit ResponseEdit) error {
 		}
 	}
 	for name, value := range edit.Header {
-		if response.Header.Set(name, value); value == "" {
+		if value == "" {
 			response.Header.Del(name)
+		} else {
+			response.Header.Set(name, value)
 		}
 	}
-	expect(t, p.hideSecrets(set, t, response))
-	if err := p.checkRef(set, t, &before); err != nil {
+	expect(t, p.censorOf(set).Response(t.Exchange, response)) // credentials get stand-ins, as in a recording
+	if err := p.checkRefs(set, edited, before); err != nil {
 		return err
 	}
 	if err := p.rewrite(set, t); err != nil {
 		return err
 	}
-	p.Out.Print(append([]string{"UPDATED  " + set.Name + "/" + t.Name}, p.changes(set, &before, t)...)...)
+	p.printEdits("UPDATED", set, edited, before)
 	return nil
 }
 
@@ -98,19 +98,22 @@ func expect(t *suite.Test, response inbound.Response) {
 	t.Response, t.Learned = response, learn.Surviving(t.Learned, response.Tree(t.Request.Method))
 }
 
-// checkRef holds an edited test of a smart set against the others that run.
-func (p *Project) checkRef(set *suite.Set, t, before *suite.Test) error {
-	ref := shape.Ref(t.Exchange)
-	if t.SchemaRef == "" || ref == shape.Ref(before.Exchange) {
-		return nil
-	}
+// checkRefs refuses an edit that would give a smart set two running tests of one shape.
+func (p *Project) checkRefs(set *suite.Set, edited []*suite.Test, before map[string]*suite.Test) error {
+	byRef := sync.OnceValue(func() map[string][]*suite.Test { return testsByRef(set) })
 	list, err := p.readList(set.Name)
-	for _, other := range set.Tests {
-		if other != t && shape.Ref(other.Exchange) == ref && !isObsolete(list, other) {
-			return &SchemaRefConflict{set.Name, t.Name, other.Name, ref}
+	errs := []error{err}
+	for _, t := range edited {
+		ref := shape.Ref(t.Exchange)
+		if t.SchemaRef == "" || ref == shape.Ref(before[t.Name].Exchange) {
+			continue
+		}
+		twins := byRef()[ref]
+		if i := slices.IndexFunc(twins, func(twin *suite.Test) bool { return twin != t && !isObsolete(list, twin) }); i >= 0 {
+			errs = append(errs, fmt.Errorf("SchemaRefConflict: %s/%s would have the schema_ref of %s (%s), and a smart set keeps one test of each: mark one of them obsolete, or delete it", set.Name, t.Name, twins[i].Name, ref))
 		}
 	}
-	return err
+	return errors.Join(errs...)
 }
 
 // DeleteSet removes a set, unless it is the last.
@@ -125,6 +128,10 @@ func (p *Project) DeleteSet(name string) error {
 	}) {
 		return fmt.Errorf("%s is the last test set, so it is kept: record its successor first", name)
 	}
+	return p.removeSet(name)
+}
+
+func (p *Project) removeSet(name string) error {
 	unlock, err := p.lockRecording()
 	if err != nil {
 		return err

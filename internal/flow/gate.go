@@ -88,7 +88,8 @@ func (s *session) gate(ctx context.Context, opts TestOptions, chosen, all []stri
 		chosen = shareOf(opts.Shard, plans)
 		s.Out.Printf("Shard %s has %d of %s", opts.Shard, len(chosen), gate.Count(len(all), "set"))
 	}
-	plans = slices.DeleteFunc(plans, func(p plan) bool { return !slices.Contains(chosen, p.name) })
+	isChosen := nameSet(chosen)
+	plans = slices.DeleteFunc(plans, func(p plan) bool { return !isChosen[p.name] })
 	if err := errors.Join(s.saveRun(run, opts), s.saveResults(run, nil)); err != nil {
 		return ExitRed, fmt.Errorf("cannot write the run's record: %w", err)
 	}

@@ -5,11 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
+	"sync"
 
 	"provenflow/internal/replay"
 	"provenflow/internal/suite"
+	"provenflow/judge"
 	"provenflow/verdicts"
 )
 
@@ -48,40 +48,21 @@ func (s *session) graft(ctx context.Context, old *suite.Set, draft *suite.Draft,
 	if err != nil {
 		return err
 	}
-	quarantined, grafted := s.quarantined(old), map[string]bool{}
-	skip := maps.Clone(quarantined)
+	skip := s.quarantined(old)
 	for _, t := range draft.Grafted {
 		// What a person quarantined stays so. The judge's own entries were about the old recording.
-		if grafted[t.Name] = true; before.Entries[t.Name].By != verdicts.ByQuarantine {
+		if before.Entries[t.Name].By != verdicts.ByQuarantine {
 			delete(skip, t.Name)
 		}
 	}
 	full := replay.Run(ctx, draft.Set, s.replayOptions(draft.Set, "with the new recording", skip))
 	c, err := s.confirm(ctx, draft.Set, full, roundOf(full), rounds, skip)
-	v := c.Judge()
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case v.NotJudged != "":
-		return errors.New(v.NotJudged)
-	case v.Red || v.SetFailed != nil:
-		s.Out.Print(explainUnowned(old.Name, full)...)
-		return fmt.Errorf("the calls outside any test %w", errWouldFail)
 	}
-	var failedBefore []string
-	if slices.ContainsFunc(old.Tests, func(t *suite.Test) bool { _, fails := v.Quarantined[t.Name]; return fails && !grafted[t.Name] }) {
-		if failedBefore, err = s.failing(ctx, old, "as it is", quarantined); err != nil {
-			return err
-		}
-	}
-	for _, outcome := range full.Tests {
-		name := outcome.Name
-		if entry, fails := v.Quarantined[name]; fails && !mayFail[name] && !quarantined[name] && (grafted[name] || !slices.Contains(failedBefore, name)) {
-			if !outcome.Passed() {
-				s.Out.Print(explain(old.Name+"/"+name, outcome)...)
-			}
-			return fmt.Errorf("%s %w (%s)", name, errWouldFail, entry)
-		}
+	v := c.Judge()
+	if err := s.checkNoWorse(ctx, old, draft, full, v, mayFail); err != nil {
+		return err
 	}
 	if err := errors.Join(ctx.Err(), s.unchanged(old)); err != nil {
 		return err
@@ -95,11 +76,47 @@ func (s *session) graft(ctx context.Context, old *suite.Set, draft *suite.Draft,
 	return nil
 }
 
+// checkNoWorse refuses the verdict on a draft if it loses a test that the old set has.
+func (s *session) checkNoWorse(ctx context.Context, old *suite.Set, draft *suite.Draft, full *replay.Result, v judge.Verdict, mayFail map[string]bool) error {
+	switch {
+	case v.NotJudged != "":
+		return errors.New(v.NotJudged)
+	case v.SetFailed != nil:
+		s.Out.Print(explainUnowned(old.Name, full)...)
+		return fmt.Errorf("the calls outside any test %w", errWouldFail)
+	}
+	quarantined, grafted := s.quarantined(old), map[string]bool{}
+	for _, t := range draft.Grafted {
+		grafted[t.Name] = true
+	}
+	failingBefore := sync.OnceValues(func() (map[string]bool, error) { return s.failing(ctx, old, "as it is", quarantined) })
+	for _, outcome := range full.Tests {
+		name := outcome.Name
+		entry, fails := v.Quarantined[name]
+		if !fails || mayFail[name] || quarantined[name] {
+			continue
+		}
+		if !grafted[name] {
+			if failed, err := failingBefore(); err != nil {
+				return err
+			} else if failed[name] {
+				continue
+			}
+		}
+		if !outcome.Passed() {
+			s.Out.Print(explain(old.Name+"/"+name, outcome)...)
+		}
+		return fmt.Errorf("%s %w (%s)", name, errWouldFail, entry)
+	}
+	return nil
+}
+
 // relist brings the entries of grafted tests up to date.
 func (s *session) relist(list verdicts.List, old *suite.Set, draft *suite.Draft, judged map[string]verdicts.Entry, kept map[string]bool) {
+	oldHashes := hashesOf(old)
 	for _, t := range draft.Grafted {
 		if entry, fails := judged[t.Name]; kept[t.Name] {
-			list.Move(t.Name, old.Test(t.Name).Hash, t.Hash)
+			list.Move(t.Name, oldHashes[t.Name], t.Hash)
 		} else if fails {
 			list.Entries[t.Name] = s.stamp(entry, verdicts.ByRecord, t.Hash)
 		} else {

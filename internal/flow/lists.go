@@ -55,19 +55,3 @@ func (s *session) remedies(list verdicts.List, names []string) []string {
 func (s *session) unreadable(err error) {
 	s.Out.Printf("UNREADABLE  %v; no test of the set is skipped until it is mended", err)
 }
-
-func hashesOf(set *suite.Set) map[string]string {
-	hashes := make(map[string]string, len(set.Tests))
-	for _, t := range set.Tests {
-		hashes[t.Name] = t.Hash
-	}
-	return hashes
-}
-
-func nameSet(names []string) map[string]bool {
-	set := make(map[string]bool, len(names))
-	for _, name := range names {
-		set[name] = true
-	}
-	return set
-}

@@ -16,7 +16,7 @@ func (p *Project) Upload(sets []string) error {
 		}
 		before, _ := p.Suite.Config(set)
 		hash, err := p.upload(set)
-		outcome := described(hash, "is in "+p.Suite.Registry.String())
+		outcome := mocksAt(hash, p.Suite.Registry.String())
 		if after, _ := p.Suite.Config(set); len(after.Secrets) > len(before.Secrets) {
 			outcome += fmt.Sprintf("; its secrets went to %s, so CI needs %s. Its tests are as Keploy wrote them: look for secrets there before you commit",
 				p.Suite.Path(set, suite.SecretFile), secret.Variable)
@@ -29,15 +29,15 @@ func (p *Project) Upload(sets []string) error {
 func (p *Project) Download(sets []string) error {
 	return p.eachSetsMocks(sets, func(set string) (string, error) {
 		hash, err := p.Suite.Download(set)
-		return described(hash, "is in "+p.Suite.Path(set, suite.MocksFile)), err
+		return mocksAt(hash, p.Suite.Path(set, suite.MocksFile)), err
 	})
 }
 
-func described(hash, where string) string {
+func mocksAt(hash, where string) string {
 	if hash == "" {
 		return "it names no mocks"
 	}
-	return hash + " " + where
+	return hash + " is in " + where
 }
 
 func (p *Project) eachSetsMocks(sets []string, do func(set string) (outcome string, err error)) error {
@@ -57,6 +57,9 @@ func (p *Project) eachSetsMocks(sets []string, do func(set string) (outcome stri
 
 // PatchMock replaces a mock with a YAML document, and uploads the set's mocks.
 func (p *Project) PatchMock(name, mock string, document []byte) error {
+	if err := p.checkSet(name); err != nil {
+		return err
+	}
 	set, err := p.loadFinished(name, p.Suite.LoadHidden)
 	if err == nil {
 		err = set.PatchMock(mock, document)

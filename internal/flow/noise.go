@@ -19,10 +19,9 @@ func (p *Project) Noise(target string, paths []string) error {
 	if err != nil {
 		return err
 	}
-	if len(paths) == 0 {
-		return Usagef("name a field, as in body.id")
-	}
-	if t.Noise = maps.Clone(t.Noise); t.Noise == nil {
+
+	t.Noise = maps.Clone(t.Noise)
+	if t.Noise == nil {
 		t.Noise = map[string][]string{}
 	}
 	for _, path := range paths {
@@ -36,7 +35,7 @@ func (p *Project) Noise(target string, paths []string) error {
 	}
 	p.Out.Printf("NOISE  %s/%s no longer compares %s", set.Name, t.Name, strings.Join(paths, ", "))
 	if last, err := p.Reports.Results(""); err == nil {
-		p.warnOfIdleNoise(t, paths, last.Find(set.Name, t.Name))
+		p.warnOfIdleNoise(t, paths, last.Outcomes(set.Name)[t.Name])
 	}
 	return nil
 }

@@ -24,7 +24,11 @@ func (p *Project) commitPaths(sets []string) []string {
 			paths = append(paths, p.Suite.Path(set, file))
 		}
 	}
-	paths = slices.DeleteFunc(paths, func(path string) bool { return !exists(path) })
+	return append(slices.DeleteFunc(paths, func(path string) bool { return !exists(path) }), p.removedPaths()...)
+}
+
+// removedPaths names the sets, and the files and folders right inside one, that git tracks and that are gone.
+func (p *Project) removedPaths() (paths []string) {
 	// Outside a repository git fails, and nothing is tracked.
 	deleted, _ := exec.Command("git", "-C", p.Suite.Dir, "ls-files", "--deleted", "-z").Output()
 	for file := range strings.FieldsFuncSeq(string(deleted), func(r rune) bool { return r == 0 }) {
@@ -33,11 +37,12 @@ func (p *Project) commitPaths(sets []string) []string {
 		if exists(gone) && len(steps) > 1 {
 			gone = p.Suite.Path(steps[0], steps[1])
 		}
-		if !exists(gone) && !slices.Contains(paths, gone) && steps[0] != suite.ReportsDir && !slices.Contains([]string{suite.MocksFile, suite.SecretFile}, filepath.Base(gone)) {
+		ignored := steps[0] == suite.ReportsDir || filepath.Base(gone) == suite.MocksFile || filepath.Base(gone) == suite.SecretFile
+		if !ignored && !exists(gone) {
 			paths = append(paths, gone)
 		}
 	}
-	return paths
+	return slices.Compact(paths) // git lists them in order
 }
 
 // repository returns the top of the git repository that we are in, and our folder from there.

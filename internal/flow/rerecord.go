@@ -27,6 +27,9 @@ func (opts RecordOptions) checkUpdate(proven bool) error {
 
 // recordAgain is record --from.
 func (s *session) recordAgain(ctx context.Context, opts RecordOptions) (int, error) {
+	if err := s.checkSet(opts.From); err != nil {
+		return ExitRed, err
+	}
 	old, err := s.loadFinished(opts.From, s.Suite.Load)
 	if err != nil {
 		return ExitRed, err
@@ -43,12 +46,13 @@ func (s *session) recordAgain(ctx context.Context, opts RecordOptions) (int, err
 	} else if err = errors.Join(err, summary.Unsent); err == nil {
 		err = s.replace(ctx, old, summary.Set, wanted, opts)
 	}
-	if summary.Set != "" && !errors.Is(err, errHalfWritten) {
-		err = errors.Join(err, s.Suite.Remove(summary.Set))
-	}
 	if errors.Is(err, errHalfWritten) {
 		return ExitRed, fmt.Errorf("%w; the new recording is whole in %s", err, s.Suite.Path(summary.Set))
-	} else if err != nil {
+	}
+	if summary.Set != "" {
+		err = errors.Join(err, s.Suite.Remove(summary.Set))
+	}
+	if err != nil {
 		s.Out.Printf("NOT REPLACED  %s is as it was: %v", old.Name, err)
 		again := append([]string{"record", "--from", old.Name}, opts.Tests...)
 		if opts.AllowErrors {
@@ -65,30 +69,29 @@ func (s *session) planResend(opts RecordOptions) (resend *record.Resend, wanted 
 	if err != nil {
 		return nil, nil, err
 	}
+	if len(set.Tests) == 0 {
+		return nil, nil, fmt.Errorf("%s has no test to send", set.Name)
+	}
 	set.RevealAll()
 	s.censor.Know(set.Secrets)
-	names := slices.Sorted(maps.Keys(hashesOf(set)))
-	if wanted = nameSet(names); len(opts.Tests) > 0 {
-		wanted = map[string]bool{}
-	}
+	var names []string
 	for _, name := range opts.Tests {
-		name = strings.TrimPrefix(name, set.Name+"/")
-		wanted[name], err = true, errors.Join(err, mustBeOneOf("test in "+set.Name, name, names))
+		names = append(names, strings.TrimPrefix(name, set.Name+"/"))
 	}
-	unsent := newThinning(set)
-	for _, name := range names {
-		if !wanted[name] {
-			unsent.drop[name] = name
-		}
+	if err := mustHaveTests(set, names...); err != nil {
+		return nil, nil, err
 	}
-	unsent.keepSourcesOf(usedBy) // live dependencies reply from their own data
-	resend = &record.Resend{Set: set, Tests: unsent.without().Tests, Delay: s.app.Delay, Timeout: s.app.APITimeout, HealthURL: s.app.HealthURL}
-	if i := slices.IndexFunc(resend.Tests, func(t *suite.Test) bool { return t.Lost != "" }); i >= 0 {
-		err = errors.Join(err, fmt.Errorf("%s/%s cannot be sent again (%s): delete it, or name the other tests", set.Name, resend.Tests[i].Name, resend.Tests[i].Lost))
-	} else if len(names) == 0 {
-		err = fmt.Errorf("%s has no test to send", set.Name)
+	if len(names) == 0 {
+		names = slices.Collect(maps.Keys(testsByName(set)))
 	}
-	return resend, wanted, err
+	wanted = nameSet(names)
+	sent := only(set, func(name string) bool { return wanted[name] })
+	sent.keepSourcesOf(usedBy) // live dependencies reply from their own data
+	tests := sent.without().Tests
+	if i := slices.IndexFunc(tests, func(t *suite.Test) bool { return t.Lost != "" }); i >= 0 {
+		return nil, nil, fmt.Errorf("%s/%s cannot be sent again (%s): delete it, or name the other tests", set.Name, tests[i].Name, tests[i].Lost)
+	}
+	return &record.Resend{Set: set, Tests: tests, Delay: s.app.Delay, Timeout: s.app.APITimeout, HealthURL: s.app.HealthURL}, wanted, nil
 }
 
 // replace puts the wanted tests of a new recording in the place of the old ones.
@@ -97,18 +100,47 @@ func (s *session) replace(ctx context.Context, old *suite.Set, name string, want
 	if err != nil {
 		return err
 	}
-	// The app may have had requests from others too, such as health checks.
+	replaces, err := s.pairResent(old, fresh, wanted, opts)
+	if err != nil {
+		return err
+	}
+	if err := s.learnFresh(ctx, fresh, old.Name, replaces); err != nil {
+		return err
+	}
+	draft, err := s.withLogins(ctx, old, fresh, replaces)
+	if err != nil {
+		return err
+	}
+	err = s.graft(ctx, old, draft, nil, opts.ConfirmRounds)
+	if errors.Is(err, errWouldFail) && len(replaces) < len(old.Tests) {
+		return fmt.Errorf("%w; if the tests share state in the app, record all of them again → %s", err, s.Shell.Command(s.args, "record", "--from", old.Name))
+	} else if err != nil {
+		return err
+	}
+	for _, t := range draft.Grafted {
+		if !wanted[t.Name] {
+			s.Out.Printf("ADDED  %s/%s makes the token that the new tests send", old.Name, t.Name)
+		}
+	}
+	s.Out.Printf("REPLACED  %s of %s; review the change → %s", gate.Count(len(replaces), "test"), old.Name, s.Shell.Keploy("diff"))
+	return nil
+}
+
+// pairResent gives, by a new test's name, the wanted test that it replaces. It refuses a new error status.
+func (s *session) pairResent(old, fresh *suite.Set, wanted map[string]bool, opts RecordOptions) (map[string]*suite.Test, error) {
+	oldTests, quarantined := testsByName(old), s.quarantined(old)
 	replaces, rest := map[string]*suite.Test{}, fresh.Tests
 	var broken []string
-	quarantined := s.quarantined(old)
 	for _, was := range opts.resend.Tests {
+		// The app may have had requests from others too, such as health checks.
 		at := slices.IndexFunc(rest, func(t *suite.Test) bool { return sameRequest(t, was) })
 		if at < 0 {
-			return fmt.Errorf("the new recording lacks %s, and a set may not lose a test", was.Name)
+			return nil, fmt.Errorf("the new recording lacks %s, and a set may not lose a test", was.Name)
 		}
 		is := rest[at]
-		if rest = rest[at+1:]; wanted[was.Name] {
-			replaces[is.Name] = old.Test(was.Name)
+		rest = rest[at+1:]
+		if wanted[was.Name] {
+			replaces[is.Name] = oldTests[was.Name]
 		}
 		if status := is.Response.Status; status != was.Response.Status {
 			s.Out.Printf("STATUS  %s/%s: %d → %d", old.Name, was.Name, was.Response.Status, status)
@@ -117,49 +149,27 @@ func (s *session) replace(ctx context.Context, old *suite.Set, name string, want
 			}
 		}
 	}
-	if len(broken) > 0 {
-		remedy := "give the dependencies the data that they had at the first recording"
-		if unsent := len(old.Tests) - len(opts.resend.Tests); unsent > 0 {
-			remedy += fmt.Sprintf(", and name the earlier tests that write what it reads (%d were not sent),", unsent)
-		}
-		return fmt.Errorf("%s now got an error, the first being %s: %s or, if the errors are intended, add --allow-errors", gate.Count(len(broken), "test"), broken[0], remedy)
+	if len(broken) == 0 {
+		return replaces, nil
 	}
-	if err := s.learnFresh(ctx, fresh, old.Name, replaces); err != nil {
-		return err
+	remedy := "give the dependencies the data that they had at the first recording"
+	if unsent := len(old.Tests) - len(opts.resend.Tests); unsent > 0 {
+		remedy += fmt.Sprintf(", and name the earlier tests that write what it reads (%d were not sent),", unsent)
 	}
-	tests := slices.DeleteFunc(slices.Clone(fresh.Tests), func(t *suite.Test) bool { return replaces[t.Name] == nil })
-	draft, err := s.withLogins(ctx, old, fresh, tests, replaces)
-	if err == nil {
-		err = s.graft(ctx, old, draft, nil, opts.ConfirmRounds)
-	}
-	if err == nil {
-		for _, t := range draft.Grafted {
-			if old.Test(t.Name) == nil {
-				s.Out.Printf("ADDED  %s/%s makes the token that the new tests send", old.Name, t.Name)
-			}
-		}
-		s.Out.Printf("REPLACED  %s of %s; review the change → %s", gate.Count(len(tests), "test"), old.Name, s.Shell.Keploy("diff"))
-	} else if len(tests) < len(old.Tests) && errors.Is(err, errWouldFail) {
-		err = fmt.Errorf("%w; if the tests share state in the app, record all of them again → %s", err, s.Shell.Command(s.args, "record", "--from", old.Name))
-	}
-	return err
+	return nil, fmt.Errorf("%s now got an error, the first being %s: %s or, if the errors are intended, add --allow-errors", gate.Count(len(broken), "test"), broken[0], remedy)
 }
 
 // withLogins drafts the set with the new tests and, if they fail alone, with those that make their
 // tokens: the app checks a signed token itself, and that of the old recording may have expired.
-func (s *session) withLogins(ctx context.Context, old, fresh *suite.Set, tests []*suite.Test, replaces map[string]*suite.Test) (*suite.Draft, error) {
-	alone := old.Graft(fresh, tests, replaces)
-	th := newThinning(fresh)
-	for _, t := range fresh.Tests {
-		if replaces[t.Name] == nil {
-			th.drop[t.Name] = t.Name
-		}
-	}
-	if th.keepSourcesOf(headerWords); len(th.needed) == 0 {
+func (s *session) withLogins(ctx context.Context, old, fresh *suite.Set, replaces map[string]*suite.Test) (*suite.Draft, error) {
+	th := only(fresh, func(name string) bool { return replaces[name] != nil })
+	alone := old.Graft(fresh, th.without().Tests, replaces)
+	th.keepSourcesOf(headerWords)
+	if len(th.needed) == 0 {
 		return alone, nil
 	}
 	failing, err := s.failing(ctx, alone.Set, "without its logins", s.quarantined(old))
-	if !slices.ContainsFunc(alone.Grafted, func(t *suite.Test) bool { return slices.Contains(failing, t.Name) }) {
+	if !slices.ContainsFunc(alone.Grafted, func(t *suite.Test) bool { return failing[t.Name] }) {
 		return alone, err
 	}
 	return old.Graft(fresh, th.without().Tests, replaces), nil

@@ -38,11 +38,7 @@ func (s *session) saveResults(run *gate.Run, sets []report.Set) error {
 
 // annotate adds to a set's outcomes what a report tells of each test. result is nil if none ran.
 func (t *tally) annotate(set *suite.Set, result *replay.Result) {
-	outcomes := make(map[string]*report.Outcome, len(t.outcomes.Tests))
-	for i := range t.outcomes.Tests {
-		outcomes[t.outcomes.Tests[i].Name] = &t.outcomes.Tests[i]
-	}
-	hashes := hashesOf(set)
+	outcomes, hashes := t.outcomes.ByName(), hashesOf(set)
 	for _, test := range set.Tests {
 		if o := outcomes[test.Name]; o != nil {
 			o.Endpoint = endpointOf(test)
@@ -56,7 +52,8 @@ func (t *tally) annotate(set *suite.Set, result *replay.Result) {
 	}
 	for _, test := range result.Tests {
 		if o := outcomes[test.Name]; o != nil && test.Ran {
-			if o.Answered, o.Unanswered = test.Answered, len(test.Misses); !test.Passed() {
+			o.Answered, o.Unanswered = test.Answered, len(test.Misses)
+			if !test.Passed() {
 				o.Evidence = reportEvidence(test, hashes[test.Name])
 			}
 		}

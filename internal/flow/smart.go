@@ -14,12 +14,15 @@ import (
 // smartTarget is the set that record --smart adds to: the named one, or the last. With one, the
 // recording itself takes the next number.
 func (p *Project) smartTarget(opts *RecordOptions) (*suite.Set, error) {
+	if !opts.Smart {
+		return nil, nil
+	}
 	name := opts.Name
 	all, err := p.Suite.SetNames()
 	if name == "" && len(all) > 0 {
 		name = all[len(all)-1]
 	}
-	if err != nil || !opts.Smart || !slices.Contains(all, name) {
+	if err != nil || !slices.Contains(all, name) {
 		return nil, err
 	}
 	opts.Name = ""
@@ -63,7 +66,7 @@ func withRefs(tests []*suite.Test) []*suite.Test {
 }
 
 // thinFresh learns a new recording and finds its duplicates. It also names the tests that do not replay.
-func (s *session) thinFresh(ctx context.Context, name string, target *suite.Set) (*thinning, []string, error) {
+func (s *session) thinFresh(ctx context.Context, name string, target *suite.Set) (*thinning, map[string]bool, error) {
 	fresh, err := s.Suite.Finish(name)
 	if err != nil {
 		return nil, nil, err
@@ -81,18 +84,23 @@ func (s *session) thinFresh(ctx context.Context, name string, target *suite.Set)
 		return nil, nil, err
 	}
 	seen := map[string]string{}
-	thin(fresh, nameSet(failing), seen)
+	thin(fresh, failing, seen)
 	th := thin(fresh, nil, seen)
 	return th, failing, s.keepState(ctx, th, nil, failing)
 }
 
-// twinsOf pairs tests, by name, with those of a set that have their shape, in order.
-func twinsOf(tests []*suite.Test, set *suite.Set) map[string]*suite.Test {
-	byRef, twins := map[string][]*suite.Test{}, map[string]*suite.Test{}
+func testsByRef(set *suite.Set) map[string][]*suite.Test {
+	byRef := map[string][]*suite.Test{}
 	for _, t := range set.Tests {
 		ref := shape.Ref(t.Exchange)
 		byRef[ref] = append(byRef[ref], t)
 	}
+	return byRef
+}
+
+// twinsOf pairs tests, by name, with those of a set that have their shape, in order.
+func twinsOf(tests []*suite.Test, set *suite.Set) map[string]*suite.Test {
+	byRef, twins := testsByRef(set), map[string]*suite.Test{}
 	for _, t := range tests {
 		if ref := shape.Ref(t.Exchange); len(byRef[ref]) > 0 {
 			twins[t.Name], byRef[ref] = byRef[ref][0], byRef[ref][1:]
@@ -101,9 +109,11 @@ func twinsOf(tests []*suite.Test, set *suite.Set) map[string]*suite.Test {
 	return twins
 }
 
-func (s *session) mergeSmart(ctx context.Context, fresh *thinning, failing []string, target *suite.Set, rounds int) error {
-	th := &thinning{fresh.set, maps.Clone(fresh.drop), maps.Clone(fresh.needed)}
-	twins := twinsOf(th.without().Tests, target)
+// joining says which of a new recording's tests join target, and which of its own they replace.
+// An old test that others depend on stays, and its twin is dropped.
+func joining(fresh *thinning, target *suite.Set) (th *thinning, twins map[string]*suite.Test) {
+	th = &thinning{fresh.set, maps.Clone(fresh.drop), maps.Clone(fresh.needed)}
+	twins = twinsOf(th.without().Tests, target)
 	leaving := newThinning(target)
 	for name, twin := range twins {
 		leaving.drop[twin.Name] = name
@@ -116,6 +126,11 @@ func (s *session) mergeSmart(ctx context.Context, fresh *thinning, failing []str
 		}
 	}
 	th.keepSources()
+	return th, twins
+}
+
+func (s *session) mergeSmart(ctx context.Context, fresh *thinning, failing map[string]bool, target *suite.Set, rounds int) error {
+	th, twins := joining(fresh, target)
 	tests := withRefs(th.without().Tests)
 	for _, t := range tests {
 		if twin := twins[t.Name]; twin != nil {
@@ -125,7 +140,7 @@ func (s *session) mergeSmart(ctx context.Context, fresh *thinning, failing []str
 	draft := target.Graft(th.set, tests, twins)
 	mayFail := map[string]bool{}
 	for i, t := range tests {
-		mayFail[draft.Grafted[i].Name] = twins[t.Name] == nil && slices.Contains(failing, t.Name)
+		mayFail[draft.Grafted[i].Name] = twins[t.Name] == nil && failing[t.Name]
 	}
 	if len(tests) > 0 {
 		if err := s.graft(ctx, target, draft, mayFail, rounds); err != nil {
@@ -137,9 +152,10 @@ func (s *session) mergeSmart(ctx context.Context, fresh *thinning, failing []str
 			s.Out.Printf("SKIPPED  %s, status %d: its shape is kept already", endpointOf(t), t.Response.Status)
 		}
 	}
+	oldTests := testsByName(target)
 	for _, t := range draft.Grafted {
 		label := "ADDED"
-		if target.Test(t.Name) != nil {
+		if oldTests[t.Name] != nil {
 			label = "REPLACED"
 		}
 		s.Out.Printf("%s  %s/%s", label, target.Name, t.Name)

@@ -30,8 +30,10 @@ func thin(set *suite.Set, quarantined map[string]bool, seen map[string]string) *
 	th := newThinning(set)
 	refs := map[string]string{}
 	for _, t := range set.Tests {
-		if refs[t.Name] = shape.Ref(t.Exchange); seen[refs[t.Name]] == "" && !quarantined[t.Name] {
-			seen[refs[t.Name]] = set.Name + "/" + t.Name
+		ref := shape.Ref(t.Exchange)
+		refs[t.Name] = ref
+		if seen[ref] == "" && !quarantined[t.Name] {
+			seen[ref] = set.Name + "/" + t.Name
 		}
 	}
 	for name, ref := range refs {
@@ -40,6 +42,17 @@ func thin(set *suite.Set, quarantined map[string]bool, seen map[string]string) *
 		}
 	}
 	th.keepSources()
+	return th
+}
+
+// only drops all but the tests that are wanted.
+func only(set *suite.Set, wanted func(name string) bool) *thinning {
+	th := newThinning(set)
+	for _, t := range set.Tests {
+		if !wanted(t.Name) {
+			th.drop[t.Name] = t.Name
+		}
+	}
 	return th
 }
 
@@ -86,20 +99,24 @@ func (th *thinning) keepSourcesOf(usedBy func(*suite.Test) []string) {
 
 // keepState replays what would be left, since a test may need what others left in the app's memory.
 // It takes back the duplicates before each test that breaks: first those that write, then all.
-func (s *session) keepState(ctx context.Context, th *thinning, skip map[string]bool, failing []string) error {
+func (s *session) keepState(ctx context.Context, th *thinning, skip, failedBefore map[string]bool) error {
 	for len(th.drop) > 0 && len(th.drop) < len(th.set.Tests) {
 		broken, err := s.failing(ctx, th.without().Set, "without its duplicates", skip)
-		if broken = slices.DeleteFunc(broken, func(name string) bool { return slices.Contains(failing, name) }); err != nil || len(broken) == 0 {
+		maps.DeleteFunc(broken, func(name string, _ bool) bool { return failedBefore[name] })
+		if err != nil || len(broken) == 0 {
 			return err
 		}
-		th.keepBefore(broken[0])
+		th.keepBefore(broken)
 	}
 	return nil
 }
 
-// keepBefore always keeps at least one more test.
-func (th *thinning) keepBefore(broken string) {
-	end := slices.IndexFunc(th.set.Tests, func(t *suite.Test) bool { return t.Name == broken })
+// keepBefore mends the first of the broken tests. It always keeps at least one more.
+func (th *thinning) keepBefore(broken map[string]bool) {
+	end, neededBy := slices.IndexFunc(th.set.Tests, func(t *suite.Test) bool { return broken[t.Name] }), outsideTests
+	if end >= 0 {
+		neededBy = th.set.Tests[end].Name
+	}
 	for _, suspect := range []func(i int, t *suite.Test) bool{
 		func(i int, t *suite.Test) bool { return i < end && changesState(t) && t.Response.Status < 400 },
 		func(i int, _ *suite.Test) bool { return i < end },
@@ -108,7 +125,7 @@ func (th *thinning) keepBefore(broken string) {
 		dropped := len(th.drop)
 		for i, t := range th.set.Tests {
 			if th.drop[t.Name] != "" && suspect(i, t) {
-				th.keep(t.Name, broken)
+				th.keep(t.Name, neededBy)
 			}
 		}
 		if len(th.drop) < dropped {

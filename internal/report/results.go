@@ -50,14 +50,21 @@ type Outcome struct {
 	Evidence   *Evidence     `json:"evidence,omitempty"`
 }
 
-// Find returns the outcome of a test, or nil if the run did not have it.
-func (r *Results) Find(set, test string) *Outcome {
-	for _, s := range r.Sets {
-		if i := slices.IndexFunc(s.Tests, func(t Outcome) bool { return t.Name == test }); s.Name == set && i >= 0 {
-			return &s.Tests[i]
-		}
+// Outcomes returns those of a set, by test name.
+func (r *Results) Outcomes(set string) map[string]*Outcome {
+	if i := slices.IndexFunc(r.Sets, func(s Set) bool { return s.Name == set }); i >= 0 {
+		return r.Sets[i].ByName()
 	}
 	return nil
+}
+
+// ByName indexes the set's outcomes.
+func (s Set) ByName() map[string]*Outcome {
+	outcomes := make(map[string]*Outcome, len(s.Tests))
+	for i := range s.Tests {
+		outcomes[s.Tests[i].Name] = &s.Tests[i]
+	}
+	return outcomes
 }
 
 // SaveResults writes the run's results.json.
@@ -108,7 +115,9 @@ func (r Reports) Results(run string) (*Results, error) {
 		return nil, err
 	}
 	var results Results
-	if err = json.Unmarshal(data, &results); results.Version != resultsVersion && (err == nil || results.Version != 0) {
+	err = json.Unmarshal(data, &results)
+	// Another version explains a failure to decode, if that much could be read.
+	if results.Version != resultsVersion && (err == nil || results.Version != 0) {
 		err = fmt.Errorf("its version is %d, and this keploy reads %d", results.Version, resultsVersion)
 	}
 	if err != nil {

@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"slices"
+	"strings"
 
 	"provenflow/internal/call"
 	"provenflow/internal/tree"
@@ -57,8 +58,13 @@ func greetedBy(first []byte) *wire.Protocol {
 	return find(func(p *wire.Protocol) bool { return p.Greets != nil && p.Greets(first) })
 }
 
-// Knows reports whether mocks of that kind can be replayed.
-func Knows(protocol string) bool { return named(protocol) != nil }
+// Known returns a kind of mock as its protocol spells it, and whether it can be replayed.
+func Known(kind string) (protocol string, ok bool) {
+	if p := find(func(p *wire.Protocol) bool { return strings.EqualFold(p.Name, kind) }); p != nil {
+		return p.Name, true
+	}
+	return kind, false
+}
 
 // Key derives the key of a call that was read from disk.
 func Key(c *call.Call) string {

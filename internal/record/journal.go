@@ -183,11 +183,13 @@ func (j *journal) flush() error {
 	}
 	written := make(chan error, 1)
 	go func() { written <- j.writeAll(first) }()
-	select {
-	case err := <-written:
-		j.secure(first.size)
-		return err
-	case <-time.After(slowWrite):
+	if first.size <= maxAtRisk { // otherwise a response is waiting
+		select {
+		case err := <-written:
+			j.secure(first.size)
+			return err
+		case <-time.After(slowWrite):
+		}
 	}
 	behind, err := j.keepUntil(written, first)
 	for err == nil && len(behind) > 0 {

@@ -81,7 +81,8 @@ func encodeMocks(mocks []*call.Call) ([]byte, error) {
 // mock returns nil for a document that a replay has no use for.
 func (f *mockFile) mock() (*call.Call, error) {
 	spec := &f.Spec
-	c := &call.Call{Name: f.Name, Protocol: f.Kind, Destination: string(spec.Destination), Role: spec.Role, At: spec.At, Took: spec.Took, Connection: spec.Connection}
+	protocol, known := proxy.Known(f.Kind)
+	c := &call.Call{Name: f.Name, Protocol: protocol, Destination: string(spec.Destination), Role: spec.Role, At: spec.At, Took: spec.Took, Connection: spec.Connection}
 	var requestErr, replyErr error
 	switch {
 	case f.Version == "" && f.Kind == "" && f.Name == "" && spec.Request.IsZero():
@@ -94,7 +95,7 @@ func (f *mockFile) mock() (*call.Call, error) {
 		return nil, newerFormat(fmt.Sprintf("%q", f.Version))
 	case !slices.Contains([]call.Role{call.Owned, call.Plumbing, call.Pushed, call.Lost, call.Real}, c.Role):
 		return nil, fmt.Errorf("role %q is unknown", c.Role)
-	case c.Role != call.Lost && c.Role != call.Real && !proxy.Knows(c.Protocol):
+	case c.Role != call.Lost && c.Role != call.Real && !known:
 		return nil, fmt.Errorf("kind %q is not a protocol that this keploy speaks", c.Protocol)
 	}
 	c.Request, requestErr = tree.FromYAML(&spec.Request)

@@ -82,8 +82,20 @@ func (s *Suite) LoadHidden(name string) (*Set, error) {
 		}
 	}
 	set.assign(mocks, mappings)
-	set.warn()
+	if set.warn(); len(mappings.Tests) > len(set.Tests) {
+		set.warnOfRenamed()
+	}
 	return set, nil
+}
+
+// warnOfRenamed names the tests that were saved under another ending, such as .yaml.txt.
+func (set *Set) warnOfRenamed() {
+	entries, _ := set.suite.list(path.Join(set.Name, TestsDir))
+	for _, entry := range entries {
+		if name, _, _ := strings.Cut(entry.Name(), "."); name != "" && !isTestFile(entry.Name()) && set.Test(name) == nil {
+			set.Warnings = append(set.Warnings, set.suite.Path(set.Name, TestsDir, entry.Name())+" does not run: a test's file ends in .yaml")
+		}
+	}
 }
 
 func (set *Set) warn() {

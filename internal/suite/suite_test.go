@@ -160,6 +160,8 @@ func TestDamageIsNamed(t *testing.T) {
 		{MappingsFile, replace("format:", "fromat:"), `unknown key "fromat"`},
 		{"tests/post-orders-by-id-1.yaml", replace("assets/post", "assets/../../../post"), "not inside"},
 		{MocksFile, replace("name: mock-1", "name: [mock-1"), MocksFile + ": line 1"},
+		{test, replace("version: ", "version: a: "), "line 1: mapping values"},
+		{test, replace("/orders", "/or\x1bders"), "line 10: a control character"},
 		{MocksFile, replace("mock-1", "mock-0"), "two mocks are named mock-0"},
 		{MocksFile, replace("provenflow/v1\nkind: Http", "api.keploy.io/v1beta1\nkind: Postgres"), "kind Postgres cannot be read: record the set again"},
 		{MocksFile, replace("provenflow/v1", "provenflow/v2"), "format version"},

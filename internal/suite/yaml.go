@@ -59,6 +59,9 @@ func plainYAMLError(text []byte, err error) error {
 	if !utf8.Valid(text) {
 		return fmt.Errorf("line %d: not UTF-8: save the file as UTF-8", line(bytes.IndexRune(text, utf8.RuneError)))
 	}
+	if at := regexp.MustCompile(`[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]`).FindIndex(text); at != nil {
+		return fmt.Errorf("line %d: a control character: remove it, or write it as an escape in double quotes", line(at[0]))
+	}
 	if timeErr, ok := errors.AsType[*time.ParseError](err); ok {
 		return fmt.Errorf("line %d: %q is not a time like 2027-01-02T10:20:30.5Z", line(max(0, bytes.Index(text, []byte(timeErr.Value)))), timeErr.Value)
 	}
@@ -72,7 +75,7 @@ func plainYAMLError(text []byte, err error) error {
 		{`(?s)field (.*) not found in type .*`, `unknown key "$1": check its spelling and indentation`},
 		{`(?s)cannot unmarshal !!str (.*) into (int|float).*`, "$1 is not a number, which has no quotes"},
 		{`(?s)cannot unmarshal (.*) into (struct|suite\.|settings\.).*`, "$1 cannot stand here"},
-		{`^found character`, "line 1: $0"},
+		{`^(found |mapping |block |did not find|could not find)`, "line 1: $0"},
 	} {
 		message = regexp.MustCompile(rewording[0]).ReplaceAllString(message, rewording[1])
 	}

@@ -122,13 +122,13 @@ func (s *server) forward(c *client, app *conn, e Exchange, encoded []byte, relea
 		trailer = body.Trailer
 	}
 	e.End = time.Now()
+	more = err == nil && !head.Closes() && !e.Request.closes()
 	if silent := head.Status == 0 && app.unanswered(err); !silent {
 		e.conclude(raw, trailer, err, errors.Is(err, os.ErrDeadlineExceeded), head.Length < 0)
 	}
 	s.done(e)
 	app.tape.To = w
 	app.tape.Flush()
-	more = err == nil && !head.Closes() && !e.Request.closes()
 	if !more {
 		wire.CloseWrite(c.Conn)
 	}

@@ -202,7 +202,7 @@ func (j *journal) flush() error {
 // keepUntil puts b in the backlog, then each new batch until a write is over. It returns the new ones.
 func (j *journal) keepUntil(written <-chan error, b batch) (behind []batch, err error) {
 	for err == nil {
-		if err = j.backlog.Add(b.firstMock, b.calls, b.exchanges); err != nil {
+		if err = j.backlog.Add(b.requests, b.firstMock, b.calls, b.exchanges); err != nil {
 			break
 		}
 		j.secure(b.size)

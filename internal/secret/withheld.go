@@ -13,12 +13,12 @@ import (
 // A call's credential is masked, so that any will do in a replay. That is right
 // only for the app's own: one that it was handed must be the one that it passes on.
 
-// maxEarlyBody is the largest body that is searched twice, before its calls and with its test.
-const maxEarlyBody = 64 << 10
+// MaxEarlyBody is the largest body that is searched twice, before its calls and with its test.
+const MaxEarlyBody = 64 << 10
 
 // InRequest learns the secrets that a client hands the app, before the calls that may pass them on.
 func (f *Finder) InRequest(r inbound.Request) {
-	if len(r.Body) > maxEarlyBody {
+	if len(r.Body) > MaxEarlyBody {
 		r.Body = ""
 	}
 	w := f.looking(given)

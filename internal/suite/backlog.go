@@ -39,7 +39,8 @@ type backlogHead struct {
 }
 
 type backlogEntry struct {
-	Mock     int // the call's place in the recording
+	Mock     int              // the call's place in the recording
+	Admitted *inbound.Request // before its calls, which may pass its secrets on
 	Call     *call.Call
 	Exchange *inbound.Exchange
 	// Long has the length of each long text, by its place among the entry's. They
@@ -98,14 +99,21 @@ func (w *Writer) Backlog() *Backlog {
 	return &Backlog{suite: w.suite, name: path.Join(w.Set, backlogFile), known: w.Secrets.All()}
 }
 
-// Add keeps calls, which follow as many as firstMock, and then exchanges.
-func (b *Backlog) Add(firstMock int, calls []call.Call, exchanges []inbound.Exchange) error {
+// Add keeps the requests that were let in, calls, which follow as many as firstMock, and then exchanges.
+func (b *Backlog) Add(admitted []inbound.Request, firstMock int, calls []call.Call, exchanges []inbound.Exchange) error {
 	if b.file == nil {
 		if err := b.suite.inside(b.name, b.create); err != nil {
 			return err
 		}
 	}
 	var err error
+	for i := 0; i < len(admitted) && err == nil; i++ {
+		request := admitted[i]
+		if len(request.Body) > secret.MaxEarlyBody {
+			request.Body = ""
+		}
+		err = b.write(backlogEntry{Admitted: &request})
+	}
 	for i := 0; i < len(calls) && err == nil; i++ {
 		err = b.write(backlogEntry{Mock: firstMock + i, Call: new(calls[i])})
 	}
@@ -174,6 +182,8 @@ func (w *Writer) catchUp(in *bufio.Reader, started map[int64]bool) error {
 		var entry backlogEntry
 		switch err = entry.read(decoder, in); {
 		case err != nil:
+		case entry.Admitted != nil:
+			w.Secrets.InRequest(*entry.Admitted)
 		case entry.Call != nil && entry.Mock >= w.mocks:
 			err = w.AddMocks([]call.Call{*entry.Call})
 		case entry.Exchange != nil && !started[entry.Exchange.Start.UnixNano()]:

@@ -2,12 +2,14 @@ package suite
 
 import (
 	"fmt"
+	"net/http"
 	"os"
 	"strings"
 	"testing"
 	"time"
 
 	"provenflow/internal/call"
+	"provenflow/internal/httpmsg"
 	"provenflow/internal/inbound"
 	"provenflow/internal/tree"
 )
@@ -34,7 +36,7 @@ func TestABacklogIsWrittenOnce(t *testing.T) {
 			s := Open(t.TempDir())
 			w, err := s.Create("", Config{Started: time.Unix(1, 0)})
 			check(err)
-			check(w.Backlog().Add(0, calls, exchanges))
+			check(w.Backlog().Add(nil, 0, calls, exchanges))
 			check(w.AddMocks(calls[:written+1]))
 			for _, e := range exchanges[:written] {
 				_, err := w.AddTest(e)
@@ -55,5 +57,19 @@ func TestABacklogIsWrittenOnce(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestABacklogKnowsWhichCredentialWasPassedOn(t *testing.T) {
+	const token = "Bearer 9fK2xQ7Lm4Zp8Rt1Vb6N"
+	request := inbound.Request{Method: "GET", URL: "http://localhost/a", Header: http.Header{"Authorization": {token}}}
+	sent := httpmsg.Request{Method: "GET", Target: "/b", Header: request.Header.Clone()}
+	c := call.Call{Protocol: "Http", At: began, Request: must(sent.Tree()), Withheld: sent.Withheld()}
+	s := Open(t.TempDir())
+	w := must(s.Create("", Config{Started: began}))
+	must(0, w.Backlog().Add([]inbound.Request{request}, 0, []call.Call{c}, []inbound.Exchange{{Request: request, Start: began}}))
+	test := must(s.Finish(w.Set)).Tests[0]
+	if standIn := test.Request.Header.Get("Authorization"); standIn == token || !strings.Contains(test.Mocks[0].Request.String(), standIn) {
+		t.Errorf("the test has %s, and its mock %s", standIn, test.Mocks[0].Request)
 	}
 }

@@ -77,7 +77,7 @@ func measureRun(recorded, text string, next follower, allowed func(byte) bool) i
 // lengthSlack is how many characters longer or shorter a value may come out.
 // A random number printed in some base has no fixed length; bytes in hex have.
 func lengthSlack(recorded string) int {
-	if len(recorded) >= 20 && allIn(recorded, isHex) {
+	if len(recorded) >= 20 && allIn(recorded, isHex) && !allIn(recorded, isDigit) {
 		return 0
 	}
 	return min(3, len(recorded)/3)

@@ -24,6 +24,18 @@ type TestOptions struct {
 	Parallel int        // how many sets may run at once
 }
 
+func (opts TestOptions) check(proven bool) error {
+	switch {
+	case opts.Judge && !proven:
+		return Usagef("--judge needs KEPLOY_PROVEN=1")
+	case opts.Parallel < 0 || opts.Parallel > 1 && opts.Judge:
+		return Usagef("--parallel takes a number from 1, and does not go with --judge")
+	case opts.Shard.Count > 0 && (opts.Judge || len(opts.Sets) > 0):
+		return Usagef("--shard chooses the sets of a gate run, so it does not go with -t or --judge")
+	}
+	return nil
+}
+
 // Test is the gate or, with Judge, judges again.
 func (p *Project) Test(ctx context.Context, opts TestOptions) (int, error) {
 	chosen, all, err := p.chooseSets(opts.Sets)
@@ -34,29 +46,20 @@ func (p *Project) Test(ctx context.Context, opts TestOptions) (int, error) {
 		p.Out.Printf("VERDICT  failed: %v", p.errNoSet())
 		return p.next(ExitRed)
 	}
-	if opts.Judge && !p.Proven {
-		return ExitUsage, Usagef("--judge needs KEPLOY_PROVEN=1")
-	}
-	if opts.Parallel < 0 || opts.Parallel > 1 && opts.Judge {
-		return ExitUsage, Usagef("--parallel takes a number from 1, and does not go with --judge")
-	}
-	if opts.Shard.Count > 0 && (opts.Judge || len(opts.Sets) > 0) {
-		return ExitUsage, Usagef("--shard chooses the sets of a gate run, so it does not go with -t or --judge")
+	if err := opts.check(p.Proven); err != nil {
+		return ExitUsage, err
 	}
 	config, err := p.chooseConfig(opts.Config)
 	if err != nil {
 		return ExitRed, err
 	}
-	app, err := p.resolve(opts.App)
-	if err != nil {
-		return ExitUsage, err
-	}
-	s, err := p.begin("test", app)
+	s, err := p.begin("test", opts.App)
 	if err != nil {
 		return ExitRed, err
 	}
 	defer s.close()
-	if s.checking = config; config.name != "" {
+	s.checking = config
+	if config.name != "" {
 		s.args = append(s.args, "--test-config", config.name)
 		s.Out.Print("CONFIG  " + config.caveat())
 	}
@@ -74,22 +77,8 @@ func (p *Project) Test(ctx context.Context, opts TestOptions) (int, error) {
 
 func (s *session) gate(ctx context.Context, opts TestOptions, chosen, all []string) (int, error) {
 	run := &gate.Run{Args: s.args, Partial: s.partial(opts, chosen, all), Shard: opts.Shard.Count > 0, Read: gate.Snapshot{}}
-	if s.Settings.Hash != "" {
-		run.Read[settings.FileName] = s.Settings.Hash
-	}
 	s.declareConfig(run)
-	var plans []plan
-	for _, name := range all {
-		// The snapshot is taken before anything is read, so an edit during the run shows.
-		_, plan := s.survey(name, run.Read)
-		plans = append(plans, plan)
-	}
-	if run.Shard {
-		chosen = shareOf(opts.Shard, plans)
-		s.Out.Printf("Shard %s has %d of %s", opts.Shard, len(chosen), gate.Count(len(all), "set"))
-	}
-	isChosen := nameSet(chosen)
-	plans = slices.DeleteFunc(plans, func(p plan) bool { return !isChosen[p.name] })
+	plans := s.planRun(run, opts.Shard, chosen, all)
 	if err := errors.Join(s.saveRun(run, opts), s.saveResults(run, nil)); err != nil {
 		return ExitRed, fmt.Errorf("cannot write the run's record: %w", err)
 	}
@@ -118,6 +107,23 @@ func (s *session) gate(ctx context.Context, opts TestOptions, chosen, all []stri
 		return ExitRed, fmt.Errorf("cannot write the run's record: %w", err)
 	}
 	return s.verdict(run)
+}
+
+// planRun returns the sets to run. It takes the snapshot before anything is read, so that an edit during the run shows.
+func (s *session) planRun(run *gate.Run, shard gate.Shard, chosen, all []string) (plans []plan) {
+	if s.Settings.Hash != "" {
+		run.Read[settings.FileName] = s.Settings.Hash
+	}
+	for _, name := range all {
+		_, plan := s.survey(name, run.Read)
+		plans = append(plans, plan)
+	}
+	if run.Shard {
+		chosen = shareOf(shard, plans)
+		s.Out.Printf("Shard %s has %d of %s", shard, len(chosen), gate.Count(len(all), "set"))
+	}
+	isChosen := nameSet(chosen)
+	return slices.DeleteFunc(plans, func(p plan) bool { return !isChosen[p.name] })
 }
 
 func (s *session) partial(opts TestOptions, chosen, all []string) string {
@@ -156,7 +162,8 @@ func (s *session) listQuarantined(plans []plan) {
 func (s *session) runSet(ctx context.Context, turn *turn, all bool, run *gate.Run) report.Set {
 	t := tally{session: s, plan: turn.plan, run: run, counts: gate.SetRun{Name: turn.name}, outcomes: report.Set{Name: turn.name}}
 	if err := turn.err; err != nil {
-		if t.counts.Fault = "it cannot be read"; errors.As(err, new(*suite.MissingSecrets)) {
+		t.counts.Fault = "it cannot be read"
+		if errors.As(err, new(*suite.MissingSecrets)) {
 			t.counts.Fault = gate.SecretsMissing
 		}
 		t.fail(report.Outcome{Name: "(set)"}, err.Error(), []string{fmt.Sprintf("NOT RUN  %s: %v", turn.name, err)})

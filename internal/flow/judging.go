@@ -4,11 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"provenflow/gate"
-	"provenflow/internal/replay"
 	"provenflow/internal/suite"
 	"provenflow/judge"
 	"provenflow/verdicts"
@@ -62,7 +60,8 @@ func (s *session) judgeSet(ctx context.Context, name string, rounds int) error {
 		_, err = s.upload(name)
 	}
 	if err != nil {
-		if s.notJudged(name, err.Error()); ctx.Err() == nil {
+		s.notJudged(name, err.Error())
+		if ctx.Err() == nil {
 			s.Out.Print(s.appOutput()...)
 		}
 		return err
@@ -125,60 +124,4 @@ func (s *session) writeVerdict(set *suite.Set, v judge.Verdict, before verdicts.
 		s.Out.Printf("NOTE  CI runs none of %s: every test is quarantined", set.Name)
 	}
 	return nil
-}
-
-// judgeAgain is test --judge. It lifts quarantines, and only suggests new ones.
-func (s *session) judgeAgain(ctx context.Context, name string) (good bool) {
-	set, err := s.Suite.Load(name)
-	if err != nil {
-		s.Out.Printf("NOT JUDGED  %s: %v", name, err)
-		return false
-	}
-	before, err := s.readList(name)
-	if err != nil {
-		s.unreadable(err)
-	}
-	s.warn(set.Warnings...)
-	full := replay.Run(ctx, set, s.replayOptions(set, "full round", nil))
-	c, err := s.confirm(ctx, set, full, roundOf(full), 0, nil)
-	v := c.Judge()
-	if v.NotJudged != "" {
-		err = errors.New(v.NotJudged)
-	}
-	if err != nil {
-		s.Out.Printf("NOT JUDGED  %s: %v; mend that, then → %s", name, err, s.Shell.Command(s.args, "test", "--judge"))
-		s.Out.Print(s.appOutput()...)
-		return false
-	}
-	hashes := hashesOf(set)
-	var lines []string
-	err = s.writeVerdict(set, v, before, func(list verdicts.List) {
-		for _, test := range list.Names() {
-			if _, fails := v.Quarantined[test]; hashes[test] == "" {
-				lines = append(lines, fmt.Sprintf("PRUNED  %s/%s: the test is gone", name, test))
-			} else if !fails && !v.Red {
-				lines = append(lines, fmt.Sprintf("RUNS AGAIN  %s/%s: it passed every round", name, test))
-			} else {
-				continue
-			}
-			delete(list.Entries, test)
-		}
-	})
-	if err == nil {
-		s.Out.Print(lines...)
-	}
-	if v.SetFailed != nil {
-		return false // no single test is to blame
-	}
-	good = err == nil
-	for _, test := range slices.Sorted(maps.Keys(v.Quarantined)) {
-		if entry := v.Quarantined[test]; !before.Entries[test].AppliesTo(hashes[test]) {
-			good = false
-			s.Out.Printf("QUARANTINE?  %s/%s  %s; if that is no regression → %s", name, test, entry, s.Shell.Keploy("quarantine", name+"/"+test, "--reason", entry.Reason.String()))
-		}
-	}
-	if good && !set.Config.Judged && !set.Config.Recording {
-		return s.markJudged(name) == nil
-	}
-	return good
 }

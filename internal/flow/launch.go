@@ -28,7 +28,8 @@ func (l *launcher) prepare(ctx context.Context) error {
 	if l.err != nil {
 		return l.err
 	}
-	if p.warn(l.ready.Warnings...); l.ready.Service != "" {
+	p.warn(l.ready.Warnings...)
+	if l.ready.Service != "" {
 		p.Out.Printf("The app is the service %s; --container-name names another.", l.ready.Service)
 	}
 	return nil

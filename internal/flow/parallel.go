@@ -22,7 +22,8 @@ func (s *session) turns(ctx context.Context, plans []plan, opts TestOptions) ite
 					s.Out.Printf("NOTE  the sets run one at a time from %s on, as the app writes to %s", t.name, s.censor.Text(t.result.Notes.Shared[0]))
 					break
 				}
-				if done++; !yield(t) {
+				done++
+				if !yield(t) {
 					return
 				}
 			}

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"time"
 
 	"provenflow/gate"
 	"provenflow/internal/console"
@@ -67,5 +68,32 @@ func Open(opts Options) (*Project, error) {
 func (p *Project) warn(warnings ...string) {
 	for _, warning := range warnings {
 		p.Out.Print("WARNING  " + warning)
+	}
+}
+
+// lockRecording keeps a second record from judging a set that is still being written.
+func (p *Project) lockRecording() (unlock func(), err error) {
+	type lock struct {
+		unlock func()
+		err    error
+	}
+	locked := make(chan lock)
+	abandoned := make(chan struct{})
+	go func() {
+		unlock, err := p.Reports.Lock("record")
+		select {
+		case locked <- lock{unlock, err}:
+		case <-abandoned:
+			if err == nil {
+				unlock()
+			}
+		}
+	}()
+	select {
+	case l := <-locked:
+		return l.unlock, l.err
+	case <-time.After(time.Second):
+		close(abandoned)
+		return nil, fmt.Errorf("another keploy record is running in %s: end it first", p.Suite.Dir)
 	}
 }

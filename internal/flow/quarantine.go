@@ -24,7 +24,8 @@ func (p *Project) Quarantine(target, text string) (int, error) {
 	_, err = p.updateList(set, func(list verdicts.List) (verdicts.List, error) {
 		old := list.Entries[test]
 		entry := p.stamp(verdicts.Entry{Reason: reason, Comments: old.Comments}, verdicts.ByQuarantine, hash)
-		if entry.Rec = old.Rec; !old.AppliesTo(hash) {
+		entry.Rec = old.Rec
+		if !old.AppliesTo(hash) {
 			entry.Rec = append(slices.Clip(old.Rec), hash)
 		}
 		list.Entries[test] = entry

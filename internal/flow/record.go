@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net/url"
-	"slices"
 	"time"
 
 	"provenflow/gate"
@@ -36,24 +35,29 @@ type RecordOptions struct {
 	resend      *record.Resend
 }
 
+func (opts RecordOptions) check(proven bool) error {
+	if err := suite.CheckSetName(opts.Name); opts.Name != "" && err != nil {
+		return Usagef("--metadata: %v", err)
+	}
+	switch judges := proven && !opts.NoJudging; {
+	case opts.Resume && !judges:
+		return Usagef("--resume judges, so it needs KEPLOY_PROVEN=1 and no --disableAutoReplay")
+	case opts.From == "" && (len(opts.Tests) > 0 || opts.AllowErrors):
+		return Usagef("test names and --allow-errors go with --from SET")
+	case opts.From != "" && (opts.Smart || opts.Name != ""):
+		return Usagef("--from records a set again in its place, so it does not go with --smart or --metadata")
+	case (opts.From != "" || opts.Smart) && (opts.Resume || !judges):
+		return Usagef("--from and --smart replace only what they have judged, so they need KEPLOY_PROVEN=1, and neither --resume nor --disableAutoReplay")
+	}
+	return nil
+}
+
 // Record records a set and judges it, or judges those that were left unjudged.
 func (p *Project) Record(ctx context.Context, opts RecordOptions) (int, error) {
-	if opts.Name != "" {
-		if err := suite.CheckSetName(opts.Name); err != nil {
-			return ExitUsage, Usagef("--metadata: %v", err)
-		}
-	}
-	if opts.Resume && (opts.NoJudging || !p.Proven) {
-		return ExitUsage, Usagef("--resume judges, so it needs KEPLOY_PROVEN=1 and no --disableAutoReplay")
-	}
-	if err := opts.checkUpdate(p.Proven); err != nil {
+	if err := opts.check(p.Proven); err != nil {
 		return ExitUsage, err
 	}
-	app, err := p.resolve(opts.App)
-	if err != nil {
-		return ExitUsage, err
-	}
-	s, err := p.begin("record", app)
+	s, err := p.begin("record", opts.App)
 	if err != nil {
 		return ExitRed, err
 	}
@@ -91,49 +95,15 @@ func (p *Project) Record(ctx context.Context, opts RecordOptions) (int, error) {
 	return s.judgeRecorded(ctx, []string{summary.Set}, opts.ConfirmRounds)
 }
 
-// lockRecording keeps a second record from judging a set that is still being written.
-func (p *Project) lockRecording() (unlock func(), err error) {
-	type lock struct {
-		unlock func()
-		err    error
-	}
-	locked := make(chan lock)
-	abandoned := make(chan struct{})
-	go func() {
-		unlock, err := p.Reports.Lock("record")
-		select {
-		case locked <- lock{unlock, err}:
-		case <-abandoned:
-			if err == nil {
-				unlock()
-			}
-		}
-	}()
-	select {
-	case l := <-locked:
-		return l.unlock, l.err
-	case <-time.After(time.Second):
-		close(abandoned)
-		return nil, fmt.Errorf("another keploy record is running in %s: end it first", p.Suite.Dir)
-	}
-}
-
 func (s *session) capture(opts RecordOptions) (record.Summary, error) {
-	listening := make(chan struct{}, 1)
-	hint := time.AfterFunc(10*time.Second, func() {
-		if len(listening) == 0 {
-			s.Out.Print("The app has not listened on a TCP port yet. Ctrl+C gives up.")
-		}
-	})
+	hint := time.AfterFunc(10*time.Second, func() { s.Out.Print("The app has not listened on a TCP port yet. Ctrl+C gives up.") })
 	defer hint.Stop()
 	var beginErr error
 	summary, err := record.Run(opts.Until, s.Suite, record.Options{
 		Environment: settings.Environment(s.app.Command),
 		Launch:      s.launcher.record, Output: io.MultiWriter(s.report, s.censor.Writer(opts.AppOutput)), Set: opts.Name, Resend: opts.resend,
 		Listening: func(port int) {
-			if len(listening) == 0 {
-				listening <- struct{}{}
-			}
+			hint.Stop()
 			if opts.resend == nil {
 				s.Out.Printf("Recording: the app is listening on port %d. Send it requests, then press Ctrl+C.", port)
 			}
@@ -214,34 +184,4 @@ func (s *session) leaveUnjudged(set string) (int, error) {
 	}
 	s.Out.Printf("Judging is off (%s), so nothing is learned or quarantined. To judge the set → %s", why, s.Shell.Command(s.args, "record", "--resume"))
 	return s.endRecording(ExitGood)
-}
-
-func (s *session) resume(ctx context.Context, opts RecordOptions) (int, error) {
-	names, err := s.Suite.SetNames()
-	names = slices.DeleteFunc(names, func(name string) bool {
-		if lateErr := s.Suite.CatchUp(name); lateErr != nil {
-			err = errors.Join(err, lateErr)
-			return true
-		}
-		config, configErr := s.Suite.Config(name)
-		hashes, testsErr := s.Suite.TestHashes(name)
-		if config.Recording && testsErr == nil && len(hashes) == 0 {
-			s.Out.Printf("%s was cut short before its first request, so it is removed", name)
-			err = errors.Join(err, s.Suite.Remove(name))
-			return true
-		}
-		err = errors.Join(err, configErr)
-		return !resumable(config)
-	})
-	if err != nil {
-		return ExitRed, err
-	}
-	if len(names) == 0 {
-		s.Out.Print("No recording is waiting to be judged.")
-		return s.next(ExitRed)
-	}
-	if err := s.beginRecording(); err != nil {
-		return ExitRed, err
-	}
-	return s.judgeRecorded(ctx, names, opts.ConfirmRounds)
 }

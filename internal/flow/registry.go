@@ -67,11 +67,11 @@ func (p *Project) Prune() error {
 	if err := p.Suite.Init(); err != nil {
 		return err
 	}
-	endRecording, err := p.lockRecording()
+	unlockRecording, err := p.lockRecording()
 	if err != nil {
 		return fmt.Errorf("nothing was pruned: %w", err)
 	}
-	defer endRecording()
+	defer unlockRecording()
 	unlock, err := p.Reports.Lock("registry")
 	if err != nil {
 		return err

@@ -13,18 +13,6 @@ import (
 	"provenflow/internal/suite"
 )
 
-func (opts RecordOptions) checkUpdate(proven bool) error {
-	switch {
-	case opts.From == "" && (len(opts.Tests) > 0 || opts.AllowErrors):
-		return Usagef("test names and --allow-errors go with --from SET")
-	case opts.From != "" && (opts.Smart || opts.Name != ""):
-		return Usagef("--from records a set again in its place, so it does not go with --smart or --metadata")
-	case (opts.From != "" || opts.Smart) && (opts.Resume || opts.NoJudging || !proven):
-		return Usagef("--from and --smart replace only what they have judged, so they need KEPLOY_PROVEN=1, and neither --resume nor --disableAutoReplay")
-	}
-	return nil
-}
-
 // recordAgain is record --from.
 func (s *session) recordAgain(ctx context.Context, opts RecordOptions) (int, error) {
 	if err := s.checkSet(opts.From); err != nil {
@@ -43,7 +31,10 @@ func (s *session) recordAgain(ctx context.Context, opts RecordOptions) (int, err
 	if summary.Exited {
 		s.Out.Print(s.appOutput()...)
 		err = errors.Join(err, fmt.Errorf("the app exited with code %d", summary.ExitCode))
-	} else if err = errors.Join(err, summary.Unsent); err == nil {
+	} else {
+		err = errors.Join(err, summary.Unsent)
+	}
+	if err == nil {
 		err = s.replace(ctx, old, summary.Set, wanted, opts)
 	}
 	if errors.Is(err, errHalfWritten) {

@@ -26,8 +26,7 @@ func (s *session) saveRun(run *gate.Run, opts TestOptions) error {
 	err := s.Reports.SetLast(run)
 	if run.Shard {
 		shard := gate.ShardRun{Shard: opts.Shard, Run: *run}
-		opts.Shard = gate.Shard{}
-		shard.Partial = s.partial(opts, nil, nil)
+		shard.Partial = s.partial(TestOptions{All: opts.All}, nil, nil) // for a reason besides being a shard
 		err = errors.Join(err, s.report.SaveShard(shard))
 	}
 	return err
@@ -46,7 +45,8 @@ func (p *Project) Merge(dirs []string) (int, error) {
 	var unread []string
 	for _, dir := range dirs {
 		found, err := report.FindShards(dir)
-		if shards = append(shards, found...); err != nil {
+		shards = append(shards, found...)
+		if err != nil {
 			unread = append(unread, err.Error())
 		}
 	}

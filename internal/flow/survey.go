@@ -57,8 +57,6 @@ func (p *Project) survey(name string, now gate.Snapshot) (gate.Set, plan) {
 	}, plan{name, list, listErr, applied, config.Took + time.Duration(len(hashes))*testCost}
 }
 
-func resumable(config suite.Config) bool { return !config.Judged && !config.Started.IsZero() }
-
 var listFiles = []string{suite.MappingsFile, "mappings.json", suite.ConfigFile, "config.json", verdicts.FileName}
 
 func (p *Project) snapshotLists(set string, into gate.Snapshot) {

@@ -22,37 +22,6 @@ type tally struct {
 	outcomes report.Set
 }
 
-// turn is a set that is loaded for the gate.
-type turn struct {
-	plan
-	set    *suite.Set
-	err    error // of loading it
-	hashes map[string]string
-	skip   map[string]bool
-
-	result *replay.Result // nil unless it was played ahead
-	output heldOutput
-}
-
-func (s *session) load(plan plan, all bool) *turn {
-	t := &turn{plan: plan}
-	if t.set, t.err = s.Suite.Load(plan.name); t.err != nil {
-		return t
-	}
-	// What counts is what was loaded, should a file have changed since the snapshot.
-	if t.hashes = hashesOf(t.set); !all {
-		t.skip = nameSet(plan.list.Apply(t.hashes).Quarantined)
-	}
-	if t.usesRealSecrets() {
-		t.set.RevealAll()
-	}
-	return t
-}
-
-func (t *turn) hasTests() bool { return t.err == nil && len(t.skip) < len(t.set.Tests) }
-
-func (t *turn) usesRealSecrets() bool { return !t.set.Config.Judged && len(t.set.Secrets) > 0 }
-
 func (t *tally) play(ctx context.Context, turn *turn, all bool) {
 	set, hashes := turn.set, turn.hashes
 	t.announce(set)
@@ -126,7 +95,8 @@ func (t *tally) add(test replay.TestResult, quarantined bool) {
 		t.counts.Passed++
 		t.outcomes.Tests = append(t.outcomes.Tests, outcome)
 	default:
-		if t.counts.Failed++; test.OnlyResponseWrong() {
+		t.counts.Failed++
+		if test.OnlyResponseWrong() {
 			t.counts.Acceptable = append(t.counts.Acceptable, name)
 		}
 		t.fail(outcome, name+": "+summarise(test), explain(name, test))
@@ -142,7 +112,8 @@ func (t *tally) addUnowned(result *replay.Result) {
 	if result.Stopped == nil {
 		return
 	}
-	if t.counts.Stopped = result.Stopped.Error(); errors.Is(result.Stopped, context.Canceled) {
+	t.counts.Stopped = result.Stopped.Error()
+	if errors.Is(result.Stopped, context.Canceled) {
 		t.counts.Stopped = "interrupted"
 	}
 	line := fmt.Sprintf("NOT RUN  %s: %s (%s left)", name, t.counts.Stopped, gate.Count(t.counts.NotRun, "test"))
@@ -156,9 +127,10 @@ func (t *tally) fail(outcome report.Outcome, summary string, details []string) {
 	t.Out.Print(details...)
 	outcome.Failure, outcome.Details = summary, details
 	t.outcomes.Tests = append(t.outcomes.Tests, outcome)
-	if failures := &t.run.Failures; len(*failures) < maxFailures {
-		*failures = append(*failures, summary)
-	} else {
-		*failures = append((*failures)[:maxFailures], "and more, all listed in "+t.report.Dir)
+	switch listed := len(t.run.Failures); {
+	case listed < maxFailures:
+		t.run.Failures = append(t.run.Failures, summary)
+	case listed == maxFailures:
+		t.run.Failures = append(t.run.Failures, "and more, all listed in "+t.report.Dir)
 	}
 }

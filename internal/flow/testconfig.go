@@ -89,7 +89,8 @@ func (p *Project) chooseConfig(name string) (c checking, err error) {
 		return c, nil
 	}
 	c.name = strings.TrimSuffix(name, ".json")
-	if c.config, c.hash, err = p.readConfig(c.name); c.name == testconfig.Standard {
+	c.config, c.hash, err = p.readConfig(c.name)
+	if c.name == testconfig.Standard {
 		return checking{}, err
 	}
 	return c, err
@@ -129,7 +130,8 @@ func (s *session) printGoal(sets []report.Set) {
 			if o.Endpoint == "" || o.Skipped != "" {
 				continue
 			}
-			if all++; o.Failure == "" || o.Evidence != nil && o.Evidence.Error == "" && len(o.Evidence.Diffs) == 0 {
+			all++
+			if o.Failure == "" || o.Evidence != nil && o.Evidence.Error == "" && len(o.Evidence.Diffs) == 0 {
 				met++
 			}
 		}

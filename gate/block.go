@@ -3,6 +3,7 @@ package gate
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -56,12 +57,12 @@ func (b Block) Lines() (lines []string) {
 	field("phase", string(b.Phase))
 	lines = append(lines, list("causes", b.Causes)...)
 	field("summary", b.Summary)
-	lines = append(append(lines, list("caveats", b.Caveats)...), list("failures", b.Failures)...)
+	lines = slices.Concat(lines, list("caveats", b.Caveats), list("failures", b.Failures))
 	field("ask", b.Ask)
 	field("do", b.Do)
 	field("run", b.Run)
 	field("commit", Words(b.Commit...))
-	return append(append(lines, list("options", b.Options)...), "===================")
+	return slices.Concat(lines, list("options", b.Options), []string{"==================="})
 }
 
 func list[T any](key string, items []T) []string {

@@ -1,7 +1,6 @@
 package gate
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 )
@@ -165,47 +164,6 @@ func (s State) sets(is func(Set) bool) (names []string) {
 	}
 	return names
 }
-
-func (s State) caveats() (caveats []string) {
-	if s.Last != nil && s.Last.Checks != "" {
-		caveats = append(caveats, s.Last.Checks)
-	}
-	quarantined, stale := 0, 0
-	for _, set := range s.Sets {
-		quarantined, stale = quarantined+set.Quarantined, stale+set.Stale
-	}
-	if quarantined > 0 {
-		fate := " will not run in CI"
-		if s.Last != nil && s.Last.total().Quarantined == quarantined {
-			fate = " did not run, and will not in CI"
-		}
-		caveats = append(caveats, Count(quarantined, "quarantined test")+fate)
-	}
-	if stale > 0 {
-		caveats = append(caveats, Count(stale, "quarantined test")+" changed since, and will run")
-	}
-	for _, c := range []struct {
-		format string
-		is     func(Set) bool
-	}{
-		{"CI runs no test of %s", func(set Set) bool { return set.Tests == set.Quarantined }},
-		{"never judged, so a flaky test would fail CI: %s", func(set Set) bool { return !set.Judged }},
-		{"verdicts.yaml is unreadable, so nothing is skipped in %s", func(set Set) bool { return set.Unreadable }},
-	} {
-		if names := s.sets(c.is); len(names) > 0 {
-			caveats = append(caveats, fmt.Sprintf(c.format, few(names)))
-		}
-	}
-	if names := s.sets(needsSecrets); len(names) > 0 {
-		caveats = append(caveats, fmt.Sprintf("the app needs real secrets in %s: give CI the secret KEPLOY_SECRETS, with the value from → %s", few(names), s.Shell.Keploy("secrets", "export")))
-	}
-	return caveats
-}
-
-func needsSecrets(set Set) bool { return set.NeedsSecrets }
-
-// NeedsSecrets reports whether CI must be given KEPLOY_SECRETS.
-func (s State) NeedsSecrets() bool { return slices.ContainsFunc(s.Sets, needsSecrets) }
 
 // CI is the command that CI runs.
 func (s State) CI() string { return s.command("test") }

@@ -42,7 +42,8 @@ func (c Case) Judge() Verdict {
 	passed := map[string]bool{}
 	v.take(c.Full, passed)
 	for _, round := range c.Confirm {
-		if v.take(round, passed); round.Unowned.Any() {
+		v.take(round, passed)
+		if round.Unowned.Any() {
 			evidence := round.Unowned.evidence(round.Lost)
 			v.SetFailed, v.Red, v.NotJudged = &evidence, true, ""
 		}

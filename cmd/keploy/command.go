@@ -57,7 +57,8 @@ func (c *command) run(args []string) (int, error) {
 	}
 	if refusal, ok := errors.AsType[flow.UsageError](err); ok {
 		return flow.ExitUsage, refusal
-	} else if err == nil {
+	}
+	if err == nil {
 		err = c.checkOperands(flags.Args())
 	}
 	if err != nil {

@@ -26,7 +26,8 @@ func main() {
 	if err != nil {
 		lines := strings.Split("keploy: "+err.Error(), "\n")
 		console.New(os.Stderr).Print(lines...)
-		if code = max(code, flow.ExitRed); errors.As(err, new(flow.UsageError)) {
+		code = max(code, flow.ExitRed)
+		if errors.As(err, new(flow.UsageError)) {
 			code = flow.ExitUsage
 		}
 	}
@@ -40,13 +41,7 @@ func run(args []string) (int, error) {
 	if len(args) > 0 && args[0] == "--version" {
 		args[0] = "version"
 	}
-	// The flags of all commands may come before the command's name.
-	at := 0
-	for at < len(args) && strings.HasPrefix(args[at], "-") {
-		if at++; args[at-1] == "-p" || args[at-1] == "--path" {
-			at = min(at+1, len(args))
-		}
-	}
+	at := leadingFlags(args)
 	for _, c := range commands {
 		if name := strings.Fields(c.name); len(args[at:]) >= len(name) && slices.Equal(args[at:at+len(name)], name) {
 			return c.run(slices.Concat(args[:at], args[at+len(name):]))
@@ -57,10 +52,22 @@ func run(args []string) (int, error) {
 		fmt.Print(overview())
 		return flow.ExitGood, nil
 	}
-	if fmt.Fprint(os.Stderr, overview(), "\n"); at == len(args) {
+	fmt.Fprintln(os.Stderr, overview())
+	if at == len(args) {
 		return flow.ExitUsage, flow.Usagef("name a command")
 	}
 	return flow.ExitUsage, flow.Usagef("%q is not a command", strings.Join(args[at:min(at+2, len(args))], " "))
+}
+
+// leadingFlags counts the words before the command's name, where the flags of all commands may stand.
+func leadingFlags(args []string) (n int) {
+	for n < len(args) && strings.HasPrefix(args[n], "-") {
+		if args[n] == "-p" || args[n] == "--path" {
+			n++
+		}
+		n++
+	}
+	return min(n, len(args))
 }
 
 func overview() string {

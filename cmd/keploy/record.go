@@ -29,7 +29,7 @@ var recordCommand = &command{
 		flags.StringP("delay", "d", "", "")
 		flags.Lookup("delay").Hidden = true
 		return func(p *flow.Project, operands []string) (int, error) {
-			switch opts.Tests = operands; {
+			switch {
 			case len(operands) > 0 && opts.From == "":
 				return flow.ExitUsage, flow.Usagef("unexpected argument %q: quote a value that has spaces", operands[0])
 			case flags.Changed("delay"):
@@ -37,11 +37,12 @@ var recordCommand = &command{
 			case flags.Changed("confirm-rounds") && opts.ConfirmRounds < 1:
 				return flow.ExitUsage, flow.Usagef("--confirm-rounds must be at least 1")
 			}
-			for key, value := range *metadata {
-				if opts.Name = value; key != "name" {
+			for key := range *metadata {
+				if key != "name" {
 					return flow.ExitUsage, flow.Usagef("--metadata takes only name=NAME, not %s", key)
 				}
 			}
+			opts.Tests, opts.Name = operands, (*metadata)["name"]
 			noteLowLatency(p, flags)
 			// The first signal ends the recording, and the next one the judging.
 			stages := 2

@@ -53,7 +53,8 @@ func Install(p *flow.Project, agent string) error {
 	for i := range files {
 		f := &files[i]
 		data, err := root.ReadFile(f.path)
-		if f.old = string(data); err == nil || errors.Is(err, fs.ErrNotExist) {
+		f.old = string(data)
+		if err == nil || errors.Is(err, fs.ErrNotExist) {
 			f.new, err = f.edit(f.old)
 		}
 		if err != nil {

@@ -46,7 +46,11 @@ func (in reportInput) filter(v report.View) report.View {
 		}
 	}
 	// Whoever names fields has said what they want.
-	if in.FailedOnly == nil && len(in.Fields) == 0 || in.FailedOnly != nil && *in.FailedOnly {
+	failedOnly := len(in.Fields) == 0
+	if in.FailedOnly != nil {
+		failedOnly = *in.FailedOnly
+	}
+	if failedOnly {
 		v.Passed, v.Quarantined, v.Endpoints = nil, nil, nil
 	}
 	return v

@@ -83,7 +83,8 @@ func (w *walker) differ(d Diff) {
 	if w.noise.Covers(d.Path, d.Got) {
 		return
 	}
-	if w.found++; len(w.diffs) < maxDiffs {
+	w.found++
+	if len(w.diffs) < maxDiffs {
 		w.diffs = append(w.diffs, d)
 	}
 }
@@ -117,7 +118,8 @@ func (w *walker) checkpoint() (undo func()) {
 // agrees runs a comparison, and keeps its conclusions only if nothing differed.
 func (w *walker) agrees(compare func()) bool {
 	undo, found := w.checkpoint(), w.found
-	if compare(); w.found == found {
+	compare()
+	if w.found == found {
 		return true
 	}
 	undo()

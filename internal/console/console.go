@@ -48,7 +48,8 @@ func (c *Console) Print(lines ...string) {
 		text.WriteString(clearLine)
 	}
 	for _, line := range lines {
-		if line = Safe(line); c.colour {
+		line = Safe(line)
+		if c.colour {
 			line = paint(line)
 		}
 		text.WriteString(line + "\n")
@@ -69,7 +70,8 @@ func (c *Console) Progress(line func() string) {
 // Safe escapes line breaks, control characters and direction overrides.
 func Safe(text string) string {
 	unsafe := func(r rune) bool { return r != '\t' && !unicode.IsGraphic(r) }
-	if text = strings.ToValidUTF8(text, "\ufffd"); !strings.ContainsFunc(text, unsafe) {
+	text = strings.ToValidUTF8(text, "\ufffd")
+	if !strings.ContainsFunc(text, unsafe) {
 		return text
 	}
 	var safe strings.Builder

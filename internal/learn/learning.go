@@ -16,31 +16,11 @@ func (m *matcher) learnSpans(path, want, got string) {
 		}
 	}
 	holes := m.holes(path, want)
-	covering := func(at int) (hole, bool) {
-		for len(holes) > 0 && holes[0].end <= at {
-			holes = holes[1:]
-		}
-		if len(holes) == 0 || holes[0].start > at {
-			return hole{}, false
-		}
-		return holes[0], true
-	}
 	free := map[[2]int]bool{}
 	for _, h := range holes {
 		free[[2]int{h.start, h.end}] = true
 	}
-	spans, _ := explainer{
-		path: path, hint: m.Key, want: want, got: got, timeForm: m.timeForm, ageForm: m.ageForm, runs: m.session.Machine.Runs,
-		known: func(at int) (span, bool) {
-			h, _ := covering(at)
-			live, bound := h.now()
-			if h.form == Secret && !bound && len(own) > 0 {
-				live, bound = m.session.Reveal(want)[h.start:h.end], true
-			}
-			return span{at: h.start, recorded: want[h.start:h.end], live: live}, bound
-		},
-	}.spans()
-	for _, s := range spans {
+	for _, s := range m.explain(path, want, got, holes, len(own) > 0) {
 		if free[[2]int{s.at, s.at + len(s.recorded)}] || s.form.unique() && m.given(s.recorded) || reproduces(s, own) {
 			continue
 		}
@@ -50,6 +30,31 @@ func (m *matcher) learnSpans(path, want, got string) {
 		}
 		m.add(rule)
 	}
+}
+
+// explain finds the generated values behind a difference, stepping over the holes that are filled already.
+func (m *matcher) explain(path, want, got string, holes []hole, hasOwnSecret bool) []span {
+	covering := func(at int) (hole, bool) {
+		for len(holes) > 0 && holes[0].end <= at {
+			holes = holes[1:]
+		}
+		if len(holes) == 0 || holes[0].start > at {
+			return hole{}, false
+		}
+		return holes[0], true
+	}
+	spans, _ := explainer{
+		path: path, hint: m.Key, want: want, got: got, timeForm: m.timeForm, ageForm: m.ageForm, runs: m.session.Machine.Runs,
+		known: func(at int) (span, bool) {
+			h, _ := covering(at)
+			live, bound := h.now()
+			if h.form == Secret && !bound && hasOwnSecret {
+				live, bound = m.session.Reveal(want)[h.start:h.end], true
+			}
+			return span{at: h.start, recorded: want[h.start:h.end], live: live}, bound
+		},
+	}.spans()
+	return spans
 }
 
 func (m *matcher) timeForm(recorded, live string) Form {

@@ -185,7 +185,8 @@ func (e explainer) numberPair(before string) func(want, got string) (a, b string
 		}
 		name := e.path[strings.LastIndexByte(e.path, '.')+1:] + " " + before[max(0, len(before)-24):]
 		unit, _ := utf8.DecodeRuneInString(want[len(a):])
-		if form = e.ageForm(name, a, b); form != "" && !unicode.IsLetter(unit) && !strings.Contains(strings.ToLower(name), "uptime") {
+		form = e.ageForm(name, a, b)
+		if form != "" && !unicode.IsLetter(unit) && !strings.Contains(strings.ToLower(name), "uptime") {
 			return a, b, form
 		}
 		was, is := durationPattern.FindStringSubmatch(want), durationPattern.FindStringSubmatch(got)

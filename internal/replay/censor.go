@@ -18,7 +18,8 @@ func (r *Result) censor(set *suite.Set, c *secret.Censor) *Result {
 	misses := func(misses []Miss) {
 		for i := range misses {
 			m := &misses[i]
-			if m.censor(c); m.Nearest != nil {
+			m.censor(c)
+			if m.Nearest != nil {
 				m.Nearest.censor(c)
 			}
 			censorDiffs(c, m.Diffs)

@@ -23,7 +23,9 @@ const maxCrashes = 5
 // generates, and writes both to the set, whose tests then have new hashes. It
 // may start the app several times, and a test passes if it did in any of them.
 func Learn(ctx context.Context, set *suite.Set, opts Options) *Result {
-	l, result := newLearner(set, opts).run(ctx)
+	first := newLearner(set, opts)
+	result := first.firstAttempt(ctx)
+	l, result := first.retry(ctx, result, first.challenge(ctx, result))
 	*set = *l.set
 	result.Tests = nil
 	for _, t := range set.Tests {
@@ -60,18 +62,14 @@ type learner struct {
 	mended   []string
 }
 
-// run returns the learner that prevailed, with its last result.
-func (l *learner) run(ctx context.Context) (*learner, *Result) {
-	result := l.firstAttempt(ctx)
-	return l.retry(ctx, result, l.challenge(ctx, result))
-}
-
+// retry tries the other shifts, then each aid. It returns the learner that prevailed, with its last result.
 func (l *learner) retry(ctx context.Context, result *Result, r *rival) (*learner, *Result) {
 	for _, shift := range shifts[1:] {
 		if !l.worthRetrying(ctx, result) {
 			break
 		}
-		if result = l.attempt(ctx, shift); r != nil && shift == 0 && l.worthRetrying(ctx, result) {
+		result = l.attempt(ctx, shift)
+		if r != nil && shift == 0 && l.worthRetrying(ctx, result) {
 			r.result = r.attempt(ctx, shift)
 		}
 		if mended := r.mends(l, result); len(mended) > 0 {
@@ -91,10 +89,12 @@ func (l *learner) retry(ctx context.Context, result *Result, r *rival) (*learner
 func (l *learner) firstAttempt(ctx context.Context) *Result {
 	if !hasLateCalls(l.set) {
 		probe := &round{set: l.set, opts: l.opts, shift: shifts[0], learning: true, grace: hasty, pause: l.strayPause}
-		if result := probe.play(ctx); ctx.Err() != nil || result.Stopped == nil && !probe.sawStrays() {
+		result := probe.play(ctx)
+		if ctx.Err() != nil || result.Stopped == nil && !probe.sawStrays() {
 			l.keep(probe, result)
 			return result
-		} else if probe.startup.account.Ended.IsZero() && !isExit(result.Stopped) {
+		}
+		if probe.startup.account.Ended.IsZero() && !isExit(result.Stopped) {
 			return result // it never listened, and will not next time
 		}
 	}

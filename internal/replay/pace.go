@@ -54,8 +54,12 @@ func (r *round) otherPace() func(ctx context.Context, previous, next *step) {
 			pause += gap
 		}
 		sleep(ctx, pause)
-		for waited := pause; previous != r.startup && waited < strayWait && budget > 0 && suspect(next); waited, budget = waited+paceStep, budget-paceStep {
+		if previous == r.startup {
+			return
+		}
+		for waited := pause; waited < strayWait && budget > 0 && suspect(next); waited += paceStep {
 			sleep(ctx, paceStep)
+			budget -= paceStep
 		}
 	}
 }

@@ -26,9 +26,11 @@ func (l *learner) attemptWith(ctx context.Context, help aid, last *Result) *Resu
 		if outcome := l.outcomes[t.Name]; outcome.Passed() || l.opts.Skip[t.Name] {
 			continue
 		}
-		if cost, undo := help(i, t); undo != nil && (cost < shortestWait || cost > budget) {
+		switch cost, undo := help(i, t); {
+		case undo == nil:
+		case cost < shortestWait || cost > budget:
 			undo()
-		} else if undo != nil {
+		default:
 			helped[t], budget = undo, budget-cost
 		}
 	}

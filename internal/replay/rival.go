@@ -34,11 +34,11 @@ func (l *learner) challenge(ctx context.Context, result *Result) *rival {
 
 // mends lists the tests that the rival has passed and l, with this latest result, has not. Start-up has no name.
 func (r *rival) mends(l *learner, result *Result) (tests []string) {
-	starts := func(result *Result) bool {
-		return !result.SetFailed() && slices.ContainsFunc(result.Tests, func(t TestResult) bool { return t.Ran })
-	}
 	if r == nil {
 		return nil
+	}
+	starts := func(result *Result) bool {
+		return !result.SetFailed() && slices.ContainsFunc(result.Tests, func(t TestResult) bool { return t.Ran })
 	}
 	if starts(r.result) && !starts(result) {
 		tests = append(tests, "")

@@ -153,7 +153,8 @@ func (r *round) drive(ctx context.Context, a *app) error {
 		}
 		a.setClock(r.offset(s), i == 0 || len(s.real) > 0)
 		r.open(s, a.offset)
-		if r.sent++; r.opts.Progress != nil {
+		r.sent++
+		if r.opts.Progress != nil {
 			r.opts.Progress(r.sent, len(r.steps))
 		}
 		if i+1 < len(r.steps) && r.steps[i+1].Start.Before(s.End) {
@@ -161,7 +162,8 @@ func (r *round) drive(ctx context.Context, a *app) error {
 			continue
 		}
 		r.send(ctx, s, client)
-		if previous = s; s.failure != "" || s.response != nil && s.response.Status == 0 {
+		previous = s
+		if s.failure != "" || s.response != nil && s.response.Status == 0 {
 			sleep(ctx, exitLead)
 		}
 	}
@@ -191,7 +193,8 @@ func (r *round) boot(ctx context.Context, a *app) error {
 	case r.grace == patient:
 		r.ledger.Await(ctx, first, patientAtStartup, true)
 	}
-	if sleep(ctx, r.opts.Delay); r.opts.HealthURL == "" {
+	sleep(ctx, r.opts.Delay)
+	if r.opts.HealthURL == "" {
 		return nil
 	}
 	return a.awaitHealthy(ctx, r.opts.HealthURL)

@@ -133,7 +133,8 @@ func (r *round) longestPeriod() (period time.Duration) {
 				previous = heard[i].At
 				heard = slices.Delete(heard, i, i+1)
 			}
-			period, heard = max(period, mock.At.Sub(previous)+longGap), slices.Insert(heard[:min(len(heard), remembered)], 0, mock)
+			period = max(period, mock.At.Sub(previous)+longGap)
+			heard = slices.Insert(heard[:min(len(heard), remembered)], 0, mock)
 		}
 	}
 	if len(r.ledger.Repeats()) > 0 && period == 0 {

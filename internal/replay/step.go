@@ -108,7 +108,8 @@ func (r *round) send(ctx context.Context, s *step, client *inbound.Client) {
 	}
 	response.Header = s.AsRecorded(response.Header)
 	got := response.Tree(s.Request.Method)
-	if s.diffs = r.check(s, got, r.ledger.End(s.account, s.want(), got)); len(s.diffs) > 0 {
+	s.diffs = r.check(s, got, r.ledger.End(s.account, s.want(), got))
+	if len(s.diffs) > 0 {
 		s.response = &response
 	}
 }

@@ -49,7 +49,8 @@ func (r *Run) Write(p []byte) (int, error) {
 			r.flush(len(r.unwritten) - len(p) + end + 1)
 		}
 	}
-	if r.tail = append(r.tail, p...); len(r.tail) > 2*tailBytes {
+	r.tail = append(r.tail, p...)
+	if len(r.tail) > 2*tailBytes {
 		r.tail = append(r.tail[:0], r.tail[len(r.tail)-tailBytes:]...)
 	}
 	return len(p), nil

@@ -30,7 +30,8 @@ func (v View) Lines() []string {
 		lines = append(lines, f.Lines()...)
 	}
 	for _, q := range v.Quarantined {
-		if lines = append(lines, "", fmt.Sprintf("QUARANTINED  %v  %s", q.Name, q.Reason)); q.Remedy != "" {
+		lines = append(lines, "", fmt.Sprintf("QUARANTINED  %v  %s", q.Name, q.Reason))
+		if q.Remedy != "" {
 			lines = append(lines, "  "+q.Remedy)
 		}
 	}

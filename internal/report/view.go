@@ -154,7 +154,8 @@ func (v View) Within(l Limits) View {
 		for j := range f.Unanswered {
 			m := &f.Unanswered[j]
 			m.Diffs = first(m.Diffs, l.Items, "fields in a call"+of, &notes)
-			if m.Request = console.Cut(m.Request, l.Body); m.Nearest != nil {
+			m.Request = console.Cut(m.Request, l.Body)
+			if m.Nearest != nil {
 				m.Nearest = &Call{m.Nearest.Mock, m.Nearest.Label, console.Cut(m.Nearest.Request, l.Body)}
 			}
 		}

@@ -19,9 +19,11 @@ var (
 	idField = regexp.MustCompile(`((?:"|\b)(\w+?)(?:_id|Id|ID)(?:"\s*:\s*"?|=))([\w-]+)`)
 )
 
+var withoutJoiners = strings.NewReplacer("_", "", "-", "")
+
 // sortOf spells orders, order and Order alike, as it does categories and category.
 func sortOf(name string) string {
-	return strings.TrimRight(strings.NewReplacer("_", "", "-", "").Replace(strings.ToLower(name)), "siey")
+	return strings.TrimRight(withoutJoiners.Replace(strings.ToLower(name)), "siey")
 }
 
 // IDs returns, by path, the ids in the body of a response to target: fields such as order_id,
@@ -66,7 +68,8 @@ func RewriteIDs(request inbound.Request, change func(ID) string) inbound.Request
 	for i := len(segments) - 1; i > first; i-- {
 		segments[i] = change(ID{sortOf(segments[i-1]), segments[i]})
 	}
-	if request.URL = strings.Join(segments, "/"); hasQuery {
+	request.URL = strings.Join(segments, "/")
+	if hasQuery {
 		request.URL += "?" + inFields(query)
 	}
 	request.Body = inFields(request.Body)

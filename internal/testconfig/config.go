@@ -62,9 +62,10 @@ type toggle bool
 
 func (t *toggle) UnmarshalJSON(data []byte) error {
 	on, err := strconv.ParseBool(strings.Trim(string(data), `"`))
-	if *t = toggle(on); err != nil {
+	if err != nil {
 		return fmt.Errorf(`%s is neither "true" nor "false"`, data)
 	}
+	*t = toggle(on)
 	return nil
 }
 

@@ -35,11 +35,8 @@ func init() {
 	define("tidy [CONTAINER...]", func(ts *testscript.TestScript, _ bool, args []string) {
 		const list = `docker ps -a --format '{{.Names}}' | sort; docker network ls --format '{{.Name}}' --filter label=com.docker.compose.project; ls "$TMPDIR" | grep keploy-container; true`
 		want := strings.Join(args, " ")
-		left := func() string {
-			ts.Check(ts.Exec("sh", "-c", list))
-			return strings.Join(strings.Fields(ts.ReadFile("stdout")), " ")
-		}
-		if got := left(); got != want {
+		ts.Check(ts.Exec("sh", "-c", list))
+		if got := strings.Join(strings.Fields(ts.ReadFile("stdout")), " "); got != want {
 			ts.Fatalf("left: %q, want %q", got, want)
 		}
 	})

@@ -27,7 +27,8 @@ func init() {
 	define("follow CODE REGEXP [FILE]", func(ts *testscript.TestScript, _ bool, args []string) {
 		commands["capture"](ts, false, append([]string{"PRINTED", args[1] + `.*?(KEPLOY_PROVEN=1 keploy .*)$`}, args[2:]...))
 		line := ts.Getenv("PRINTED")
-		if ts.Logf("$ %s", line); args[0] != "record" {
+		ts.Logf("$ %s", line)
+		if args[0] != "record" {
 			execExpecting(ts, args[0], "sh", "-c", line)
 			return
 		}

@@ -110,12 +110,14 @@ var skippedLine = regexp.MustCompile(`(?m)^  (test-set-\d+/\S+)  `)
 
 // gate runs CI's command, and returns the tests that it skipped.
 func (h *history) gate() (skipped []string) {
-	if h.proven = nil; h.keploy("test") {
+	h.proven = nil
+	if h.keploy("test") {
 		h.proven = h.files()
 	}
 	output := h.ts.ReadFile("stdout")
 	for _, match := range skippedLine.FindAllStringSubmatch(output, -1) {
-		if skipped = append(skipped, match[1]); !h.listed[match[1]] {
+		skipped = append(skipped, match[1])
+		if !h.listed[match[1]] {
 			h.ts.Fatalf("%s was skipped, but never quarantined", match[1])
 		}
 	}

@@ -35,8 +35,10 @@ func init() {
 			key, value, _ := strings.Cut(arg, "=")
 			if file, ok := strings.CutPrefix(value, "@"); ok {
 				arguments[key] = ts.ReadFile(file)
-			} else if arguments[key] = value; json.Valid([]byte(value)) {
+			} else if json.Valid([]byte(value)) {
 				arguments[key] = json.RawMessage(value)
+			} else {
+				arguments[key] = value
 			}
 		}
 		ctx, cancel := context.WithTimeout(context.Background(), patience)
@@ -52,7 +54,8 @@ func init() {
 	})
 	define("under BYTES FILE", func(ts *testscript.TestScript, _ bool, args []string) {
 		size := len(ts.ReadFile(args[1]))
-		if ts.Logf("%d bytes", size); size >= number(ts, args[0]) {
+		ts.Logf("%d bytes", size)
+		if size >= number(ts, args[0]) {
 			ts.Fatalf("%s is too large", args[1])
 		}
 	})

@@ -142,7 +142,8 @@ func (p *process) show(ts *testscript.TestScript) {
 
 // until waits for done, and gives up at once if the process exits without it.
 func (p *process) until(ts *testscript.TestScript, what string, done func() bool) {
-	if eventually(func() bool { return !p.running() || done() }); !done() {
+	eventually(func() bool { return !p.running() || done() })
+	if !done() {
 		p.show(ts)
 		ts.Fatalf("%s never %s", p.cmd.Args[1], what)
 	}
@@ -158,7 +159,10 @@ func execExpecting(ts *testscript.TestScript, wantCode, program string, args ...
 	err := ts.Exec(program, args...)
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		checkExit(ts, exit.ProcessState, wantCode)
-	} else if ts.Check(err); wantCode != "0" {
+		return
+	}
+	ts.Check(err)
+	if wantCode != "0" {
 		ts.Fatalf("exit code 0, want %s", wantCode)
 	}
 }

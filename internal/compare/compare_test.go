@@ -44,7 +44,8 @@ func TestTrees(t *testing.T) {
 		}
 		var paths []string
 		for _, d := range Trees("body", tree.Str(c.want), tree.Str(c.got), exact{}, noise) {
-			if paths = append(paths, d.Path); d.Reordered {
+			paths = append(paths, d.Path)
+			if d.Reordered {
 				paths[len(paths)-1] += "(order)"
 			}
 		}

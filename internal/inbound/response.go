@@ -20,17 +20,9 @@ func (r Response) Tree(method string) tree.Node {
 	if method != http.MethodHead {
 		delete(header, "Content-Length")
 	}
-	for _, name := range []string{"Server", "X-Powered-By"} {
-		header[name] = httpmsg.Each(header[name], httpmsg.WithoutVersions)
+	for name, values := range header {
+		header[name] = comparedValues(name, values)
 	}
-	for _, name := range unorderedHeaders {
-		header[name] = sortedItems(header[name])
-	}
-	header["Set-Cookie"] = slices.SortedStableFunc(slices.Values(header["Set-Cookie"]), func(a, b string) int {
-		a, _, _ = strings.Cut(a, "=")
-		b, _, _ = strings.Cut(b, "=")
-		return cmp.Compare(a, b)
-	})
 	trailer := httpmsg.EndToEnd(r.Trailer)
 	if trailer.Get("Grpc-Message") == "" {
 		delete(trailer, "Grpc-Message")
@@ -45,6 +37,24 @@ func (r Response) Tree(method string) tree.Node {
 		httpmsg.HeaderTree(trailer).OmitEmpty().As("trailer"),
 		body.As("body"),
 	)
+}
+
+func comparedValues(name string, values []string) []string {
+	switch {
+	case name == "Server" || name == "X-Powered-By":
+		return httpmsg.Each(values, httpmsg.WithoutVersions)
+	case name == "Set-Cookie":
+		return slices.SortedStableFunc(slices.Values(values), byCookieName)
+	case slices.Contains(unorderedHeaders, name):
+		return sortedItems(values)
+	}
+	return values
+}
+
+func byCookieName(a, b string) int {
+	a, _, _ = strings.Cut(a, "=")
+	b, _, _ = strings.Cut(b, "=")
+	return cmp.Compare(a, b)
 }
 
 // unorderedHeaders list names whose order means nothing, and which servers take from sets.

@@ -16,7 +16,7 @@ import (
 func (r *round) result(stopped error) *Result {
 	startup := r.startup
 	result := &Result{
-		Stopped: stopped, Missing: r.set.Missing, Lost: r.describeAll(startup.lost),
+		Tests: make([]TestResult, 0, len(r.steps)), Stopped: stopped, Missing: r.set.Missing, Lost: r.describeAll(startup.lost),
 		Unattributed: r.describeMisses(slices.Concat(startup.account.Misses, r.ledger.Unowned())),
 	}
 	if !startup.account.Ended.IsZero() && (stopped == nil || r.sent > 0) {

@@ -1,6 +1,7 @@
 package httpmsg
 
 import (
+	"encoding/base64"
 	"regexp"
 	"slices"
 	"strings"
@@ -85,13 +86,40 @@ func Mask(value string) string {
 	return wire.Masked
 }
 
-// Unmask returns a request's tree with the chosen ones of its withheld credentials put back.
+// MaskParts is Mask, but shows which of a Basic login's user and password are there.
+func MaskParts(value string) string {
+	scheme, rest, _ := strings.Cut(value, " ")
+	login, err := base64.StdEncoding.DecodeString(rest)
+	parts := strings.SplitN(string(login), ":", 2)
+	if !strings.EqualFold(scheme, "Basic") || err != nil || len(parts) != 2 {
+		return Mask(value)
+	}
+	return scheme + " " + strings.Join(Each(parts, func(part string) string {
+		if part == "" || wire.Missing(part) {
+			return ""
+		}
+		return wire.Masked
+	}), ":")
+}
+
+// MaskLike hides as much of a live credential as is hidden of the recorded one, which may be nothing.
+func MaskLike(recorded, live string) string {
+	switch {
+	case Mask(recorded) == recorded:
+		return Mask(live)
+	case strings.Contains(recorded, wire.Masked) || strings.HasSuffix(recorded, " :"):
+		return MaskParts(live)
+	}
+	return live
+}
+
+// Unmask returns a request's tree with what show makes of each withheld credential in place of its mask.
 // part is "query" or "header".
-func Unmask(request tree.Node, withheld []tree.Node, chosen func(part string, credential tree.Node) bool) tree.Node {
+func Unmask(request tree.Node, withheld []tree.Node, show func(part string, credential tree.Node) string) tree.Node {
 	for _, credential := range withheld {
 		request = withValues(request, func(part string, field tree.Node) string {
-			if field.Key == credential.Key && strings.HasSuffix(field.Text, wire.Masked) && chosen(part, credential) {
-				return credential.Text
+			if field.Key == credential.Key && strings.HasSuffix(field.Text, wire.Masked) {
+				return show(part, credential)
 			}
 			return field.Text
 		})

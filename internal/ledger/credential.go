@@ -18,9 +18,8 @@ import (
 func (l *Ledger) compare(e *entry, c *call.Call, learning bool) ([]compare.Diff, func()) {
 	want, live := e.mock.Request, c.Request
 	if len(c.Withheld) > 0 {
-		live = httpmsg.Unmask(live, c.Withheld, func(part string, credential tree.Node) bool {
-			recorded := want.Get(part).Get(credential.Key).Text
-			return httpmsg.Mask(recorded) != recorded
+		live = httpmsg.Unmask(live, c.Withheld, func(part string, credential tree.Node) string {
+			return httpmsg.MaskLike(want.Get(part).Get(credential.Key).Text, credential.Text)
 		})
 		live = httpmsg.WithCredentialsOf(want, live, func(recorded, live string) bool {
 			return sameScheme(recorded, live) && l.issuers.interchangeable(recorded, live)

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"provenflow/internal/wire"
 )
 
 // reach is where a known value is replaced.
@@ -33,7 +35,7 @@ var commonWords = strings.Fields(`a access admin administrator an api app auth b
 
 // noValues say that there is no secret, or what kind it is.
 var noValues = strings.Fields(`null nil none true false undefined yes required optional missing enabled disabled string basic bearer
-	[masked] [redacted] redacted [filtered]`)
+	[redacted] redacted [filtered]`)
 
 func isCommon(value string) bool {
 	words := strings.FieldsFunc(strings.ToLower(value), func(r rune) bool { return strings.ContainsRune(" +_-", r) })
@@ -52,7 +54,7 @@ func reachOf(value string) reach {
 
 // isValue reports whether text can be a secret at all.
 func isValue(text string) bool {
-	return len(text) >= minSecret && !slices.Contains(noValues, strings.ToLower(text)) && strings.ContainsFunc(text, isReplaced)
+	return len(text) >= minSecret && !slices.Contains(noValues, strings.ToLower(text)) && !strings.Contains(text, wire.Masked) && strings.ContainsFunc(text, isReplaced)
 }
 
 // looksRandom tells a token from words: it keeps changing between digits and the two cases.

@@ -19,16 +19,17 @@ func (w walker) node(f field, n tree.Node) tree.Node {
 	case tree.List:
 		return w.list(n, func(int) field { return f })
 	case tree.Object:
+		if n.Get("variables").Exists() {
+			w = w.withVariables([]byte(n.Get("query").Text))
+		}
 		columns, entry := n.Get("columns").Kids, w.entry(n)
 		return withKids(n, func(_ int, kid tree.Node) tree.Node {
 			switch {
 			case kid.Key == "rows" && len(columns) > 0:
-				return withKids(kid, func(_ int, row tree.Node) tree.Node {
-					return w.list(row, func(i int) field { return w.column(columns, i) })
-				})
+				return withKids(kid, func(_ int, row tree.Node) tree.Node { return w.row(columns, row) })
 			case entry.kind != plain && kid.Key == "2" && len(kid.Kids) == 1: // a google.protobuf.Value
 				return w.list(kid, func(int) field { return entry })
-			case entry.kind != plain && (kid.Key == "2" || strings.EqualFold(kid.Key, "value")):
+			case entry.kind != plain && (kid.Key == "2" || isValueName(kid.Key)):
 				return w.node(entry, kid)
 			case kid.Key == "body" || kid.Key == "hex" || strings.HasPrefix(kid.Key, "$"): // wrappers of a value
 				return w.node(f, kid)
@@ -43,7 +44,9 @@ func (w walker) node(f field, n tree.Node) tree.Node {
 func (w walker) entry(object tree.Node) field {
 	for _, kid := range object.Kids {
 		if kid.Kind == tree.String && len(kid.Text) <= maxName && (namesEntry(kid.Key) || kid.Key == "1" && len(object.Kids) == 2) {
-			return w.field(kid.Text)
+			if f := w.field(kid.Text); f.kind != plain {
+				return f
+			}
 		}
 	}
 	return field{}
@@ -51,6 +54,15 @@ func (w walker) entry(object tree.Node) field {
 
 func (w walker) list(n tree.Node, name func(i int) field) tree.Node {
 	return withKids(n, func(i int, kid tree.Node) tree.Node { return w.node(name(i), kid) })
+}
+
+func (w walker) row(columns []tree.Node, row tree.Node) tree.Node {
+	s := w.asked
+	fields := make([]field, len(row.Kids))
+	for i, cell := range row.Kids {
+		fields[i] = s.next(w, w.column(columns, i), cell.Text)
+	}
+	return w.list(row, func(i int) field { return fields[i] })
 }
 
 func (w walker) column(columns []tree.Node, i int) field {
@@ -78,7 +90,7 @@ func (w walker) request(protocol string, request tree.Node) tree.Node {
 		return w.command(request)
 	}
 	var params map[int]field
-	sql := edited(request.Get("sql").Text, func(sql []byte) { params = w.statement(dialect, sql) })
+	sql := edited(request.Get("sql").Text, func(sql []byte) { params = w.statement(dialect, sql, request.Get("params").Kids) })
 	param := func(i int) field { return params[i] }
 	return withKids(request, func(_ int, kid tree.Node) tree.Node {
 		switch kid.Key {
@@ -121,7 +133,10 @@ func (w walker) command(request tree.Node) tree.Node {
 }
 
 // reply walks a dependency's answer, which in Redis the request names.
-func (w walker) reply(request, reply tree.Node) tree.Node {
+func (w walker) reply(protocol string, request, reply tree.Node) tree.Node {
+	if dialect, isSQL := dialects[protocol]; isSQL && strings.Contains(strings.ToLower(request.Get("sql").Text), "value") {
+		w.asked = w.onlySetting(w.operands(dialect, request.Get("sql").Text, request.Get("params").Kids))
+	}
 	switch command, args := request.Get("command").Text, request.Get("args").Kids; {
 	case (command == "GET" || command == "HGET") && len(args) > 0:
 		return w.node(w.field(args[len(args)-1].Text), reply)

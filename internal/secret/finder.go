@@ -70,7 +70,8 @@ var notInName = regexp.MustCompile(`[^a-z0-9]+`)
 type source int
 
 const (
-	given    source = iota // to the app, by a client or a dependency
+	given    source = iota // to the app, by a client
+	replied                // to the app, by a dependency
 	sent                   // by the app to a dependency
 	shown                  // by the app, in what is only displayed
 	answered               // by the app, where "password" may as well hold a message about one
@@ -86,14 +87,14 @@ func (s source) admits(f field, value string) bool {
 		return !digest.MatchString(value) && !uuid.MatchString(value)
 	case looksRandom(value):
 		return true
-	case f.kind == doubtful, s == refused:
+	case f.kind == doubtful, s == refused, (s == replied || s == answered) && isWord(f.name, value):
 		return false
 	case s == held:
 		return reachOf(value) == everywhere && len(value) >= 8
 	case s == answered && f.kind != listed:
 		return len(value) >= 8 && !strings.Contains(value, " ") && strings.ContainsAny(value, "0123456789")
 	}
-	return s == given || f.kind != token || len(value) >= minEverywhere
+	return s == given || s == replied || f.kind != token || len(value) >= minEverywhere
 }
 
 func isData(name, value string) bool {
@@ -124,7 +125,7 @@ func partsOf(at field, value string) []string {
 		return slices.DeleteFunc(randomRun.FindAllString(string(object)+" "+signature, -1), func(run string) bool { return !looksRandom(run) })
 	case at.kind == listed:
 		return []string{value, strings.ToLower(value)} // as apps store an address
-	case at.kind != password || value[0] == '$' || strings.Count(value, "$") > 1 && len(value) > 40:
+	case at.kind != password || strings.HasPrefix(value, "$") || strings.Count(value, "$") > 1 && len(value) > 40:
 		return secretParts(value)
 	}
 	return []string{value}
@@ -214,7 +215,7 @@ func (f *Finder) InCall(c call.Call) {
 	}
 	f.looking(sent).request(c.Protocol, c.Request)
 	known := len(f.spare)
-	f.looking(replySource(c.Reply)).reply(c.Request, c.Reply)
+	f.looking(replySource(c.Reply)).reply(c.Protocol, c.Request, c.Reply)
 	for _, p := range f.spare[known:] {
 		p.handed = true
 	}
@@ -227,7 +228,7 @@ func replySource(reply tree.Node) source {
 	if reply.Get("header").Exists() && reply.Get("status").Int() >= 400 || reply.Get("error").Exists() {
 		return refused
 	}
-	return given
+	return replied
 }
 
 // InExchange learns the secrets of a test.

@@ -3,6 +3,7 @@ package secret
 import (
 	"bytes"
 	"regexp"
+	"strings"
 )
 
 // form is a secret that is known by its looks. The pattern is tried where one
@@ -44,6 +45,7 @@ func (w walker) forms(text []byte) {
 			}
 		})
 	}
+	w.links(text)
 	userInfo.each(text, func(value []byte) {
 		unescaped(value, percent, func(value []byte) { w.visit(field{userInfo.name, password}, value) })
 	})
@@ -59,6 +61,31 @@ func (w walker) forms(text []byte) {
 			}
 		})
 	})
+}
+
+// letsIn is the part of a URL's path which says that the link lets its holder in.
+var letsIn = regexp.MustCompile(`[/_-](?:reset|recover|verify|confirm|activate|invite|magic)(?:[_-]?(?:password|email|account|link))?[/?]`)
+
+// links walks the keys in links that reset a password, or the like.
+func (w walker) links(text []byte) {
+	const longest = 2 << 10
+	for {
+		_, rest, found := bytes.Cut(text, []byte("://"))
+		if !found {
+			return
+		}
+		link := upTo(rest[:min(len(rest), longest)], " \t\r\n\"'<>\\)")
+		text = rest[len(link):]
+		at := letsIn.FindIndex(link[:min(len(link), len(upTo(link, "?"))+1)])
+		if at == nil {
+			continue
+		}
+		for part := range bytes.FieldsFuncSeq(link[at[1]:], func(r rune) bool { return strings.ContainsRune("/?&=#", r) }) {
+			if part = bytes.TrimRight(part, ".,"); looksLikeKey(string(part)) {
+				w.visit(field{"link", doubtful}, part)
+			}
+		}
+	}
 }
 
 // maxForm is the length of the longest secret that is known by its form.

@@ -28,18 +28,18 @@ type field struct {
 }
 
 var (
-	passwordEndings = []string{"password", "passwd", "passphrase", "passcode", "pwd", "passwords"}
-	passwordNames   = []string{"pass", "pw", "dbpass", "pgpass", "userpass", "smtppass"}
-	tokenEndings    = []string{"passwordhash", "passworddigest", "signingkey", "encryptionkey", "secretkeybase"}
+	passwordEndings = []string{"password", "passwd", "passphrase", "passcode", "pwd", "pw", "passwords"}
+	passwordNames   = []string{"pass", "dbpass", "pgpass", "userpass", "smtppass"}
+	tokenEndings    = []string{"passwordhash", "passworddigest", "signingkey", "encryptionkey", "secretkeybase", "recoverycode", "recoverycodes", "backupcode", "backupcodes"}
 	doubtfulEndings = []string{"signature", "sig", "auth", "authentication", "hmac", "session", "sessionid", "sessid", "sessionkey", "codeverifier",
 		"tokens", "apikeys", "secrets", "accountkey", "adminkey", "clientkey", "consumerkey", "serverkey", "servicekey", "sharedkey", "writekey",
-		"sessions", "accesskeys", "authcode", "authorizationcode", "devicecode"}
+		"sessions", "accesskeys", "authcode", "authorizationcode", "devicecode", "pass"}
 	vagueNames = []string{"key", "keys", "code"}
 	// qualifiers may follow the word that names a secret, as in passwordRepeat.
 	qualifiers = strings.Fields(`confirm confirmation confirmed repeat repeated again retype verify new old current previous value
 		plain clear text raw string encrypted encoded base hex live test dev staging prod production primary secondary v`)
 	// wrappers hold the very secret that their parent names, and descriptions say something about it.
-	wrappers     = strings.Fields("value values val plain plaintext raw current new old confirm confirmation repeat first second hash")
+	wrappers     = strings.Fields("value values val plain plaintext raw current new old confirm confirmation repeat first second hash string")
 	descriptions = regexp.MustCompile(`(?i)(?:id|ids|name|type|address|arn|version|fingerprint)$`)
 	// A service names its header X-…-Key as it likes. Those of lookUpHeader say which thing is meant.
 	keyHeader    = regexp.MustCompile(`(?i)^x-.+-key$`)

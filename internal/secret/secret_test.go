@@ -78,6 +78,21 @@ func TestRequests(t *testing.T) {
 		{"", `pbkdf2_sha256$600000$«Zq8vT3kLm9Xw2Rb5»$«9fK2xQ7Lm4Zp8Rt1Vb6N» scrypt:32768:8:1$«7fQ2mZx9LpW4cT8v»$«3f9a1c7e5b2d8046a1c9»`},
 		{"", "1: {\n  1: {\"password\"}\n  2: {\"«hunter2»\"}\n}\n1: {\n  1: {\"pwd\"}\n  2: {\n    3: {\"«hunter3»\"}\n  }\n}\n2: {\"hello1\"}\n"},
 		{"", `3: {"{\"password\":\"«hunter2»\"}"}`},
+		{"", `<a><password><value>«hunter2»</value><hint>cat12</hint></password><value>hello1</value><pwd value="«hunter3»"/><b>Zq8vT3kLm9Xw2Rb5</b></a>`},
+		{"", `<Credentials><UserId>7fQ2mZx9LpW4cT8v</UserId><br/><Live><A>«Zq8vT3kLm9Xw2Rb5»</A></Live></Credentials><A>9fK2xQ7Lm4Zp8Rt1</A>`},
+		{"", `<property name="apiKey" value="«abc123»"/><entry key='password'>«hunter2»</entry><input value="«abc124»" name="_token"><p name="city">Bergen2</p>`},
+		{"", `<member><name>password</name> <value><string>«hunter2»</string></value></member><name>token</name><city>Bergen2</city><value>hello1</value>`},
+		{"", "password:\n  new: «hunter2» # soon\n\n  old: '«hunter3»'\n  hint: cat12\nnew: hello1\ndb: {user: ann12, password: «hunter4»}\npwd: «hun,ter5»"},
+		{"", "secrets:\r\n  eu:\r\n    live: \"«Zq8vT3kLm9Xw2Rb5»\"\r\ntokens:\r\n- «9fK2xQ7Lm4Zp8Rt1»\r\nids:\r\n- 7fQ2mZx9LpW4cT8v\r\n"},
+		{"", "api_key: >-\n  «abc123»\nenv:\n  - name: DB_PASSWORD\n    value: «hunter2»\n  - name: CITY\n    value: Bergen2\n  - password: «hunter3»\n    value: hello1\n"},
+		{"", "db:\n  password: ${DB_PASSWORD}\ntype Login {\n  password: String!\n}\n"},
+		{"", `{"variables": {"p": "«hunter2»", "e": "ann12"}, "query": "mutation($p: String!) {\n login(\n email: $e\n password: $p\n) }"}`},
+		{"", `{"query": "mutation($password: String!) {\n login(\n password: $password\n) }", "variables": {"password": "«hunter2»"}}`},
+		{"", `[{"op": "replace", "path": "/user/password", "value": "«hunter2»"}, {"op": "add", "path": "/city", "value": "Bergen2"}]`},
+		{"", `{"smtp_pw": "«hunter2»", "mailPass": "«Zq8vT3kLm9Xw2Rb5»", "day_pass": "adult2", "recovery_codes": ["«k3j4-9d8f»"]}`},
+		{"", `see https://shop.example/reset/MQ/«Zq8vT3kLm9Xw2Rb5»/, http://shop.example/verify-email?t=«9fK2xQ7Lm4Zp8Rt1» and http://shop.example/presets/7fQ2mZx9LpW4cT8v`},
+		{"", `[{"code": "E11000DuplicateKey"}, {"key": "featureFlag2024Rollout"}, {"key": "Q3Sales2027Report7b"}]`},
+		{"", `{"user": "ann", "password": ""}`},
 		{"X-Sentry-Auth", `Sentry sentry_version=7, sentry_client=sentry.go/0.29.1, sentry_key=«3f9a1c7e5b2d8046a1c9»`},
 		{"X-Shop-Auth", `user=ann,proof="«Zq8vT3kLm9Xw2Rb5»",password=«abc»`},
 		{"X-Shop-Auth", `Shop «Zq8vT3kLm9Xw2Rb5»`},
@@ -95,6 +110,7 @@ func TestRequests(t *testing.T) {
 			e.Request = inbound.Request{Header: http.Header{c.header: {sent}}}
 		}
 		f := starring("SSN")
+		f.InRequest(e.Request)
 		f.InExchange(e)
 		request := f.Exchange(e).Request
 		if got := request.Body + request.Header.Get(c.header); got != want {
@@ -128,6 +144,14 @@ func TestCalls(t *testing.T) {
 		{"Postgres", `{"sql": "COPY u (name, password) TO STDOUT"}`, `{"copy": {"columns": 2}, "rows": ["ann\t«hunter2»\n"]}`},
 		{"Http", `{"body": {"1": [{"1": "password", "2": "«hunter2»"}, {"1": "pwd", "2": {"3": "«hunter3»"}}, {"1": "city", "2": "Bergen2"}]}}`, `{}`},
 		{"Http", `{"body": {"token": "ethereum", "secret": "«partner-secret»", "api_key": "«swordfish»", "key": "d41d8cd98f00b204e9800998ecf8427e"}}`, `{}`},
+		{"Http", `{"body": {"query": "mutation($p: String) { login(password: $p) }", "variables": {"p": "«hunter2»"}}}`, `{}`},
+		{"Http", `{}`, `{"body": "[{\"token\": \"Hello\"}, {\"token\": \" the\"}, {\"token\": \"color.primary.500\"}, {\"token\": \"«test-token-1»\"}, {\"token\": \"«abc123»\"}, {\"access_token\": \"«letmein»\"}]"}`},
+		{"Postgres", `{"sql": "SELECT * FROM options"}`, `{"columns": ["option_name", "option_value"], "rows": [["smtp_password", "«hunter2»"], ["city", "Bergen2"]]}`},
+		{"Postgres", `{"sql": "SELECT value FROM settings WHERE key = $1", "params": ["smtp_password"]}`, `{"columns": ["value"], "rows": [["«hunter2»"]]}`},
+		{"MySQL", `{"sql": "UPDATE settings SET value = ? WHERE name = 'smtp_password'", "params": ["«hunter2»"]}`, `{}`},
+		{"MySQL", `{"sql": "INSERT INTO settings (name, value) VALUES ('city', 'Bergen2'), ('api_key', '«abc123»'), (?, ?)", "params": ["theme", "dark2"]}`, `{}`},
+		{"Postgres", `{"sql": "INSERT INTO t (value, password) VALUES ($1, $2)", "params": ["hello1", "«hunter2»"]}`, `{}`},
+		{"Http", `{}`, `{"body": "<label><input name='password'> Remember</label>"}`},
 		{"Http", `{"method": "POST", "form": {"token": "ETH"}}`, `{"status": 422, "header": {"A": "b"}, "body": "{\"password\": \"is too short\"}"}`},
 	} {
 		sent, want := marked("[" + c.request + "," + c.reply + "]")
@@ -246,12 +270,16 @@ func FuzzText(f *testing.F) {
 	f.Add(`{"password":"a\"b\u00e9cdef","token":["x`+"\n", `Basic YTpiY2Q=`)
 	f.Add(`a=b%3A&pwd=%zz&<secret>&amp;</`, `INSERT INTO t (password) VALUES ('a''b', $1, '`)
 	f.Add(`{"token":{"a":[1,null,{"key":"pwd"}]}} 1: {"pwd"} 2: {"x`, `CREATE TABLE t (pwd text); COPY t FROM STDIN CSV`)
+	f.Add("token:\n  - |\n   'a\n  name: pwd\n  value: {a: \"\n<pwd key='token' value=''><name>pw</name><value></", `query($p: ID) { a(pwd: $p) } http://a/reset/`)
 	f.Fuzz(func(t *testing.T, body, other string) {
 		e := inbound.Exchange{Request: inbound.Request{Body: body, Header: http.Header{"Authorization": {other}, "Cookie": {other}}}}
 		c := call.Call{Protocol: "Postgres", Request: tree.Obj(tree.Str(other).As("sql"), tree.Strings([]string{body}).As("copy"))}
 		finder := NewFinder(nil)
+		finder.InRequest(e.Request)
 		finder.InExchange(e)
+		c.Withheld = []tree.Node{tree.Str(other).As("Authorization")}
 		finder.InCall(c)
+		finder.Pinned(c)
 		if len(finder.Exchange(e).Request.Body) != len(body) || len(finder.Call(c).Request.Get("sql").Text) != len(other) || len(NewCensor(nil, nil).Log(body)) != len(body) {
 			t.Error("the length changed")
 		}

@@ -12,10 +12,38 @@ import (
 	"provenflow/internal/wire/sqltext"
 )
 
+// operand is a string literal or a parameter of SQL, and the column that it is for.
+type operand struct {
+	sqltext.Token
+	column field
+	param  int // -1 for a literal
+	value  string
+}
+
 // statement walks the string literals of SQL, and returns the column of each parameter that has one.
-func (w walker) statement(dialect sqltext.Dialect, sql []byte) map[int]field {
-	params, unnumbered := map[int]field{}, 0
-	for _, tokens := range dialect.Statements(string(sql)) {
+func (w walker) statement(dialect sqltext.Dialect, sql []byte, params []tree.Node) map[int]field {
+	operands, columns := w.operands(dialect, string(sql), params), map[int]field{}
+	s := w.onlySetting(operands)
+	for _, o := range operands {
+		f := s.next(w, o.column, o.value)
+		if o.param >= 0 {
+			if f.kind != plain {
+				columns[o.param] = f
+			}
+		} else if open := strings.IndexAny(o.Text, `'"`) + 1; open > 0 && open < len(o.Text) {
+			escapes := "'"
+			if open > 1 || dialect == sqltext.MySQL {
+				escapes += backslash
+			}
+			unescaped(sql[o.At+open:o.At+len(o.Text)-1], escapes, func(value []byte) { w.value(f, value, 0) })
+		}
+	}
+	return columns
+}
+
+func (w walker) operands(dialect sqltext.Dialect, sql string, params []tree.Node) (operands []operand) {
+	unnumbered := 0
+	for _, tokens := range dialect.Statements(sql) {
 		w.noteTable(tokens)
 		inserted, in := w.insertedFields(tokens), ""
 		for i, t := range tokens {
@@ -27,23 +55,19 @@ func (w walker) statement(dialect sqltext.Dialect, sql []byte) map[int]field {
 			if t.Kind != sqltext.String && t.Kind != sqltext.Parameter && t.Text != "?" {
 				continue
 			}
-			f := cmp.Or(inserted[i], w.field(cmp.Or(comparedColumn(tokens[:i]), in)))
+			o := operand{t, cmp.Or(inserted[i], w.field(cmp.Or(comparedColumn(tokens[:i]), in))), -1, t.Name()}
 			if n, err := strconv.Atoi(strings.TrimPrefix(t.Text, "$")); err == nil {
-				if f.kind != plain {
-					params[n-1] = f
-				}
+				o.param = n - 1
 			} else if t.Text == "?" {
-				params[unnumbered], unnumbered = f, unnumbered+1
-			} else if open := strings.IndexAny(t.Text, `'"`) + 1; open > 0 && open < len(t.Text) {
-				escapes := "'"
-				if open > 1 || dialect == sqltext.MySQL {
-					escapes += backslash
-				}
-				unescaped(sql[t.At+open:t.At+len(t.Text)-1], escapes, func(value []byte) { w.value(f, value, 0) })
+				o.param, unnumbered = unnumbered, unnumbered+1
 			}
+			if o.param >= 0 && o.param < len(params) {
+				o.value = params[o.param].Text
+			}
+			operands = append(operands, o)
 		}
 	}
-	return params
+	return operands
 }
 
 // comparedColumn is the column in "column =" or "column = function(" at the end of tokens.
@@ -74,8 +98,11 @@ func columnAtEnd(tokens []sqltext.Token) string {
 
 // insertedFields gives the column of each item of "table (columns) VALUES (…), (…)", by token.
 func (w walker) insertedFields(tokens []sqltext.Token) map[int]field {
-	values := slices.IndexFunc(tokens, func(t sqltext.Token) bool { return t.Is("VALUES", "VALUE") })
-	if values < 1 {
+	values := 1
+	for values+1 < len(tokens) && !(tokens[values].Is("VALUES", "VALUE") && tokens[values+1].Is("(")) { // a column may be called value
+		values++
+	}
+	if values+1 >= len(tokens) {
 		return nil
 	}
 	fieldAt := w.columnsAtEnd(tokens[:values])

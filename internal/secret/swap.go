@@ -82,7 +82,7 @@ func (s *Swap) walker() walker { return walker{names: s.names, visit: s.table.in
 // Call swaps in a call's request and reply.
 func (s *Swap) Call(c call.Call) call.Call {
 	if s.table.inField > 0 && c.Role != call.Plumbing {
-		c.Request, c.Reply = s.walker().request(c.Protocol, c.Request), s.walker().reply(c.Request, c.Reply)
+		c.Request, c.Reply = s.walker().request(c.Protocol, c.Request), s.walker().reply(c.Protocol, c.Request, c.Reply)
 	}
 	c.Request, c.Reply = c.Request.Rewrite(s.Text), c.Reply.Rewrite(s.Text)
 	return c

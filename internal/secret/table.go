@@ -134,7 +134,7 @@ func (t *table) anywhere(text string) string {
 func (t *table) inNamedField(f field, value []byte) {
 	p := t.get(string(value))
 	if p == nil && f.kind >= password { // a recording may know only the start of a password in a form
-		value = upTo(value, ";#'")
+		value = upTo(value, ";#',")
 		p = t.get(string(value))
 	}
 	if p != nil && p.reach != everywhere && f.kind != vague {

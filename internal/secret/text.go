@@ -14,8 +14,19 @@ import (
 // walker finds the values that a name or a form marks as secret.
 type walker struct {
 	*names
-	visit func(f field, value []byte) // may change the value, which is decoded
-	prose bool                        // a log, where "password: x" is a field too
+	visit   func(f field, value []byte) // may change the value, which is decoded
+	prose   bool                        // a log, where "password: x" is a field too
+	aliases map[string]field            // by a GraphQL variable's name, the argument that it is for
+	asked   setting                     // by the query whose rows these are
+}
+
+func (w walker) field(name string) field { return w.within(field{}, name) }
+
+func (w walker) within(parent field, name string) field {
+	if f, ok := w.aliases[name]; ok {
+		return f
+	}
+	return w.names.within(parent, name)
 }
 
 // value walks the whole value of a field.
@@ -116,44 +127,19 @@ func (w walker) text(text []byte, depth int) {
 		}
 		return
 	}
+	w = w.withVariables(text)
 	w.forms(text)
+	w.yaml(text, depth)
+	var in elements
 	for at := 0; at < len(text); at++ {
-		if c := text[at]; c != ':' && c != '=' && c != '>' {
-			continue
+		switch c := text[at]; c {
+		case '>':
+			w.tag(&in, text[:at], text[at+1:], depth)
+		case ':', '=':
+			if name, quoted := nameBefore(text[:at]); name != "" {
+				at += w.after(w.field(name), quoted, c, text[at+1:], depth)
+			}
 		}
-		if text[at] == '>' {
-			w.element(text[:at], text[at+1:], depth)
-		} else if name, quoted := nameBefore(text[:at]); name != "" {
-			f, here := w.field(name), w
-			here.prose = w.prose || f.kind > doubtful && isSetting(text[:at-min(at, len(name))], text[at:])
-			at += here.after(f, quoted, text[at], text[at+1:], depth)
-		}
-	}
-}
-
-var settingValue = regexp.MustCompile(`^: \S+\r?\n`)
-
-// isSetting reports whether a name and one word are a whole line, as in YAML.
-func isSetting(beforeName, afterName []byte) bool {
-	indent := bytes.TrimRight(beforeName, " ")
-	return (len(indent) == 0 || indent[len(indent)-1] == '\n') && settingValue.Match(afterName)
-}
-
-// element walks the text of an XML element, given what is on each side of its start tag's ">".
-func (w walker) element(before, rest []byte, depth int) {
-	const longestTag = 400
-	before = before[max(0, len(before)-longestTag):]
-	name, _ := nameBefore(upTo(before[bytes.LastIndexAny(before, "<>")+1:], " \t\r\n"))
-	f := w.field(name)
-	if f.kind == plain {
-		return
-	}
-	if data, ok := bytes.CutPrefix(rest, []byte("<![CDATA[")); ok {
-		if value, _, ok := bytes.Cut(data[:min(len(data), maxForm)], []byte("]]>")); ok {
-			w.value(f, value, depth+1)
-		}
-	} else if end := bytes.IndexAny(rest, "<>"); end > 0 && bytes.HasPrefix(rest[end:], []byte("</")) {
-		unescaped(bytes.TrimSpace(rest[:end]), "&", func(value []byte) { w.value(f, value, depth+1) })
 	}
 }
 
@@ -163,13 +149,17 @@ func nameBefore(text []byte) (name string, quoted bool) {
 	text = bytes.TrimRight(text[max(0, len(text)-maxName):], " ")
 	end := len(bytes.TrimRight(text, `"'`))
 	start, quoted := end, end < len(text)
-	for start > 0 && (isLetter(text[start-1]) || isDigit(text[start-1]) || text[start-1] >= 0x80 || strings.IndexByte("_-.[]%", text[start-1]) >= 0) {
+	for start > 0 && inName(text[start-1]) {
 		start--
 	}
 	if name = string(text[start:end]); strings.Contains(name, "%") {
 		name, _ = url.PathUnescape(name)
 	}
 	return name, quoted
+}
+
+func inName(c byte) bool {
+	return isLetter(c) || isDigit(c) || c >= 0x80 || strings.IndexByte("_-.[]%", c) >= 0
 }
 
 // after walks the value that follows a name and its separator, and returns how much of rest it took.
@@ -240,8 +230,10 @@ func (w walker) quoted(f field, key string, text []byte, depth int) int {
 }
 
 func namesEntry(key string) bool {
-	return strings.EqualFold(key, "name") || strings.EqualFold(key, "key")
+	return strings.EqualFold(key, "name") || strings.EqualFold(key, "key") || key == "path" // of a JSON Patch
 }
+
+func isValueName(name string) bool { return strings.EqualFold(name, "value") }
 
 // entryValue is the value of {"name": …, "value": …}, as stores of settings list them.
 var entryValue = regexp.MustCompile(`^"[^{}]*?"[Vv]alue"\s*:\s*"((?:[^"\\]|\\.)*)"`)

@@ -78,10 +78,12 @@ func looksRandom(text string) bool {
 var (
 	keyWord = regexp.MustCompile(`^[\w+~-][\w.+=~/-]{15,}$`)
 	// A path, a file, a time or a name in camel case may change case as often as a key does.
-	nameWord = regexp.MustCompile(`^[a-z]{3,}/|^\d{8}T\d{6}|\.[a-z][a-z0-9]{1,3}$|^(?:[A-Z]?[a-z]+|[vV]\d+|[._-])+\d{0,4}$`)
-	digest   = regexp.MustCompile(`^(?:[0-9a-f]{24}|[0-9a-f]{32}|[0-9a-f]{40}|[0-9a-f]{64})$`)
+	nameWord = regexp.MustCompile(`^[a-z]{3,}/|^\d{8}T\d{6}|\.[a-z][a-z0-9]{1,3}$|^(?:[A-Z]?[a-z]+|[vV]\d+|[._-])+\d{0,4}$|` +
+		`^(?:[a-z]{3,}|[A-Z]\d+)?(?:[A-Z][a-z]{2,}\d*){2,}[a-z]?$`)
+	digest = regexp.MustCompile(`^(?:[0-9a-f]{24}|[0-9a-f]{32}|[0-9a-f]{40}|[0-9a-f]{64})$`)
 
 	plainWords    = regexp.MustCompile(`^[A-Za-z]{1,13}(?:[ ._-][A-Za-z]{1,13})*$`)
+	numberPart    = regexp.MustCompile(`[._-]\d{1,3}([._-]|$)`)
 	secretWord    = regexp.MustCompile(`(?i)token|secret|key|pass|bearer|basic`)
 	ambiguousName = regexp.MustCompile(`(?i)token$|^(?:secret|credentials?|authorization|authentication)$`)
 	accessToken   = regexp.MustCompile(`(?i)access|api|auth.*token|bearer|refresh|private|secret.*token`)
@@ -96,6 +98,11 @@ func looksLikeKey(text string) bool {
 func isConstant(name, value string) bool {
 	return ambiguousName.MatchString(name) && !accessToken.MatchString(name) &&
 		plainWords.MatchString(value) && !looksRandom(value) && !secretWord.MatchString(value) && !isCommon(value)
+}
+
+// isWord reports whether a token is one of a text or a design, as in " the" or color.primary.500.
+func isWord(name, value string) bool {
+	return strings.EqualFold(name, "token") && (strings.HasPrefix(value, " ") || isConstant(name, numberPart.ReplaceAllString(value, "$1")))
 }
 
 var (

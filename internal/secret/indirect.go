@@ -1,0 +1,65 @@
+package secret
+
+import (
+	"bytes"
+	"regexp"
+	"strings"
+)
+
+// Some values are named by another value: a GraphQL variable by its argument, a setting by its row.
+
+var argument = regexp.MustCompile(`(\w+) ?: ?\$(\w+)`)
+
+// withVariables is the walker for a text that may hold a GraphQL query and its variables.
+func (w walker) withVariables(text []byte) walker {
+	if !bytes.Contains(text, []byte("($")) && !bytes.Contains(text, []byte(" $")) || !bytes.Contains(text, []byte("query")) && !bytes.Contains(text, []byte("mutation")) {
+		return w
+	}
+	aliases := map[string]field{}
+	for _, match := range argument.FindAllSubmatch(text, -1) {
+		variable := string(match[2])
+		if f := w.field(string(match[1])); f.kind > w.field(variable).kind {
+			aliases[variable] = f
+		} else if f.kind != plain {
+			aliases[variable] = w.field(variable)
+		}
+	}
+	w.aliases = aliases
+	return w
+}
+
+func (w walker) isVariable(value []byte) bool {
+	name, ok := bytes.CutPrefix(bytes.TrimRight(value, ",)"), []byte("$"))
+	return ok && w.aliases[string(name)].kind != plain
+}
+
+// setting is what the name column of a table of settings has said of its value column.
+type setting struct{ field }
+
+// next takes the next cell of a row, and returns its field.
+func (s *setting) next(w walker, column field, cell string) field {
+	switch word := lastWord(column.name); {
+	case namesEntry(word) && len(cell) <= maxName:
+		s.field = w.field(cell)
+	case isValueName(word) && s.kind > column.kind:
+		return s.field
+	}
+	return column
+}
+
+// onlySetting is the setting that a statement is about, if it names just one.
+func (w walker) onlySetting(operands []operand) (s setting) {
+	named := 0
+	for _, o := range operands {
+		if namesEntry(lastWord(o.column.name)) {
+			s.next(w, o.column, o.value)
+			named++
+		}
+	}
+	if named != 1 {
+		return setting{}
+	}
+	return s
+}
+
+func lastWord(column string) string { return column[strings.LastIndexByte(column, '_')+1:] }

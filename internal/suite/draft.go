@@ -4,8 +4,9 @@ import (
 	"bytes"
 	"errors"
 	"path"
-	"provenflow/internal/call"
 	"slices"
+
+	"provenflow/internal/call"
 )
 
 // Draft is a set as it would be after a change. It can be replayed, and nothing is written until Commit.
@@ -54,10 +55,8 @@ func (d *Draft) Commit() error {
 		}
 	}
 	// Tests go first and come last, so that a crash leaves none without its mocks.
-	for _, t := range d.dropped {
-		if err := errors.Join(s.Remove(path.Join(d.Name, TestsDir, t.file)), d.removeAssets(t)); err != nil {
-			return err
-		}
+	if err := d.removeDropped(); err != nil {
+		return err
 	}
 	if err := s.writeEdit(d.Name, config, bytes.Join(documents, []byte(separator))); err != nil {
 		return err
@@ -65,20 +64,27 @@ func (d *Draft) Commit() error {
 	return errors.Join(d.SaveMappings(), d.Rewrite(d.Grafted))
 }
 
-// removeAssets leaves a folder that a renamed test may still use.
-func (d *Draft) removeAssets(t *Test) error {
-	if slices.ContainsFunc(d.Tests, func(kept *Test) bool { return kept.MappedAs == t.Name }) {
-		return nil
+// removeDropped leaves the assets that a renamed test may still use.
+func (d *Draft) removeDropped() error {
+	inUse := map[string]bool{}
+	for _, t := range d.Tests {
+		inUse[t.MappedAs] = true
 	}
-	return d.suite.Remove(path.Join(d.Name, AssetsDir, t.Name))
+	for _, t := range d.dropped {
+		err := d.suite.Remove(path.Join(d.Name, TestsDir, t.file))
+		if err == nil && !inUse[t.Name] {
+			err = d.suite.Remove(path.Join(d.Name, AssetsDir, t.Name))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (d *Draft) configure(c *Config) {
 	if d.whole {
 		c.TimeZone, c.Started, c.Ready, c.Took, c.Judged = d.Config.TimeZone, d.Config.Started, d.Config.Ready, d.Config.Took, true
 	}
-	c.Secrets = map[string]text{}
-	for _, s := range d.revealed {
-		c.Secrets[s.Name] = text(s.StandIn)
-	}
+	c.Secrets = standInsOf(d.revealed)
 }

@@ -8,19 +8,18 @@ import (
 	"strings"
 
 	"provenflow/internal/call"
-	"provenflow/internal/secret"
 )
 
 // Graft drafts the set with tests from a later recording. replaces gives, by a new test's
 // name, the old test whose name and file it takes. If none of the set's own is left, the
 // start-up and background calls are the later recording's too.
 func (set *Set) Graft(from *Set, tests []*Test, replaces map[string]*Test) *Draft {
-	replaced, taken := map[string]bool{}, map[string]bool{}
+	replaced, names := map[string]bool{}, newNamer()
 	for _, old := range replaces {
 		replaced[old.Name] = true
 	}
 	for _, t := range set.Tests {
-		taken[t.Name] = true
+		names.taken[t.Name] = true
 	}
 	d := set.Without(replaced)
 	d.dropped, d.whole = nil, len(d.Tests) == 0
@@ -45,7 +44,7 @@ func (set *Set) Graft(from *Set, tests []*Test, replaces map[string]*Test) *Draf
 		if old := replaces[t.Name]; old != nil {
 			grafted.Name, grafted.file, grafted.SchemaRef = old.Name, old.file, cmp.Or(t.SchemaRef, old.SchemaRef)
 		} else {
-			grafted.Name = freeName(t.Name, taken)
+			grafted.Name = names.free(strings.TrimRight(t.Name, "0123456789"), 1)
 			grafted.file = grafted.Name + ".yaml"
 		}
 		d.Grafted = append(d.Grafted, grafted)
@@ -56,11 +55,19 @@ func (set *Set) Graft(from *Set, tests []*Test, replaces map[string]*Test) *Draf
 	return d
 }
 
-func freeName(name string, taken map[string]bool) string {
-	base := strings.TrimRight(name, "0123456789")
-	for n := 1; ; n++ {
-		if name = base + strconv.Itoa(n); !taken[name] {
-			taken[name] = true
+// namer gives out numbered names that are not taken.
+type namer struct {
+	taken map[string]bool
+	last  map[string]int // the highest number tried, by what comes before it
+}
+
+func newNamer() namer { return namer{map[string]bool{}, map[string]int{}} }
+
+func (n namer) free(base string, lowest int) string {
+	for {
+		n.last[base] = max(n.last[base]+1, lowest)
+		if name := base + strconv.Itoa(n.last[base]); !n.taken[name] {
+			n.taken[name] = true
 			return name
 		}
 	}
@@ -128,15 +135,20 @@ func newestPlumbing(old, later []*call.Call, rename func(*call.Call) *call.Call)
 // always stay: git can bring their recording back, and holds no copy of them.
 func (d *Draft) joinSecrets(set, from *Set) {
 	d.Secrets, d.revealed = slices.Clone(set.Secrets), slices.Clone(d.revealed)
-	taken := func(name string) bool {
-		return set.Config.Secrets[name] != "" || slices.ContainsFunc(d.Secrets, func(known secret.Secret) bool { return known.Name == name })
+	names, needed := newNamer(), setOf(from.revealed)
+	for name := range set.Config.Secrets {
+		names.taken[name] = true
 	}
-	for _, s := range from.Secrets {
-		needed := slices.Contains(from.revealed, s)
-		for base, n := s.Name, 2; taken(s.Name); n++ {
-			s.Name = base + "_" + strconv.Itoa(n)
+	for _, s := range set.Secrets {
+		names.taken[s.Name] = true
+	}
+	for _, later := range from.Secrets {
+		s := later
+		if names.taken[s.Name] {
+			s.Name = names.free(s.Name+"_", 2)
 		}
-		if d.Secrets = append(d.Secrets, s); needed {
+		names.taken[s.Name] = true
+		if d.Secrets = append(d.Secrets, s); needed[later] {
 			d.revealed = append(d.revealed, s)
 		}
 	}

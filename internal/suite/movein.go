@@ -36,9 +36,7 @@ func (s *Suite) prepareUpload(set string, config Config, w *workingCopy) (needed
 	// No replay has shown that stand-ins will do, and the tests have none.
 	needed = map[string]text{}
 	maps.Copy(needed, config.Secrets)
-	for _, found := range hidden {
-		needed[found.Name] = text(found.StandIn)
-	}
+	maps.Copy(needed, standInsOf(hidden))
 	ours, err := encodeMocks(mocks)
 	if err == nil {
 		err = s.write(keptFile(set, MocksFile), w.mocks, durable)
@@ -78,8 +76,7 @@ func (s *Suite) hideMovedIn(name string, mocks []*call.Call) (hidden []secret.Se
 			return nil, err
 		}
 	}
-	unused := slices.DeleteFunc(known, func(k secret.Secret) bool { return slices.Contains(hidden, k) })
-	return hidden, s.writeSecrets(name, append(unused, hidden...))
+	return hidden, s.writeSecrets(name, append(without(known, hidden), hidden...))
 }
 
 func keptFile(set, file string) string { return path.Join(ReportsDir, set+keptPrefix+file) }

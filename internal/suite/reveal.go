@@ -94,20 +94,13 @@ func (set *Set) SaveNeeds(passed []*Test) error {
 			hiding.Text(rule.Value)
 		}
 	}
-	generated := map[string]bool{}
-	for _, value := range hiding.Used() {
-		generated[value] = true
-	}
+	generated := setOf(hiding.Used())
 	return set.SetNeeds(slices.DeleteFunc(slices.Clone(set.revealed), func(s secret.Secret) bool { return generated[s.Value] }))
 }
 
 // SetNeeds writes which real values the app needs, and loads the set again with those.
 func (set *Set) SetNeeds(secrets []secret.Secret) error {
-	needed := map[string]text{}
-	for _, s := range secrets {
-		needed[s.Name] = text(s.StandIn)
-	}
-	if err := set.suite.UpdateConfig(set.Name, func(c *Config) { c.Secrets = needed }); err != nil {
+	if err := set.suite.UpdateConfig(set.Name, func(c *Config) { c.Secrets = standInsOf(secrets) }); err != nil {
 		return err
 	}
 	again, err := set.suite.Load(set.Name)
@@ -115,6 +108,15 @@ func (set *Set) SetNeeds(secrets []secret.Secret) error {
 		*set = *again
 	}
 	return err
+}
+
+// standInsOf is secrets as a config lists them.
+func standInsOf(secrets []secret.Secret) map[string]text {
+	byName := map[string]text{}
+	for _, s := range secrets {
+		byName[s.Name] = text(s.StandIn)
+	}
+	return byName
 }
 
 // AsLoaded gives a response that holds stand-ins the real values that the set's tests hold.
@@ -197,5 +199,18 @@ func swapRules(s *secret.Swap, t *Test) []learn.Rule {
 
 // RevealAll puts in every real value that is at hand, for requests that go to an app with live dependencies.
 func (set *Set) RevealAll() {
-	set.reveal(slices.DeleteFunc(slices.Clone(set.Secrets), func(s secret.Secret) bool { return slices.Contains(set.revealed, s) }))
+	set.reveal(without(set.Secrets, set.revealed))
+}
+
+func without(secrets, others []secret.Secret) []secret.Secret {
+	left := setOf(others)
+	return slices.DeleteFunc(slices.Clone(secrets), func(s secret.Secret) bool { return left[s] })
+}
+
+func setOf[T comparable](items []T) map[T]bool {
+	set := make(map[T]bool, len(items))
+	for _, item := range items {
+		set[item] = true
+	}
+	return set
 }

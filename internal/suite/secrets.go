@@ -168,10 +168,7 @@ func (s *Suite) hideLate(set *Set) error {
 func (s *Suite) rewriteHidden(set *Set, secrets []secret.Secret, spare map[string]bool) error {
 	hiding := secret.Hiding(secrets, s.SecretFields).OnlyUnnamed()
 	tests, mocksChanged := set.swap(hiding)
-	used := map[string]bool{}
-	for _, value := range hiding.Used() {
-		used[value] = true
-	}
+	used := setOf(hiding.Used())
 	secrets = slices.DeleteFunc(secrets, func(s secret.Secret) bool { return spare[s.Name] && !used[s.Value] })
 	if err := s.writeSecrets(set.Name, secrets); err != nil {
 		return err

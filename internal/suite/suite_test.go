@@ -42,7 +42,7 @@ func must[T any](value T, err error) T {
 }
 
 // recorded leaves a set as a crash would, without Finish.
-func recorded(t *testing.T) *Suite {
+func recorded(t testing.TB) *Suite {
 	s := Open(t.TempDir())
 	w := must(s.Create("", Config{Started: began, Ready: second(1)}))
 	var calls []call.Call
@@ -57,7 +57,7 @@ func recorded(t *testing.T) *Suite {
 	return s
 }
 
-func finished(t *testing.T) *Suite {
+func finished(t testing.TB) *Suite {
 	s := recorded(t)
 	must(s.Finish(first))
 	must(s.Upload(first))

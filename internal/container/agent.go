@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"provenflow/internal/launch"
+	"provenflow/internal/proc"
 	"provenflow/internal/proxy"
 	"provenflow/internal/proxy/trust"
 	"provenflow/internal/tap"
@@ -118,6 +119,8 @@ func (a *agent) answer(request message, call *channel) {
 		}
 	case opClues:
 		result.Settings = mongo.Clues(request.InMemory)
+	case opProcess:
+		result.Process = proc.StateOf(request.PID)
 	case opVouch:
 		result, err = packCertificate(a.site.Issuer.Vouch(request.Names))
 	}

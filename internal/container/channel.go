@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"provenflow/internal/proc"
 	"provenflow/internal/tap"
 	"provenflow/internal/wire/dns"
 )
@@ -31,6 +32,7 @@ const (
 	opStop      op = "stop"
 	opMirror    op = "mirror"
 	opClues     op = "clues"
+	opProcess   op = "process"
 	opVouch     op = "vouch"
 	// To the host.
 	opConnect   op = "connect"
@@ -57,6 +59,8 @@ type message struct {
 	HasZone  bool          `json:",omitzero"`
 	Machine  dns.Machine   `json:",omitzero"`
 	Notes    tap.Notes     `json:",omitzero"`
+	PID      int           `json:",omitzero"`
+	Process  proc.State    `json:",omitzero"`
 	ExitCode int           `json:",omitzero"`
 	Failure  *failure      `json:",omitzero"`
 

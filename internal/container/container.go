@@ -183,7 +183,7 @@ func (a *App) open(ctx context.Context, replay bool, zone string) (*launch.Site,
 	}
 	site := &launch.Site{
 		Site: proxy.Site{Machine: there.Machine, Issuer: r, Env: there.Env, Clues: r.clues, Close: r.close},
-		Real: a.Real, Settings: append(there.Settings, a.argv...), Zone: there.Zone, Start: r.start,
+		Real: a.Real, Settings: append(there.Settings, a.argv...), Zone: there.Zone, Start: r.start, Process: r.process,
 	}
 	if !replay {
 		site.Start = func(config tap.Config) (launch.Process, error) {

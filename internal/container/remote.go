@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"provenflow/internal/launch"
+	"provenflow/internal/proc"
 	"provenflow/internal/tap"
 )
 
@@ -189,6 +190,11 @@ func (r *remote) Notes() tap.Notes { return r.notes }
 func (r *remote) clues(inMemory bool) []string {
 	found, _ := r.callBriefly(message{Op: opClues, InMemory: inMemory}) // the login fails without them, and says so
 	return found.Settings
+}
+
+func (r *remote) process(pid int) proc.State {
+	found, _ := r.callBriefly(message{Op: opProcess, PID: pid}) // an ended container has no process
+	return found.Process
 }
 
 // Mirror is the agent's to answer, as the roots that count are the container's.

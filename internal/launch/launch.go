@@ -6,6 +6,7 @@ import (
 	"net"
 	"time"
 
+	"provenflow/internal/proc"
 	"provenflow/internal/proxy"
 	"provenflow/internal/proxy/trust"
 	"provenflow/internal/tap"
@@ -22,6 +23,7 @@ type Site struct {
 	Settings []string
 	Zone     string                            // its own time zone, as a value of TZ
 	Start    func(tap.Config) (Process, error) // fills in the command
+	Process  func(pid int) proc.State          // by the ids that the app sees
 }
 
 // Process is the running app; see tap.App.
@@ -41,7 +43,7 @@ func Shell(command string, real proxy.Real) Launcher {
 		if err != nil {
 			return nil, err
 		}
-		return &Site{Site: site, Real: real, Zone: LocalZone(), Start: func(config tap.Config) (Process, error) {
+		return &Site{Site: site, Real: real, Zone: LocalZone(), Process: proc.StateOf, Start: func(config tap.Config) (Process, error) {
 			config.Command = command
 			app, err := tap.Start(config)
 			if err != nil {

@@ -27,7 +27,7 @@ func (anyGenerated) Checkpoint() (undo func()) { return func() {} }
 
 func (g anyGenerated) Match(path string, want, got tree.Node) (string, bool) {
 	_, complete := explainer{
-		path: path, hint: g.Key, want: want.Text, got: got.Text, runs: g.Runs,
+		path: path, hint: g.Key, want: want.Text, got: got.Text, process: g.Process,
 		known:    func(int) (span, bool) { return span{}, false },
 		timeForm: func(_, _ string) Form { return Time },
 		ageForm: func(_, _, _ string) Form {

@@ -11,6 +11,8 @@ import (
 const (
 	// clockSlack allows for apps that read the clock through a cache.
 	clockSlack = time.Second
+	// fineSlack is the same for a number that counts single milliseconds.
+	fineSlack = 50 * time.Millisecond
 	// minAgingShift is the shift that it takes to tell an age from a counter.
 	minAgingShift = 30 * time.Second
 	// sameReading is how far apart two readings of the clock in adjacent statements may be.
@@ -35,14 +37,14 @@ func (sc *Scope) followsClock(form Form, recorded, live string) bool {
 }
 
 // agedBy reports whether a number grew or shrank by shift, in the form's unit.
-func (sc *Scope) agedBy(shift time.Duration, form Form, recorded, live string) bool {
+func agedBy(shift, slack time.Duration, form Form, recorded, live string) bool {
 	was, _ := strconv.ParseFloat(recorded, 64)
 	is, _ := strconv.ParseFloat(live, 64)
 	change := math.Abs(is - was)
 	if form == Milliseconds {
 		change /= 1000
 	}
-	return math.Abs(change-shift.Abs().Seconds()) <= sc.slack().Seconds()
+	return math.Abs(change-shift.Abs().Seconds()) <= slack.Seconds()
 }
 
 // instant is one reading of the clock, followed like a variable through all its

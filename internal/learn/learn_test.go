@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"provenflow/internal/proc"
 	"provenflow/internal/tree"
 )
 
@@ -80,7 +81,7 @@ func TestGeneratedValuesKeepTheirForm(t *testing.T) {
 			[]string{"1583324432000.fcde2b2edba56bf408601fb7"}},
 		{"digits", `{"id":5577006791947779410}`, `{"id":8674665223082153551}`, `{"id":612948461166614582}`, []string{`{"id":0}`}},
 		{"digits", `{"id":15352856648520921629}`, `{"id":8674665223082153551}`, `{"id":612948461166614582}`, []string{`{"id":4294967295}`}},
-{"seconds", `{"expires_in":3599}`, `{"expires_in":3538}`, `{"expires_in":3600}`, []string{`{"expires_in":1799}`}},
+		{"seconds", `{"expires_in":3599}`, `{"expires_in":3538}`, `{"expires_in":3600}`, []string{`{"expires_in":1799}`}},
 		{"seconds", `{"age":0.305}`, `{"age":0.311}`, `{"age":0.42}`, []string{`{"age":30.5}`}},
 		{"duration", `{"took":"8.453µs"}`, `{"took":"69.9µs"}`, `{"took":"31µs"}`, []string{`{"took":"31"}`}},
 		{"duration", "0 rows in 950µs, 0 errors", "0 rows in 1.2ms, 0 errors", "0 rows in 3s, 0 errors", []string{"0 rows in 3s, 1 errors", "0 rows in 3, 0 errors"}},
@@ -281,6 +282,43 @@ func TestManyIDsAreStillHeldAgainstTheRecording(t *testing.T) {
 		}
 		if scans := sc.content().replies.scans; scans > scansPerIndex {
 			t.Errorf("the recording was scanned %d times", scans)
+		}
+	}
+}
+
+func TestAPIDStaysOne(t *testing.T) {
+	withProcesses := func(rules []Rule) *Scope {
+		s := NewSession()
+		s.Machine.Process = func(pid int) proc.State {
+			return map[int]proc.State{21: proc.Ours, 20100: proc.Ours, 20090: proc.JustEnded}[pid]
+		}
+		return scope(s, rules, 0)
+	}
+	for pair, want := range map[[2]string]bool{{"310", "21"}: true, {"7", "21"}: false, {"18000", "20090"}: false} {
+		if got := same(withProcesses(nil), "", pair[0], pair[1], true); got != want {
+			t.Errorf("%v learned: %v", pair, got)
+		}
+	}
+	rules := []Rule{{At: "body", Form: PID, Value: "18000"}}
+	for live, want := range map[string]bool{"20100": true, "20090": true, "54321": false, "0": false} {
+		if got := same(withProcesses(rules), "", "18000", live, false); got != want {
+			t.Errorf("pid %s passes: %v", live, got)
+		}
+	}
+}
+
+func TestAnUnnamedAgeMustFollowTheShiftClosely(t *testing.T) {
+	for _, c := range []struct {
+		recorded, live string
+		learned        bool
+	}{
+		{`{"n":12345}`, `{"n":73860}`, true},
+		{`{"n":12345}`, `{"n":74500}`, false},
+		{`{"n":12000}`, `{"n":74000}`, true},
+		{`{"age":12345}`, `{"age":74500}`, true},
+	} {
+		if _, learned := fullRound(c.recorded, c.live); learned != c.learned {
+			t.Errorf("%+v: learned is %v", c, learned)
 		}
 	}
 }

@@ -44,7 +44,7 @@ func (m *matcher) explain(path, want, got string, holes []hole, hasOwnSecret boo
 		return holes[0], true
 	}
 	spans, _ := explainer{
-		path: path, hint: m.Key, want: want, got: got, timeForm: m.timeForm, ageForm: m.ageForm, runs: m.session.Machine.Runs,
+		path: path, hint: m.Key, want: want, got: got, timeForm: m.timeForm, ageForm: m.ageForm, process: m.session.Machine.Process,
 		known: func(at int) (span, bool) {
 			h, _ := covering(at)
 			live, bound := h.now()
@@ -71,8 +71,14 @@ var ageName = regexp.MustCompile(`(?i)(?:^|[^a-z])(?:age|ttl)(?:[^a-z]|$)|since|
 
 // ageForm knows an age by the shift or, if it counts from earlier in the same run, by its name.
 func (m *matcher) ageForm(name, recorded, live string) Form {
+	named := ageName.MatchString(name)
 	for _, form := range []Form{Seconds, Milliseconds} {
-		if m.shift >= minAgingShift && m.agedBy(m.shift, form, recorded, live) || ageName.MatchString(name) && m.agedBy(0, form, recorded, live) {
+		slack := m.slack()
+		// With no name to go by, a second either way is too easily hit by a random number.
+		if form == Milliseconds && !named && !(strings.HasSuffix(recorded, "000") && strings.HasSuffix(live, "000")) {
+			slack -= clockSlack - fineSlack
+		}
+		if m.shift >= minAgingShift && agedBy(m.shift, slack, form, recorded, live) || named && agedBy(0, slack, form, recorded, live) {
 			return form
 		}
 	}

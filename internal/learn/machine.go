@@ -3,14 +3,22 @@ package learn
 import (
 	"strconv"
 	"strings"
+
+	"provenflow/internal/proc"
 )
 
 // Machine is what an app can read off the machine that it runs on, which CI's does not share.
 type Machine struct {
 	// Names gives recorded text with this machine's host name and project folder. It may be nil.
 	Names func(string) string
-	// Runs reports whether a process of the app has this id. It may be nil.
-	Runs func(pid int) bool
+	// Process says whether a process of the app has this id. It may be nil.
+	Process func(pid int) proc.State
+}
+
+// mayBePID holds a learned pid to being one, so that a random number which once hit a pid is still a flake.
+func (m Machine) mayBePID(number string) bool {
+	pid, _ := strconv.Atoi(number)
+	return m.Process != nil && m.Process(pid) != proc.Foreign
 }
 
 const firstEphemeralPort = 32768
@@ -26,7 +34,7 @@ func (e explainer) machinePair(before string) func(want, got string) (a, b strin
 		case was == 0 || is == 0 || isAlnum(nextByte(want, len(a))):
 		case loopback && min(was, is) >= firstEphemeralPort:
 			return a, b, Port
-		case e.runs != nil && e.runs(is):
+		case was >= proc.SmallIDs && e.process != nil && e.process(is) == proc.Ours:
 			return a, b, PID
 		}
 		return "", "", ""

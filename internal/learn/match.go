@@ -169,7 +169,9 @@ func (m *matcher) admits(path string, h hole, recorded, live string) bool {
 	case h.form == Time || h.form == RealTime:
 		return m.followsClock(h.form, recorded, live) && m.followInstant(recorded, live)
 	case h.form == Seconds || h.form == Milliseconds:
-		return m.agedBy(0, h.form, recorded, live) || m.agedBy(m.shift, h.form, recorded, live)
+		return agedBy(0, m.slack(), h.form, recorded, live) || agedBy(m.shift, m.slack(), h.form, recorded, live)
+	case h.form == PID:
+		return m.session.Machine.mayBePID(live)
 	}
 	return true
 }

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"provenflow/internal/proc"
 )
 
 // span is a stretch of recorded text, and the live text in its place.
@@ -23,7 +25,7 @@ type explainer struct {
 	// timeForm and ageForm name how a time or a number has moved, or return "".
 	timeForm func(recorded, live string) Form
 	ageForm  func(name, recorded, live string) Form
-	runs     func(pid int) bool
+	process  func(pid int) proc.State
 }
 
 // spans lists the spans that differ, up to the first that has no explanation.

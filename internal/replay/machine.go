@@ -10,7 +10,7 @@ import (
 )
 
 // machine relates this machine to the one on which a set was recorded.
-func machine(recorded suite.Config) learn.Machine {
+func machine(recorded suite.Config, process func(pid int) proc.State) learn.Machine {
 	host, _ := os.Hostname()
 	folder, _ := os.Getwd()
 	var renames []string
@@ -19,7 +19,7 @@ func machine(recorded suite.Config) learn.Machine {
 			renames = append(renames, pair...)
 		}
 	}
-	m := learn.Machine{Runs: proc.IsDescendant}
+	m := learn.Machine{Process: process}
 	if len(renames) > 0 {
 		m.Names = strings.NewReplacer(renames...).Replace
 	}

@@ -10,6 +10,7 @@ import (
 	"provenflow/internal/compare"
 	"provenflow/internal/learn"
 	"provenflow/internal/ledger"
+	"provenflow/internal/proc"
 	"provenflow/internal/proxy"
 	"provenflow/internal/secret"
 	"provenflow/internal/suite"
@@ -37,9 +38,10 @@ var endOfTime = time.Unix(1<<40, 0)
 
 // round is one start of the app, with the tests sent to it.
 type round struct {
-	set  *suite.Set
-	opts Options
-	real proxy.Real
+	set     *suite.Set
+	opts    Options
+	real    proxy.Real
+	process func(pid int) proc.State
 
 	shift    time.Duration // of the app's clock past each recorded moment
 	grace    time.Duration
@@ -59,7 +61,7 @@ type round struct {
 func (r *round) play(ctx context.Context) *Result {
 	site, err := r.opts.Launch(ctx, r.set.Config.TimeZone)
 	if err == nil {
-		r.real = site.Real
+		r.real, r.process = site.Real, site.Process
 	}
 	if err = errors.Join(err, r.prepareAll()); err != nil {
 		if site != nil {
@@ -106,7 +108,7 @@ func (r *round) exit(code int) *Exit {
 func (r *round) prepareAll() error {
 	startup := startupOf(r.set)
 	r.session = learn.NewSession()
-	r.session.Machine = machine(r.set.Config)
+	r.session.Machine = machine(r.set.Config, r.process)
 	if r.learning {
 		r.session.Reveal = secret.Revealing(secret.MayBeOwn(r.set.Secrets), nil).Text
 	}

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
+	"provenflow/internal/proc"
 	"provenflow/internal/tap/clock"
 	"provenflow/internal/tap/keeper"
 )
@@ -53,6 +54,9 @@ type App struct {
 
 // Start runs the command. An error names what is missing, and means that the app was not started.
 func Start(config Config) (*App, error) {
+	if !config.Replay {
+		proc.SkipSmallIDs() // or a container's app may have the same id in some replays, and not in others
+	}
 	a := &App{replay: config.Replay, inCompany: config.InCompany, network: config.Network, done: make(chan struct{})}
 	a.proxy.ports = map[netip.Addr]*net.TCPListener{}
 	a.local.standIns = map[Addr]*net.UnixListener{}

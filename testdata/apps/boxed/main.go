@@ -1,6 +1,6 @@
 // Boxed is an app for an image that holds nothing else.
 //
-//	boxed PORT  serves GET /fetch?url=URL, /about and /year
+//	boxed PORT  serves GET /fetch?url=URL, /about, /pid and /year
 //	boxed URL   is a health check
 package main
 
@@ -25,6 +25,7 @@ func main() {
 	http.HandleFunc("/about", func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprintf(w, "%s %q %s\n", os.Getenv("GREETING"), os.Args[2:], time.Now().Format("MST"))
 	})
+	http.HandleFunc("/pid", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, os.Getpid()) })
 	http.HandleFunc("/year", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, time.Now().Year()) })
 	log.Fatal(http.ListenAndServe(":"+os.Args[1], nil))
 }

@@ -1,0 +1,49 @@
+package proc
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+)
+
+// SmallIDs are handed out only once, when a machine or a container starts.
+const SmallIDs = 300
+
+// SkipSmallIDs uses them up, so that the next process's id does not look like a count.
+func SkipSmallIDs() {
+	for range SmallIDs - lastNumberIn("/proc/loadavg") {
+		_, _ = os.StartProcess("", nil, &os.ProcAttr{}) // it fails after it has been given an id
+	}
+}
+
+// State is what can be told of a process id.
+type State int
+
+const (
+	Foreign   State = iota
+	JustEnded       // it was one of the latest to be handed out, to us or not, and is gone
+	Ours            // a descendant's
+)
+
+// StateOf says whose an id is.
+func StateOf(pid int) State {
+	const latest = 200
+	if IsDescendant(pid) {
+		return Ours
+	}
+	last, limit := lastNumberIn("/proc/loadavg"), lastNumberIn("/proc/sys/kernel/pid_max")
+	if last < pid && last >= SmallIDs {
+		last += limit - SmallIDs // the ids may have wrapped
+	}
+	if _, err := os.Stat(fmt.Sprint("/proc/", pid)); err != nil && pid > 0 && pid < limit && pid <= last && last-pid < latest {
+		return JustEnded
+	}
+	return Foreign
+}
+
+func lastNumberIn(file string) int {
+	text, _ := os.ReadFile(file)
+	n, _ := strconv.Atoi(strings.TrimSpace(string(text[strings.LastIndexByte(string(text), ' ')+1:])))
+	return n
+}

@@ -20,6 +20,8 @@ type Account struct {
 	Scope  *learn.Scope
 	Misses []Miss
 	Paced  bool // set before it opens: each reply takes as long as it did when recorded
+	// Sort, if set before it opens, names the calls that are likely to be dropped together.
+	Sort func(mock *call.Call) string
 	// Opened is when the request was sent, or the app started; Ended is when the
 	// response came, or the app began to listen.
 	Opened, Ended time.Time
@@ -30,6 +32,7 @@ type Account struct {
 	next        int // entries before it are not waited for any more
 	recordedEnd time.Time
 	progress    time.Time // of its latest call
+	keptUntil   time.Time // for the calls that were passed over
 }
 
 type entry struct {
@@ -40,6 +43,7 @@ type entry struct {
 	connection int       // on which it was made
 	expired    bool      // it did not come in time
 	missed     bool      // a miss stood for it, so it is no longer waited for
+	passedOver bool      // it is not waited for either, but may still come
 }
 
 func (e *entry) done() bool { return !e.made.IsZero() || e.expired }
@@ -106,59 +110,60 @@ func (l *Ledger) Idle() {
 }
 
 // Await waits for the calls that were recorded before the given moment and whose
-// test has had its response. It reports whether they all came, each within grace
-// of its recorded delay. With expire, those that did not are no longer answered.
+// test has had its response. It reports false if it gave up on one, grace past its
+// recorded delay. With expire, those that have not come are then no longer answered.
 func (l *Ledger) Await(ctx context.Context, before time.Time, grace time.Duration, expire bool) bool {
 	began := time.Now()
 	for {
-		due, waiting := l.nextDue(before)
-		if !waiting {
+		due, recheck := l.nextDue(before, grace)
+		if due.IsZero() {
 			return true
 		}
-		if due.Before(began) {
-			due = began
+		wait := time.Until(latest(due, began)) + grace
+		if wait <= 0 || ctx.Err() != nil {
+			l.giveUp(before, expire)
+			return false
+		}
+		if !recheck.IsZero() {
+			wait = min(wait, time.Until(recheck))
 		}
 		select {
 		case <-l.changed:
-			if time.Since(due) < grace {
-				continue
-			}
-			if next, _ := l.nextDue(before); next.After(due) {
-				continue
-			}
-		case <-time.After(time.Until(due) + grace):
+		case <-time.After(wait):
 		case <-ctx.Done():
 		}
-		l.giveUp(before, expire)
-		return false
 	}
 }
 
-// nextDue closes the accounts that have had all their calls, and returns when the next call of the others should come.
-func (l *Ledger) nextDue(before time.Time) (due time.Time, waiting bool) {
+func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
+
+// nextDue closes the accounts that have had all their calls. It returns when the next
+// call of the others should come, if there is one, and when a brief wait ends.
+func (l *Ledger) nextDue(before time.Time, grace time.Duration) (due, recheck time.Time) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	now := time.Now()
 	l.open = slices.DeleteFunc(l.open, func(a *Account) bool {
-		e := a.awaited()
 		if a.Ended.IsZero() {
 			return false
 		}
+		recheck = latest(recheck, l.passOver(a, before, grace))
+		e := a.awaited()
 		if e != nil && e.mock.At.Before(before) {
-			at := a.Ended.Add(min(e.mock.At.Sub(a.recordedEnd), LateBound))
-			due, waiting = slices.MaxFunc([]time.Time{due, at, a.progress}, time.Time.Compare), true
+			due = latest(due, e.due(), a.progress)
 		}
-		if e == nil && a != l.current {
+		if e == nil && a != l.current && !now.Before(a.keptUntil) {
 			a.expected = nil
 		}
 		return a.expected == nil
 	})
-	return due, waiting
+	return due, recheck
 }
 
 // awaited returns the first call that has still to come.
 func (a *Account) awaited() *entry {
 	for ; a.next < len(a.entries); a.next++ {
-		if e := a.entries[a.next]; !e.done() && !e.missed {
+		if e := a.entries[a.next]; !e.done() && !e.missed && !e.passedOver {
 			return e
 		}
 	}
@@ -168,13 +173,18 @@ func (a *Account) awaited() *entry {
 func (l *Ledger) giveUp(before time.Time, expire bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	var vain []*entry
 	for _, a := range l.open {
 		for _, e := range a.entries[a.next:] {
 			if expire && !a.Ended.IsZero() && e.made.IsZero() && e.mock.At.Before(before) {
+				if !e.expired && !e.missed {
+					vain = append(vain, e)
+				}
 				e.expired = true
 			}
 		}
 	}
+	l.patience.waitedInVain(vain)
 }
 
 // Arrivals says when each of a's calls came.

@@ -10,7 +10,10 @@ import (
 
 // repeat answers c from the background scope, if it can.
 func (l *Ledger) repeat(c *call.Call) *call.Call {
-	mock := l.backgroundMock(c)
+	mock, counted := l.backgroundMock(c)
+	if counted && l.watching {
+		l.standIn(c)
+	}
 	if mock != nil && l.learning {
 		l.repeats = append(l.repeats, Arrival{Mock: mock, At: time.Now()})
 	}
@@ -19,23 +22,28 @@ func (l *Ledger) repeat(c *call.Call) *call.Call {
 
 // backgroundMock finds the background mock that c is. Of several it takes the
 // first recorded, so that a poller sees the same thing whenever it asks.
-func (l *Ledger) backgroundMock(c *call.Call) *call.Call {
+func (l *Ledger) backgroundMock(c *call.Call) (mock *call.Call, counted bool) {
 	mocks := l.background[kindOf(c)]
 	firstAlike := func(counting bool) int {
 		likeness := learn.Likeness{Machine: l.session.Machine, Counting: counting}
 		return slices.IndexFunc(mocks, func(m *call.Call) bool { return alike(likeness, m, c) })
 	}
 	if at := slices.IndexFunc(mocks, func(m *call.Call) bool { return sameDestination(m, c) && m.Request.Equal(withAnyCredential(m, c)) }); at >= 0 {
-		return mocks[at]
+		return mocks[at], false
+	}
+	if len(l.spare) > 0 {
+		if mock := l.spare[topicOf(c)]; mock != nil {
+			return mock, false
+		}
 	}
 	if at := firstAlike(false); at >= 0 {
-		return mocks[at]
+		return mocks[at], false
 	}
 	// A number is free only where the recording shows it counting.
 	if at := firstAlike(true); at >= 0 && slices.ContainsFunc(mocks[at+1:], func(m *call.Call) bool { return Counts(mocks[at], m) && !Alike(mocks[at], m) }) {
-		return mocks[at]
+		return mocks[at], true
 	}
-	return nil
+	return nil, false
 }
 
 // Alike reports whether c could be mock made again, with other generated values.
@@ -47,4 +55,17 @@ func Counts(mock, c *call.Call) bool { return alike(learn.Likeness{Counting: tru
 func alike(likeness learn.Likeness, mock, c *call.Call) bool {
 	likeness.Key = c.Key
 	return kindOf(mock) == kindOf(c) && sameDestination(mock, c) && likeness.Alike(mock.Request, withAnyCredential(mock, c))
+}
+
+// standIn ends the wait for the call that c is, but for a number. While watching, c
+// was answered from the background, and its test would otherwise stay open for good.
+func (l *Ledger) standIn(c *call.Call) {
+	for _, queue := range l.dueQueues(kindOf(c)) {
+		for _, e := range queue {
+			if !e.done() && !e.missed && Counts(e.mock, c) {
+				e.missed = true
+				return
+			}
+		}
+	}
 }

@@ -18,13 +18,19 @@ import (
 // Shared is what no test owns.
 type Shared struct {
 	Plumbing   []*call.Call
-	Background []*call.Call        // answered any number of times, or never
-	Protocols  map[string][]string // by destination
+	Background []*call.Call // answered any number of times, or never
+	// Watching says that Background holds the tests' own mocks too, and Spare those
+	// that are too many to search, which answer only an equal call.
+	Watching  bool
+	Spare     []*call.Call
+	Protocols map[string][]string // by destination
 }
 
 // Ledger is the call.Book of one replay of one set.
 type Ledger struct {
 	learning   bool
+	watching   bool
+	spare      map[topic]*call.Call
 	protocols  map[string][]string
 	plumbing   map[topic]tree.Node
 	background map[kind][]*call.Call
@@ -36,6 +42,8 @@ type Ledger struct {
 	open        []*Account
 	current     *Account          // nil while no test is running
 	early       map[kind][]*entry // calls that may come before their account opens
+	patience    patience
+	keptUntil   time.Time
 	unowned     []Miss
 	repeats     []Arrival
 	reached     map[string]bool
@@ -66,19 +74,24 @@ type Arrival struct {
 // from its mock in generated values, which are then learned.
 func New(session *learn.Session, shared Shared, learning bool) *Ledger {
 	l := &Ledger{
-		learning: learning, session: session, protocols: shared.Protocols,
+		learning: learning, session: session, protocols: shared.Protocols, watching: shared.Watching,
+		spare:       map[topic]*call.Call{},
+		patience:    patience{vain: map[string]int{}, lateness: map[string]time.Duration{}},
 		plumbing:    map[topic]tree.Node{},
 		background:  map[kind][]*call.Call{},
 		changed:     make(chan struct{}, 1),
 		done:        make(chan struct{}),
 		early:       map[kind][]*entry{},
-		issuers:     issuers{groups: [][]*call.Call{shared.Background}, groupOf: map[string]int{}},
+		issuers:     issuers{groups: [][]*call.Call{slices.Concat(shared.Background, shared.Spare)}, groupOf: map[string]int{}},
 		reached:     map[string]bool{},
 		subscribers: map[topic][]*subscriber{},
 		delivered:   map[string]chan struct{}{},
 	}
 	for _, mock := range slices.Backward(shared.Plumbing) {
 		l.plumbing[topicOf(mock)] = mock.Reply
+	}
+	for _, mock := range slices.Backward(shared.Spare) {
+		l.spare[topicOf(mock)] = mock
 	}
 	for _, mock := range shared.Background {
 		l.background[kindOf(mock)] = append(l.background[kindOf(mock)], mock)
@@ -157,17 +170,7 @@ const lookahead = 200
 // call that needs an answer, so it takes nothing from a later test.
 func (l *Ledger) spend(c *call.Call, required bool) *call.Call {
 	k := kindOf(c)
-	var due [][]*entry
-	for _, a := range l.open {
-		queue := stillOpen(a.expected, k, (*entry).done)
-		if a == l.current && a.Ended.IsZero() {
-			// A request in flight is a likelier caller than an earlier one's leftover work.
-			due = slices.Insert(due, 0, queue)
-		} else {
-			due = append(due, queue)
-		}
-	}
-	e := l.match(c, due...)
+	e := l.match(c, l.dueQueues(k)...)
 	if e == nil && required {
 		early := stillOpen(l.early, k, func(e *entry) bool { return e.done() || !e.account.Opened.IsZero() })
 		e = l.match(c, early[:min(len(early), lookahead)])
@@ -177,8 +180,27 @@ func (l *Ledger) spend(c *call.Call, required bool) *call.Call {
 	}
 	e.made, e.connection = time.Now(), c.Connection
 	e.account.progress = e.made
+	l.patience.came(e)
 	l.release(e.account)
 	return e.mock
+}
+
+// dueQueues lists the open accounts' calls of one kind, the likeliest caller's first.
+func (l *Ledger) dueQueues(k kind) (due [][]*entry) {
+	var passedOver [][]*entry
+	for _, a := range l.open {
+		switch queue := stillOpen(a.expected, k, (*entry).done); {
+		case len(queue) == 0:
+		case a == l.current && a.Ended.IsZero(): // rather than an earlier request's leftover work
+			due = slices.Insert(due, 0, queue)
+		case queue[0].passedOver:
+			passedOver = append(passedOver, queue)
+		default:
+			due = append(due, queue)
+		}
+	}
+	slices.Reverse(passedOver)
+	return append(due, passedOver...)
 }
 
 // stillOpen drops the entries that are over from the front of a queue, so that

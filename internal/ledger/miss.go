@@ -63,7 +63,7 @@ func (l *Ledger) nearest(c *call.Call) Miss {
 	best, bestDistance := Miss{Call: *c}, [4]int{}
 	for _, a := range l.open {
 		for _, e := range a.entries {
-			if e.mock.Protocol != c.Protocol || (e.done() || e.missed) && a != l.current {
+			if e.mock.Protocol != c.Protocol || (e.done() || e.missed || e.passedOver) && a != l.current {
 				continue
 			}
 			diffs, undo := l.compare(e, c, l.learning)

@@ -3,6 +3,7 @@ package replay
 import (
 	"os"
 	"strings"
+	"time"
 
 	"provenflow/internal/learn"
 	"provenflow/internal/proc"
@@ -19,9 +20,24 @@ func machine(recorded suite.Config, process func(pid int) proc.State) learn.Mach
 			renames = append(renames, pair...)
 		}
 	}
-	m := learn.Machine{Process: process}
+	m := learn.Machine{Process: askOnce(process)}
 	if len(renames) > 0 {
 		m.Names = strings.NewReplacer(renames...).Replace
 	}
 	return m
+}
+
+// askOnce repeats its latest answer for a moment, as one live number is held against hundreds of mocks in a row.
+func askOnce(process func(pid int) proc.State) func(pid int) proc.State {
+	var (
+		asked int
+		at    time.Time
+		state proc.State
+	)
+	return func(pid int) proc.State {
+		if pid != asked || time.Since(at) > time.Millisecond {
+			asked, state, at = pid, process(pid), time.Now()
+		}
+		return state
+	}
 }

@@ -112,7 +112,7 @@ func (r *round) prepareAll() error {
 	if r.learning {
 		r.session.Reveal = secret.Revealing(secret.MayBeOwn(r.set.Secrets), nil).Text
 	}
-	shared := ledger.Shared{Plumbing: r.set.Plumbing, Protocols: map[string][]string{}}
+	shared := ledger.Shared{Plumbing: r.set.Plumbing, Background: r.set.Background, Watching: r.watching, Protocols: map[string][]string{}}
 	// Skipped tests count too: their variables and destinations may turn up in others.
 	for _, t := range slices.Concat([]*suite.Test{startup, {Mocks: r.set.Background}, {Mocks: r.set.Plumbing}}, r.set.Tests) {
 		r.session.Declare(t.Learned)
@@ -120,13 +120,10 @@ func (r *round) prepareAll() error {
 			if known := shared.Protocols[mock.Destination]; mock.Role != call.Lost && mock.Role != call.Real && !slices.Contains(known, mock.Protocol) {
 				shared.Protocols[mock.Destination] = append(known, mock.Protocol)
 			}
-			if r.watching && mock.Role == call.Owned {
-				shared.Background = append(shared.Background, mock)
-			}
 		}
 	}
-	if !r.watching {
-		shared.Background = r.set.Background
+	if r.watching {
+		shared.Background, shared.Spare = everyMock(r.set)
 	}
 	r.ledger = ledger.New(r.session, shared, r.learning)
 	noise, err := compare.ParseNoise(r.opts.Noise)
@@ -171,6 +168,7 @@ func (r *round) drive(ctx context.Context, a *app) error {
 	}
 	flying = land(flying, endOfTime)
 	r.awaitCalls(ctx, previous, endOfTime)
+	sleep(ctx, time.Until(r.ledger.KeptUntil()))
 	if r.linger != nil {
 		r.linger(ctx)
 	}

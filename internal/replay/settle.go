@@ -21,6 +21,31 @@ func hasLateCalls(set *suite.Set) bool {
 	})
 }
 
+// everyMock returns what a watching round answers at any time. Only the first of a
+// kind, from inside and outside requests, are searched for one that is merely alike.
+func everyMock(set *suite.Set) (searched, spare []*call.Call) {
+	const most = 50
+	type kind struct {
+		protocol, destination, key string
+		late                       bool
+	}
+	seen := map[kind]int{}
+	for _, t := range slices.Concat([]*suite.Test{startupOf(set), {Mocks: set.Background}}, set.Tests) {
+		for _, mock := range t.Mocks {
+			if mock.Role != call.Owned {
+				continue
+			}
+			k := kind{mock.Protocol, mock.Destination, mock.Key, late(t, mock)}
+			if seen[k]++; seen[k] <= most {
+				searched = append(searched, mock)
+			} else {
+				spare = append(spare, mock)
+			}
+		}
+	}
+	return searched, spare
+}
+
 // sawStrays reports whether a call seems to have come outside the test that owns it, or not at all.
 func (r *round) sawStrays() bool {
 	steps := r.withStartup()

@@ -12,8 +12,10 @@ import (
 	"provenflow/internal/inbound"
 	"provenflow/internal/learn"
 	"provenflow/internal/ledger"
+	"provenflow/internal/proxy"
 	"provenflow/internal/suite"
 	"provenflow/internal/tree"
+	"provenflow/urlshape"
 )
 
 // defaultTimeout is how much longer than twice its recorded time a response may take.
@@ -72,8 +74,13 @@ func (r *round) prepare(t *suite.Test, globalNoise compare.Noise) *step {
 	}
 	// A late call comes when the app's own timers say, which may be before its test on a slow machine.
 	s.account = r.ledger.Add(r.session.Scope(recorded, r.shift), answerable, t.End, func(mock *call.Call) bool { return r.watching || late(t, mock) })
-	s.account.Paced = t.Paced
+	s.account.Paced, s.account.Sort = t.Paced, s.sortOf
 	return s
+}
+
+// sortOf names a call by its route and its label, without values.
+func (s *step) sortOf(mock *call.Call) string {
+	return s.Request.Method + " " + urlshape.URL(s.Request.URL) + " " + mock.Destination + " " + proxy.Label(mock)
 }
 
 func (s *step) want() tree.Node { return s.Response.Tree(s.Request.Method) }

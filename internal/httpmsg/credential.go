@@ -86,31 +86,47 @@ func Mask(value string) string {
 	return wire.Masked
 }
 
-// MaskParts is Mask, but shows which of a Basic login's user and password are there.
+// labelled is a credential after a scheme of the service's own, or after a name such as token=.
+var labelled = regexp.MustCompile(`^[A-Za-z][A-Za-z_-]*([ =])"?([^\s"=][^\s"]*)"?$`)
+
+// MaskParts is Mask, but shows which parts of an Authorization header are there:
+// a Basic login's user and password, or a label and what follows it.
 func MaskParts(value string) string {
-	scheme, rest, _ := strings.Cut(value, " ")
-	login, err := base64.StdEncoding.DecodeString(rest)
-	parts := strings.SplitN(string(login), ":", 2)
-	if !strings.EqualFold(scheme, "Basic") || err != nil || len(parts) != 2 {
-		return Mask(value)
+	masked := Mask(value)
+	scheme, hidden := strings.CutSuffix(masked, wire.Masked)
+	if !hidden {
+		return masked
 	}
-	return scheme + " " + strings.Join(Each(parts, func(part string) string {
-		if part == "" || wire.Missing(part) {
-			return ""
-		}
-		return wire.Masked
-	}), ":")
+	rest := value[len(scheme):]
+	login, err := base64.StdEncoding.DecodeString(rest)
+	if user, password, ok := strings.Cut(string(login), ":"); ok && err == nil && strings.EqualFold(scheme, "Basic ") {
+		return scheme + presence(user) + ":" + presence(password)
+	}
+	if match := labelled.FindStringSubmatch(rest); match != nil && !wire.Missing(match[2]) {
+		return masked + match[1] + wire.Masked
+	}
+	return masked
+}
+
+func presence(part string) string {
+	if part == "" || wire.Missing(part) {
+		return ""
+	}
+	return wire.Masked
 }
 
 // MaskLike hides as much of a live credential as is hidden of the recorded one, which may be nothing.
 func MaskLike(recorded, live string) string {
+	whole, parts := Mask(recorded), MaskParts(live)
 	switch {
-	case Mask(recorded) == recorded:
+	case recorded == whole:
 		return Mask(live)
-	case strings.Contains(recorded, wire.Masked) || strings.HasSuffix(recorded, " :"):
-		return MaskParts(live)
+	case !strings.Contains(recorded, wire.Masked) && !strings.HasSuffix(recorded, " :"):
+		return live
+	case parts == whole && strings.Contains(recorded, ":"): // a dummy for a login that is configured in base64
+		return recorded
 	}
-	return live
+	return parts
 }
 
 // Unmask returns a request's tree with what show makes of each withheld credential in place of its mask.

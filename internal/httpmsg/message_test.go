@@ -2,6 +2,7 @@ package httpmsg
 
 import (
 	"bufio"
+	"encoding/base64"
 	"net/http"
 	"strings"
 	"testing"
@@ -29,6 +30,29 @@ func TestMask(t *testing.T) {
 	for value, want := range map[string]string{"Bearer abc": "Bearer [masked]", "abc": "[masked]", "two words": "[masked]", "Bearer": "Bearer", "": ""} {
 		if got := Mask(value); got != want || Mask(got) != got {
 			t.Errorf("%q: got %q", value, got)
+		}
+	}
+}
+
+func TestMaskLike(t *testing.T) {
+	basic := func(login string) string { return "Basic " + base64.StdEncoding.EncodeToString([]byte(login)) }
+	for _, c := range []struct {
+		recorded, live string
+		alike          bool
+	}{
+		{basic("shop:hunter2"), basic("a:b"), true},
+		{basic("shop:hunter2"), "Basic dummy", true}, // the app's settings hold it encoded
+		{basic("shop:hunter2"), basic("shop:None"), false},
+		{basic("shop:hunter2"), "Bearer dummy", false},
+		{basic("shop:hunter2"), "Basic undefined", false},
+		{basic(":"), basic("null:"), true},
+		{"Client-ID abc123", "Client-ID x", true},
+		{"Client-ID abc123", "Client-ID", false},
+		{"Bearer YWJj==", "Bearer x", true},
+		{"abc123", "a dummy", true},
+	} {
+		if stored := MaskParts(c.recorded); (MaskLike(stored, c.live) == stored) != c.alike {
+			t.Errorf("%q is stored as %q, and %q becomes %q", c.recorded, stored, c.live, MaskLike(stored, c.live))
 		}
 	}
 }

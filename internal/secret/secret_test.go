@@ -93,6 +93,9 @@ func TestRequests(t *testing.T) {
 		{"", `see https://shop.example/reset/MQ/«Zq8vT3kLm9Xw2Rb5»/, http://shop.example/verify-email?t=«9fK2xQ7Lm4Zp8Rt1» and http://shop.example/presets/7fQ2mZx9LpW4cT8v`},
 		{"", `[{"code": "E11000DuplicateKey"}, {"key": "featureFlag2024Rollout"}, {"key": "Q3Sales2027Report7b"}]`},
 		{"", `{"user": "ann", "password": ""}`},
+		{"", `<meta name="csrf-token" content="«abc123»"><script>window.settings={apiKey: "«abc124»"}</script>`},
+		{"", "[db]\npassword = «hunter2»\nuser = ann12\ntoken = lexer.next()\n"},
+		{"", "--b\r\n\r\nemail,\"password\",city\r\n\"Lee, Ann\",«hunter2»,Bergen2\r\nbob,\"«hunter3»\",Oslo\r\n\r\nnot,hello1,this\r\n"},
 		{"X-Sentry-Auth", `Sentry sentry_version=7, sentry_client=sentry.go/0.29.1, sentry_key=«3f9a1c7e5b2d8046a1c9»`},
 		{"X-Shop-Auth", `user=ann,proof="«Zq8vT3kLm9Xw2Rb5»",password=«abc»`},
 		{"X-Shop-Auth", `Shop «Zq8vT3kLm9Xw2Rb5»`},
@@ -270,7 +273,7 @@ func FuzzText(f *testing.F) {
 	f.Add(`{"password":"a\"b\u00e9cdef","token":["x`+"\n", `Basic YTpiY2Q=`)
 	f.Add(`a=b%3A&pwd=%zz&<secret>&amp;</`, `INSERT INTO t (password) VALUES ('a''b', $1, '`)
 	f.Add(`{"token":{"a":[1,null,{"key":"pwd"}]}} 1: {"pwd"} 2: {"x`, `CREATE TABLE t (pwd text); COPY t FROM STDIN CSV`)
-	f.Add("token:\n  - |\n   'a\n  name: pwd\n  value: {a: \"\n<pwd key='token' value=''><name>pw</name><value></", `query($p: ID) { a(pwd: $p) } http://a/reset/`)
+	f.Add("token:\n  - |\n   'a\n  name: pwd\n  value: {a: \"\n<pwd key='token' value=''><name>pw</name><value></\n\na,pwd\n1,\"x,y\npwd = x", `query($p: ID) { a(pwd: $p) } http://a/reset/`)
 	f.Fuzz(func(t *testing.T, body, other string) {
 		e := inbound.Exchange{Request: inbound.Request{Body: body, Header: http.Header{"Authorization": {other}, "Cookie": {other}}}}
 		c := call.Call{Protocol: "Postgres", Request: tree.Obj(tree.Str(other).As("sql"), tree.Strings([]string{body}).As("copy"))}

@@ -3,7 +3,6 @@ package secret
 import (
 	"bytes"
 	"cmp"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -171,8 +170,6 @@ func (w walker) noteTable(tokens []sqltext.Token) {
 	w.tables[tokens[open-1].Name()] = slices.Clip(columns)
 }
 
-var csvCell = regexp.MustCompile(`(?:^|,)(?:"((?:[^"]|"")*)"|([^,]*))`)
-
 // copied walks the rows of a COPY: lines of text or CSV, or lists of binary values.
 func (w walker) copied(sql string, rows tree.Node) tree.Node {
 	tokens := slices.Concat(sqltext.Postgres.Statements(sql)...)
@@ -193,17 +190,4 @@ func (w walker) copied(sql string, rows tree.Node) tree.Node {
 		}
 		return row
 	})
-}
-
-func (w walker) cells(line []byte, isCSV bool, fieldAt func(column int) field) {
-	if isCSV {
-		for column, match := range csvCell.FindAllSubmatch(line, -1) {
-			w.value(fieldAt(column), match[1], 0)
-			w.value(fieldAt(column), match[2], 0)
-		}
-		return
-	}
-	for column, cell := range bytes.Split(line, []byte("\t")) {
-		unescaped(cell, backslash, func(value []byte) { w.value(fieldAt(column), value, 0) })
-	}
 }

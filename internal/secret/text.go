@@ -129,7 +129,10 @@ func (w walker) text(text []byte, depth int) {
 	}
 	w = w.withVariables(text)
 	w.forms(text)
-	w.yaml(text, depth)
+	if bytes.IndexByte(text, '\n') >= 0 {
+		w.yaml(text, depth)
+		w.csv(text)
+	}
 	var in elements
 	for at := 0; at < len(text); at++ {
 		switch c := text[at]; c {
@@ -178,6 +181,7 @@ func (w walker) after(f field, quotedName bool, separator byte, rest []byte, dep
 		return start + 1 + w.protobufString(f.name, rest[start+1:], depth)
 	case separator == ':' && (rest[start] == '[' || rest[start] == '{') && f.kind != plain:
 		return start + w.nested(f, rest[start:], depth)
+	case f.kind == plain && rest[start] == '{' && !bytes.HasPrefix(rest[start:], []byte("{%")): // a script's object, and no form's value
 	case separator == '=' && start == 0:
 		value := upTo(rest, formValueEnds)
 		if f.kind >= password {

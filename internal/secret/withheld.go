@@ -51,10 +51,13 @@ func (f *Finder) pairsOf(at field, value string) (pairs []*pair) {
 // Pinned puts back in a call what was masked, but is not the app's own credential. Call then hides it.
 func (f *Finder) Pinned(c call.Call) call.Call {
 	c.Request = httpmsg.Unmask(c.Request, c.Withheld, func(part string, credential tree.Node) string {
-		if part == "query" && f.constants[credential.Text] || f.wasHanded(credential) {
+		switch {
+		case part == "query" && f.constants[credential.Text], f.wasHanded(credential):
 			return credential.Text
+		case strings.EqualFold(credential.Key, "Authorization"):
+			return httpmsg.MaskParts(credential.Text)
 		}
-		return httpmsg.MaskParts(credential.Text)
+		return httpmsg.Mask(credential.Text)
 	})
 	return c
 }

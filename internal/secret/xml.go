@@ -11,7 +11,7 @@ type elements struct {
 	entry field   // what the last <name> or <key> held, for the <value> after it
 }
 
-var attribute = regexp.MustCompile(`(?i)\s(?:\w+:)?(name|key|value)=("[^"]*"|'[^']*')`)
+var attribute = regexp.MustCompile(`(?i)\s(?:\w+:)?(name|key|value|content)=("[^"]*"|'[^']*')`)
 
 // tag walks what belongs to the tag whose ">" stands between before and rest.
 func (w walker) tag(in *elements, before, rest []byte, depth int) {
@@ -47,7 +47,7 @@ func (w walker) tag(in *elements, before, rest []byte, depth int) {
 	}
 }
 
-// attributes walks a tag's value attribute, and returns its field, which a name or key attribute may give.
+// attributes walks a tag's value or content attribute, and returns its field, which a name or key attribute may give.
 func (w walker) attributes(f field, tag []byte, depth int) field {
 	if f.kind == plain && !bytes.Contains(tag, []byte("ame=")) && !bytes.Contains(tag, []byte("ey=")) {
 		return f

@@ -13,11 +13,8 @@ type block struct {
 	scalar bool // after | or >
 }
 
-// yaml walks the lines of text that read as YAML. A quoted value under its own name is left to text.
+// yaml walks the lines of text that read as YAML or INI. A quoted value under its own name is left to text.
 func (w walker) yaml(text []byte, depth int) {
-	if bytes.IndexByte(text, '\n') < 0 {
-		return
-	}
 	var open []block
 	var entry field // what the line before named, with "name:" or "key:"
 	for line := range bytes.Lines(text) {
@@ -58,19 +55,25 @@ func (w walker) yaml(text []byte, depth int) {
 	}
 }
 
-// yamlPair reads "name: value", less a comment. Without a name, all of item is the value.
+// yamlPair reads "name: value" or "name = value", less a comment. Without a name, all of item is the value.
 func yamlPair(item []byte) (name string, value []byte) {
-	value = bytes.TrimSpace(item)
+	item = bytes.TrimSpace(item)
 	end := 0
-	for end < min(len(value), maxName) && inName(value[end]) {
+	for end < min(len(item), maxName) && inName(item[end]) {
 		end++
 	}
-	if end == 0 || !bytes.HasPrefix(value[end:], []byte(": ")) && string(value[end:]) != ":" {
-		return "", value
+	switch rest := item[end:]; {
+	case end == 0:
+		return "", item
+	case string(rest) == ":", bytes.HasPrefix(rest, []byte(": ")):
+		value = rest[len(":"):]
+	case bytes.HasPrefix(rest, []byte(" = ")) && !bytes.ContainsRune(rest, '('): // which is a program's text
+		value = rest[len(" ="):]
+	default:
+		return "", item
 	}
-	name = string(value[:end])
-	value, _, _ = bytes.Cut(value[end+1:], []byte(" #"))
-	return name, bytes.TrimSpace(value)
+	value, _, _ = bytes.Cut(value, []byte(" #"))
+	return string(item[:end]), bytes.TrimSpace(value)
 }
 
 // flow walks the unquoted values of {a: b, c: d} or [a, b].

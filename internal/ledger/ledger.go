@@ -124,12 +124,12 @@ func (l *Ledger) find(c *call.Call, required bool) (reply tree.Node, delay time.
 		return tree.Node{}, 0, false
 	}
 	defer l.wake()
-	mock := l.spend(c, required)
-	if mock != nil && l.current != nil && l.current.Paced {
-		delay = mock.Took
-	}
-	if mock == nil {
-		mock = l.repeat(c)
+	mock, delay := l.lookUp(c, required)
+	if mock == nil && c.Former != nil {
+		former := *c
+		if former.Request = c.Former(); !former.Request.Equal(c.Request) {
+			mock, delay = l.lookUp(&former, required)
+		}
 	}
 	if mock == nil && required {
 		mock = l.miss(c)
@@ -138,6 +138,16 @@ func (l *Ledger) find(c *call.Call, required bool) (reply tree.Node, delay time.
 		return tree.Node{}, 0, false
 	}
 	return mock.Reply.Rewrite(l.session.Send), delay, true
+}
+
+func (l *Ledger) lookUp(c *call.Call, required bool) (mock *call.Call, delay time.Duration) {
+	if mock = l.spend(c, required); mock == nil {
+		return l.repeat(c), 0
+	}
+	if l.current != nil && l.current.Paced {
+		delay = mock.Took
+	}
+	return mock, delay
 }
 
 // Close ends the accounting, so that what the app does on being told to stop counts for nothing.

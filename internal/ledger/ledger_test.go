@@ -177,3 +177,12 @@ func TestTokensOfAWorkerOrOfRacingCallsAreInterchangeable(t *testing.T) {
 		expect(t, answers(f, "first-token"), want)
 	}
 }
+
+func TestAnOlderRecordingAnswersACallInItsFormerNotation(t *testing.T) {
+	f := newFixture(false)
+	a := f.start(mock("get", "old", "1", 0))
+	c := request("get", "new")
+	c.Former = func() tree.Node { return request("get", "old").Request }
+	reply, _ := f.Answer(c)
+	expect(t, fmt.Sprint(reply.Text, " ", len(a.Misses)), "1 0")
+}

@@ -31,6 +31,7 @@ var (
 	// The order of fields has meaning in these options, of a command or of each of its statements.
 	orderedOptions = set("sort hint key index min max")
 	statements     = set("updates deletes ops indexes")
+	comparisons    = set("$eq $ne $in $nin $all $gt $gte $lt $lte")
 	filters        = set("filter query q $match $and $or $nor")
 )
 
@@ -58,9 +59,15 @@ func plumbing(verb string, ok bool) tree.Node {
 	return tree.Obj(tree.Int(1).As(verb), tree.Boolean(!ok).OmitEmpty().As("failed"))
 }
 
+// A notation is a way to write commands. Recordings of version 0.1.0 are in the shallow one, which
+// keeps the order of no document under an operator such as $eq, or inside another.
+type notation struct{ shallow bool }
+
 // request writes a command so that equal meanings give equal trees. Its startTransaction
 // and autocommit fields stay, and tell whether it is part of a transaction.
-func request(command tree.Node) tree.Node {
+func request(command tree.Node) tree.Node { return notation{}.request(command) }
+
+func (w notation) request(command tree.Node) tree.Node {
 	return tree.Obj(mapped(without(command, incidental), func(field tree.Node) tree.Node {
 		switch field.Key {
 		case "pwd":
@@ -68,50 +75,81 @@ func request(command tree.Node) tree.Node {
 		case "readConcern":
 			return without(field, set("afterClusterTime")).OmitEmpty()
 		}
-		return option(field)
+		return w.option(field)
 	}).Kids...)
 }
 
-func option(field tree.Node) tree.Node {
+func (w notation) option(field tree.Node) tree.Node {
 	switch {
 	case orderedOptions[field.Key]:
 		return inOrder(field)
 	case field.Key == "explain" && field.Kind == tree.Object:
-		return request(field)
+		return w.request(field)
 	case statements[field.Key]:
-		return mapped(field, func(statement tree.Node) tree.Node { return mapped(statement, option) })
+		return mapped(field, func(statement tree.Node) tree.Node { return mapped(statement, w.option) })
 	case filters[field.Key]:
-		return filter(field)
+		return w.filter(field)
 	case field.Key == "documents":
 		return field
 	}
-	return expression(field)
+	return w.expression(field)
 }
 
 // expression finds the sorts and filters in a pipeline or an update.
-func expression(n tree.Node) tree.Node {
+func (w notation) expression(n tree.Node) tree.Node {
 	return mapped(n, func(part tree.Node) tree.Node {
 		switch {
 		case part.Key == "$sort", part.Key == "sortBy" && isOperator(n):
 			return inOrder(part)
 		case part.Key == "$match":
-			return filter(part)
+			return w.filter(part)
 		}
-		return expression(part)
+		return w.expression(part)
 	})
 }
 
 // filter keeps the order in a document that a field must equal, as the server does.
-func filter(n tree.Node) tree.Node {
+func (w notation) filter(n tree.Node) tree.Node {
 	return mapped(n, func(part tree.Node) tree.Node {
 		switch {
 		case n.Kind == tree.List || isOperator(part) && filters[part.Key]:
-			return filter(part)
-		case isOperator(part) || slices.ContainsFunc(part.Kids, isOperator):
-			return expression(part)
+			return w.filter(part)
+		case isOperator(part) || w.shallow && slices.ContainsFunc(part.Kids, isOperator):
+			return w.expression(part)
+		case w.shallow:
+			return inOrder(part)
 		}
-		return inOrder(part)
+		return w.condition(part)
 	})
+}
+
+// condition writes what a filter asks of one field: a value, or operators.
+func (w notation) condition(n tree.Node) tree.Node {
+	if !slices.ContainsFunc(n.Kids, isOperator) {
+		return w.value(n)
+	}
+	return mapped(n, func(operand tree.Node) tree.Node {
+		switch {
+		case comparisons[operand.Key]:
+			return w.value(operand)
+		case operand.Key == "$not", operand.Key == "$elemMatch" && slices.ContainsFunc(operand.Kids, func(k tree.Node) bool { return comparisons[k.Key] }):
+			return w.condition(operand)
+		case operand.Key == "$elemMatch":
+			return w.filter(operand)
+		}
+		return w.expression(operand)
+	})
+}
+
+// value keeps the order of every document in n.
+func (w notation) value(n tree.Node) tree.Node {
+	if len(n.Kids) == 0 {
+		return n
+	}
+	if slices.ContainsFunc(n.Kids, isOperator) { // a typed value, or $elemMatch under $all
+		return w.condition(n)
+	}
+	return inOrder(mapped(n, w.value))
 }
 
 func isOperator(field tree.Node) bool { return strings.HasPrefix(field.Key, "$") }

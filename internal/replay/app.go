@@ -46,7 +46,7 @@ func startApp(site *launch.Site, book call.Book, opts Options, zone string, offs
 	if zone != "" {
 		env = append(slices.Clip(env), "TZ="+zone)
 	}
-	a.process, err = site.Start(tap.Config{Env: env, Output: opts.Output, Replay: true, Offset: offset, Network: a, InCompany: opts.InCompany})
+	a.process, err = site.Start(tap.Config{Env: env, Output: opts.Output, Replay: true, Offset: offset, Network: a, Seat: opts.Seat})
 	if err != nil {
 		outbound.Close()
 		return nil, err

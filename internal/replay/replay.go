@@ -10,6 +10,7 @@ import (
 	"provenflow/internal/launch"
 	"provenflow/internal/secret"
 	"provenflow/internal/suite"
+	"provenflow/internal/tap"
 	"provenflow/internal/testconfig"
 )
 
@@ -30,8 +31,8 @@ type Options struct {
 	// NoDrain stops the app as soon as all that was recorded has happened, and so
 	// misses a new late call. It is for rounds that repeat one which drained.
 	NoDrain bool
-	// InCompany says that other copies of the app are running; see tap.Config.
-	InCompany bool
+	// Seat says that other copies of the app are running; see tap.Config.
+	Seat *tap.Seat
 	// Progress, if set, is told of each test that is sent.
 	Progress func(sent, total int)
 }

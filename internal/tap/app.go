@@ -28,11 +28,11 @@ func Main() {
 
 // App is a running command and all its descendants.
 type App struct {
-	replay    bool
-	inCompany bool
-	network   Network
-	keeper    *keeper.Keeper
-	clock     *clock.Clock // nil while recording
+	replay  bool
+	seat    *Seat
+	network Network
+	keeper  *keeper.Keeper
+	clock   *clock.Clock // nil while recording
 
 	done     chan struct{}
 	exitCode int
@@ -49,7 +49,6 @@ type App struct {
 	local      localSockets
 
 	live, unfrozen, busy, denied, shared set
-	temporary                            set // the files and folders that are this copy's own
 }
 
 // Start runs the command. An error names what is missing, and means that the app was not started.
@@ -57,7 +56,7 @@ func Start(config Config) (*App, error) {
 	if !config.Replay {
 		proc.SkipSmallIDs() // or a container's app may have the same id in some replays, and not in others
 	}
-	a := &App{replay: config.Replay, inCompany: config.InCompany, network: config.Network, done: make(chan struct{})}
+	a := &App{replay: config.Replay, seat: config.Seat, network: config.Network, done: make(chan struct{})}
 	a.proxy.ports = map[netip.Addr]*net.TCPListener{}
 	a.local.standIns = map[Addr]*net.UnixListener{}
 	a.datagrams.ports = map[netip.Addr]*net.UDPConn{}
@@ -86,7 +85,7 @@ func (a *App) start(config Config) (err error) {
 	spec := keeper.Spec{Argv: config.Argv, Dir: config.Dir, Env: config.Env, Output: config.Output, Filter: recordFilter}
 	if a.replay {
 		spec.Filter = replayFilter
-		if a.inCompany {
+		if a.seat != nil {
 			spec.Filter = companyFilter
 		}
 		if a.clock, err = clock.New(config.Offset, a.unfrozen.add); err != nil {

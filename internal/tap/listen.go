@@ -18,7 +18,7 @@ func (a *App) bind(call *seccomp.Call, s *socket) (seccomp.Result, error) {
 	switch {
 	case err != nil || !s.accepts(at):
 		return seccomp.Continue, nil // for the kernel to judge
-	case !s.isIP() && a.inCompany && at.Path != "" && !a.mayChange(at.Path, alters):
+	case !s.isIP() && a.seat != nil && at.Path != "" && !a.mayChange(at.Path, alters):
 		return a.endBefore(at.Path), nil
 	case !s.isIP():
 		a.local.bindUnix(at.Path)

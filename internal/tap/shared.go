@@ -21,7 +21,7 @@ import (
 // change is a system call that changes a file, by the places of its arguments.
 type change struct {
 	nr        int
-	dir, path int // dir is absent if the path counts from the working folder
+	dir, path int // dir is absent if the path counts from the working folder; with no path, dir is the file
 	flags     int // absent unless it opens the file
 	kind      changeKind
 }
@@ -48,6 +48,11 @@ var changes = append([]change{
 	{unix.SYS_RENAMEAT, 2, 3, absent, alters},
 	{unix.SYS_RENAMEAT2, 0, 1, absent, removes},
 	{unix.SYS_RENAMEAT2, 2, 3, absent, alters},
+	{unix.SYS_FCHMODAT, 0, 1, absent, alters},
+	{unix.SYS_FCHMODAT2, 0, 1, absent, alters},
+	{unix.SYS_FCHMOD, 0, absent, absent, alters},
+	{unix.SYS_UTIMENSAT, 0, 1, absent, alters},
+	{unix.SYS_FLOCK, 0, absent, absent, alters},
 }, olderChanges...)
 
 func changeRules() []seccomp.Rule {
@@ -57,6 +62,9 @@ func changeRules() []seccomp.Rule {
 		rule := seccomp.Rule{Nr: c.nr, Then: seccomp.Trap}
 		if c.flags != absent {
 			rule.If = append(rule.If, seccomp.Has(c.flags, unix.O_WRONLY|unix.O_RDWR|unix.O_CREAT|unix.O_TRUNC))
+		}
+		if c.nr == unix.SYS_FLOCK { // shared locks do not keep each other out
+			rule.If = append(rule.If, seccomp.Has(1, unix.LOCK_EX))
 		}
 		rules = append(rules, rule)
 	}
@@ -88,6 +96,9 @@ func (a *App) answerChange(call *seccomp.Call) (result seccomp.Result, ok bool) 
 }
 
 func (c change) readPath(call *seccomp.Call) (string, error) {
+	if c.path == absent || c.nr == unix.SYS_UTIMENSAT && call.Args[c.path] == 0 {
+		return os.Readlink(call.Proc("fd/" + strconv.Itoa(call.Int(c.dir))))
+	}
 	var name []byte
 	// No read crosses into a page that may not be there.
 	const piece = 256
@@ -116,24 +127,20 @@ func (c change) readPath(call *seccomp.Call) (string, error) {
 var runtimeCaches = []string{"/__pycache__/", "/hsperfdata_", "/go-build/", "/go/telemetry/", "/.npm/", "/node-compile-cache/"}
 
 func (a *App) mayChange(path string, kind changeKind) bool {
-	if isUnder(path, []string{"/dev/", "/proc/"}) && !isUnder(path, []string{"/dev/shm/"}) ||
+	nameless := strings.HasSuffix(path, " (deleted)") || strings.HasPrefix(path, "pipe:[") || strings.HasPrefix(path, "socket:[")
+	if nameless || isUnder(path, []string{"/dev/", "/proc/"}) && !isUnder(path, []string{"/dev/shm/"}) ||
 		slices.ContainsFunc(runtimeCaches, func(cache string) bool { return strings.Contains(path+"/", cache) }) {
 		return true
 	}
-	if _, err := os.Lstat(path); kind == creates && err == nil || kind == removes && os.IsNotExist(err) {
-		return true
-	}
+	_, err := os.Lstat(path)
+	futile := kind == creates && err == nil || kind == removes && os.IsNotExist(err)
 	path = canonical(path)
 	// A generated name in the temporary folder is this copy's own.
-	if dir, name := filepath.Split(path); kind == creates && filepath.Clean(dir) == canonical(os.TempDir()) && strings.ContainsAny(name, "0123456789") {
-		a.temporary.add(path)
+	if dir, name := filepath.Split(path); kind == creates && os.IsNotExist(err) && filepath.Clean(dir) == canonical(os.TempDir()) && strings.ContainsAny(name, "0123456789") {
+		a.seat.claim(path)
 	}
-	for ; path != filepath.Dir(path); path = filepath.Dir(path) {
-		if a.temporary.has(path) {
-			return true
-		}
-	}
-	return false
+	owner := a.seat.company.ownerOf(path)
+	return owner == a.seat || owner == nil && futile
 }
 
 // endBefore kills the app, which is left in its call so that it cannot act on a refusal.

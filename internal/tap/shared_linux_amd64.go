@@ -13,4 +13,7 @@ var olderChanges = []change{
 	{unix.SYS_RMDIR, absent, 0, absent, removes},
 	{unix.SYS_RENAME, absent, 0, absent, removes},
 	{unix.SYS_RENAME, absent, 1, absent, alters},
+	{unix.SYS_CHMOD, absent, 0, absent, alters},
+	{unix.SYS_UTIME, absent, 0, absent, alters},
+	{unix.SYS_UTIMES, absent, 0, absent, alters},
 }

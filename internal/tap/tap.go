@@ -22,9 +22,9 @@ type Config struct {
 	Replay  bool
 	Offset  time.Duration // in a replay, the first offset of the app's realtime clock from the real one
 	Network Network
-	// InCompany, in a replay, says that other copies of the app are running. It is
+	// Seat, in a replay, says that other copies of the app are running. It is
 	// then killed before it changes a file that they could see; see Notes.Shared.
-	InCompany bool
+	Seat *Seat
 }
 
 // Addr is where the app asked to connect. Either IP is valid (and unmapped),
@@ -62,5 +62,5 @@ type Notes struct {
 	Unfrozen []string // programs whose clock could not be set, with the cause
 	Busy     []string // addresses that it asked for which were in use; it got EADDRINUSE
 	Denied   []string // anything else that it was refused, as a sentence with the next step
-	Shared   []string // what it was about to change when it was killed; see Config.InCompany
+	Shared   []string // what it was about to change when it was killed; see Config.Seat
 }

@@ -2,8 +2,11 @@ package suite
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/gob"
+	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"os"
 	"path"
@@ -63,7 +66,11 @@ func openMemo[T any](set *Set, part string, share func(T)) *memo[T] {
 			return err
 		}
 		defer file.Close()
-		in := bufio.NewReaderSize(file, 64<<10)
+		body, err := intact(file)
+		if err != nil {
+			return err
+		}
+		in := bufio.NewReaderSize(body, 64<<10)
 		if first, err := in.ReadSlice('\n'); string(first) != decoder()+"\n" {
 			return err
 		}
@@ -77,6 +84,21 @@ func openMemo[T any](set *Set, part string, share func(T)) *memo[T] {
 		}
 	})
 	return m
+}
+
+// intact returns what comes before a memo's checksum. gob would decode many a damaged one.
+func intact(file *os.File) (io.Reader, error) {
+	size, err := file.Seek(-crc32.Size, io.SeekEnd)
+	if err != nil {
+		return nil, err
+	}
+	stored, sum := make([]byte, crc32.Size), crc32.NewIEEE()
+	_, _ = io.ReadFull(file, stored) // after either error the two differ
+	_, _ = io.Copy(sum, io.NewSectionReader(file, 0, size))
+	if !bytes.Equal(stored, sum.Sum(nil)) {
+		return nil, errors.New("damaged")
+	}
+	return io.NewSectionReader(file, 0, size), nil
 }
 
 // get returns what a text of that size decodes to. The key must hold its hash.
@@ -101,7 +123,8 @@ func (m *memo[T]) save() {
 		return
 	}
 	_ = m.suite.writeFrom(m.name, quick, func(file io.Writer) error {
-		out := bufio.NewWriterSize(file, 64<<10)
+		sum := crc32.NewIEEE()
+		out := bufio.NewWriterSize(io.MultiWriter(file, sum), 64<<10)
 		out.WriteString(decoder() + "\n")
 		entries := gob.NewEncoder(out)
 		for i := range m.used {
@@ -109,6 +132,10 @@ func (m *memo[T]) save() {
 				return err
 			}
 		}
-		return out.Flush()
+		if err := out.Flush(); err != nil {
+			return err
+		}
+		_, err := file.Write(sum.Sum(nil))
+		return err
 	})
 }

@@ -1,7 +1,9 @@
 package suite
 
 import (
+	"encoding/binary"
 	"fmt"
+	"hash/crc32"
 	"os"
 	"path"
 	"strings"
@@ -41,6 +43,12 @@ func TestMemoGivesWhatTheFilesSay(t *testing.T) {
 			edit(s, path.Join("..", memoDir, first, part), change)
 		}
 	}
+	resealed := func(change func(string) string) func(string) string {
+		return func(memo string) string {
+			body := []byte(change(memo[:len(memo)-crc32.Size]))
+			return string(binary.BigEndian.AppendUint32(body, crc32.ChecksumIEEE(body)))
+		}
+	}
 	for name, change := range map[string]func(*Suite){
 		"nothing":      func(*Suite) {},
 		"a test":       func(s *Suite) { edit(s, "tests/post-orders-3.yaml", replace("order 2", "order 9")) },
@@ -51,7 +59,10 @@ func TestMemoGivesWhatTheFilesSay(t *testing.T) {
 			must(0, os.Rename(s.Path(first, "tests/post-orders-3.yaml"), s.Path(first, "tests/a.yml")))
 		},
 		"a memo's length": func(s *Suite) { eachPart(s, func(memo string) string { return memo[:len(memo)/2] }) },
-		"the binary":      func(s *Suite) { eachPart(s, strings.NewReplacer(decoder(), hashOf(nil), "order 2", "order 9").Replace) },
+		"the binary": func(s *Suite) {
+			eachPart(s, resealed(strings.NewReplacer(decoder(), hashOf(nil), "order 2", "order 9").Replace))
+		},
+		"a memo's bytes": func(s *Suite) { eachPart(s, strings.NewReplacer("order 2", "order 9").Replace) },
 	} {
 		t.Run("after a change of "+name, func(t *testing.T) {
 			s := large(t)
@@ -67,7 +78,7 @@ func TestMemoGivesWhatTheFilesSay(t *testing.T) {
 	t.Run("it is used", func(t *testing.T) {
 		s := large(t)
 		must(s.Load(first))
-		eachPart(s, strings.NewReplacer("order 2", "order 9", "rate 2", "rate 9").Replace)
+		eachPart(s, resealed(strings.NewReplacer("order 2", "order 9", "rate 2", "rate 9").Replace))
 		test := must(s.Load(first)).Test("post-orders-3")
 		if got := test.Request.Body[:7] + test.Mocks[0].Reply.Get("body").Text[:6]; got != "order 9rate 9" {
 			t.Errorf("got %q from the files", got)

@@ -12,16 +12,15 @@ var argument = regexp.MustCompile(`(\w+) ?: ?\$(\w+)`)
 
 // withVariables is the walker for a text that may hold a GraphQL query and its variables.
 func (w walker) withVariables(text []byte) walker {
-	if !bytes.Contains(text, []byte("($")) && !bytes.Contains(text, []byte(" $")) || !bytes.Contains(text, []byte("query")) && !bytes.Contains(text, []byte("mutation")) {
+	has := func(part string) bool { return bytes.Contains(text, []byte(part)) }
+	if !has(": $") && !has(":$") || !has("query") && !has("mutation") {
 		return w
 	}
 	aliases := map[string]field{}
 	for _, match := range argument.FindAllSubmatch(text, -1) {
-		variable := string(match[2])
-		if f := w.field(string(match[1])); f.kind > w.field(variable).kind {
-			aliases[variable] = f
-		} else if f.kind != plain {
-			aliases[variable] = w.field(variable)
+		f, variable := w.field(string(match[1])), w.field(string(match[2]))
+		if f.kind != plain {
+			aliases[string(match[2])] = field{f.name, max(f.kind, variable.kind)}
 		}
 	}
 	w.aliases = aliases

@@ -96,6 +96,7 @@ func TestRequests(t *testing.T) {
 		{"", `<meta name="csrf-token" content="«abc123»"><script>window.settings={apiKey: "«abc124»"}</script>`},
 		{"", "[db]\npassword = «hunter2»\nuser = ann12\ntoken = lexer.next()\n"},
 		{"", "--b\r\n\r\nemail,\"password\",city\r\n\"Lee, Ann\",«hunter2»,Bergen2\r\nbob,\"«hunter3»\",Oslo\r\n\r\nnot,hello1,this\r\n"},
+		{"", `<form><input name="_token" value="«abc123»"><input name="client_id" value="Zq8vT3kLm9Xw2Rb5"></form>`},
 		{"X-Sentry-Auth", `Sentry sentry_version=7, sentry_client=sentry.go/0.29.1, sentry_key=«3f9a1c7e5b2d8046a1c9»`},
 		{"X-Shop-Auth", `user=ann,proof="«Zq8vT3kLm9Xw2Rb5»",password=«abc»`},
 		{"X-Shop-Auth", `Shop «Zq8vT3kLm9Xw2Rb5»`},

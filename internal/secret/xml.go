@@ -3,6 +3,7 @@ package secret
 import (
 	"bytes"
 	"regexp"
+	"slices"
 )
 
 // elements is how far a walk of XML or HTML has come.
@@ -10,6 +11,9 @@ type elements struct {
 	open  []field // from the outermost one that names a secret
 	entry field   // what the last <name> or <key> held, for the <value> after it
 }
+
+// unclosed are the elements of HTML that have no end tag.
+var unclosed = []string{"input", "meta", "img", "br", "hr"}
 
 var attribute = regexp.MustCompile(`(?i)\s(?:\w+:)?(name|key|value|content)=("[^"]*"|'[^']*')`)
 
@@ -33,7 +37,7 @@ func (w walker) tag(in *elements, before, rest []byte, depth int) {
 		f = in.entry
 	}
 	f, in.entry = w.attributes(f, tag, depth), field{}
-	if bytes.HasSuffix(tag, []byte("/")) {
+	if bytes.HasSuffix(tag, []byte("/")) || slices.Contains(unclosed, name) {
 		return
 	}
 	if f.kind != plain || len(in.open) > 0 {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"slices"
 	"sync"
 	"time"
 
@@ -63,7 +64,7 @@ func Run(ctx context.Context, s *suite.Suite, opts Options) (Summary, error) {
 	if err != nil {
 		return Summary{}, err
 	}
-	writer, err := s.Create(opts.Set, suite.Config{TimeZone: site.Zone, Started: time.Now().UTC()})
+	writer, err := s.Create(opts.Set, suite.Config{TimeZone: site.Zone, Started: time.Now().UTC(), NoUpdateCheck: true})
 	if err != nil {
 		site.Close()
 		return Summary{}, fmt.Errorf("cannot write the recording: %w", err)
@@ -91,7 +92,7 @@ func run(ctx context.Context, site *launch.Site, j *journal, opts Options) (_ Su
 	if opts.Resend != nil {
 		r.entrances = make(chan entrance)
 	}
-	r.app, err = site.Start(tap.Config{Env: outbound.Env(), Output: opts.Output, Network: r})
+	r.app, err = site.Start(tap.Config{Env: append(slices.Clip(outbound.Env()), launch.NoUpdateCheck), Output: opts.Output, Network: r})
 	close(r.started)
 	if err != nil {
 		return Summary{}, err

@@ -13,6 +13,7 @@ import (
 	"provenflow/internal/inbound"
 	"provenflow/internal/launch"
 	"provenflow/internal/proxy"
+	"provenflow/internal/suite"
 	"provenflow/internal/tap"
 )
 
@@ -39,12 +40,15 @@ type app struct {
 	opened chan struct{} // signals a new port
 }
 
-func startApp(site *launch.Site, book call.Book, opts Options, zone string, offset time.Duration) (_ *app, err error) {
+func startApp(site *launch.Site, book call.Book, opts Options, config suite.Config, offset time.Duration) (_ *app, err error) {
 	outbound := proxy.Replayer(book, site.Real, site.Site)
 	a := &app{Proxy: outbound, offset: offset, clients: map[int]*inbound.Client{}, opened: make(chan struct{}, 1)}
-	env := outbound.Env()
-	if zone != "" {
-		env = append(slices.Clip(env), "TZ="+zone)
+	env := slices.Clip(outbound.Env())
+	if config.TimeZone != "" {
+		env = append(env, "TZ="+config.TimeZone)
+	}
+	if config.NoUpdateCheck {
+		env = append(env, launch.NoUpdateCheck)
 	}
 	a.process, err = site.Start(tap.Config{Env: env, Output: opts.Output, Replay: true, Offset: offset, Network: a, Seat: opts.Seat})
 	if err != nil {

@@ -71,7 +71,7 @@ func (r *round) play(ctx context.Context) *Result {
 	}
 	offset := r.offset(r.startup)
 	r.open(r.startup, offset)
-	a, err := startApp(site, r.ledger, r.opts, r.set.Config.TimeZone, offset)
+	a, err := startApp(site, r.ledger, r.opts, r.set.Config, offset)
 	if err != nil {
 		return r.result(err)
 	}

@@ -23,6 +23,8 @@ type Config struct {
 	TimeZone string    `yaml:"timeZone,omitempty"`
 	Started  time.Time `yaml:"started,omitempty"` // when the recorded app was started
 	Ready    time.Time `yaml:"ready,omitempty"`   // when it began to listen
+	// NoUpdateCheck says that the app was recorded with launch.NoUpdateCheck, and so replays with it.
+	NoUpdateCheck bool `yaml:"noUpdateCheck,omitempty"`
 	// Host and Folder say where it was recorded, if the recording mentions them.
 	Host   text `yaml:"host,omitempty"`
 	Folder text `yaml:"folder,omitempty"`

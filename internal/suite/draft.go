@@ -85,6 +85,7 @@ func (d *Draft) removeDropped() error {
 func (d *Draft) configure(c *Config) {
 	if d.whole {
 		c.TimeZone, c.Started, c.Ready, c.Took, c.Judged = d.Config.TimeZone, d.Config.Started, d.Config.Ready, d.Config.Took, true
+		c.NoUpdateCheck = d.Config.NoUpdateCheck
 	}
 	c.Secrets = standInsOf(d.revealed)
 }

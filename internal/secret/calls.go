@@ -17,7 +17,12 @@ func (w walker) node(f field, n tree.Node) tree.Node {
 			n.Text = edited(n.Text, func(value []byte) { w.visit(f, value) })
 		}
 	case tree.List:
-		return w.list(n, func(int) field { return f })
+		return w.list(n, func(i int) field {
+			if i > 0 && f.kind == plain && strings.HasPrefix(n.Kids[i-1].Text, "--") && !strings.HasPrefix(n.Kids[i].Text, "-") { // a command's flag
+				return w.field(n.Kids[i-1].Text[:min(len(n.Kids[i-1].Text), maxName)])
+			}
+			return f
+		})
 	case tree.Object:
 		if n.Get("variables").Exists() {
 			w = w.withVariables([]byte(n.Get("query").Text))

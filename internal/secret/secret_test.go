@@ -100,6 +100,8 @@ func TestRequests(t *testing.T) {
 		{"X-Sentry-Auth", `Sentry sentry_version=7, sentry_client=sentry.go/0.29.1, sentry_key=«3f9a1c7e5b2d8046a1c9»`},
 		{"X-Shop-Auth", `user=ann,proof="«Zq8vT3kLm9Xw2Rb5»",password=«abc»`},
 		{"X-Shop-Auth", `Shop «Zq8vT3kLm9Xw2Rb5»`},
+		{"Sec-Websocket-Protocol", `graphql-transport-ws, access_token, «Zq8vT3kLm9Xw2Rb5»`},
+		{"", `{"args": ["--db-password", "«hunter2»", "--user", "ann123", "--password", "--verbose"], "fields": ["password", "email1"]}`},
 		{"X-Admin-Key", `«Zq8vT3kLm9Xw2Rb5»`},
 		{"X-Idempotency-Key", `9fK2xQ7Lm4Zp8Rt1Vb6N`},
 		{"Authorization", `Bearer «letmein»`},
@@ -155,6 +157,7 @@ func TestCalls(t *testing.T) {
 		{"MySQL", `{"sql": "UPDATE settings SET value = ? WHERE name = 'smtp_password'", "params": ["«hunter2»"]}`, `{}`},
 		{"MySQL", `{"sql": "INSERT INTO settings (name, value) VALUES ('city', 'Bergen2'), ('api_key', '«abc123»'), (?, ?)", "params": ["theme", "dark2"]}`, `{}`},
 		{"Postgres", `{"sql": "INSERT INTO t (value, password) VALUES ($1, $2)", "params": ["hello1", "«hunter2»"]}`, `{}`},
+		{"Mongo", `{"args": ["--password", "«hunter2»", "--user", "ann123"]}`, `{}`},
 		{"Http", `{}`, `{"body": "<label><input name='password'> Remember</label>"}`},
 		{"Http", `{"method": "POST", "form": {"token": "ETH"}}`, `{"status": 422, "header": {"A": "b"}, "body": "{\"password\": \"is too short\"}"}`},
 	} {
@@ -275,19 +278,39 @@ func FuzzText(f *testing.F) {
 	f.Add(`a=b%3A&pwd=%zz&<secret>&amp;</`, `INSERT INTO t (password) VALUES ('a''b', $1, '`)
 	f.Add(`{"token":{"a":[1,null,{"key":"pwd"}]}} 1: {"pwd"} 2: {"x`, `CREATE TABLE t (pwd text); COPY t FROM STDIN CSV`)
 	f.Add("token:\n  - |\n   'a\n  name: pwd\n  value: {a: \"\n<pwd key='token' value=''><name>pw</name><value></\n\na,pwd\n1,\"x,y\npwd = x", `query($p: ID) { a(pwd: $p) } http://a/reset/`)
-	f.Fuzz(func(t *testing.T, body, other string) {
-		e := inbound.Exchange{Request: inbound.Request{Body: body, Header: http.Header{"Authorization": {other}, "Cookie": {other}}}}
-		c := call.Call{Protocol: "Postgres", Request: tree.Obj(tree.Str(other).As("sql"), tree.Strings([]string{body}).As("copy"))}
-		finder := NewFinder(nil)
-		finder.InRequest(e.Request)
-		finder.InExchange(e)
-		c.Withheld = []tree.Node{tree.Str(other).As("Authorization")}
-		finder.InCall(c)
-		finder.Pinned(c)
-		if len(finder.Exchange(e).Request.Body) != len(body) || len(finder.Call(c).Request.Get("sql").Text) != len(other) || len(NewCensor(nil, nil).Log(body)) != len(body) {
-			t.Error("the length changed")
+	f.Fuzz(keepsTheLength)
+}
+
+// A fuzzer seldom spells the words that the scanners wait for.
+func TestJumbledSyntax(t *testing.T) {
+	pieces := append(strings.Fields(`password token key code name value secret: tokens variables query($p:ID) $p $1 ? " "" ' '' \ \" \u00e9 : = , ; & % %22 { } [ ] ( ) < </ > /> <![CDATA[ ]]>
+		<member> <name> </name> <value> - | # / :// @ . 1: 2: 3: 12345 null true hunter2 Zq8vT3kLm9Xw2Rb5 eyJhIjoxfQ /reset/ /password op path é`),
+		" ", "  ", "\n", "\n  ", "\r\n", "\t", "\x00", "Bearer ", "Basic ", "INSERT INTO t ", " VALUES ", "CREATE TABLE t (", "COPY t ", " FROM STDIN", " CSV", " WHERE ", " IN ", "SET ",
+		`"password":`, `"name":"token",`, `"value":`, "password,name\n", `name="password"`)
+	random := rand.New(rand.NewPCG(1, 2))
+	jumble := func() (text string) {
+		for range random.IntN(14) {
+			text += pieces[random.IntN(len(pieces))]
 		}
-	})
+		return text
+	}
+	for range 5000 {
+		keepsTheLength(t, jumble(), jumble())
+	}
+}
+
+func keepsTheLength(t *testing.T, body, other string) {
+	e := inbound.Exchange{Request: inbound.Request{Body: body, Header: http.Header{"Authorization": {other}, "Cookie": {other}}}}
+	c := call.Call{Protocol: "Postgres", Request: tree.Obj(tree.Str(other).As("sql"), tree.Strings([]string{body}).As("copy"))}
+	finder := NewFinder(nil)
+	finder.InRequest(e.Request)
+	finder.InExchange(e)
+	c.Withheld = []tree.Node{tree.Str(other).As("Authorization")}
+	finder.InCall(c)
+	finder.Pinned(c)
+	if len(finder.Exchange(e).Request.Body) != len(body) || len(finder.Call(c).Request.Get("sql").Text) != len(other) || len(NewCensor(nil, nil).Log(body)) != len(body) {
+		t.Fatalf("the length of %q or %q changed", body, other)
+	}
 }
 
 // The rate should not depend on the size, though each record has a secret of its own.

@@ -32,10 +32,25 @@ func (w walker) text(text []byte, depth int) {
 		switch c := text[at]; c {
 		case '>':
 			w.tag(&in, text[:at], text[at+1:], depth)
+		case '"':
+			if bytes.HasPrefix(text[at+1:], []byte("--")) {
+				w.flag(text[at:], depth)
+			}
 		case ':', '=':
 			if name, quoted := nameBefore(text[:at]); name != "" {
 				at += w.after(w.field(name), quoted, c, text[at+1:], depth)
 			}
+		}
+	}
+}
+
+var flagInList = regexp.MustCompile(`^"--([\w-]+)",\s*("[^-])`)
+
+// flag walks the value of the flag at the front of text, in a command that is a JSON list.
+func (w walker) flag(text []byte, depth int) {
+	if match := flagInList.FindSubmatchIndex(text[:min(len(text), 2*maxName)]); match != nil {
+		if f := w.field(string(text[match[2]:match[3]])); f.kind != plain {
+			w.quoted(f, "", text[match[4]:], depth)
 		}
 	}
 }

@@ -38,6 +38,10 @@ func (w walker) value(f field, value []byte, depth int) {
 	case strings.EqualFold(f.name, "Set-Cookie"):
 		cookie, _, _ := bytes.Cut(value, []byte(";"))
 		w.cookie(cookie)
+	case strings.EqualFold(f.name, "Sec-WebSocket-Protocol"): // the one header in which a browser can put a token
+		for protocol := range bytes.SplitSeq(value, []byte(",")) {
+			w.value(field{"protocol", vague}, bytes.TrimSpace(protocol), depth)
+		}
 	case f.kind == plain || isDocument(value):
 		w.text(value, depth)
 	case f.kind == vague:

@@ -60,7 +60,7 @@ func alike(likeness learn.Likeness, mock, c *call.Call) bool {
 // standIn ends the wait for the call that c is, but for a number. While watching, c
 // was answered from the background, and its test would otherwise stay open for good.
 func (l *Ledger) standIn(c *call.Call) {
-	for _, queue := range l.dueQueues(kindOf(c)) {
+	for _, queue := range append(l.dueQueues(kindOf(c)), l.earlyQueue(kindOf(c))) {
 		for _, e := range queue {
 			if !e.done() && !e.missed && Counts(e.mock, c) {
 				e.missed = true

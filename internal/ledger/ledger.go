@@ -182,8 +182,7 @@ func (l *Ledger) spend(c *call.Call, required bool) *call.Call {
 	k := kindOf(c)
 	e := l.match(c, l.dueQueues(k)...)
 	if e == nil && required {
-		early := stillOpen(l.early, k, func(e *entry) bool { return e.done() || !e.account.Opened.IsZero() })
-		e = l.match(c, early[:min(len(early), lookahead)])
+		e = l.match(c, l.earlyQueue(k))
 	}
 	if e == nil {
 		return nil
@@ -211,6 +210,12 @@ func (l *Ledger) dueQueues(k kind) (due [][]*entry) {
 	}
 	slices.Reverse(passedOver)
 	return append(due, passedOver...)
+}
+
+// earlyQueue lists the next calls of one kind that may come before their accounts open.
+func (l *Ledger) earlyQueue(k kind) []*entry {
+	early := stillOpen(l.early, k, func(e *entry) bool { return e.done() || e.missed || !e.account.Opened.IsZero() })
+	return early[:min(len(early), lookahead)]
 }
 
 // stillOpen drops the entries that are over from the front of a queue, so that

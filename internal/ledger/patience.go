@@ -9,14 +9,14 @@ import "time"
 const (
 	// A sort is in doubt after so many vain waits for it, or for any sorts together.
 	vainForOne, vainForAll = 3, 50
-	// The brief wait is this, plus a multiple of the latest that such a call has come.
-	briefWait, latenessMargin = time.Millisecond, 4
+	// The brief wait is this, plus a multiple of how late such calls have been.
+	briefWait, latenessMargin = time.Millisecond, 2
 )
 
 // patience is what a round has seen of the calls that were not in by their test's response.
 type patience struct {
 	vain     map[string]int
-	lateness map[string]time.Duration // the worst, past when it was due
+	lateness map[string]time.Duration // the worst of late, past when it was due
 	allVain  int
 }
 
@@ -36,7 +36,7 @@ func (e *entry) sort() string {
 func (p *patience) came(e *entry) {
 	if !e.account.Ended.IsZero() {
 		sort := e.sort()
-		p.lateness[sort] = max(p.lateness[sort], e.made.Sub(e.due()))
+		p.lateness[sort] = max(p.lateness[sort]*7/8, e.made.Sub(e.due()))
 	}
 }
 

@@ -59,7 +59,7 @@ func TestASoundTestAmongThemIsNotBlamed(t *testing.T) {
 		sameRoute := f.play(t, "broken", 50*time.Millisecond)
 		time.Sleep(time.Until(f.KeptUntil()))
 		// Its lateness is allowed for from now on, so the next test's equal call cannot take its place.
-		again := f.play(t, "broken", 100*time.Millisecond)
+		again := f.play(t, "broken", 80*time.Millisecond)
 		drop(3)
 		for i, a := range []*Account{otherRoute, sameRoute, again} {
 			if len(a.Unmade())+len(a.Misses) > 0 {
@@ -84,4 +84,13 @@ func TestWatchingClosesTestsWhoseNumberChanged(t *testing.T) {
 	}
 	expect(t, len(f.open), "1")
 	expect(t, f.ask("get", "1300"), "[300]")
+}
+
+func TestWatchingHearsAChangedCallBeforeItsTest(t *testing.T) {
+	mocks := []*call.Call{mock("get", "1000", "1", time.Second), mock("get", "1001", "2", time.Second)}
+	session := learn.NewSession()
+	f := fixture{New(session, Shared{Watching: true, Background: mocks}, true), session}
+	a := f.add(mocks...)
+	f.ask("get", "7", "8")
+	expect(t, len(a.Unmade()), "0")
 }

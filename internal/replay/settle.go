@@ -111,9 +111,14 @@ func (l *learner) settle(ctx context.Context) {
 	owners := map[*call.Call]*step{} // nil for the background
 	for i, s := range steps {
 		for _, arrival := range r.ledger.Arrivals(s.account) {
+			// A slow poller that counts may have been heard a few times, with other numbers.
+			isTwin := twinIn
+			if s == r.startup || late(s.Test, arrival.Mock) {
+				isTwin = polledIn
+			}
 			switch mock := arrival.Mock; {
 			case s.during(arrival.At) && !late(s.Test, mock):
-			case polledIn(recurring, mock), arrival.At.IsZero() && s.behaved() && twinIn(unheard, mock):
+			case polledIn(recurring, mock), arrival.At.IsZero() && s.behaved() && isTwin(unheard, mock):
 				owners[mock] = nil
 			case !arrival.At.IsZero():
 				owners[mock] = likeliestOwner(steps[:i+1], arrival)

@@ -119,6 +119,7 @@ func (s *session) capture(opts RecordOptions) (record.Summary, error) {
 		},
 	})
 	s.note(summary.Notes, nil)
+	s.listenedUntil = summary.ListenedUntil
 	s.censor.Know(summary.Secrets)
 	return summary, errors.Join(err, beginErr)
 }

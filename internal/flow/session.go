@@ -15,13 +15,14 @@ import (
 // session is one command's use of the app.
 type session struct {
 	*Project
-	app      App
-	args     []string
-	report   *report.Run
-	censor   *secret.Censor
-	launcher *launcher
-	noted    map[string]bool
-	checking checking
+	app           App
+	args          []string
+	report        *report.Run
+	censor        *secret.Censor
+	launcher      *launcher
+	noted         map[string]bool
+	checking      checking
+	listenedUntil time.Time // the end of its own recording, if it made one
 }
 
 // begin starts a session, with a folder of its own among the reports.
@@ -76,7 +77,7 @@ func (s *session) quietOptions(set *suite.Set, skip map[string]bool) replay.Opti
 	s.censor.Know(set.Secrets)
 	return replay.Options{
 		Launch: s.launcher.replay, Delay: s.app.Delay, HealthURL: s.app.HealthURL, APITimeout: s.app.APITimeout,
-		Noise: s.Settings.Noise(set.Name), Skip: skip, Config: s.checking.config, Censor: s.censor,
+		Noise: s.Settings.Noise(set.Name), Skip: skip, Config: s.checking.config, Censor: s.censor, ListenedUntil: s.listenedUntil,
 	}
 }
 

@@ -26,6 +26,8 @@ type Options struct {
 	Censor     *secret.Censor      // if set, no secret is left in the result
 	Config     *testconfig.Config  // nil compares responses by value
 
+	// ListenedUntil, if known, is when the recording stopped listening for calls. It can spare Learn a wait.
+	ListenedUntil time.Time
 	// StandInsOnly keeps Learn from trying the real values of secrets.
 	StandInsOnly bool
 	// NoDrain stops the app as soon as all that was recorded has happened, and so

@@ -148,32 +148,6 @@ func (r *round) longestDelay() (delay time.Duration) {
 	return min(delay, ledger.LateBound)
 }
 
-// longestPeriod bounds the period of any poller that may have been heard in this round.
-// A poller keeps its beat in the recording and here alike, so the shorter gap bounds it.
-func (r *round) longestPeriod() (period time.Duration) {
-	const remembered = 50
-	var heard []ledger.Arrival
-	for _, s := range r.withStartup() {
-		for _, arrival := range r.ledger.Arrivals(s.account) {
-			mock := arrival.Mock
-			if arrival.At.IsZero() || s.during(arrival.At) && !late(s.Test, mock) {
-				continue
-			}
-			recordedGap, gap := mock.At.Sub(r.startup.End), arrival.At.Sub(r.startup.account.Opened)
-			if i := slices.IndexFunc(heard, func(other ledger.Arrival) bool { return ledger.Counts(other.Mock, mock) }); i >= 0 {
-				recordedGap, gap = mock.At.Sub(heard[i].Mock.At), arrival.At.Sub(heard[i].At).Abs()
-				heard = slices.Delete(heard, i, i+1)
-			}
-			period = max(period, min(recordedGap, gap)+longGap)
-			heard = slices.Insert(heard[:min(len(heard), remembered)], 0, arrival)
-		}
-	}
-	if len(r.ledger.Repeats()) > 0 && period == 0 {
-		period = ledger.LateBound
-	}
-	return min(period, time.Since(r.startup.account.Ended))
-}
-
 // recurring returns one mock for each call that came with the app left idle.
 func (r *round) recurring(idleFrom time.Time) (mocks []*call.Call) {
 	arrivals := r.ledger.Repeats()

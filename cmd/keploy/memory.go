@@ -15,18 +15,25 @@ func paceCollector() {
 		return
 	}
 	debug.SetGCPercent(-1)
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	for current := int64(0); ; time.Sleep(20 * time.Millisecond) {
-		metrics.Read(live)
-		if limit := memoryLimit(int64(live[0].Value.Uint64())); limit != current {
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/total:bytes"},
+		{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/memory/classes/heap/free:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
+	for current := uint64(0); ; time.Sleep(20 * time.Millisecond) {
+		metrics.Read(samples)
+		// Stacks and the like count towards the limit, which must stay within the collector's reach.
+		live, besides := samples[0].Value.Uint64(), samples[1].Value.Uint64()
+		for _, heap := range samples[2:] {
+			besides -= heap.Value.Uint64()
+		}
+		const step = 8 << 20 // setting it stops the world
+		if limit := (heapGoal(live) + besides + step) / step * step; limit != current {
 			current = limit
-			debug.SetMemoryLimit(limit)
+			debug.SetMemoryLimit(int64(limit))
 		}
 	}
 }
 
-// memoryLimit lets a small heap grow freely, a larger one double, and a very large one grow by a quarter.
-func memoryLimit(live int64) int64 {
-	const roomy, large, runtimesOwn = 96 << 20, 200 << 20, 32 << 20
-	return max(roomy, min(2*live, large), live+live/4) + runtimesOwn
+// heapGoal lets a small heap grow freely, a larger one double, and a very large one grow by a fifth.
+func heapGoal(live uint64) uint64 {
+	const roomy, large = 96 << 20, 180 << 20
+	return max(roomy, min(2*live, large), live+live/5)
 }

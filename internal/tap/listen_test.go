@@ -72,6 +72,7 @@ func TestDialGivesUp(t *testing.T) {
 	}
 	fails(t.Context(), port+1, "has not listened")
 	fails(brief, port, "no longer listens")
+	fails(brief, port, "no longer listens") // the time may be up in the middle of an attempt
 	resume()
 	fails(t.Context(), port, "has ended")
 }

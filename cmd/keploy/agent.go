@@ -1,6 +1,8 @@
 package main
 
 import (
+	"context"
+
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/spf13/pflag"
 
@@ -14,12 +16,13 @@ var mcpCommand = &command{
 	example: "KEPLOY_PROVEN=1 keploy mcp",
 	setUp: func(*pflag.FlagSet) action {
 		return func(p *flow.Project, _ []string) (int, error) {
-			ctx := onSignals(1)[0]
-			err := agent.Serve(ctx, p.Options, &mcp.StdioTransport{})
-			if ctx.Err() != nil {
-				err = nil
-			}
-			return exitCode(ctx, flow.ExitGood), err
+			return untilSignal(func(ctx context.Context) (int, error) {
+				err := agent.Serve(ctx, p.Options, &mcp.StdioTransport{})
+				if ctx.Err() != nil {
+					err = nil
+				}
+				return flow.ExitGood, err
+			})
 		}
 	},
 }

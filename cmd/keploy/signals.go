@@ -31,6 +31,13 @@ func onSignals(n int) []context.Context {
 	return contexts
 }
 
+// untilSignal runs do with a context that the first signal ends, which then gives the exit code.
+func untilSignal(do func(context.Context) (int, error)) (int, error) {
+	ctx := onSignals(1)[0]
+	code, err := do(ctx)
+	return exitCode(ctx, code), err
+}
+
 // exitCode is 128+N if signal N ended ctx, and otherwise code.
 func exitCode(ctx context.Context, code int) int {
 	if s, ok := errors.AsType[signalled](context.Cause(ctx)); ok {

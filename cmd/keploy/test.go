@@ -1,6 +1,8 @@
 package main
 
 import (
+	"context"
+
 	"github.com/spf13/pflag"
 
 	"provenflow/internal/flow"
@@ -21,9 +23,7 @@ var testCommand = &command{
 		shardFlag(flags, &opts.Shard)
 		return func(p *flow.Project, _ []string) (int, error) {
 			noteLowLatency(p, flags)
-			ctx := onSignals(1)[0]
-			code, err := p.Test(ctx, opts)
-			return exitCode(ctx, code), err
+			return untilSignal(func(ctx context.Context) (int, error) { return p.Test(ctx, opts) })
 		}
 	},
 }

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"context"
+
 	"github.com/spf13/pflag"
 
 	"provenflow/internal/flow"
@@ -15,9 +17,7 @@ var acceptCommand = &command{
 		var app flow.App
 		replayFlags(flags, &app)
 		return func(p *flow.Project, operands []string) (int, error) {
-			ctx := onSignals(1)[0]
-			err := p.Accept(ctx, app, operands)
-			return exitCode(ctx, flow.ExitGood), err
+			return untilSignal(func(ctx context.Context) (int, error) { return flow.ExitGood, p.Accept(ctx, app, operands) })
 		}
 	},
 }
@@ -44,9 +44,7 @@ var dedupCommand = &command{
 		setsFlag(flags, &opts.Sets)
 		replayFlags(flags, &opts.App)
 		return func(p *flow.Project, _ []string) (int, error) {
-			ctx := onSignals(1)[0]
-			err := p.Dedup(ctx, opts)
-			return exitCode(ctx, flow.ExitGood), err
+			return untilSignal(func(ctx context.Context) (int, error) { return flow.ExitGood, p.Dedup(ctx, opts) })
 		}
 	},
 }

@@ -3,12 +3,12 @@ package flow
 import (
 	"cmp"
 	"fmt"
-	"net/url"
 	"os"
 	"slices"
 	"strings"
 	"time"
 
+	"provenflow/internal/inbound"
 	"provenflow/internal/settings"
 )
 
@@ -31,8 +31,8 @@ func (p *Project) resolve(app App) (App, error) {
 	if strings.TrimSpace(app.Command) == "" {
 		return app, Usagef("no command: give the one that starts the app, as in -c \"./app\", or save it as command in %s", s.Path)
 	}
-	if target, err := url.Parse(app.HealthURL); app.HealthURL != "" && (err != nil || target.Scheme != "http") {
-		return app, Usagef("the health URL %q is not like http://localhost:8080/health", app.HealthURL)
+	if _, err := inbound.ParseHealthURL(app.HealthURL); app.HealthURL != "" && err != nil {
+		return app, Usagef("%v", err)
 	}
 	p.warn(s.Warnings...)
 	for _, name := range settings.References(app.Command) {

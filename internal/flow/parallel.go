@@ -18,13 +18,13 @@ func (s *session) turns(ctx context.Context, plans []plan, opts TestOptions) ite
 	return func(yield func(*turn) bool) {
 		done := 0
 		if opts.Parallel > 1 && len(plans) > 1 && s.mayHaveCompany(ctx) {
-			for t, seat := range s.playAhead(ctx, plans, opts) {
+			for t := range s.playAhead(ctx, plans, opts) {
 				if t.result != nil && len(t.result.Notes.Shared) > 0 {
 					s.Out.Printf("NOTE  the sets run one at a time from %s on, as the app writes to %s", t.name, s.censor.Text(t.result.Notes.Shared[0]))
 					break
 				}
 				done++
-				seat.Keep()
+				t.seat.Keep()
 				if !yield(t) {
 					return
 				}
@@ -52,12 +52,8 @@ func (s *session) mayHaveCompany(ctx context.Context) bool {
 }
 
 // playAhead yields turns that are played already. When it ends, no app is left running.
-func (s *session) playAhead(ctx context.Context, plans []plan, opts TestOptions) iter.Seq2[*turn, *tap.Seat] {
-	type player struct {
-		seat   *tap.Seat
-		played chan *turn
-	}
-	return func(yield func(*turn, *tap.Seat) bool) {
+func (s *session) playAhead(ctx context.Context, plans []plan, opts TestOptions) iter.Seq[*turn] {
+	return func(yield func(*turn) bool) {
 		company := tap.NewCompany()
 		defer company.Disband()
 		var players sync.WaitGroup
@@ -65,7 +61,7 @@ func (s *session) playAhead(ctx context.Context, plans []plan, opts TestOptions)
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		// Finished sets wait in memory for a slow one before them, so only a few may.
-		queue := make(chan player, 2*min(opts.Parallel, len(plans)))
+		queue := make(chan chan *turn, 2*min(opts.Parallel, len(plans)))
 		players.Go(func() {
 			defer close(queue)
 			places := semaphore.NewWeighted(int64(opts.Parallel))
@@ -73,20 +69,20 @@ func (s *session) playAhead(ctx context.Context, plans []plan, opts TestOptions)
 				if places.Acquire(ctx, 1) != nil {
 					return
 				}
-				p := player{company.Seat(), make(chan *turn, 1)}
+				played := make(chan *turn, 1)
 				select {
-				case queue <- p:
+				case queue <- played:
 				case <-ctx.Done():
 					return
 				}
 				players.Go(func() {
 					defer places.Release(1)
-					p.played <- s.playInCompany(ctx, s.load(plan, opts.All), p.seat)
+					played <- s.playInCompany(ctx, s.load(plan, opts.All), company.Seat())
 				})
 			}
 		})
-		for p := range queue {
-			if !yield(<-p.played, p.seat) {
+		for played := range queue {
+			if !yield(<-played) {
 				return
 			}
 		}
@@ -94,6 +90,7 @@ func (s *session) playAhead(ctx context.Context, plans []plan, opts TestOptions)
 }
 
 func (s *session) playInCompany(ctx context.Context, t *turn, seat *tap.Seat) *turn {
+	t.seat = seat
 	if t.hasTests() {
 		opts := s.quietOptions(t.set, t.skip)
 		opts.Output, opts.Seat = &t.output, seat

@@ -37,8 +37,8 @@ func (s *session) saveResults(run *gate.Run, sets []report.Set) error {
 }
 
 // annotate adds to a set's outcomes what a report tells of each test. result is nil if none ran.
-func (t *tally) annotate(set *suite.Set, result *replay.Result) {
-	outcomes, hashes := t.outcomes.ByName(), hashesOf(set)
+func (t *tally) annotate(turn *turn, result *replay.Result) {
+	set, hashes, outcomes := turn.set, turn.hashes, t.outcomes.ByName()
 	for _, test := range set.Tests {
 		if o := outcomes[test.Name]; o != nil {
 			o.Endpoint = endpointOf(test)

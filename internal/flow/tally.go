@@ -32,7 +32,7 @@ func (t *tally) play(ctx context.Context, turn *turn, all bool) {
 	}
 	if !turn.hasTests() {
 		t.Out.Printf("NOTE  CI runs none of %s", set.Name)
-		t.annotate(set, nil)
+		t.annotate(turn, nil)
 		return
 	}
 	if turn.usesRealSecrets() {
@@ -49,7 +49,7 @@ func (t *tally) play(ctx context.Context, turn *turn, all bool) {
 		t.add(test, all && t.plan.list.Entries[test.Name].AppliesTo(hashes[test.Name]))
 	}
 	t.addUnowned(result)
-	t.annotate(set, result)
+	t.annotate(turn, result)
 	if !result.Passed() && ctx.Err() == nil && (result.Stopped != nil || slices.ContainsFunc(result.Tests, brokeDown)) {
 		t.Out.Print(t.appOutput()...)
 	}

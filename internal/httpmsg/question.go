@@ -1,8 +1,6 @@
 package httpmsg
 
 import (
-	"slices"
-
 	"provenflow/internal/tree"
 	"provenflow/internal/wire"
 )
@@ -44,11 +42,10 @@ func (q Question) Offer(extra ...tree.Node) (reply tree.Node, ok bool) {
 }
 
 func (q Question) find(extra []tree.Node, last func(tree.Node, ...tree.Node) (tree.Node, bool)) (reply tree.Node, ok bool) {
-	whole := func(request tree.Node) tree.Node { return tree.Obj(slices.Concat(request.Kids, extra)...) }
 	for _, guess := range q.guesses {
-		if reply, ok = q.replay.Offer(whole(guess), q.withheld...); ok {
+		if reply, ok = q.replay.Offer(guess.With(extra...), q.withheld...); ok {
 			return reply, true
 		}
 	}
-	return last(whole(q.request), q.withheld...)
+	return last(q.request.With(extra...), q.withheld...)
 }

@@ -12,11 +12,20 @@ import (
 
 const healthTimeout = time.Minute
 
-// AwaitHealthy polls a URL for a 2xx, with the client for its port, which is 0 if it names none.
-func AwaitHealthy(ctx context.Context, healthURL string, clientFor func(port int) (*Client, error)) error {
+// ParseHealthURL refuses a URL that AwaitHealthy could not poll.
+func ParseHealthURL(healthURL string) (*url.URL, error) {
 	target, err := url.Parse(healthURL)
 	if err != nil || target.Scheme != "http" {
-		return fmt.Errorf("the health URL %q is not like http://localhost:8080/health", healthURL)
+		return nil, fmt.Errorf("the health URL %q is not like http://localhost:8080/health", healthURL)
+	}
+	return target, nil
+}
+
+// AwaitHealthy polls a URL for a 2xx, with the client for its port, which is 0 if it names none.
+func AwaitHealthy(ctx context.Context, healthURL string, clientFor func(port int) (*Client, error)) error {
+	target, err := ParseHealthURL(healthURL)
+	if err != nil {
+		return err
 	}
 	port, _ := strconv.Atoi(target.Port())
 	client, err := clientFor(port)

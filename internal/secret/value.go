@@ -134,6 +134,8 @@ func secretParts(token string) (parts []string) {
 
 var randomRun = regexp.MustCompile(`[\w+-]{16,}`)
 
+var toURLAlphabet = strings.NewReplacer("+", "-", "/", "_", "=", "")
+
 // encodedObject opens a session that is JSON in base64, perhaps with "--" and a signature.
 // An app reads its fields, so only what is random in it is secret.
 func encodedObject(token string) (object []byte, signature string, ok bool) {
@@ -141,7 +143,7 @@ func encodedObject(token string) (object []byte, signature string, ok bool) {
 		return nil, "", false
 	}
 	encoded, signature, _ := strings.Cut(token, "--")
-	object, err := base64.RawURLEncoding.DecodeString(strings.NewReplacer("+", "-", "/", "_", "=", "").Replace(encoded))
+	object, err := base64.RawURLEncoding.DecodeString(toURLAlphabet.Replace(encoded))
 	return object, signature, err == nil && json.Valid(object)
 }
 

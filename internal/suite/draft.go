@@ -1,7 +1,6 @@
 package suite
 
 import (
-	"bytes"
 	"errors"
 	"path"
 	"slices"
@@ -43,11 +42,12 @@ func (d *Draft) Commit() error {
 	}
 	mocks, hiding := d.allMocks(), d.hiding()
 	slices.SortStableFunc(mocks, call.ByTime)
-	documents := make([][]byte, len(mocks))
 	for i, mock := range mocks {
-		if documents[i], err = encodeMock(new(hiding.Call(*mock))); err != nil {
-			return s.blame(path.Join(d.Name, MocksFile), err)
-		}
+		mocks[i] = new(hiding.Call(*mock))
+	}
+	encoded, err := encodeMocks(mocks)
+	if err != nil {
+		return s.blame(path.Join(d.Name, MocksFile), err)
 	}
 	if len(d.Grafted) > 0 {
 		if err := errors.Join(s.writeSecrets(d.Name, d.Secrets), s.UpdateConfig(d.Name, d.configure)); err != nil {
@@ -58,7 +58,7 @@ func (d *Draft) Commit() error {
 	if err := d.removeDropped(); err != nil {
 		return err
 	}
-	if err := s.writeEdit(d.Name, config, bytes.Join(documents, []byte(separator))); err != nil {
+	if err := s.writeEdit(d.Name, config, encoded); err != nil {
 		return err
 	}
 	return errors.Join(d.SaveMappings(), d.Rewrite(d.Grafted))

@@ -14,6 +14,7 @@ import (
 
 	"provenflow/internal/call"
 	"provenflow/internal/inbound"
+	"provenflow/internal/learn"
 	"provenflow/internal/secret"
 	"provenflow/internal/tree"
 	"provenflow/urlshape"
@@ -187,14 +188,7 @@ func (set *Set) ifMentioned(name text) text {
 	if len(name) < 2 {
 		return ""
 	}
-	mentions := func(n tree.Node) bool {
-		for part := range n.Texts() {
-			if strings.Contains(part, string(name)) {
-				return true
-			}
-		}
-		return false
-	}
+	mentions := func(n tree.Node) bool { return learn.Holds(string(name), n) }
 	for _, t := range append([]*Test{{Mocks: set.Startup}}, set.Tests...) {
 		if mentions(t.Response.Tree("")) || slices.ContainsFunc(t.Mocks, func(mock *call.Call) bool { return mentions(mock.Request) }) {
 			return name

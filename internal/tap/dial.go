@@ -70,7 +70,7 @@ type newcomer struct {
 }
 
 func newcomerOf(call *seccomp.Call, s *socket) newcomer {
-	pid, _ := call.Field("status", "Tgid")
+	pid, _ := call.Process()
 	return newcomer{pid, call.Int(0), s.id()}
 }
 

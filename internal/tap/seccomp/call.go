@@ -134,9 +134,9 @@ func Transfer(move func(int, []unix.Iovec, []unix.RemoteIovec, uint) (int, error
 // Bytes is the memory of a value that is laid out like a C type.
 func Bytes[T any](v *T) []byte { return unsafe.Slice((*byte)(unsafe.Pointer(v)), unsafe.Sizeof(*v)) }
 
-// process is the caller's process id. It is mostly the last caller's, which
+// Process is the caller's process id. It is mostly the last caller's, which
 // signal 0 confirms in a fraction of the time that /proc takes.
-func (c *Call) process() (int, error) {
+func (c *Call) Process() (int, error) {
 	if last := int(c.listener.lastProcess.Load()); unix.Tgkill(last, int(c.TID), 0) == nil {
 		return last, nil
 	}
@@ -147,7 +147,7 @@ func (c *Call) process() (int, error) {
 
 // Borrow duplicates one of the caller's descriptors into our process.
 func (c *Call) Borrow(fd int) (int, error) {
-	pid, err := c.process()
+	pid, err := c.Process()
 	if err != nil {
 		return -1, err
 	}

@@ -106,17 +106,4 @@ func runIn(dir, program string, args ...string) error {
 
 func init() {
 	define("app NAME...", func(*testscript.TestScript, bool, []string) {}) // done by stage.prepare
-
-	define("needs PACKAGE PROGRAM_OR_FILE", func(ts *testscript.TestScript, _ bool, args []string) {
-		t, pkg, what := stateOf(ts).t, args[0], args[1]
-		if !filepath.IsAbs(what) {
-			addToPath(ts, filepath.Dir(testenv.Program(t, what, pkg, testenv.CondaBin)))
-		} else if _, err := os.Stat(what); err != nil {
-			testenv.Missing(t, what, pkg)
-		}
-	})
-}
-
-func addToPath(ts *testscript.TestScript, dir string) {
-	ts.Setenv("PATH", ts.Getenv("PATH")+":"+dir)
 }

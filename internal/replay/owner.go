@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"provenflow/internal/call"
+	"provenflow/internal/learn"
 	"provenflow/internal/ledger"
 )
 
@@ -14,7 +15,7 @@ import (
 func likeliestOwner(steps []*step, arrival ledger.Arrival) *step {
 	var best *step
 	var toBeat time.Duration
-	for _, s := range slices.Backward(steps) {
+	for i, s := range slices.Backward(steps) {
 		if best != nil && arrival.Mock.At.Sub(s.End) > ledger.LateBound {
 			break
 		}
@@ -29,10 +30,22 @@ func likeliestOwner(steps []*step, arrival ledger.Arrival) *step {
 		if off := min(fromStart.Abs(), fromEnd.Abs()); best == nil {
 			best, toBeat = s, (off-timerJitter)/2
 		} else if off < toBeat {
+			// On a busy machine, one of many earlier steps fits the distance by chance.
+			if slices.ContainsFunc(steps[i+1:], func(later *step) bool { return later.madeValueOf(arrival.Mock) }) {
+				break
+			}
 			best, toBeat = s, off
 		}
 	}
 	return best
+}
+
+// madeValueOf reports whether mock carries an id or token that was new in the step's
+// response. No earlier step can then have set it off.
+func (s *step) madeValueOf(mock *call.Call) bool {
+	return slices.ContainsFunc(learn.Variables(slices.Concat(s.Learned, s.account.Scope.Learned())), func(value string) bool {
+		return learn.Holds(value, mock.Request) && learn.Holds(value, s.want())
+	})
 }
 
 // ticks returns the calls like poll that were recorded inside a request, yet on

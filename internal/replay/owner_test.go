@@ -1,0 +1,32 @@
+package replay
+
+import (
+	"testing"
+	"time"
+
+	"provenflow/internal/call"
+	"provenflow/internal/learn"
+	"provenflow/internal/ledger"
+	"provenflow/internal/suite"
+	"provenflow/internal/tree"
+)
+
+// The recording was busy, and the order's call came 11 ms after its response. In the replay it
+// comes at once, which puts it at its recorded distance from the test before the order.
+func TestACallIsNotOwnedByATestBeforeTheOneThatMadeItsID(t *testing.T) {
+	const id = "9eccd938-7c51-455c-9369-35793e4b6bbd"
+	at := func(ms time.Duration) time.Time { return time.Unix(1e9, 0).Add(ms * time.Millisecond) }
+	newStep := func(name string, recorded, replayed time.Duration) *step {
+		s := &step{Test: &suite.Test{Name: name}, account: &ledger.Account{Opened: at(replayed), Ended: at(replayed + 1)}}
+		s.Start, s.End, s.account.Scope = at(recorded), at(recorded+1), learn.NewSession().Scope(learn.Recorded{}, 0)
+		return s
+	}
+	steps := []*step{newStep("rates", 0, 0), newStep("order", 2, 13), newStep("next", 13, 30)}
+	steps[1].Learned, steps[1].Response.Body = []learn.Rule{{At: "body", Form: learn.UUID, Value: id}}, id
+	for subject, want := range map[string]string{id: "order", "no id": "rates"} {
+		arrival := ledger.Arrival{Mock: &call.Call{At: at(14), Request: tree.Str(subject)}, At: at(14)}
+		if got := likeliestOwner(steps, arrival).Name; got != want {
+			t.Errorf("a call about %q went to %s, want %s", subject, got, want)
+		}
+	}
+}

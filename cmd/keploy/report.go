@@ -12,18 +12,21 @@ import (
 
 var reportCommand = &command{
 	name:     "report",
-	operands: "[RUN]",
+	operands: "[RUN|PATH]",
 	summary:  "class the failures of a gate run, by default the latest",
 	example:  "KEPLOY_PROVEN=1 keploy report test-run-3 --json",
 	setUp: func(flags *pflag.FlagSet) action {
 		asJSON := flags.Bool("json", false, "print one JSON object and nothing else")
 		return func(p *flow.Project, operands []string) (int, error) {
+			if len(operands) > 0 && operands[0] == "" {
+				return flow.ExitUsage, flow.Usagef("the run's name or path is empty")
+			}
 			results, err := p.Reports.Results(append(operands, "")[0])
 			if err != nil {
 				return flow.ExitRed, err
 			}
 			if !*asJSON {
-				p.Out.Print(append(results.View().Lines(), "", "As a page: "+filepath.Join(p.Reports.Path(results.Run), report.PageFile))...)
+				p.Out.Print(append(results.View().Lines(), "", "As a page: "+filepath.Join(results.Dir, report.PageFile))...)
 				return flow.ExitGood, nil
 			}
 			data, err := report.JSON(results.View())

@@ -14,7 +14,7 @@ import (
 )
 
 type reportInput struct {
-	Run        string   `json:"run,omitempty" jsonschema:"such as test-run-3; default: the latest"`
+	Run        string   `json:"run,omitempty" jsonschema:"such as test-run-3, or the path of a run; default: the latest"`
 	FailedOnly *bool    `json:"failed_only,omitempty" jsonschema:"default true; false adds passed and quarantined tests, and each endpoint's latency"`
 	MocksOnly  bool     `json:"mock_mismatches_only,omitempty" jsonschema:"only failures whose calls were wrong, and only their calls"`
 	Fields     []string `json:"fields,omitempty" jsonschema:"only these, uncut: dotted paths with [] for a list's items, as in failures[].diffs[].path"`

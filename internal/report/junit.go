@@ -68,5 +68,5 @@ func (r *Run) SaveJUnit(sets []Set) error {
 	if err != nil {
 		return err
 	}
-	return maybe.WriteFile(filepath.Join(r.Dir, "junit.xml"), append([]byte(xml.Header), data...), 0o644)
+	return maybe.WriteFile(filepath.Join(r.Dir, junitFile), append([]byte(xml.Header), data...), 0o644)
 }

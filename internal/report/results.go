@@ -1,20 +1,14 @@
 package report
 
 import (
-	"encoding/json"
-	"errors"
-	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 )
 
 const (
 	resultsFile    = "results.json"
+	junitFile      = "junit.xml"
 	resultsVersion = 1
 	gatePrefix     = "test-run-"
 )
@@ -23,6 +17,7 @@ const (
 type Results struct {
 	Version int       `json:"version"`
 	Run     string    `json:"run"` // its folder's name
+	Dir     string    `json:"-"`   // where it was read
 	Started time.Time `json:"started"`
 	Failure string    `json:"failure,omitempty"` // why the gate failed
 	Partial string    `json:"partial,omitempty"` // why it was not CI's command over every set
@@ -71,58 +66,4 @@ func (s Set) ByName() map[string]*Outcome {
 func (r *Run) SaveResults(results *Results) error {
 	results.Version, results.Run = resultsVersion, filepath.Base(r.Dir)
 	return Reports(r.Dir).writeJSON(resultsFile, results)
-}
-
-// Runs names the gate runs that have results, the latest first.
-func (r Reports) Runs() ([]string, error) {
-	entries, err := os.ReadDir(string(r))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	number := func(run string) int {
-		n, _ := strconv.Atoi(strings.TrimPrefix(run, gatePrefix))
-		return n
-	}
-	var runs []string
-	for _, entry := range entries {
-		if _, err := os.Stat(filepath.Join(r.Path(entry.Name()), resultsFile)); err == nil && entry.IsDir() {
-			runs = append(runs, entry.Name())
-		}
-	}
-	slices.SortFunc(runs, func(a, b string) int { return number(b) - number(a) })
-	return runs, nil
-}
-
-// Results reads a gate run, named as in test-run-3 or 3, or with "" the latest.
-func (r Reports) Results(run string) (*Results, error) {
-	runs, err := r.Runs()
-	if err != nil {
-		return nil, err
-	}
-	if len(runs) == 0 {
-		return nil, fmt.Errorf("%s holds no gate run: run keploy test first", r)
-	}
-	at := 0
-	if run != "" {
-		at = slices.IndexFunc(runs, func(name string) bool { return name == filepath.Base(run) || name == gatePrefix+run })
-	}
-	if at < 0 {
-		return nil, fmt.Errorf("%s holds no gate run named %q: the latest is %s", r, run, runs[0])
-	}
-	path := filepath.Join(r.Path(runs[at]), resultsFile)
-	data, err := r.read(filepath.Join(runs[at], resultsFile))
-	if err != nil {
-		return nil, err
-	}
-	var results Results
-	err = json.Unmarshal(data, &results)
-	// Another version explains a failure to decode, if that much could be read.
-	if results.Version != resultsVersion && (err == nil || results.Version != 0) {
-		err = fmt.Errorf("its version is %d, and this keploy reads %d", results.Version, resultsVersion)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w: run keploy test again", path, err)
-	}
-	results.Run = runs[at]
-	return &results, nil
 }

@@ -133,14 +133,26 @@ func (s State) red(summary string) Block {
 		return Block{Phase: VerifiedRed, Summary: summary, Failures: s.Last.Failures, Run: s.CI(),
 			Do: "set KEPLOY_SECRETS to what " + s.Shell.Keploy("secrets", "export") + " prints where the set was recorded, then run the gate again"}
 	}
+	var missing []string
+	for _, set := range s.Last.Sets {
+		missing = append(missing, set.Missing...)
+	}
+	if len(missing) > 0 {
+		b := Block{Phase: VerifiedRed, Summary: summary, Failures: s.Last.Failures, Run: s.CI(),
+			Ask: "were the missing tests deleted on purpose?", Do: "if not, restore their files, which a .gitignore rule may have kept out of git, and run the gate again"}
+		b.Options = []Option{{"it was on purpose: delete them from the suite", s.Shell.Keploy(append([]string{"delete"}, missing...)...)}}
+		return b
+	}
 	return Block{Phase: VerifiedRed, Summary: summary, Failures: s.Last.Failures,
 		Ask: "is the change in the app intended?", Do: "if not, fix the app and run the gate again", Run: s.CI(),
 		Options: append(s.updates(), Option{"a test is flaky: judge again", s.command("test", "--judge")})}
 }
 
+// mostNamed is how many tests or files an option names, where a shorter command does as well.
+const mostNamed = 10
+
 // updates offers a way to bring each failed set up to date.
 func (s State) updates() (options []Option) {
-	const mostNamed = 10
 	for _, set := range s.Last.Sets {
 		if n := len(set.Acceptable); n > 0 && n <= mostNamed && n == set.Failed && set.Fault == "" {
 			options = append(options, Option{"it is intended: expect the new responses", s.Shell.Keploy(append([]string{"accept"}, set.Acceptable...)...)})

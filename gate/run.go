@@ -33,6 +33,7 @@ type SetRun struct {
 	Failed      int      `json:"failed"`
 	Quarantined int      `json:"quarantined"`
 	Acceptable  []string `json:"acceptable,omitempty"` // SET/TEST of the failures whose calls were right
+	Missing     []string `json:"missing,omitempty"`    // SET/TEST of the tests that have no file
 	NotRun      int      `json:"notRun"`               // because the run stopped first
 	Stopped     string   `json:"stopped,omitempty"`    // why it did not reach its end
 	Fault       string   `json:"fault,omitempty"`      // what failed that is no test's doing
@@ -61,6 +62,9 @@ func (r *Run) faults() (why []string) {
 		why = append(why, fmt.Sprintf("%d of %s failed", sum.Failed, Count(sum.Passed+sum.Failed, "test")))
 	}
 	for _, s := range r.Sets {
+		if len(s.Missing) > 0 {
+			why = append(why, Lacks(s.Name, len(s.Missing)))
+		}
 		for _, fault := range []string{s.Fault, s.Stopped} {
 			if fault != "" {
 				why = append(why, s.Name+": "+fault)
@@ -71,6 +75,11 @@ func (r *Run) faults() (why []string) {
 		why = append(why, "the run did not reach its end")
 	}
 	return why
+}
+
+// Lacks says that some of a set's tests have no file.
+func Lacks(set string, tests int) string {
+	return fmt.Sprintf("%s lacks %s that its mappings name", set, Count(tests, "test"))
 }
 
 // Failure says why a gate run must exit 1, or is empty if it passed.

@@ -15,7 +15,7 @@ import (
 )
 
 var commands = []*command{recordCommand, testCommand, mergeCommand, statusCommand, reportCommand, quarantineCommand,
-	acceptCommand, noiseCommand, dedupCommand, diffCommand, newConfigCommand, compileConfigCommand,
+	acceptCommand, noiseCommand, deleteCommand, dedupCommand, diffCommand, newConfigCommand, compileConfigCommand,
 	uploadCommand, downloadCommand, patchCommand, pruneCommand, secretsCommand, mcpCommand, skillCommand, versionCommand}
 
 func main() {

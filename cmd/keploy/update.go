@@ -34,6 +34,16 @@ var noiseCommand = &command{
 	},
 }
 
+var deleteCommand = &command{
+	name:     "delete",
+	operands: "SET/TEST...",
+	summary:  "remove tests with their mocks, also if their files are gone",
+	example:  "KEPLOY_PROVEN=1 keploy delete test-set-0/get-orders-1",
+	setUp: func(*pflag.FlagSet) action {
+		return func(p *flow.Project, operands []string) (int, error) { return flow.ExitGood, p.Delete(operands) }
+	},
+}
+
 var dedupCommand = &command{
 	name:    "dedup",
 	summary: "find the tests that repeat another's shape",

@@ -49,6 +49,9 @@ func (s *server) addTools() {
 	})
 	add(s, "patchMock", "Replace a mock. It is validated and uploaded.", writes, s.patchMock)
 	add(s, "quarantine", "Keep a test from running. Never do so to hide a regression.", writes, s.quarantine)
+	add(s, "deleteTestCase", "Delete a test with its mocks, also one whose file is gone. Never do so to hide a regression.", writes, func(_ context.Context, in testInput) (string, error) {
+		return s.edit(func(p *flow.Project) error { return p.Delete([]string{in.target()}) })
+	})
 	add(s, "delete_recording", "Delete a test set, unless it is the last.", writes, s.deleteRecording)
 }
 

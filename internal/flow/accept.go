@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 
 	"provenflow/internal/replay"
 	"provenflow/internal/report"
@@ -53,15 +51,7 @@ func (p *Project) lastResponses(targets []string) (work []*acceptance, err error
 	if err != nil {
 		return nil, err
 	}
-	tests := map[string][]string{} // by set
-	for _, target := range targets {
-		set, test, err := splitTarget(target)
-		if err != nil {
-			return nil, err
-		}
-		tests[set] = append(tests[set], test)
-	}
-	sets, _, err := p.chooseSets(slices.Sorted(maps.Keys(tests)))
+	sets, tests, err := p.groupTargets(targets)
 	if err != nil {
 		return nil, err
 	}

@@ -54,6 +54,20 @@ func splitTarget(target string) (set, test string, err error) {
 	return set, strings.TrimSuffix(test, ".yaml"), nil
 }
 
+// groupTargets sorts the names of tests, written SET/TEST, by their sets, which must exist.
+func (p *Project) groupTargets(targets []string) (sets []string, tests map[string][]string, err error) {
+	tests = map[string][]string{}
+	for _, target := range targets {
+		set, test, err := splitTarget(target)
+		if err != nil {
+			return nil, nil, err
+		}
+		tests[set] = append(tests[set], test)
+	}
+	sets, _, err = p.chooseSets(slices.Sorted(maps.Keys(tests)))
+	return sets, tests, err
+}
+
 // findTest resolves SET/TEST without loading the set.
 func (p *Project) findTest(target string) (set, test, hash string, err error) {
 	set, test, err = splitTarget(target)

@@ -3,12 +3,10 @@ package flow
 import (
 	"context"
 	"fmt"
-	"maps"
 	"strings"
 
 	"provenflow/gate"
 	"provenflow/internal/suite"
-	"provenflow/verdicts"
 )
 
 // DedupOptions say which sets to thin out.
@@ -32,7 +30,7 @@ func (p *Project) Dedup(ctx context.Context, opts DedupOptions) error {
 	var work []*thinning
 	seen, total, dropped := map[string]string{}, 0, 0
 	for _, name := range chosen {
-		set, err := p.loadFinished(name, p.Suite.Load)
+		set, err := p.loadWhole(name)
 		if err != nil {
 			return err
 		}
@@ -48,7 +46,8 @@ func (p *Project) Dedup(ctx context.Context, opts DedupOptions) error {
 	}
 	for _, th := range work {
 		if opts.Write && len(th.drop) > 0 {
-			if err := p.removeDuplicates(th); err != nil {
+			// No set that goes whole is the last, as its tests repeat those of others.
+			if err := p.removeTests(th.set, th.dropped()); err != nil {
 				return err
 			}
 		}
@@ -83,21 +82,4 @@ func (s *session) thinOut(ctx context.Context, set *suite.Set, seen map[string]s
 	}
 	th.keepSources()
 	return th, s.keepState(ctx, th, skip, failing)
-}
-
-func (p *Project) removeDuplicates(th *thinning) error {
-	if err := p.unchanged(th.set); err != nil {
-		return err
-	}
-	if len(th.drop) == len(th.set.Tests) {
-		return p.removeSet(th.set.Name) // never the last, as its tests repeat those of others
-	}
-	if err := p.commit(th.without()); err != nil {
-		return err
-	}
-	_, err := p.updateList(th.set.Name, func(list verdicts.List) (verdicts.List, error) {
-		maps.DeleteFunc(list.Entries, func(name string, _ verdicts.Entry) bool { return th.drop[name] != "" })
-		return list, nil
-	})
-	return err
 }

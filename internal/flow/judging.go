@@ -39,6 +39,9 @@ func (s *session) judgeRecorded(ctx context.Context, names []string, rounds int)
 // judgeSet prints all that it finds. Its error says why CI cannot rely on the set yet.
 func (s *session) judgeSet(ctx context.Context, name string, rounds int) error {
 	set, err := s.Suite.Finish(name)
+	if err == nil {
+		err = s.checkWhole(set)
+	}
 	if err != nil {
 		s.notJudged(name, err.Error())
 		return err

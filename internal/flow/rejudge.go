@@ -15,6 +15,9 @@ import (
 // judgeAgain is test --judge. It lifts quarantines, and only suggests new ones.
 func (s *session) judgeAgain(ctx context.Context, name string) (good bool) {
 	set, err := s.Suite.Load(name)
+	if err == nil {
+		err = s.checkWhole(set)
+	}
 	if err != nil {
 		s.Out.Printf("NOT JUDGED  %s: %v", name, err)
 		return false

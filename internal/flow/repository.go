@@ -3,12 +3,14 @@ package flow
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"provenflow/gate"
 	"provenflow/internal/settings"
 	"provenflow/internal/suite"
 )
@@ -29,9 +31,7 @@ func (p *Project) commitPaths(sets []string) []string {
 
 // removedPaths names the sets, and the files and folders right inside one, that git tracks and that are gone.
 func (p *Project) removedPaths() (paths []string) {
-	// Outside a repository git fails, and nothing is tracked.
-	deleted, _ := exec.Command("git", "-C", p.Suite.Dir, "ls-files", "--deleted", "-z").Output()
-	for file := range strings.FieldsFuncSeq(string(deleted), func(r rune) bool { return r == 0 }) {
+	for _, file := range gitList(p.Suite.Dir, nil, "ls-files", "--deleted", "-z") {
 		steps := strings.Split(file, "/")
 		gone := p.Suite.Path(steps[0])
 		if exists(gone) && len(steps) > 1 {
@@ -43,6 +43,48 @@ func (p *Project) removedPaths() (paths []string) {
 		}
 	}
 	return slices.Compact(paths) // git lists them in order
+}
+
+// ignored finds the files at or below paths that git add would leave out. One that git tracks already is not among them.
+func (p *Project) ignored(paths []string) (found gate.Ignored) {
+	within := map[string][]string{} // by the folder in which git is asked, as keploy/ may be a link into another repository
+	for _, path := range paths {
+		dir := p.Suite.Dir
+		if path == p.Settings.Path {
+			dir = filepath.Dir(path)
+		}
+		name, _ := filepath.Rel(dir, path)
+		within[dir] = append(within[dir], name)
+	}
+	holding := map[string]bool{}
+	for _, dir := range slices.Sorted(maps.Keys(within)) {
+		files := gitList(dir, nil, append([]string{"--literal-pathspecs", "ls-files", "--others", "--ignored", "--exclude-standard", "-z", "--"}, within[dir]...)...)
+		if files = slices.DeleteFunc(files, suite.IsStray); len(files) == 0 {
+			continue
+		}
+		for _, file := range files {
+			found.Files = append(found.Files, filepath.Join(dir, file))
+			for ; file != "."; file = filepath.Dir(file) {
+				holding[filepath.Join(dir, file)] = true
+			}
+		}
+		// Each match is a source, a line, a pattern and a path.
+		for match := range slices.Chunk(gitList(dir, files, "check-ignore", "--verbose", "--stdin", "-z"), 4) {
+			if rule := strings.Join(match[:len(match)-1], ":"); !slices.Contains(found.Rules, rule) {
+				found.Rules = append(found.Rules, rule)
+			}
+		}
+	}
+	found.Paths = slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !holding[path] })
+	return found
+}
+
+// gitList runs a git command that reads and writes lists with a NUL after each item. Outside a repository there are none.
+func gitList(dir string, input []string, args ...string) []string {
+	command := exec.Command("git", append([]string{"-C", dir}, args...)...)
+	command.Stdin = strings.NewReader(strings.Join(input, "\x00"))
+	out, _ := command.Output()
+	return strings.FieldsFunc(string(out), func(r rune) bool { return r == 0 })
 }
 
 // repository returns the top of the git repository that we are in, and our folder from there.

@@ -18,7 +18,7 @@ func (s *session) recordAgain(ctx context.Context, opts RecordOptions) (int, err
 	if err := s.checkSet(opts.From); err != nil {
 		return ExitRed, err
 	}
-	old, err := s.loadFinished(opts.From, s.Suite.Load)
+	old, err := s.loadWhole(opts.From)
 	if err != nil {
 		return ExitRed, err
 	}

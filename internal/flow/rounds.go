@@ -50,6 +50,9 @@ func (s *session) failing(ctx context.Context, set *suite.Set, title string, ski
 		s.Out.Print(s.appOutput()...)
 		return nil, fmt.Errorf("%s could not be replayed: %w", set.Name, result.Stopped)
 	}
+	if s.Debug {
+		s.Out.Print(explainAll(set.Name, result)...)
+	}
 	names := map[string]bool{}
 	for _, t := range result.Tests {
 		if !t.Passed() {

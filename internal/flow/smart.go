@@ -26,7 +26,7 @@ func (p *Project) smartTarget(opts *RecordOptions) (*suite.Set, error) {
 		return nil, err
 	}
 	opts.Name = ""
-	return p.loadFinished(name, p.Suite.Load)
+	return p.loadWhole(name)
 }
 
 // keepSmart keeps one test of each shape from a new recording, and moves those into target, if there is one.

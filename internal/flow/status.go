@@ -20,6 +20,7 @@ func (p *Project) Status() (gate.Block, error) {
 		if config := p.configPath(state.Last.Config); exists(config) {
 			block.Commit = append(block.Commit, config)
 		}
+		block.Notice(p.ignored(block.Commit))
 		state.Shell.Path = relative(p.Path) // a clone is somewhere else
 		block.Recipe = gate.Recipe{Commit: p.Commit, Folder: folder, Reports: relative(string(p.Reports)), Secrets: state.NeedsSecrets(), Command: state.CI()}.String()
 	}

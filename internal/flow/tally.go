@@ -25,6 +25,7 @@ type tally struct {
 func (t *tally) play(ctx context.Context, turn *turn, all bool) {
 	set, hashes := turn.set, turn.hashes
 	t.announce(set)
+	t.addAbsent(set)
 	snapshotRecording(set.Name, hashes, set.MocksHash, t.run.Read)
 	t.counts.Quarantined = len(turn.skip)
 	for _, name := range slices.Sorted(maps.Keys(turn.skip)) {

@@ -61,9 +61,9 @@ func (th *thinning) keep(name, neededBy string) {
 	th.needed[name] = neededBy
 }
 
-func (th *thinning) without() *suite.Draft {
-	return th.set.Without(nameSet(slices.Collect(maps.Keys(th.drop))))
-}
+func (th *thinning) dropped() map[string]bool { return nameSet(slices.Collect(maps.Keys(th.drop))) }
+
+func (th *thinning) without() *suite.Draft { return th.set.Without(th.dropped()) }
 
 // keepSources keeps each duplicate that makes an id or token which a kept test uses.
 // In a replay that includes what its mocks read back, such as a password's hash.

@@ -3,6 +3,7 @@ package suite
 import (
 	"errors"
 	"path"
+	"path/filepath"
 	"slices"
 
 	"provenflow/internal/call"
@@ -19,7 +20,14 @@ type Draft struct {
 // Without drafts the set without some tests.
 func (set *Set) Without(names map[string]bool) *Draft {
 	d := &Draft{Set: new(*set)}
-	d.Tests = nil
+	d.Tests, d.Absent = nil, nil
+	for _, t := range set.Absent {
+		if !names[t.Name] {
+			d.Absent = append(d.Absent, t)
+		} else if filepath.IsLocal(t.Name) && t.Name == path.Base(t.Name) && t.Name != "." { // as it names the folder of its assets
+			d.dropped = append(d.dropped, t)
+		}
+	}
 	for _, t := range set.Tests {
 		if names[t.Name] {
 			d.dropped = append(d.dropped, t)
@@ -71,7 +79,10 @@ func (d *Draft) removeDropped() error {
 		inUse[t.MappedAs] = true
 	}
 	for _, t := range d.dropped {
-		err := d.suite.Remove(path.Join(d.Name, TestsDir, t.file))
+		var err error
+		if t.file != "" {
+			err = d.suite.Remove(path.Join(d.Name, TestsDir, t.file))
+		}
 		if err == nil && !inUse[t.Name] {
 			err = d.suite.Remove(path.Join(d.Name, AssetsDir, t.Name))
 		}

@@ -21,6 +21,11 @@ func (set *Set) Rewrite(tests []*Test) (err error) {
 			t.SchemaRef = shape.Ref(t.Exchange)
 		}
 	}
+	if slices.ContainsFunc(tests, func(t *Test) bool { return t.renamed }) { // its file is about to lose its former name
+		if err := set.SaveMappings(); err != nil {
+			return err
+		}
+	}
 	return set.SaveTests(tests)
 }
 

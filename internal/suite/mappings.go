@@ -69,6 +69,7 @@ func (set *Set) assign(mocks []*call.Call, file mappingsFile) {
 			owned = append(owned, mock)
 		}
 	}
+	set.Absent = set.absentTests(file)
 	// Keploy's mappings say which mocks it served, rightly or not, so times decide for its sets.
 	if file.Format == 0 {
 		set.assignByTime(owned)
@@ -95,9 +96,9 @@ func (set *Set) assign(mocks []*call.Call, file mappingsFile) {
 	for _, mapping := range file.Tests {
 		byTest[mapping.ID] = append(byTest[mapping.ID], mapping.Mocks...)
 	}
-	for _, t := range set.Tests {
-		refs, ok := byTest[t.Name]
-		if !ok {
+	for _, t := range slices.Concat(set.Tests, set.Absent) {
+		refs := byTest[t.Name]
+		if t.renamed {
 			refs = byTest[t.MappedAs]
 		}
 		t.Mocks = resolve(refs, &t.Missing)
@@ -147,7 +148,7 @@ func (set *Set) SaveMappings() error {
 	const batchSize = 500
 	data, err := encode(file)
 	data = append(data, "tests:\n"...)
-	for tests := range slices.Chunk(set.Tests, batchSize) {
+	for tests := range slices.Chunk(slices.Concat(set.Tests, set.Absent), batchSize) {
 		var batch []testMapping
 		for _, t := range tests {
 			batch = append(batch, testMapping{t.Name, refs(t.Mocks, t.Missing)})

@@ -24,6 +24,7 @@ type Set struct {
 	Name   string
 	Config Config
 	Tests  []*Test // in recorded order
+	Absent []*Test // named by the mappings, but with no file: they have only a name and mocks
 
 	Startup        []*call.Call // made before the first request
 	StartupLearned []learn.Rule
@@ -82,20 +83,10 @@ func (s *Suite) LoadHidden(name string) (*Set, error) {
 		}
 	}
 	set.assign(mocks, mappings)
-	if set.warn(); len(mappings.Tests) > len(set.Tests) {
+	if set.warn(); len(set.Absent) > 0 {
 		set.warnOfRenamed()
 	}
 	return set, nil
-}
-
-// warnOfRenamed names the tests that were saved under another ending, such as .yaml.txt.
-func (set *Set) warnOfRenamed() {
-	entries, _ := set.suite.list(path.Join(set.Name, TestsDir))
-	for _, entry := range entries {
-		if name, _, _ := strings.Cut(entry.Name(), "."); name != "" && !isTestFile(entry.Name()) && set.Test(name) == nil {
-			set.Warnings = append(set.Warnings, set.suite.Path(set.Name, TestsDir, entry.Name())+" does not run: a test's file ends in .yaml")
-		}
-	}
 }
 
 func (set *Set) warn() {
@@ -237,7 +228,7 @@ func (set *Set) StartupTest() *Test { return &Test{Mocks: set.Startup, Learned: 
 
 func (set *Set) allMocks() []*call.Call {
 	mocks := slices.Concat(set.Plumbing, set.Startup, set.Background)
-	for _, t := range set.Tests {
+	for _, t := range slices.Concat(set.Tests, set.Absent) {
 		mocks = append(mocks, t.Mocks...)
 	}
 	return mocks

@@ -40,6 +40,7 @@ type Test struct {
 
 	file     string
 	previous []byte // its file before a Rewrite
+	renamed  bool   // the mappings know it as MappedAs
 	byKeploy bool
 }
 

@@ -24,7 +24,7 @@ var recordCommand = &command{
 		flags.IntVar(&opts.ConfirmRounds, "confirm-rounds", 0, "fix the `number` of confirming rounds (default: 5, and up to 30 while they are quick)")
 		flags.BoolVar(&opts.Resume, "resume", false, "judge the sets that an interrupted record left, and record nothing")
 		flags.StringVar(&opts.From, "from", "", "send this `set`'s requests, or those of each TEST, to the app again, and replace their recordings")
-		flags.BoolVar(&opts.AllowErrors, "allow-errors", false, "with --from, let a test's status turn into an error")
+		flags.BoolVar(&opts.AllowErrors, "allow-errors", false, "with --from, let a test's status change its class or turn into another error, and its redirect lead elsewhere")
 		flags.BoolVar(&opts.Smart, "smart", false, "keep one test of each shape, in the named set or the last, replacing those of the same shape")
 		flags.StringP("delay", "d", "", "")
 		flags.Lookup("delay").Hidden = true

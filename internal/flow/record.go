@@ -31,7 +31,7 @@ type RecordOptions struct {
 	Smart       bool     // keep one test of each shape
 	From        string   // a set whose requests are sent again, to replace it
 	Tests       []string // of From; none for all
-	AllowErrors bool     // a request of From may now get an error
+	AllowErrors bool     // a request of From may now get another class of status, or another redirect
 	resend      *record.Resend
 }
 

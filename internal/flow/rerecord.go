@@ -117,27 +117,28 @@ func (s *session) replace(ctx context.Context, old *suite.Set, name string, want
 	return nil
 }
 
-// pairResent gives, by a new test's name, the wanted test that it replaces. It refuses a new error status.
+// pairResent gives, by a new test's name, the wanted test that it replaces. It refuses a grave change of outcome.
 func (s *session) pairResent(old, fresh *suite.Set, wanted map[string]bool, opts RecordOptions) (map[string]*suite.Test, error) {
-	oldTests, quarantined := testsByName(old), s.quarantined(old)
-	replaces, rest := map[string]*suite.Test{}, fresh.Tests
+	pairs, err := opts.resend.Pair(fresh)
+	if err != nil {
+		return nil, err
+	}
+	if others := len(fresh.Tests) - len(pairs); others > 0 {
+		s.Out.Printf("NOTE  other clients sent the app %s meanwhile, which will not join the set", gate.Count(others, "request"))
+	}
+	list, _ := s.readList(old.Name) // it was read before the recording
+	oldTests, replaces := testsByName(old), map[string]*suite.Test{}
 	var broken []string
-	for _, was := range opts.resend.Tests {
-		// The app may have had requests from others too, such as health checks.
-		at := slices.IndexFunc(rest, func(t *suite.Test) bool { return sameRequest(t, was) })
-		if at < 0 {
-			return nil, fmt.Errorf("the new recording lacks %s, and a set may not lose a test", was.Name)
-		}
-		is := rest[at]
-		rest = rest[at+1:]
+	for _, pair := range pairs {
+		was := oldTests[pair.Was.Name]
 		if wanted[was.Name] {
-			replaces[is.Name] = oldTests[was.Name]
+			replaces[pair.Is.Name] = was
 		}
-		if status := is.Response.Status; status != was.Response.Status {
-			s.Out.Printf("STATUS  %s/%s: %d → %d", old.Name, was.Name, was.Response.Status, status)
-			if (status >= 400 || status == 0) && !quarantined[was.Name] && !opts.AllowErrors {
-				broken = append(broken, was.Name)
-			}
+		if pair.Text != "" {
+			s.Out.Printf("STATUS  %s/%s: %s", old.Name, was.Name, s.censor.Text(pair.Text))
+		}
+		if pair.Grave && !opts.AllowErrors && !isObsolete(list, was) {
+			broken = append(broken, was.Name)
 		}
 	}
 	if len(broken) == 0 {
@@ -147,7 +148,7 @@ func (s *session) pairResent(old, fresh *suite.Set, wanted map[string]bool, opts
 	if unsent := len(old.Tests) - len(opts.resend.Tests); unsent > 0 {
 		remedy += fmt.Sprintf(", and name the earlier tests that write what it reads (%d were not sent),", unsent)
 	}
-	return nil, fmt.Errorf("%s now got an error, the first being %s: %s or, if the errors are intended, add --allow-errors", gate.Count(len(broken), "test"), broken[0], remedy)
+	return nil, fmt.Errorf("%s now got an error, another class of status or another redirect, the first being %s: %s or, if that is intended, add --allow-errors", gate.Count(len(broken), "test"), broken[0], remedy)
 }
 
 // withLogins drafts the set with the new tests and, if they fail alone, with those that make their
@@ -164,10 +165,4 @@ func (s *session) withLogins(ctx context.Context, old, fresh *suite.Set, replace
 		return alone, err
 	}
 	return old.Graft(fresh, th.without().Tests, replaces), nil
-}
-
-// sameRequest allows for ids that have changed, which may read as words.
-func sameRequest(a, b *suite.Test) bool {
-	return a.Request.Method == b.Request.Method && a.Request.Header.Get("User-Agent") == b.Request.Header.Get("User-Agent") &&
-		strings.Count(endpointOf(a), "/") == strings.Count(endpointOf(b), "/")
 }

@@ -12,6 +12,7 @@ import (
 	"provenflow/internal/learn"
 	"provenflow/internal/shape"
 	"provenflow/internal/suite"
+	"provenflow/urlshape"
 )
 
 // thinning is what keeping one test of each shape does to a set.
@@ -156,6 +157,11 @@ func madeBy(t *suite.Test) (values []string) {
 	if changesState(t) {
 		for _, id := range shape.IDs(t.Request.URL, t.Response.Body) {
 			values = append(values, id.Of+"/"+id.Value)
+		}
+		for _, id := range shape.IDsAt(t.Request.URL, t.Response.Header.Get("Location")) {
+			if urlshape.Segment(id.Value) == urlshape.Value && !slices.Contains(shape.IDsAt(t.Request.URL, t.Request.URL), id) {
+				values = append(values, id.Of+"/"+id.Value)
+			}
 		}
 	}
 	return values

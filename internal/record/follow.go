@@ -60,4 +60,18 @@ func (f *follower) response(scope *learn.Scope, t *suite.Test, live inbound.Resp
 	for path, id := range shape.IDs(t.Request.URL, t.Response.Body) {
 		f.ids[id] = cmp.Or(f.ids[id], ids[path].Value)
 	}
+	f.location(t.Request.URL, t.Response.Header.Get("Location"), live.Header.Get("Location"))
+}
+
+// location follows the ids of a response that names what it made only by where it is, as a form's redirect does.
+func (f *follower) location(base, was, is string) {
+	if !sameTarget(base, was, is) {
+		return
+	}
+	recorded, live := shape.IDsAt(base, was), shape.IDsAt(base, is)
+	for i := range min(len(recorded), len(live)) {
+		if id := recorded[i]; id != live[i] && id.Of == live[i].Of {
+			f.ids[id] = cmp.Or(f.ids[id], live[i].Value)
+		}
+	}
 }

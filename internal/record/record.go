@@ -164,7 +164,7 @@ func (r *recorder) Listening(port int, front net.Listener) {
 		return
 	}
 	if own, err := net.Listen("tcp", "127.0.0.1:0"); err == nil {
-		r.fronts.Go(func() { inbound.Serve(r.serving, own, port, dial, admit, r.journal.exchange) })
+		r.fronts.Go(func() { inbound.Serve(r.serving, own, port, dial, admit, r.resent) })
 		r.fronts.Go(func() {
 			select {
 			case r.entrances <- entrance{port, own.Addr(), dial}:

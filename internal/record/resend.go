@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
+	"sync"
 	"time"
 
 	"provenflow/internal/call"
@@ -27,6 +29,10 @@ type Resend struct {
 	Timeout time.Duration // for each response; 0 for one that suits its recording
 
 	HealthURL string // if set, it must answer 2xx before the first
+
+	changes []Change // of each test that got a response
+	mu      sync.Mutex
+	starts  []time.Time // of its own exchanges
 }
 
 // entrance is a listener of our own for one port of the app, so that nothing else can answer in its place.
@@ -133,6 +139,44 @@ func (r *Resend) exchange(ctx context.Context, client *inbound.Client, follow *f
 	response, err := client.Do(ctx, follow.request(t), t.Response)
 	if err == nil {
 		follow.response(scope, t, response)
+		r.changes = append(r.changes, changeOf(t.Request.URL, t.Response, response, follow.session.Send))
 	}
 	return err
+}
+
+// resent takes an exchange from an entrance, through which only the Resend's own requests come.
+func (r *recorder) resent(e inbound.Exchange) {
+	resend := r.journal.opts.Resend
+	resend.mu.Lock()
+	resend.starts = append(resend.starts, e.Start)
+	resend.mu.Unlock()
+	r.journal.exchange(e)
+}
+
+// Resent is a test, with what sending it again gave.
+type Resent struct {
+	Was, Is *suite.Test
+	Change
+}
+
+// Pair finds each test's own request in the recording that is over, where those of other clients, such
+// as health checks, may stand among them. It is known by the nanosecond at which it was let in.
+func (r *Resend) Pair(fresh *suite.Set) ([]Resent, error) {
+	if len(r.starts) != len(r.Tests) {
+		return nil, fmt.Errorf("%d requests were recorded for %d tests, and a set may not lose a test", len(r.starts), len(r.Tests))
+	}
+	slices.SortFunc(r.starts, time.Time.Compare) // a stream may end after the next request does
+	byStart := map[int64][]*suite.Test{}
+	for _, t := range fresh.Tests {
+		byStart[t.Start.UnixNano()] = append(byStart[t.Start.UnixNano()], t)
+	}
+	pairs := make([]Resent, len(r.Tests))
+	for i, was := range r.Tests {
+		is := byStart[r.starts[i].UnixNano()]
+		if len(is) != 1 {
+			return nil, fmt.Errorf("the new recording has %d requests for %s, and a set may not lose a test", len(is), was.Name)
+		}
+		pairs[i] = Resent{was, is[0], r.changes[i]}
+	}
+	return pairs, nil
 }

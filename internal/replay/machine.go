@@ -1,7 +1,9 @@
 package replay
 
 import (
+	"maps"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -14,14 +16,19 @@ import (
 func machine(recorded suite.Config, process func(pid int) proc.State) learn.Machine {
 	host, _ := os.Hostname()
 	folder, _ := os.Getwd()
-	var renames []string
-	for _, pair := range [][]string{{string(recorded.Folder), folder}, {string(recorded.Host), host}} {
-		if pair[0] != "" && pair[0] != pair[1] {
-			renames = append(renames, pair...)
+	now, moved := map[string]string{}, false
+	for current, names := range map[string][]string{host: recorded.Hosts(), folder: recorded.Folders()} {
+		for _, name := range names {
+			now[name], moved = current, moved || name != current
 		}
 	}
 	m := learn.Machine{Process: askOnce(process)}
-	if len(renames) > 0 {
+	if moved {
+		var renames []string
+		// The longest first, as one name may begin another.
+		for _, name := range slices.SortedFunc(maps.Keys(now), func(a, b string) int { return len(b) - len(a) }) {
+			renames = append(renames, name, now[name])
+		}
 		m.Names = strings.NewReplacer(renames...).Replace
 	}
 	return m

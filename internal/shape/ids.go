@@ -54,6 +54,21 @@ func IDs(target, body string) map[string]ID {
 	return ids
 }
 
+// IDsAt returns the ids in the Location, if there is one, of a response to target.
+func IDsAt(target, location string) (ids []ID) {
+	at, err := url.Parse(target)
+	if err == nil {
+		at, err = at.Parse(location)
+	}
+	if err == nil && location != "" {
+		RewriteIDs(inbound.Request{URL: at.String()}, func(id ID) string {
+			ids = append(ids, id)
+			return id.Value
+		})
+	}
+	return ids
+}
+
 // RewriteIDs passes through change each path segment, as an id of the one before it, and each field such as order_id.
 func RewriteIDs(request inbound.Request, change func(ID) string) inbound.Request {
 	inFields := func(text string) string {

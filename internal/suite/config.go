@@ -28,6 +28,9 @@ type Config struct {
 	// Host and Folder say where it was recorded, if the recording mentions them.
 	Host   text `yaml:"host,omitempty"`
 	Folder text `yaml:"folder,omitempty"`
+	// EarlierHosts and EarlierFolders are those of the tests that were not recorded again since.
+	EarlierHosts   []text `yaml:"earlierHosts,omitempty"`
+	EarlierFolders []text `yaml:"earlierFolders,omitempty"`
 	// Took is the time that the app spent starting and answering, by which shards are balanced.
 	Took time.Duration `yaml:"took,omitempty"`
 	// Recording is true until a recording has been closed by Finish.

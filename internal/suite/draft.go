@@ -98,5 +98,6 @@ func (d *Draft) configure(c *Config) {
 		c.TimeZone, c.Started, c.Ready, c.Took, c.Judged = d.Config.TimeZone, d.Config.Started, d.Config.Ready, d.Config.Took, true
 		c.NoUpdateCheck = d.Config.NoUpdateCheck
 	}
+	c.Host, c.Folder, c.EarlierHosts, c.EarlierFolders = d.Config.Host, d.Config.Folder, d.Config.EarlierHosts, d.Config.EarlierFolders
 	c.Secrets = standInsOf(d.revealed)
 }

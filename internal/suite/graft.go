@@ -52,6 +52,7 @@ func (set *Set) Graft(from *Set, tests []*Test, replaces map[string]*Test) *Draf
 	if d.Tests = append(d.Tests, d.Grafted...); !d.whole {
 		d.Plumbing = newestPlumbing(set.Plumbing, from.Plumbing, rename)
 	}
+	d.joinMachines(from.Config)
 	return d
 }
 

@@ -8,15 +8,12 @@ import (
 	"os"
 	"path"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
 	"provenflow/internal/call"
 	"provenflow/internal/inbound"
-	"provenflow/internal/learn"
 	"provenflow/internal/secret"
-	"provenflow/internal/tree"
 	"provenflow/urlshape"
 )
 
@@ -181,20 +178,6 @@ func (s *Suite) Finish(name string) (*Set, error) {
 		c.Host, c.Folder = set.ifMentioned(c.Host), set.ifMentioned(c.Folder)
 		set.Config = *c
 	})
-}
-
-// ifMentioned returns name if a response or a call holds it, and otherwise "".
-func (set *Set) ifMentioned(name text) text {
-	if len(name) < 2 {
-		return ""
-	}
-	mentions := func(n tree.Node) bool { return learn.Holds(string(name), n) }
-	for _, t := range append([]*Test{{Mocks: set.Startup}}, set.Tests...) {
-		if mentions(t.Response.Tree("")) || slices.ContainsFunc(t.Mocks, func(mock *call.Call) bool { return mentions(mock.Request) }) {
-			return name
-		}
-	}
-	return ""
 }
 
 // Remove deletes a set.

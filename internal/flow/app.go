@@ -51,7 +51,7 @@ func (p *Project) args(app App) (args []string) {
 			args = append(args, flag, value)
 		}
 	}
-	add("-c", settings.WithoutCredentials(app.Command), settings.WithoutCredentials(s.Command))
+	add("-c", s.WithoutCredentials(app.Command), s.WithoutCredentials(s.Command))
 	if len(args) > 0 {
 		add("--container-name", app.Container, "")
 	} else {

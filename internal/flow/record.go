@@ -11,7 +11,6 @@ import (
 	"provenflow/gate"
 	"provenflow/internal/inbound"
 	"provenflow/internal/record"
-	"provenflow/internal/settings"
 	"provenflow/internal/suite"
 	"provenflow/urlshape"
 )
@@ -100,7 +99,7 @@ func (s *session) capture(opts RecordOptions) (record.Summary, error) {
 	defer hint.Stop()
 	var beginErr error
 	summary, err := record.Run(opts.Until, s.Suite, record.Options{
-		Environment: settings.Environment(s.app.Command),
+		Environment: s.Settings.Environment(s.app.Command),
 		Launch:      s.launcher.record, Output: io.MultiWriter(s.report, s.censor.Writer(opts.AppOutput)), Set: opts.Name, Resend: opts.resend,
 		Listening: func(port int) {
 			hint.Stop()
@@ -121,12 +120,13 @@ func (s *session) capture(opts RecordOptions) (record.Summary, error) {
 	s.note(summary.Notes, nil)
 	s.listenedUntil = summary.ListenedUntil
 	s.censor.Know(summary.Secrets)
+	s.masked = &summary.Account
 	return summary, errors.Join(err, beginErr)
 }
 
 // beginRecording waits for the first test, so that a command that never worked is not saved.
 func (s *session) beginRecording() error {
-	err := s.Settings.Remember(settings.WithoutCredentials(s.app.Command), s.app.Container)
+	err := s.Settings.Remember(s.Settings.WithoutCredentials(s.app.Command), s.app.Container)
 	s.args = s.Project.args(s.app)
 	return errors.Join(err, s.Reports.SetLast(&gate.Run{Recording: true, Args: s.args}))
 }
@@ -139,6 +139,9 @@ func (s *session) endRecordingAs(code int, run gate.Run) (int, error) {
 	run.Recording, run.Finished, run.Args = true, true, s.args
 	if err := s.Reports.SetLast(&run); err != nil {
 		return ExitRed, err
+	}
+	if s.masked != nil {
+		s.Out.Print(maskedLine(*s.masked))
 	}
 	return s.next(code)
 }

@@ -28,6 +28,7 @@ func (s *session) resume(ctx context.Context, opts RecordOptions) (int, error) {
 	if err := s.beginRecording(); err != nil {
 		return ExitRed, err
 	}
+	s.masked = new(s.Suite.Masked(names))
 	return s.judgeRecorded(ctx, names, opts.ConfirmRounds)
 }
 

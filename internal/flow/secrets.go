@@ -1,10 +1,13 @@
 package flow
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"strings"
 
 	"provenflow/internal/secret"
+	"provenflow/internal/settings"
 	"provenflow/internal/suite"
 )
 
@@ -39,4 +42,23 @@ func (p *Project) censorOf(set *suite.Set) *secret.Censor {
 	censor := secret.NewCensor(p.Suite.SecretFields, nil)
 	censor.Know(set.Secrets)
 	return censor
+}
+
+// maskedLine is what a recording says of its secrets at its end.
+func maskedLine(account secret.Account) string {
+	list := func(names []string) string {
+		const most = 20
+		if len(names) > most {
+			return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+		}
+		return strings.Join(names, ", ")
+	}
+	line := "MASKED  " + cmp.Or(list(account.Masked), "nothing")
+	if len(account.Public) > 0 {
+		line += "; left as secrets.public says: " + list(account.Public)
+	}
+	if len(account.Personal) > 0 {
+		line += "; not masked, and may be personal: " + list(account.Personal) + " (to mask one, list it under secrets.fields in " + settings.FileName + " and record again)"
+	}
+	return line
 }

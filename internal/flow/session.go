@@ -7,7 +7,6 @@ import (
 	"provenflow/internal/replay"
 	"provenflow/internal/report"
 	"provenflow/internal/secret"
-	"provenflow/internal/settings"
 	"provenflow/internal/suite"
 	"provenflow/internal/tap"
 )
@@ -22,7 +21,8 @@ type session struct {
 	launcher      *launcher
 	noted         map[string]bool
 	checking      checking
-	listenedUntil time.Time // the end of its own recording, if it made one
+	masked        *secret.Account // in its own recording, or those that it resumed
+	listenedUntil time.Time       // the end of its own recording, if it made one
 }
 
 // begin starts a session, with a folder of its own among the reports.
@@ -38,7 +38,7 @@ func (p *Project) begin(kind string, app App) (*session, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot write to %s: %w: make it writable, or name another folder with --path", p.Suite.Dir, err)
 	}
-	censor := secret.NewCensor(p.Suite.SecretFields, settings.Environment(app.Command))
+	censor := secret.NewCensor(p.Suite.SecretFields, p.Settings.Environment(app.Command))
 	run.Censor = censor.Log
 	return &session{
 		Project: p, app: app, args: p.args(app), report: run, censor: censor,

@@ -5,79 +5,31 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 
+	"provenflow/internal/secret/rules"
 	"provenflow/internal/tree"
 	"provenflow/internal/wire"
 )
 
-var (
-	// credentialEndings end the name of a credential, once all but its letters
-	// are dropped: X-Api-Key, api_key, X-Hub-Signature-256.
-	credentialEndings = []string{
-		"authorization", "authentication", "token", "secret", "password", "passwd", "signature", "credential", "credentials",
-		"apikey", "accesskey", "accesskeyid", "secretkey", "privatekey", "authkey", "appkey", "applicationkey", "licensekey",
-		"subscriptionkey", "functionskey", "masterkey", "clientassertion", "hmac", "jwt", "hmacsha", "signaturesha", "signaturev", "signatureed",
-	}
-	// credentialNames name one only by themselves: "sig" does, "design" does not.
-	credentialNames = []string{"sig", "auth", "xauth", "pwd"}
-	// doubtfulNames are an API key for one service, and what to look up for another.
-	doubtfulNames = []string{"key", "x-key", "appid"}
-	keyForm       = regexp.MustCompile(`^[\w.+=-]{16,}$`)
-	// wordsForm is a name, such as report-2027-01.pdf.
-	wordsForm = regexp.MustCompile(`^[a-z]{1,15}(?:[._-](?:[a-z]{1,15}|\d{1,8}))+$`)
-	// coinForm is a token in the sense of a currency: its symbol, or its contract's address.
-	coinForm = regexp.MustCompile(`^(?:[A-Z]{2,5}|0x[[:xdigit:]]{40})$`)
-	// cursors make a token a place in a list, or a name for the request, which the reply depends on.
-	cursors = []string{"page", "paging", "pagination", "next", "prev", "continuation", "cursor", "sync", "delta", "skip", "resume", "starting", "idempoten", "requesttoken"}
-)
-
-// IsCredential reports whether a header or query parameter carries a
-// credential. For a bare "key" the value's form decides.
-func IsCredential(name, value string) bool {
-	if isDoubtful(name) {
-		return keyForm.MatchString(value) && !wordsForm.MatchString(value)
-	}
-	return namesCredential(name) && !IsData(name, value)
-}
-
-// IsData reports whether a value is plainly no credential, though its name says so.
-func IsData(name, value string) bool {
-	return value == "true" || value == "false" || strings.HasSuffix(strings.ToLower(name), "token") && coinForm.MatchString(value)
-}
-
 // maskings are the rules by which a request may have been recorded, since a
 // dummy such as key=x or token=DUMMY does not look like the credential that it stands for.
 var maskings = []credentialRule{
-	IsCredential,
-	func(name, value string) bool { return isDoubtful(name) || IsCredential(name, value) },
-	func(name, value string) bool { return namesCredential(name) || IsCredential(name, value) },
+	rules.IsWithheld,
+	func(name, value string) bool {
+		return rules.WithholdingOf(name) == rules.IfRandom || rules.IsWithheld(name, value)
+	},
+	func(name, value string) bool {
+		return rules.WithholdingOf(name) == rules.Always || rules.IsWithheld(name, value)
+	},
 	func(name, _ string) bool { return mayBeCredential(name) },
 }
 
-func mayBeCredential(name string) bool { return isDoubtful(name) || namesCredential(name) }
-
-func namesCredential(name string) bool {
-	joined := strings.Join(strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return !unicode.IsLetter(r) }), "")
-	if slices.ContainsFunc(cursors, func(c string) bool { return strings.Contains(joined, c) }) && strings.HasSuffix(joined, "token") {
-		return false
-	}
-	return slices.Contains(credentialNames, joined) ||
-		slices.ContainsFunc(credentialEndings, func(e string) bool { return strings.HasSuffix(joined, e) })
-}
-
-func isDoubtful(name string) bool { return slices.Contains(doubtfulNames, strings.ToLower(name)) }
-
-// schemes are the first words of a credential that are kept. Any other may be part of the secret.
-var schemes = []string{
-	"basic", "bearer", "digest", "token", "apikey", "api-key", "key", "oauth", "negotiate", "ntlm", "dpop", "jwt", "bot",
-	"signature", "hmac", "sharedkey", "sharedkeylite", "aws", "aws4-hmac-sha256", "ssws", "splunk",
-}
+func mayBeCredential(name string) bool { return rules.WithholdingOf(name) != 0 }
 
 // Mask reduces a credential to its presence and scheme.
 func Mask(value string) string {
 	scheme, rest, _ := strings.Cut(value, " ")
-	switch known := slices.Contains(schemes, strings.ToLower(scheme)); {
+	switch known := rules.IsScheme(scheme); {
 	case value == "" || wire.Missing(value) || known && (rest == "" || wire.Missing(rest)):
 		return value
 	case known:
@@ -146,7 +98,7 @@ func Unmask(request tree.Node, withheld []tree.Node, show func(part string, cred
 // WithCredentialsOf returns a request's tree with the credentials of another in place of those that do as well.
 func WithCredentialsOf(other, request tree.Node, doesAsWell func(others, own string) bool) tree.Node {
 	return withValues(request, func(part string, field tree.Node) string {
-		if others := other.Get(part).Get(field.Key).Text; others != field.Text && IsCredential(field.Key, others) && doesAsWell(others, field.Text) {
+		if others := other.Get(part).Get(field.Key).Text; others != field.Text && rules.IsWithheld(field.Key, others) && doesAsWell(others, field.Text) {
 			return others
 		}
 		return field.Text

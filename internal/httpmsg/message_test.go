@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"provenflow/internal/secret/rules"
 	"provenflow/internal/tree"
 	"provenflow/internal/wire"
 )
@@ -19,7 +20,7 @@ func TestIsCredential(t *testing.T) {
 			"Sec-WebSocket-Key author design SignatureVersion X-Request-Id key",
 	} {
 		for name := range strings.FieldsSeq(names) {
-			if IsCredential(name, "value") != want {
+			if rules.IsWithheld(name, "value") != want {
 				t.Errorf("%s: want %v", name, want)
 			}
 		}

@@ -1,6 +1,7 @@
 package httpmsg
 
 import (
+	"provenflow/internal/secret/rules"
 	"provenflow/internal/tree"
 	"provenflow/internal/wire"
 )
@@ -18,7 +19,7 @@ func (r Request) Question(replay *wire.Replaying) (q Question, err error) {
 	inDoubt := false
 	q.replay, q.withheld = replay, r.Withheld()
 	q.request, err = r.tree(func(name, value string) bool {
-		credential := IsCredential(name, value)
+		credential := rules.IsWithheld(name, value)
 		inDoubt = inDoubt || !credential && mayBeCredential(name)
 		return credential
 	})

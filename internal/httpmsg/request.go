@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"provenflow/internal/secret/rules"
 	"provenflow/internal/tree"
 	"provenflow/urlshape"
 )
@@ -23,7 +24,7 @@ type Request struct {
 }
 
 // Tree is the request as it is stored and compared.
-func (r Request) Tree() (tree.Node, error) { return r.tree(IsCredential) }
+func (r Request) Tree() (tree.Node, error) { return r.tree(rules.IsWithheld) }
 
 // Withheld lists the credentials that Tree masks.
 func (r Request) Withheld() []tree.Node {
@@ -32,7 +33,7 @@ func (r Request) Withheld() []tree.Node {
 	for name := range r.Header {
 		fields = append(fields, tree.Str(r.Header.Get(name)).As(name))
 	}
-	return slices.DeleteFunc(fields, func(field tree.Node) bool { return !IsCredential(field.Key, field.Text) })
+	return slices.DeleteFunc(fields, func(field tree.Node) bool { return !rules.IsWithheld(field.Key, field.Text) })
 }
 
 type credentialRule func(name, value string) bool

@@ -9,9 +9,9 @@ import (
 
 // learnSpans adds a rule for each generated value that explains a difference.
 func (m *matcher) learnSpans(path, want, got string) {
-	own := m.ownSecrets(want, got)
+	own := revealedSpans(m.session.Reveal, want, got)
 	if m.Mock != "" {
-		for _, s := range own {
+		for _, s := range revealedSpans(m.session.RevealOwn, want, got) {
 			m.add(Rule{In: m.Mock, At: path, Form: Secret, Value: s.recorded})
 		}
 	}

@@ -15,12 +15,12 @@ const MinSecret = minVariable
 // aroundSecret ends a secret, which may have a fixed prefix or punctuation at its edges.
 const aroundSecret = " \t\r\n\"'&,;<>/?"
 
-// ownSecrets lists the spans of want whose real value is in got.
-func (m *matcher) ownSecrets(want, got string) (spans []span) {
-	if m.session.Reveal == nil {
+// revealedSpans lists the spans of want whose real value is in got.
+func revealedSpans(reveal func(string) string, want, got string) (spans []span) {
+	if reveal == nil {
 		return nil
 	}
-	real := m.session.Reveal(want)
+	real := reveal(want)
 	if real == want {
 		return nil
 	}

@@ -14,6 +14,8 @@ type Session struct {
 	Machine Machine
 	// Reveal, if set, gives recorded text with real secrets in place of their stand-ins.
 	Reveal func(string) string
+	// RevealOwn does so only for those that can be keys of the app's. The others are data, which it must repeat.
+	RevealOwn func(string) string
 
 	spellings map[string]spelling  // by recorded text
 	lengths   map[uint32][]int     // of the spellings that start with these bytes, longest first

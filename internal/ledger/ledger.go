@@ -24,6 +24,7 @@ type Shared struct {
 	Watching  bool
 	Spare     []*call.Call
 	Protocols map[string][]string // by destination
+	All       []*call.Call        // every mock of the set, whoever owns it
 }
 
 // Ledger is the call.Book of one replay of one set.
@@ -32,6 +33,7 @@ type Ledger struct {
 	watching   bool
 	spare      map[topic]*call.Call
 	protocols  map[string][]string
+	all        []*call.Call
 	plumbing   map[topic]tree.Node
 	background map[kind][]*call.Call
 	changed    chan struct{} // wakes Await
@@ -74,7 +76,7 @@ type Arrival struct {
 // from its mock in generated values, which are then learned.
 func New(session *learn.Session, shared Shared, learning bool) *Ledger {
 	l := &Ledger{
-		learning: learning, session: session, protocols: shared.Protocols, watching: shared.Watching,
+		learning: learning, session: session, protocols: shared.Protocols, all: shared.All, watching: shared.Watching,
 		spare:       map[topic]*call.Call{},
 		patience:    patience{vain: map[string]int{}, lateness: map[string]time.Duration{}},
 		plumbing:    map[topic]tree.Node{},
@@ -273,6 +275,16 @@ func (l *Ledger) Plumbing(c call.Call) (tree.Node, bool) {
 // Protocols implements call.Book.
 func (l *Ledger) Protocols(destination string) []string {
 	return slices.Concat(l.protocols[destination], l.protocols[""])
+}
+
+// Requests implements call.Book.
+func (l *Ledger) Requests(c call.Call) (requests []tree.Node) {
+	for _, mock := range l.all {
+		if mock.Protocol == c.Protocol && mock.Role == call.Owned && sameDestination(mock, &c) {
+			requests = append(requests, mock.Request)
+		}
+	}
+	return requests
 }
 
 // Reached implements call.Book.

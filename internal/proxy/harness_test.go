@@ -134,7 +134,7 @@ type outcome struct {
 // replay runs the app against the recording, as one test.
 func (r *recording) replay(t *testing.T, real Real, app func(*world)) outcome {
 	t.Helper()
-	shared := ledger.Shared{Protocols: map[string][]string{}}
+	shared := ledger.Shared{Protocols: map[string][]string{}, All: r.calls}
 	var owned []*call.Call
 	for _, c := range r.calls {
 		shared.Protocols[c.Destination] = append(shared.Protocols[c.Destination], c.Protocol)

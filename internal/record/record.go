@@ -55,6 +55,7 @@ type Summary struct {
 	LastLoss      string    // the latest traffic that could not be captured, which may be why it did
 	ListenedUntil time.Time // for the calls of an app that was still running
 	Notes         tap.Notes
+	Account       secret.Account  // of what was masked
 	Secrets       []secret.Secret // all that were seen, to keep them out of what is shown
 }
 
@@ -76,7 +77,7 @@ func Run(ctx context.Context, s *suite.Suite, opts Options) (Summary, error) {
 	if writeErr := j.close(); writeErr != nil {
 		err = errors.Join(err, fmt.Errorf("cannot write the recording: %w", writeErr))
 	}
-	summary.Secrets = writer.Secrets.All()
+	summary.Secrets, summary.Account = writer.Secrets.All(), writer.Secrets.Account()
 	if summary.Tests, summary.LastLoss = j.tests, j.lastLoss; j.tests == 0 {
 		return summary, errors.Join(err, s.Remove(writer.Set))
 	}

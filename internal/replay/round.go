@@ -110,12 +110,13 @@ func (r *round) prepareAll() error {
 	r.session = learn.NewSession()
 	r.session.Machine = machine(r.set.Config, r.process)
 	if r.learning {
-		r.session.Reveal = secret.Revealing(secret.MayBeOwn(r.set.Secrets), nil).Text
+		r.session.Reveal, r.session.RevealOwn = secret.Revealing(r.set.Secrets, nil).Text, secret.Revealing(secret.Own(r.set.Secrets), nil).Text
 	}
 	shared := ledger.Shared{Plumbing: r.set.Plumbing, Background: r.set.Background, Watching: r.watching, Protocols: map[string][]string{}}
 	// Skipped tests count too: their variables and destinations may turn up in others.
 	for _, t := range slices.Concat([]*suite.Test{startup, {Mocks: r.set.Background}, {Mocks: r.set.Plumbing}}, r.set.Tests) {
 		r.session.Declare(t.Learned)
+		shared.All = append(shared.All, t.Mocks...)
 		for _, mock := range t.Mocks {
 			if known := shared.Protocols[mock.Destination]; mock.Role != call.Lost && mock.Role != call.Real && !slices.Contains(known, mock.Protocol) {
 				shared.Protocols[mock.Destination] = append(known, mock.Protocol)

@@ -1,8 +1,10 @@
 package secret
 
 import (
+	"slices"
 	"strings"
 
+	"provenflow/internal/secret/rules"
 	"provenflow/internal/tree"
 	"provenflow/internal/wire/sqltext"
 )
@@ -13,13 +15,14 @@ func (w walker) node(f field, n tree.Node) tree.Node {
 	case tree.String:
 		n.Text = edited(n.Text, func(value []byte) { w.value(f, value, 0) })
 	case tree.Number:
-		if f.kind >= password {
-			n.Text = edited(n.Text, func(value []byte) { w.visit(f, value) })
+		if f.TakesNumber() || f.Personal || f.Public {
+			n.Text = edited(n.Text, func(value []byte) { w.number(f, value) })
 		}
 	case tree.List:
+		n = w.phrase(f, n)
 		return w.list(n, func(i int) field {
-			if i > 0 && f.kind == plain && strings.HasPrefix(n.Kids[i-1].Text, "--") && !strings.HasPrefix(n.Kids[i].Text, "-") { // a command's flag
-				return w.field(n.Kids[i-1].Text[:min(len(n.Kids[i-1].Text), maxName)])
+			if i > 0 && !f.Tells() && strings.HasPrefix(n.Kids[i-1].Text, "--") && !strings.HasPrefix(n.Kids[i].Text, "-") { // a command's flag
+				return w.field(n.Kids[i-1].Text[:min(len(n.Kids[i-1].Text), rules.MaxName)])
 			}
 			return f
 		})
@@ -31,10 +34,10 @@ func (w walker) node(f field, n tree.Node) tree.Node {
 		return withKids(n, func(_ int, kid tree.Node) tree.Node {
 			switch {
 			case kid.Key == "rows" && len(columns) > 0:
-				return withKids(kid, func(_ int, row tree.Node) tree.Node { return w.row(columns, row) })
-			case entry.kind != plain && kid.Key == "2" && len(kid.Kids) == 1: // a google.protobuf.Value
+				return withKids(kid, func(_ int, row tree.Node) tree.Node { return w.in(w.query).row(columns, row) })
+			case entry.Tells() && kid.Key == "2" && len(kid.Kids) == 1: // a google.protobuf.Value
 				return w.list(kid, func(int) field { return entry })
-			case entry.kind != plain && (kid.Key == "2" || isValueName(kid.Key)):
+			case entry.Tells() && (kid.Key == "2" || isValueName(lastWord(kid.Key))):
 				return w.node(entry, kid)
 			case kid.Key == "body" || kid.Key == "hex" || strings.HasPrefix(kid.Key, "$"): // wrappers of a value
 				return w.node(f, kid)
@@ -45,11 +48,38 @@ func (w walker) node(f field, n tree.Node) tree.Node {
 	return n
 }
 
+// phrase walks a list of single words as the one text that they may be.
+func (w walker) phrase(f field, list tree.Node) tree.Node {
+	const longestWord = 8
+	isNoWord := func(kid tree.Node) bool {
+		return kid.Kind != tree.String || len(kid.Text) > longestWord || strings.Trim(kid.Text, asciiClasses[1]) != "" || strings.Contains(kid.Text, " ")
+	}
+	if len(list.Kids) < rules.FewestWords || len(list.Kids) > 2*rules.FewestWords || slices.ContainsFunc(list.Kids, isNoWord) {
+		return list
+	}
+	words := make([]string, len(list.Kids))
+	for i, kid := range list.Kids {
+		words[i] = kid.Text
+	}
+	rest := edited(strings.Join(words, " "), func(text []byte) {
+		if shape := rules.ShapeOf(string(text)); shape != nil {
+			f.Shape = shape
+		}
+		if f.Shape.Fits(text) && !f.Public {
+			w.visit(f, text)
+		}
+	}) + " "
+	return withKids(list, func(_ int, kid tree.Node) tree.Node {
+		kid.Text, rest = rest[:len(kid.Text)], rest[len(kid.Text)+1:]
+		return kid
+	})
+}
+
 // entry is the field that an object names, if it is a name and a value, or an entry of a protobuf map.
 func (w walker) entry(object tree.Node) field {
 	for _, kid := range object.Kids {
-		if kid.Kind == tree.String && len(kid.Text) <= maxName && (namesEntry(kid.Key) || kid.Key == "1" && len(object.Kids) == 2) {
-			if f := w.field(kid.Text); f.kind != plain {
+		if kid.Kind == tree.String && len(kid.Text) <= rules.MaxName && (namesEntry(lastWord(kid.Key)) || kid.Key == "1" && len(object.Kids) == 2) {
+			if f := w.field(kid.Text); f.Tells() {
 				return f
 			}
 		}
@@ -88,8 +118,19 @@ func withKids(n tree.Node, change func(i int, kid tree.Node) tree.Node) tree.Nod
 
 var dialects = map[string]sqltext.Dialect{"Postgres": sqltext.Postgres, "MySQL": sqltext.MySQL}
 
+// subjectOf is the path, statement, table or collection of a call.
+func subjectOf(request tree.Node) string {
+	for _, key := range []string{"path", "sql", "table", "insert", "find"} {
+		if subject := request.Get(key).Text; subject != "" {
+			return subject
+		}
+	}
+	return ""
+}
+
 // request walks what an app sent to a dependency.
 func (w walker) request(protocol string, request tree.Node) tree.Node {
+	w = w.in(subjectOf(request))
 	dialect, isSQL := dialects[protocol]
 	if !isSQL {
 		return w.command(request)
@@ -118,6 +159,9 @@ func (w walker) request(protocol string, request tree.Node) tree.Node {
 var redisValues = map[string]int{"SET": 1, "SETNX": 1, "GETSET": 1, "SETEX": 2, "PSETEX": 2}
 
 func (w walker) command(request tree.Node) tree.Node {
+	if !request.Get("command").Exists() {
+		return w.node(field{}, request)
+	}
 	at, sets := redisValues[request.Get("command").Text]
 	return withKids(request, func(_ int, kid tree.Node) tree.Node {
 		switch {
@@ -139,6 +183,10 @@ func (w walker) command(request tree.Node) tree.Node {
 
 // reply walks a dependency's answer, which in Redis the request names.
 func (w walker) reply(protocol string, request, reply tree.Node) tree.Node {
+	// Outside the rows and documents of a reply, a code is that of an error.
+	if w.query = subjectOf(request); reply.Get("cursor").Exists() {
+		w = w.in(w.query)
+	}
 	if dialect, isSQL := dialects[protocol]; isSQL && strings.Contains(strings.ToLower(request.Get("sql").Text), "value") {
 		w.asked = w.onlySetting(w.operands(dialect, request.Get("sql").Text, request.Get("params").Kids))
 	}
@@ -171,10 +219,10 @@ func (w walker) redisKeys(n tree.Node) {
 		}
 		var before field
 		for part := range strings.SplitSeq(text, ":") {
-			if before.kind >= doubtful && looksLikeKey(part) {
-				w.visit(field{before.name, doubtful}, []byte(part))
+			if before.Kind >= rules.Doubtful && rules.LooksLikeKey(part) {
+				w.visit(rules.As(before.Name, rules.Doubtful), []byte(part))
 			}
-			if before = (field{}); len(part) < len(text) && !looksRandom(part) {
+			if before = (field{}); len(part) < len(text) && !rules.LooksRandom(part) {
 				before = w.field(part)
 			}
 		}

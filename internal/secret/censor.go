@@ -8,6 +8,7 @@ import (
 
 	"provenflow/internal/call"
 	"provenflow/internal/inbound"
+	"provenflow/internal/secret/rules"
 	"provenflow/internal/tree"
 )
 
@@ -20,9 +21,9 @@ type Censor struct {
 }
 
 // NewCensor knows the credentials in an environment. fields are the names that keploy.yml lists.
-func NewCensor(fields, environment []string) *Censor {
+func NewCensor(fields *rules.Fields, environment []string) *Censor {
 	f := NewFinder(fields)
-	f.standIn = func(value string) string { return strings.Repeat("*", len(value)) }
+	f.standIn = func(_ field, value string) string { return strings.Repeat("*", len(value)) }
 	c := &Censor{finder: f, keeper: NewFinder(fields)}
 	c.Environment(environment)
 	return c
@@ -42,7 +43,7 @@ func (c *Censor) Know(secrets []Secret) {
 	defer c.mu.Unlock()
 	for _, s := range secrets {
 		if c.finder.table.get(s.Value) == nil {
-			c.finder.table.add(s.Value, c.finder.standIn(s.Value))
+			c.finder.table.add(s.Value, c.finder.standIn(field{}, s.Value))
 		}
 		c.keeper.table.add(s.StandIn, s.StandIn)
 		c.keeper.table.add(s.Value, s.StandIn)
@@ -92,7 +93,7 @@ func (c *Censor) Request(protocol string, request tree.Node) tree.Node {
 func (c *Censor) Response(recorded inbound.Exchange, live inbound.Response) inbound.Response {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.keeper.standIn = strings.Clone
+	c.keeper.standIn = func(_ field, value string) string { return value }
 	c.keeper.InExchange(recorded)
 	c.keeper.standIn = c.keeper.draw
 	exchange := inbound.Exchange{Response: live}
@@ -107,7 +108,7 @@ func (c *Censor) Field(path string, value tree.Node) tree.Node {
 	defer c.mu.Unlock()
 	var at field
 	for name := range strings.SplitSeq(listIndex.ReplaceAllString(strings.TrimSuffix(path, ".body"), ""), ".") {
-		at = c.finder.names.within(at, name)
+		at = c.finder.names.Within(at, name)
 	}
 	c.finder.looking(sent).node(at, value)
 	return c.finder.walker().node(at, value).Rewrite(c.finder.Text)

@@ -25,7 +25,12 @@ func (w walker) csv(text []byte) {
 			for name := range strings.SplitSeq(string(line), ",") {
 				columns = append(columns, w.field(strings.Trim(name, "\ufeff\"")))
 			}
-			if !slices.ContainsFunc(columns, func(f field) bool { return f.kind != plain }) {
+			for _, f := range columns {
+				if f.Personal {
+					w.notice(f, line)
+				}
+			}
+			if !slices.ContainsFunc(columns, field.Tells) {
 				columns = nil
 			}
 		case columns != nil:

@@ -1,9 +1,15 @@
 package secret
 
 import (
+	"crypto"
+	_ "crypto/md5"
 	"crypto/rand"
+	_ "crypto/sha1"
 	"crypto/sha256"
+	_ "crypto/sha512"
+	"encoding/hex"
 	"fmt"
+	"io"
 	mathrand "math/rand/v2"
 	"net/url"
 	"regexp"
@@ -11,15 +17,15 @@ import (
 	"strings"
 
 	"provenflow/internal/call"
-	"provenflow/internal/httpmsg"
 	"provenflow/internal/inbound"
+	"provenflow/internal/secret/rules"
 	"provenflow/internal/tree"
 )
 
 // Finder learns the secrets of one recording, and hides those that it knows.
 type Finder struct {
 	Swap
-	standIn  func(value string) string
+	standIn  func(at field, value string) string
 	seed     string
 	standIns map[string]bool
 	fields   map[*pair]string // what each is named after
@@ -28,12 +34,14 @@ type Finder struct {
 
 	configured map[string]bool // what the app's settings hold under a secret's name, however plain
 	constants  map[string]bool // what the app sent under a secret's name, but is its data
+	public     map[string]bool // what stood in a public field
+	account
 }
 
 // NewFinder starts with no secret known. fields are the names that keploy.yml lists.
-func NewFinder(fields []string) *Finder {
+func NewFinder(fields *rules.Fields) *Finder {
 	f := &Finder{Swap: Swap{names: newNames(fields)}, seed: rand.Text(), standIns: map[string]bool{}, fields: map[*pair]string{}, numbered: map[string]int{}}
-	f.standIn, f.configured, f.constants = f.draw, map[string]bool{}, map[string]bool{}
+	f.standIn, f.configured, f.constants, f.public = f.draw, map[string]bool{}, map[string]bool{}, map[string]bool{}
 	return f
 }
 
@@ -50,6 +58,9 @@ func (f *Finder) Found() (hidden, spare []Secret) {
 			list = append(list, Secret{fmt.Sprint(name, "-", p.number), p.to, p.from})
 		}
 		return list
+	}
+	for _, p := range f.table.used {
+		f.masked.add(p.field)
 	}
 	hidden, spare = secrets(f.table.used), secrets(slices.DeleteFunc(f.spare, func(p *pair) bool { return p.used }))
 	f.table.used, f.spare = nil, nil
@@ -81,29 +92,31 @@ const (
 
 func (s source) admits(f field, value string) bool {
 	switch {
-	case f.kind == vague && !looksLikeKey(value), !isValue(value), s != held && isData(f.name, value):
-		return false
-	case f.kind == vague && s == sent: // any value would then do for an id or a hash that the app computes
-		return !digest.MatchString(value) && !uuid.MatchString(value)
-	case looksRandom(value):
+	case f.Shape.Fits([]byte(value)):
 		return true
-	case f.kind == doubtful, s == refused, (s == replied || s == answered) && isWord(f.name, value):
+	case f.Kind == rules.Plain, f.Kind == rules.Vague && !rules.LooksLikeKey(value), !isValue(value), s != held && isData(f.Name, value):
+		return false
+	case f.Kind == rules.Vague && s == sent: // any value would then do for an id or a hash that the app computes
+		return !digest.MatchString(value) && !uuid.MatchString(value)
+	case rules.LooksRandom(value), f.Kind >= rules.Token && rules.IsBase32(value):
+		return true
+	case f.Kind == rules.Doubtful, s == refused, (s == replied || s == answered) && rules.IsWord(f.Name, value):
 		return false
 	case s == held:
 		return reachOf(value) == everywhere && len(value) >= 8
-	case s == answered && f.kind != listed:
+	case s == answered && f.Kind != rules.Listed:
 		return len(value) >= 8 && !strings.Contains(value, " ") && strings.ContainsAny(value, "0123456789")
 	}
-	return s == given || s == replied || f.kind != token || len(value) >= minEverywhere
+	return s == given || s == replied || f.Kind != rules.Token || len(value) >= minEverywhere
 }
 
 func isData(name, value string) bool {
-	return httpmsg.IsData(strings.TrimRight(name, "0123456789"), value)
+	return rules.IsData(strings.TrimRight(name, "0123456789"), value)
 }
 
 // isConstant reports whether a value is data that the app was the first to send, which a replay must then repeat.
 func (f *Finder) isConstant(s source, at field, value string) bool {
-	if s != sent && !f.constants[value] || at.kind != token || f.configured[value] || f.table.get(value) != nil || !isConstant(at.name, value) {
+	if s != sent && !f.constants[value] || at.Kind != rules.Token || f.configured[value] || f.table.get(value) != nil || !rules.IsConstant(at.Name, value) {
 		return false
 	}
 	f.constants[value] = true
@@ -111,49 +124,78 @@ func (f *Finder) isConstant(s source, at field, value string) bool {
 }
 
 func (f *Finder) looking(s source) walker {
-	return walker{names: f.names, visit: func(at field, value []byte) {
-		if text := string(value); !f.isConstant(s, at, text) && s.admits(at, text) {
-			f.learn(at, text)
+	return walker{names: f.names, leave: f.leave, visit: func(at field, value []byte) {
+		if text := string(value); !f.public[text] && !f.isConstant(s, at, text) && s.admits(at, text) {
+			f.learn(s, at, text)
 		}
 	}}
 }
 
-// partsOf is what is replaced of a secret.
-func partsOf(at field, value string) []string {
-	switch object, signature, encoded := encodedObject(value); {
-	case encoded && at.kind <= token:
-		return slices.DeleteFunc(randomRun.FindAllString(string(object)+" "+signature, -1), func(run string) bool { return !looksRandom(run) })
-	case at.kind == listed:
-		return []string{value, strings.ToLower(value)} // as apps store an address
-	case at.kind != password || strings.HasPrefix(value, "$") || strings.Count(value, "$") > 1 && len(value) > 40:
-		return secretParts(value)
-	}
-	return []string{value}
-}
-
-func (f *Finder) learn(at field, value string) {
-	if object, _, encoded := encodedObject(value); encoded && at.kind <= token {
+func (f *Finder) learn(s source, at field, value string) {
+	if object, _, encoded := encodedObject(value); encoded && at.Kind <= rules.Token {
 		f.looking(given).text(object, 1)
 	}
-	name := at.name
-	if at.kind == token && !f.configured[value] && isConstant(name, value) {
+	if !at.Shape.Fits([]byte(value)) {
+		at.Shape = rules.ShapeOf(value)
+	}
+	name := at.Name
+	switch {
+	case at.Shape != nil && (at.Shape.Personal || !f.configured[value]):
+		name = at.Shape.Name
+	case at.Shape != nil:
+		name += " setting"
+	case at.Kind == rules.Token && !f.configured[value] && rules.IsConstant(name, value):
 		name += wordMark
 	}
 	for _, part := range partsOf(at, value) {
-		if f.table.get(part) == nil {
-			p := f.table.add(part, f.standIn(part))
-			f.fields[p], f.spare = name, append(f.spare, p)
+		p := f.table.get(part)
+		if p == nil {
+			p = f.add(at, name, part, f.standIn(at, part))
+		}
+		if s == given && !p.digested && (at.Shape != nil || at.Kind == rules.Password) && strings.ContainsFunc(p.to, isReplaced) {
+			f.addDigests(at, name, p)
 		}
 	}
 }
 
-// draw makes a new stand-in. Values that differ only in case get stand-ins that do.
-func (f *Finder) draw(value string) string {
-	const tries = 100 // a short number has few stand-ins
+func (f *Finder) add(at field, name, value, standIn string) *pair {
+	p := f.table.add(value, standIn)
+	p.field, f.fields[p], f.spare = at.Name, name, append(f.spare, p)
+	return p
+}
+
+// addDigests hides a secret's unsalted hashes, which give a short one away. Each stands in as
+// that hash of the stand-in, so an app that computes it is held to the right value.
+func (f *Finder) addDigests(at field, name string, p *pair) {
+	p.digested = true
+	for _, hash := range []crypto.Hash{crypto.MD5, crypto.SHA1, crypto.SHA256, crypto.SHA512} {
+		sum := func(text string) string {
+			h := hash.New()
+			io.WriteString(h, text)
+			return hex.EncodeToString(h.Sum(nil))
+		}
+		if value := sum(p.from); f.table.get(value) == nil {
+			f.add(at, name+" hash"+wordMark, value, sum(p.to))
+		}
+	}
+}
+
+// draw makes a new stand-in. Values that differ only in case, or in how their digits are grouped, get stand-ins that do.
+func (f *Finder) draw(at field, value string) string {
+	const tries = 5000 // a short number has few stand-ins
+	key := strings.ToLower(value)
+	if at.Shape != nil {
+		key = rules.Compact(key)
+	}
 	var standIn string
 	for try := range tries {
-		dice := mathrand.New(mathrand.NewChaCha8(sha256.Sum256(fmt.Append(nil, f.seed, try, strings.ToLower(value)))))
-		if standIn = standInFor(value, dice); standIn != value && !f.standIns[standIn] {
+		dice := mathrand.New(mathrand.NewChaCha8(sha256.Sum256(fmt.Append(nil, f.seed, try, key))))
+		if at.Shape != nil {
+			standIn = at.Shape.StandIn(value, dice, func(part string) string { return standInFor(part, dice) })
+		} else {
+			standIn = standInFor(value, dice)
+		}
+		if standIn != value && !f.standIns[standIn] && f.table.get(standIn) == nil && (reachOf(value) != wholeNumber || reachOf(standIn) == wholeNumber) {
 			break
 		}
 	}
@@ -165,41 +207,33 @@ func (f *Finder) draw(value string) string {
 func (f *Finder) Environment(variables []string) {
 	names := map[string]bool{}
 	for _, variable := range variables {
-		if name, value, _ := strings.Cut(variable, "="); f.envField(name).kind == plain {
+		if name, value, _ := strings.Cut(variable, "="); f.names.Setting(name).Kind == rules.Plain && f.names.Setting(name).Shape == nil {
 			names[value] = true
 		}
 	}
 	for _, variable := range variables {
 		w := f.looking(held)
+		w.leave = f.notingPublic(held)
 		visit := w.visit
 		// A password that is also the user's or the database's name stays readable as that.
 		w.visit = func(at field, value []byte) {
 			f.configured[string(value)] = true
-			if text := string(value); !strings.HasPrefix(text, "/") && (looksRandom(text) || !names[text] && strings.Count(variable, text) < 2) {
+			if text := string(value); !strings.HasPrefix(text, "/") && (rules.LooksRandom(text) || !names[text] && strings.Count(variable, text) < 2) {
 				visit(at, value)
 			}
 		}
 		name, value, _ := strings.Cut(variable, "=")
-		w.value(f.envField(name), []byte(value), 0)
+		at := f.names.Setting(name)
+		if w.value(at, []byte(value), 0); at.Public {
+			continue
+		}
 		if address, err := url.Parse(value); err == nil && strings.HasPrefix(address.Scheme, "http") {
 			for segment := range strings.SplitSeq(address.Path, "/") {
-				visit(field{name, vague}, []byte(segment))
+				visit(rules.As(name, rules.Vague), []byte(segment))
 			}
 		}
 	}
 	f.spare = nil // known from the start, so they are in no earlier call
-}
-
-func (f *Finder) envField(name string) field {
-	at := f.names.field(name)
-	switch upper := strings.ToUpper(name); {
-	case at.kind > doubtful:
-	case strings.HasSuffix(upper, "_PASS"), strings.HasSuffix(upper, "_KEY") && !lookUpHeader.MatchString(name):
-		at.kind = token
-	case strings.HasSuffix(upper, "_KEY"), strings.HasSuffix(upper, "KEY") && !lookUpHeader.MatchString(name):
-		at.kind = doubtful
-	}
-	return at
 }
 
 // InCall learns the secrets of a call, and those that its protocol withheld.
@@ -207,9 +241,13 @@ func (f *Finder) InCall(c call.Call) {
 	if c.Role != call.Owned && c.Role != call.Pushed {
 		return
 	}
+	f.findPublic(sent, func(w walker) {
+		w.request(c.Protocol, c.Request)
+		w.reply(c.Protocol, c.Request, c.Reply)
+	})
 	for _, credential := range c.Withheld {
-		at := field{credential.Key, token}
-		if !c.Request.Get("query").Get(at.name).Exists() || !f.isConstant(sent, at, credential.Text) {
+		at := rules.As(credential.Key, rules.Token)
+		if !c.Request.Get("query").Get(at.Name).Exists() || !f.isConstant(sent, at, credential.Text) {
 			f.looking(held).value(at, []byte(credential.Text), 0)
 		}
 	}
@@ -231,9 +269,18 @@ func replySource(reply tree.Node) source {
 	return replied
 }
 
+func pathOf(r inbound.Request) string {
+	if address, err := url.Parse(r.URL); err == nil {
+		return address.Path
+	}
+	return ""
+}
+
 // InExchange learns the secrets of a test.
 func (f *Finder) InExchange(e inbound.Exchange) {
-	eachInRequest(e.Request, f.looking(given).named)
+	f.findPublic(given, func(w walker) { eachInRequest(e.Request, w.named) })
+	f.findPublic(answered, func(w walker) { eachInResponse(e.Response, w.named) })
+	eachInRequest(e.Request, f.looking(given).in(pathOf(e.Request)).named)
 	if e.Response.Status >= 400 {
 		eachInResponse(e.Response, f.looking(refused).named)
 	} else {

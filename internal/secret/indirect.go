@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"regexp"
 	"strings"
+
+	"provenflow/internal/secret/rules"
 )
 
 // Some values are named by another value: a GraphQL variable by its argument, a setting by its row.
@@ -19,8 +21,9 @@ func (w walker) withVariables(text []byte) walker {
 	aliases := map[string]field{}
 	for _, match := range argument.FindAllSubmatch(text, -1) {
 		f, variable := w.field(string(match[1])), w.field(string(match[2]))
-		if f.kind != plain {
-			aliases[string(match[2])] = field{f.name, max(f.kind, variable.kind)}
+		if f.Tells() {
+			f.Kind = max(f.Kind, variable.Kind)
+			aliases[string(match[2])] = f
 		}
 	}
 	w.aliases = aliases
@@ -29,7 +32,7 @@ func (w walker) withVariables(text []byte) walker {
 
 func (w walker) isVariable(value []byte) bool {
 	name, ok := bytes.CutPrefix(bytes.TrimRight(value, ",)"), []byte("$"))
-	return ok && w.aliases[string(name)].kind != plain
+	return ok && w.aliases[string(name)].Tells()
 }
 
 // setting is what the name column of a table of settings has said of its value column.
@@ -37,10 +40,10 @@ type setting struct{ field }
 
 // next takes the next cell of a row, and returns its field.
 func (s *setting) next(w walker, column field, cell string) field {
-	switch word := lastWord(column.name); {
-	case namesEntry(word) && len(cell) <= maxName:
+	switch word := lastWord(column.Name); {
+	case namesEntry(word) && len(cell) <= rules.MaxName:
 		s.field = w.field(cell)
-	case isValueName(word) && s.kind > column.kind:
+	case isValueName(word) && s.Outranks(column):
 		return s.field
 	}
 	return column
@@ -50,7 +53,7 @@ func (s *setting) next(w walker, column field, cell string) field {
 func (w walker) onlySetting(operands []operand) (s setting) {
 	named := 0
 	for _, o := range operands {
-		if namesEntry(lastWord(o.column.name)) {
+		if namesEntry(lastWord(o.column.Name)) {
 			s.next(w, o.column, o.value)
 			named++
 		}

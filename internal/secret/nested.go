@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"regexp"
 	"strings"
+
+	"provenflow/internal/secret/rules"
 )
 
 // nested walks the JSON object or list at the front of text, which stands under a secret's name.
@@ -21,7 +23,7 @@ func (w walker) nested(f field, text []byte, depth int) int {
 			}
 		case c == ',':
 			f, key = parents[len(parents)-1], ""
-		case c == '"':
+		case c == '"' || c == '\'':
 			end := at + quotedLength(text[at:])
 			if end < len(text) && bytes.HasPrefix(bytes.TrimLeft(text[end+1:], " "), []byte(":")) {
 				key = string(text[at+1 : end])
@@ -32,8 +34,8 @@ func (w walker) nested(f field, text []byte, depth int) int {
 			at = end
 		case isDigit(c) || c == '-':
 			number := upTo(text[at:], ",}] \r\n")
-			if at += len(number) - 1; f.kind >= password {
-				w.visit(f, number)
+			if at += len(number) - 1; isDigit(c) || f.Kind >= rules.Password {
+				w.number(f, number)
 			}
 		case strings.IndexByte(": \t\r\n", c) < 0:
 			word := jsonWord.Find(text[at:min(len(text), at+len("false,"))])
@@ -47,7 +49,7 @@ func (w walker) nested(f field, text []byte, depth int) int {
 }
 
 var (
-	jsonWord = regexp.MustCompile(`^(?:true|false|null)\b`)
+	jsonWord = regexp.MustCompile(`^(?:true|false|null|True|False|None)\b`)
 	// mapValue follows the key of a map's or a Struct's entry, in the notation of a gRPC test.
 	mapValue = regexp.MustCompile(`^"\}\s+2: \{(?:\s+3: \{)?"`)
 )
@@ -55,11 +57,11 @@ var (
 // protobufString walks the string at the front of text, in the field of that number, and returns the offset of its end.
 func (w walker) protobufString(number string, text []byte, depth int) int {
 	end := w.quoted(field{}, "", text, depth)
-	if number != "1" || end > maxName {
+	if number != "1" || end > rules.MaxName {
 		return end
 	}
-	if f := w.field(string(text[1:end])); f.kind != plain {
-		if opening := mapValue.Find(text[end:min(len(text), end+maxForm)]); opening != nil {
+	if f := w.field(string(text[1:end])); f.Tells() {
+		if opening := mapValue.Find(text[end:min(len(text), end+rules.MaxForm)]); opening != nil {
 			end += len(opening) - 1
 			end += w.quoted(f, "", text[end:], depth)
 		}

@@ -22,7 +22,7 @@ func TestSkippingBinaryDataMissesNothing(t *testing.T) {
 	}
 	f, dice := NewFinder(nil), rand.New(rand.NewPCG(1, 2))
 	for _, value := range values {
-		f.table.add(value, f.draw(value))
+		f.table.add(value, f.draw(field{}, value))
 	}
 	noise := func() string {
 		b := make([]byte, dice.IntN(12))
@@ -51,7 +51,8 @@ func TestBinaryDataHasOnlyTheSecretsOfItsText(t *testing.T) {
 	f := NewFinder(nil)
 	f.InExchange(inbound.Exchange{Request: inbound.Request{Body: string(noise) + "\x12\x10token=k7Hq2xKd93&\x00" + part}})
 	var found []string
-	for _, s := range f.All() {
+	_, spare := f.Found()
+	for _, s := range Own(spare) { // which leaves out the password's hashes
 		found = append(found, s.Value)
 	}
 	if slices.Sort(found); !slices.Equal(found, []string{"k7Hq2xKd93", "pä55wört"}) {

@@ -20,11 +20,12 @@ import (
 	"provenflow/internal/call"
 	"provenflow/internal/grpcmsg"
 	"provenflow/internal/inbound"
+	"provenflow/internal/secret/rules"
 	"provenflow/internal/tree"
 )
 
 // starring hides with stars, so that a table can say what goes.
-func starring(fields ...string) *Finder { return NewCensor(fields, nil).finder }
+func starring(fields ...string) *Finder { return NewCensor(&rules.Fields{Secret: fields}, nil).finder }
 
 // marked gives a text with «secrets» as it is sent, and as it should be kept.
 func marked(text string) (sent, kept string) {
@@ -286,7 +287,7 @@ func TestJumbledSyntax(t *testing.T) {
 	pieces := append(strings.Fields(`password token key code name value secret: tokens variables query($p:ID) $p $1 ? " "" ' '' \ \" \u00e9 : = , ; & % %22 { } [ ] ( ) < </ > /> <![CDATA[ ]]>
 		<member> <name> </name> <value> - | # / :// @ . 1: 2: 3: 12345 null true hunter2 Zq8vT3kLm9Xw2Rb5 eyJhIjoxfQ /reset/ /password op path é`),
 		" ", "  ", "\n", "\n  ", "\r\n", "\t", "\x00", "Bearer ", "Basic ", "INSERT INTO t ", " VALUES ", "CREATE TABLE t (", "COPY t ", " FROM STDIN", " CSV", " WHERE ", " IN ", "SET ",
-		`"password":`, `"name":"token",`, `"value":`, "password,name\n", `name="password"`)
+		`a:1:{`, `s:3:"`, `pin";`, `O:1:"a":1:{`, "i:", "N;", "4242424242424242", "GB82", "Your code is ", `"session":`, `"password":`, `"name":"token",`, `"value":`, "password,name\n", `name="password"`)
 	random := rand.New(rand.NewPCG(1, 2))
 	jumble := func() (text string) {
 		for range random.IntN(14) {

@@ -7,11 +7,12 @@ import (
 	"strconv"
 	"strings"
 
+	"provenflow/internal/secret/rules"
 	"provenflow/internal/tree"
 	"provenflow/internal/wire/sqltext"
 )
 
-// operand is a string literal or a parameter of SQL, and the column that it is for.
+// operand is a literal or a parameter of SQL, and the column that it is for.
 type operand struct {
 	sqltext.Token
 	column field
@@ -19,16 +20,18 @@ type operand struct {
 	value  string
 }
 
-// statement walks the string literals of SQL, and returns the column of each parameter that has one.
+// statement walks the literals of SQL, and returns the column of each parameter that has one.
 func (w walker) statement(dialect sqltext.Dialect, sql []byte, params []tree.Node) map[int]field {
 	operands, columns := w.operands(dialect, string(sql), params), map[int]field{}
 	s := w.onlySetting(operands)
 	for _, o := range operands {
 		f := s.next(w, o.column, o.value)
 		if o.param >= 0 {
-			if f.kind != plain {
+			if f.Tells() || f.Personal {
 				columns[o.param] = f
 			}
+		} else if o.Kind == sqltext.Number {
+			w.number(f, sql[o.At:o.At+len(o.Text)])
 		} else if open := strings.IndexAny(o.Text, `'"`) + 1; open > 0 && open < len(o.Text) {
 			escapes := "'"
 			if open > 1 || dialect == sqltext.MySQL {
@@ -51,11 +54,11 @@ func (w walker) operands(dialect sqltext.Dialect, sql string, params []tree.Node
 			} else if t.Is("IN") {
 				in = columnAtEnd(tokens[:i])
 			}
-			if t.Kind != sqltext.String && t.Kind != sqltext.Parameter && t.Text != "?" {
+			if t.Kind != sqltext.String && t.Kind != sqltext.Number && t.Kind != sqltext.Parameter && t.Text != "?" {
 				continue
 			}
 			o := operand{t, cmp.Or(inserted[i], w.field(cmp.Or(comparedColumn(tokens[:i]), in))), -1, t.Name()}
-			if n, err := strconv.Atoi(strings.TrimPrefix(t.Text, "$")); err == nil {
+			if n, err := strconv.Atoi(strings.TrimPrefix(t.Text, "$")); err == nil && t.Kind == sqltext.Parameter {
 				o.param = n - 1
 			} else if t.Text == "?" {
 				o.param, unnumbered = unnumbered, unnumbered+1
@@ -130,7 +133,7 @@ func (w walker) insertedFields(tokens []sqltext.Token) map[int]field {
 func (w walker) columnsAtEnd(tokens []sqltext.Token) func(column int) field {
 	last := len(tokens) - 1
 	table := w.field(tokens[last].Name())
-	columns := w.tables[table.name]
+	columns := w.tables[table.Name]
 	if tokens[last].Is(")") {
 		for i := last - 1; i >= 0 && !tokens[i].Is("("); i-- {
 			if !tokens[i].Is(",") {
@@ -143,7 +146,7 @@ func (w walker) columnsAtEnd(tokens []sqltext.Token) func(column int) field {
 		if column < len(columns) {
 			return w.field(columns[column])
 		}
-		return field{table.name, min(table.kind, doubtful)}
+		return rules.As(table.Name, min(table.Kind, rules.Doubtful))
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"provenflow/internal/call"
 	"provenflow/internal/inbound"
+	"provenflow/internal/secret/rules"
 	"provenflow/internal/tree"
 )
 
@@ -24,9 +25,17 @@ type Swap struct {
 	table table
 }
 
+// swapFor leaves out the public fields: a set may have been recorded before they were listed.
+func swapFor(fields *rules.Fields) *Swap {
+	if fields != nil {
+		fields = &rules.Fields{Secret: fields.Secret}
+	}
+	return &Swap{names: newNames(fields)}
+}
+
 // Hiding returns the swap from real values to stand-ins. fields are the names that keploy.yml lists.
-func Hiding(secrets []Secret, fields []string) *Swap {
-	s := &Swap{names: newNames(fields)}
+func Hiding(secrets []Secret, fields *rules.Fields) *Swap {
+	s := swapFor(fields)
 	for _, secret := range secrets {
 		s.table.add(secret.Value, secret.StandIn)
 	}
@@ -34,8 +43,8 @@ func Hiding(secrets []Secret, fields []string) *Swap {
 }
 
 // Revealing returns the swap from stand-ins to real values.
-func Revealing(secrets []Secret, fields []string) *Swap {
-	s := &Swap{names: newNames(fields)}
+func Revealing(secrets []Secret, fields *rules.Fields) *Swap {
+	s := swapFor(fields)
 	for _, secret := range secrets {
 		s.table.add(secret.StandIn, secret.Value)
 	}
@@ -77,7 +86,10 @@ func (s *Swap) Used() (values []string) {
 // Text swaps in text that stands in no field.
 func (s *Swap) Text(text string) string { return s.table.anywhere(text) }
 
-func (s *Swap) walker() walker { return walker{names: s.names, visit: s.table.inNamedField} }
+// walker takes every request for a login, since a code that is known from one may be passed on in any other.
+func (s *Swap) walker() walker {
+	return walker{names: s.names, visit: s.table.inNamedField, about: rules.AnyLogin}
+}
 
 // Call swaps in a call's request and reply.
 func (s *Swap) Call(c call.Call) call.Call {

@@ -3,6 +3,8 @@ package secret
 import (
 	"slices"
 	"strings"
+
+	"provenflow/internal/secret/rules"
 )
 
 // table replaces many texts at once, each by another of its length, in one pass.
@@ -18,7 +20,9 @@ type table struct {
 type pair struct {
 	from, to string
 	reach    reach
+	field    string // where it was first found
 	used     bool
+	digested bool // its hashes are known too
 	handed   bool // to the app, by a client or a dependency
 	number   int  // among the secrets of its name
 }
@@ -58,7 +62,7 @@ func (t *table) add(from, to string) *pair {
 		t.bytes = plainText
 	}
 	p := &pair{from: from, to: to, reach: reachOf(from)}
-	if t.pairs[fold(from)] = p; p.reach != everywhere {
+	if t.pairs[fold(from)] = p; p.reach != everywhere || strings.Count(from, " ")+1 >= rules.FewestWords {
 		t.inField++
 	}
 	if p.reach == namedField {
@@ -101,13 +105,29 @@ func (t *table) swap(text []byte) {
 			if at+n > len(text) {
 				continue
 			}
-			if p := t.get(string(text[at : at+n])); p != nil && (p.reach == everywhere || p.reach == wholeValue && standsAlone(text, at, at+n)) {
+			if p := t.get(string(text[at : at+n])); p != nil && p.reaches(text, at, at+n) {
 				t.write(p, text[at:at+n])
 				free = at + n
 				break
 			}
 		}
 	}
+}
+
+func (p *pair) reaches(text []byte, start, end int) bool {
+	switch p.reach {
+	case wholeValue:
+		return standsAlone(text, start, end)
+	case wholeNumber:
+		return !continues(text, start-1, -1) && !continues(text, end, 1)
+	}
+	return true
+}
+
+// continues reports whether the byte beside a number makes it part of a word, a longer number or a fraction.
+func continues(text []byte, at, step int) bool {
+	is := func(at int, class func(byte) bool) bool { return at >= 0 && at < len(text) && class(text[at]) }
+	return is(at, isLetter) || is(at, isDigit) || is(at+step, isDigit) && text[at] == '.'
 }
 
 // standsAlone reports whether a span is a whole value, and no key.
@@ -133,11 +153,11 @@ func (t *table) anywhere(text string) string {
 // inNamedField is the visit that replaces what is too short or common to be replaced anywhere else.
 func (t *table) inNamedField(f field, value []byte) {
 	p := t.get(string(value))
-	if p == nil && f.kind >= password { // a recording may know only the start of a password in a form
+	if p == nil && f.Kind >= rules.Password { // a recording may know only the start of a password in a form
 		value = upTo(value, ";#',")
 		p = t.get(string(value))
 	}
-	if p != nil && p.reach != everywhere && f.kind != vague {
+	if p != nil && (p.reach != everywhere && f.Kind != rules.Vague && f.Kind != rules.Plain || f.Shape.Fits(value)) {
 		t.write(p, value)
 	}
 }

@@ -7,11 +7,15 @@ import (
 	"strings"
 
 	"provenflow/internal/httpmsg"
+	"provenflow/internal/secret/rules"
 	"provenflow/internal/wire"
 )
 
 // text walks JSON, a form, a URL, XML, multipart or a log, without needing it to be whole or valid.
-func (w walker) text(text []byte, depth int) {
+func (w walker) text(text []byte, depth int) { w.textOf(field{}, text, depth) }
+
+// textOf is text for the value of a field. The elements of XML are inside that field.
+func (w walker) textOf(f field, text []byte, depth int) {
 	if len(text) < minEverywhere || depth > maxLayers {
 		return
 	}
@@ -22,12 +26,15 @@ func (w walker) text(text []byte, depth int) {
 		return
 	}
 	w = w.withVariables(text)
-	w.forms(text)
+	w.forms(f.Name, text)
 	if bytes.IndexByte(text, '\n') >= 0 {
-		w.yaml(text, depth)
+		w.yaml(f, text, depth)
 		w.csv(text)
 	}
 	var in elements
+	if f.Kind != rules.Plain {
+		in.open = []field{f}
+	}
 	for at := 0; at < len(text); at++ {
 		switch c := text[at]; c {
 		case '>':
@@ -36,8 +43,15 @@ func (w walker) text(text []byte, depth int) {
 			if bytes.HasPrefix(text[at+1:], []byte("--")) {
 				w.flag(text[at:], depth)
 			}
+		case '|':
+			if startsSerialized(text[at+1:]) { // a variable in a session of PHP's
+				name, _ := nameBefore(text[:at])
+				at += w.serialized(w.field(name), text[at+1:], depth)
+			}
 		case ':', '=':
-			if name, quoted := nameBefore(text[:at]); name != "" {
+			if at > 0 && (text[at-1] == 'a' || text[at-1] == 'O') && startsSerialized(text[at-1:]) {
+				at += max(0, w.serialized(field{}, text[at-1:], depth)-2)
+			} else if name, quoted := nameBefore(text[:at]); name != "" {
 				at += w.after(w.field(name), quoted, c, text[at+1:], depth)
 			}
 		}
@@ -48,17 +62,15 @@ var flagInList = regexp.MustCompile(`^"--([\w-]+)",\s*("[^-])`)
 
 // flag walks the value of the flag at the front of text, in a command that is a JSON list.
 func (w walker) flag(text []byte, depth int) {
-	if match := flagInList.FindSubmatchIndex(text[:min(len(text), 2*maxName)]); match != nil {
-		if f := w.field(string(text[match[2]:match[3]])); f.kind != plain {
+	if match := flagInList.FindSubmatchIndex(text[:min(len(text), 2*rules.MaxName)]); match != nil {
+		if f := w.field(string(text[match[2]:match[3]])); f.Tells() {
 			w.quoted(f, "", text[match[4]:], depth)
 		}
 	}
 }
 
-const maxName = 100
-
 func nameBefore(text []byte) (name string, quoted bool) {
-	text = bytes.TrimRight(text[max(0, len(text)-maxName):], " ")
+	text = bytes.TrimRight(text[max(0, len(text)-rules.MaxName):], " ")
 	end := len(bytes.TrimRight(text, `"'`))
 	start, quoted := end, end < len(text)
 	for start > 0 && inName(text[start-1]) {
@@ -85,25 +97,25 @@ func (w walker) after(f field, quotedName bool, separator byte, rest []byte, dep
 	case start == len(rest):
 		return 0
 	case rest[start] == '"' || rest[start] == '\'':
-		return start + w.quoted(f, f.name, rest[start:], depth)
-	case !quotedName && isDigit(f.name[0]) && bytes.HasPrefix(rest, []byte(` {"`)):
-		return start + 1 + w.protobufString(f.name, rest[start+1:], depth)
-	case separator == ':' && (rest[start] == '[' || rest[start] == '{') && f.kind != plain:
+		return start + w.quoted(f, f.Name, rest[start:], depth)
+	case !quotedName && isDigit(f.Name[0]) && bytes.HasPrefix(rest, []byte(` {"`)):
+		return start + 1 + w.protobufString(f.Name, rest[start+1:], depth)
+	case separator == ':' && (rest[start] == '[' || rest[start] == '{') && f.Tells():
 		return start + w.nested(f, rest[start:], depth)
-	case f.kind == plain && rest[start] == '{' && !bytes.HasPrefix(rest[start:], []byte("{%")): // a script's object, and no form's value
+	case !f.Tells() && rest[start] == '{' && !bytes.HasPrefix(rest[start:], []byte("{%")): // a script's object, and no form's value
 	case separator == '=' && start == 0:
 		value := upTo(rest, formValueEnds)
-		if f.kind >= password {
+		if f.Kind >= rules.Password {
 			value = rawPassword(rest)
 		}
-		if httpmsg.IsCredential(f.name, string(value[:min(len(value), maxName)])) {
-			f.kind = max(f.kind, doubtful)
+		if !f.Public && rules.IsWithheld(f.Name, string(value[:min(len(value), rules.MaxName)])) {
+			f.Kind = max(f.Kind, rules.Doubtful)
 		}
 		unescaped(value, percent, func(value []byte) { w.value(f, value, depth+1) })
 		return len(value)
-	case quotedName && f.kind >= password && isDigit(rest[start]):
-		w.visit(f, upTo(rest[start:], ",}] \r\n"))
-	case w.prose && f.kind > doubtful && !quotedName:
+	case quotedName && (f.TakesNumber() || f.Personal || f.Public) && isDigit(rest[start]):
+		w.number(f, upTo(rest[start:], ",}] \r\n"))
+	case w.prose && (f.Kind > rules.Doubtful || f.Shape != nil) && !quotedName:
 		value := upTo(rest[start:], ",;\"' \r\n")
 		if scheme := len(value) + 1; start+scheme < len(rest) && httpmsg.Mask(string(value)) != wire.Masked {
 			value = rest[start : start+scheme+len(upTo(rest[start+scheme:], ",;\"' \r\n"))]
@@ -154,10 +166,10 @@ var entryValue = regexp.MustCompile(`^"[^{}]*?"[Vv]alue"\s*:\s*"((?:[^"\\]|\\.)*
 // part walks a multipart field or an entry, given what follows its name.
 func (w walker) part(name string, rest []byte, depth int) {
 	f := w.field(name)
-	if f.kind == plain {
+	if !f.Tells() && !f.Personal {
 		return
 	}
-	rest = rest[:min(len(rest), maxForm)]
+	rest = rest[:min(len(rest), rules.MaxForm)]
 	if !bytes.HasPrefix(rest, []byte("\"\r\n")) {
 		if match := entryValue.FindSubmatch(rest); match != nil {
 			unescaped(match[1], backslash, func(value []byte) { w.value(f, value, depth+1) })

@@ -7,14 +7,30 @@ import (
 	"strings"
 
 	"provenflow/internal/httpmsg"
+	"provenflow/internal/secret/rules"
 	"provenflow/internal/wire"
 )
+
+type field = rules.Field
+
+// names is what a swap knows of the names of fields.
+type names struct {
+	*rules.Names
+	tables map[string][]string // the columns of each that was seen created
+}
+
+func newNames(fields *rules.Fields) *names {
+	return &names{rules.NewNames(fields), map[string][]string{}}
+}
 
 // walker finds the values that a name or a form marks as secret.
 type walker struct {
 	*names
 	visit   func(f field, value []byte) // may change the value, which is decoded
+	leave   func(f field, value []byte) // if set, is told of what is public or may be personal
 	prose   bool                        // a log, where "password: x" is a field too
+	about   string                      // the path or statement of the request
+	query   string                      // the same, for the rows of its reply
 	aliases map[string]field            // by a GraphQL variable's name, the argument that it is for
 	asked   setting                     // by the query whose rows these are
 }
@@ -25,33 +41,62 @@ func (w walker) within(parent field, name string) field {
 	if f, ok := w.aliases[name]; ok {
 		return f
 	}
-	return w.names.within(parent, name)
+	return rules.Near(w.Within(parent, name), w.about)
+}
+
+// in is the walker for a request with this path or statement.
+func (w walker) in(about string) walker {
+	const longest = 256
+	if w.about == "" {
+		w.about = about[:min(len(about), longest)]
+	}
+	return w
+}
+
+func (w walker) notice(f field, value []byte) {
+	if w.leave != nil && (f.Personal || f.Public) && len(value) > 0 {
+		w.leave(f, value)
+	}
+}
+
+// number walks a value that is written with no quotes, so that only digits can take its place.
+func (w walker) number(f field, value []byte) {
+	if w.notice(f, value); f.Kind >= rules.Password || f.Shape.Fits(value) {
+		w.visit(f, value)
+	}
 }
 
 // value walks the whole value of a field.
 func (w walker) value(f field, value []byte, depth int) {
+	w.notice(f, value)
 	switch {
-	case strings.EqualFold(f.name, "Cookie"):
+	case f.Public:
+	case f.Shape.Fits(value):
+		w.visit(f, value)
+	case strings.EqualFold(f.Name, "Cookie"):
 		for cookie := range bytes.SplitSeq(value, []byte(";")) {
 			w.cookie(cookie)
 		}
-	case strings.EqualFold(f.name, "Set-Cookie"):
+	case strings.EqualFold(f.Name, "Set-Cookie"):
 		cookie, _, _ := bytes.Cut(value, []byte(";"))
 		w.cookie(cookie)
-	case strings.EqualFold(f.name, "Sec-WebSocket-Protocol"): // the one header in which a browser can put a token
+	case strings.EqualFold(f.Name, "Sec-WebSocket-Protocol"): // the one header in which a browser can put a token
 		for protocol := range bytes.SplitSeq(value, []byte(",")) {
-			w.value(field{"protocol", vague}, bytes.TrimSpace(protocol), depth)
+			w.value(rules.As("protocol", rules.Vague), bytes.TrimSpace(protocol), depth)
 		}
-	case f.kind == plain || isDocument(value):
+	case f.Kind == rules.Plain:
+		w.textOf(f, value, depth)
+	case w.structure(f, value, depth):
+	case isDocument(value):
 		w.text(value, depth)
-	case f.kind == vague:
+	case f.Kind == rules.Vague:
 		w.text(value, depth)
 		w.visit(f, value)
-	case f.kind <= token && endsIn(letters(f.name), authEndings) && parameterList.Match(value):
+	case f.Kind <= rules.Token && parameterList.Match(value) && f.IsLogin():
 		w.parameters(f, value, depth)
-	case f.kind == doubtful && endsIn(letters(f.name), authEndings): // after a scheme of any name
+	case f.Kind == rules.Doubtful && f.IsLogin(): // after a scheme of any name
 		w.credential(f, value[bytes.LastIndexByte(value, ' ')+1:], depth)
-	case f.kind == token:
+	case f.Kind == rules.Token:
 		w.credential(f, value, depth)
 	default:
 		w.visit(f, value)
@@ -59,7 +104,6 @@ func (w walker) value(f field, value []byte, depth int) {
 }
 
 var (
-	authEndings   = []string{"auth", "authentication", "authorization"}
 	parameterList = regexp.MustCompile(`^(?:[\w-]+ )?[\w-]+=(?:"[^"]*"|[^=,; ][^,; ]*)[,;] ?[\w-]+=`)
 	parameter     = regexp.MustCompile(`([\w-]+)=(?:"([^"]*)"|([^,; ]*))`)
 )
@@ -68,8 +112,8 @@ var (
 func (w walker) parameters(f field, list []byte, depth int) {
 	for _, match := range parameter.FindAllSubmatch(list, -1) {
 		at := w.field(string(match[1]))
-		if at.kind == plain {
-			at = field{f.name, vague}
+		if !at.Tells() {
+			at = rules.As(f.Name, rules.Vague)
 		}
 		for _, value := range match[2:] {
 			unescaped(value, percent, func(value []byte) { w.value(at, value, depth+1) })
@@ -79,21 +123,33 @@ func (w walker) parameters(f field, list []byte, depth int) {
 
 // isDocument reports whether a value has secrets inside it, rather than being one.
 func isDocument(value []byte) bool {
-	return bytes.HasPrefix(value, []byte(`{"`)) || bytes.Contains(value, []byte("://")) || bytes.Contains(value, []byte("-----BEGIN "))
+	return bytes.Contains(value, []byte("://")) || bytes.Contains(value, []byte("-----BEGIN "))
 }
 
 func (w walker) cookie(cookie []byte) {
 	if name, value, ok := bytes.Cut(bytes.TrimSpace(cookie), []byte("=")); ok {
-		f := w.field(string(name))
-		if f.kind <= doubtful && len(value) >= 8 && sessionCookie.MatchString(f.name) {
-			f.kind = token
-		}
-		f.kind = max(f.kind, doubtful)
-		unescaped(bytes.Trim(value, `"`), percent, func(value []byte) { w.value(field{f.name + " cookie", f.kind}, value, 1) })
+		f := w.Cookie(string(name), value)
+		unescaped(bytes.Trim(value, `"`), percent, func(value []byte) { w.value(f, value, 1) })
 	}
 }
 
-var sessionCookie = regexp.MustCompile(`(?i)sess|sid$|auth`)
+// forms walks the secrets in text that need no name.
+func (w walker) forms(name string, text []byte) {
+	rules.Forms(name, text, func(found rules.Find) {
+		unescaped(text[found.Start:found.End], found.Escapes, func(value []byte) {
+			switch found.Kind {
+			case rules.Token:
+				w.credential(found.Field, value, maxLayers)
+			case rules.Listed: // a block, whose lines are wrapped in many ways
+				for line := range bytes.FieldsSeq(value) {
+					w.visit(found.Field, line)
+				}
+			default:
+				w.visit(found.Field, value)
+			}
+		})
+	})
+}
 
 // credential walks a value that may start with a scheme, such as Bearer.
 func (w walker) credential(f field, value []byte, depth int) {
@@ -104,9 +160,9 @@ func (w walker) credential(f field, value []byte, depth int) {
 	case strings.EqualFold(scheme, "Basic ") && ok && err == nil:
 		before := string(login)
 		if len(pass) >= minSecret {
-			w.visit(field{"password", password}, pass)
+			w.visit(rules.As("password", rules.Password), pass)
 		}
-		if len(pass) < minSecret || looksRandom(string(user)) { // the key is the user name
+		if len(pass) < minSecret || rules.LooksRandom(string(user)) { // the key is the user name
 			w.visit(f, user)
 		}
 		if string(login) != before {

@@ -7,6 +7,7 @@ import (
 	"provenflow/internal/call"
 	"provenflow/internal/httpmsg"
 	"provenflow/internal/inbound"
+	"provenflow/internal/secret/rules"
 	"provenflow/internal/tree"
 )
 
@@ -21,7 +22,8 @@ func (f *Finder) InRequest(r inbound.Request) {
 	if len(r.Body) > MaxEarlyBody {
 		r.Body = ""
 	}
-	w := f.looking(given)
+	f.findPublic(given, func(w walker) { eachInRequest(r, w.named) })
+	w := f.looking(given).in(pathOf(r))
 	learn := w.visit
 	w.visit = func(at field, value []byte) {
 		learn(at, value)
@@ -51,10 +53,10 @@ func (f *Finder) pairsOf(at field, value string) (pairs []*pair) {
 // Pinned puts back in a call what was masked, but is not the app's own credential. Call then hides it.
 func (f *Finder) Pinned(c call.Call) call.Call {
 	c.Request = httpmsg.Unmask(c.Request, c.Withheld, func(part string, credential tree.Node) string {
-		switch {
-		case part == "query" && f.constants[credential.Text], f.wasHanded(credential):
+		if part == "query" && f.constants[credential.Text] || f.public[credential.Text] || f.wasHanded(credential) {
 			return credential.Text
-		case strings.EqualFold(credential.Key, "Authorization"):
+		}
+		if f.masked.add(credential.Key); strings.EqualFold(credential.Key, "Authorization") {
 			return httpmsg.MaskParts(credential.Text)
 		}
 		return httpmsg.Mask(credential.Text)
@@ -70,14 +72,21 @@ func (f *Finder) wasHanded(credential tree.Node) bool {
 		for _, p := range pairs {
 			handed, own = true, own || !p.handed
 		}
-	}}.value(field{credential.Key, token}, []byte(credential.Text), 0)
+	}}.value(rules.As(credential.Key, rules.Token), []byte(credential.Text), 0)
 	return handed && !own && f.Text(f.walker().named(credential.Key, credential.Text)) != credential.Text
 }
 
 // wordMark is in the name of a secret that may as well be data: a client's "token": "ethereum".
 const wordMark = "-word"
 
-// MayBeOwn leaves out the secrets that are no key of the app's, even where it sends them unasked.
-func MayBeOwn(secrets []Secret) []Secret {
-	return slices.DeleteFunc(slices.Clone(secrets), func(s Secret) bool { return strings.HasSuffix(strings.TrimRight(s.Name, "0123456789"), wordMark+"-") })
+// MayBeOwn reports whether a secret can be a key of the app's, where the app sends it unasked.
+// Any other, such as a card's number, is data: it is hidden from git, but the app must send the very same.
+func (s Secret) MayBeOwn() bool {
+	name := strings.TrimSuffix(strings.TrimRight(s.Name, "0123456789"), "-")
+	return !strings.HasSuffix(name, wordMark) && !rules.IsShape(name)
+}
+
+// Own lists the secrets that may be keys of the app's.
+func Own(secrets []Secret) []Secret {
+	return slices.DeleteFunc(slices.Clone(secrets), func(s Secret) bool { return !s.MayBeOwn() })
 }

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"regexp"
 	"slices"
+
+	"provenflow/internal/secret/rules"
 )
 
 // elements is how far a walk of XML or HTML has come.
@@ -20,7 +22,11 @@ var attribute = regexp.MustCompile(`(?i)\s(?:\w+:)?(name|key|value|content)=("[^
 // tag walks what belongs to the tag whose ">" stands between before and rest.
 func (w walker) tag(in *elements, before, rest []byte, depth int) {
 	const longestTag = 400
-	before = before[max(0, len(before)-longestTag):]
+	if start := bytes.LastIndexAny(before, "<>"); start >= 0 && bytes.HasPrefix(before[start:], []byte("<input ")) { // which may hold a SAML response
+		before = before[start:]
+	} else {
+		before = before[max(0, len(before)-longestTag):]
+	}
 	tag := before[bytes.LastIndexAny(before, "<>")+1:]
 	if bytes.HasPrefix(tag, []byte("/")) {
 		in.open = in.open[:max(0, len(in.open)-1)]
@@ -33,27 +39,27 @@ func (w walker) tag(in *elements, before, rest []byte, depth int) {
 	fullName := upTo(tag, " \t\r\n/")
 	name, _ := nameBefore(fullName)
 	f := w.within(parent, name)
-	if in.entry.kind != plain && isValueName(name) {
+	if in.entry.Tells() && isValueName(name) {
 		f = in.entry
 	}
 	f, in.entry = w.attributes(f, tag, depth), field{}
 	if bytes.HasSuffix(tag, []byte("/")) || slices.Contains(unclosed, name) {
 		return
 	}
-	if f.kind != plain || len(in.open) > 0 {
+	if f.Tells() || len(in.open) > 0 {
 		in.open = append(in.open, f)
 	}
 	if namesEntry(name) {
-		in.entry = w.field(string(upTo(rest[:min(len(rest), maxName)], "<")))
+		in.entry = w.field(string(upTo(rest[:min(len(rest), rules.MaxName)], "<")))
 	}
-	if f.kind != plain {
+	if f.Tells() || f.Personal {
 		w.content(f, fullName, rest, depth)
 	}
 }
 
 // attributes walks a tag's value or content attribute, and returns its field, which a name or key attribute may give.
 func (w walker) attributes(f field, tag []byte, depth int) field {
-	if f.kind == plain && !bytes.Contains(tag, []byte("ame=")) && !bytes.Contains(tag, []byte("ey=")) {
+	if !f.Tells() && !bytes.Contains(tag, []byte("ame=")) && !bytes.Contains(tag, []byte("ey=")) {
 		return f
 	}
 	var value []byte
@@ -61,11 +67,11 @@ func (w walker) attributes(f field, tag []byte, depth int) field {
 		text := match[2][1 : len(match[2])-1]
 		if !namesEntry(string(match[1])) {
 			value = text
-		} else if named := w.field(string(text)); named.kind > f.kind {
+		} else if named := w.field(string(text)); named.Outranks(f) {
 			f = named
 		}
 	}
-	if f.kind != plain {
+	if f.Tells() {
 		unescaped(value, "&", func(value []byte) { w.value(f, value, depth+1) })
 	}
 	return f
@@ -74,7 +80,7 @@ func (w walker) attributes(f field, tag []byte, depth int) field {
 // content walks the text at the front of rest, if it is all that its element holds.
 func (w walker) content(f field, name, rest []byte, depth int) {
 	if data, ok := bytes.CutPrefix(rest, []byte("<![CDATA[")); ok {
-		if value, _, ok := bytes.Cut(data[:min(len(data), maxForm)], []byte("]]>")); ok {
+		if value, _, ok := bytes.Cut(data[:min(len(data), rules.MaxForm)], []byte("]]>")); ok {
 			w.value(f, value, depth+1)
 		}
 	} else if end := bytes.IndexAny(rest, "<>"); end > 0 && bytes.HasPrefix(rest[end:], []byte("</")) && bytes.HasPrefix(rest[end+2:], name) {

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"regexp"
+
+	"provenflow/internal/secret/rules"
 )
 
 // block is a YAML key that names a secret or lies inside one, and whose value is on the next lines.
@@ -14,8 +16,11 @@ type block struct {
 }
 
 // yaml walks the lines of text that read as YAML or INI. A quoted value under its own name is left to text.
-func (w walker) yaml(text []byte, depth int) {
+func (w walker) yaml(in field, text []byte, depth int) {
 	var open []block
+	if in.Kind != rules.Plain {
+		open = []block{{field: in, indent: -1}}
+	}
 	var entry field // what the line before named, with "name:" or "key:"
 	for line := range bytes.Lines(text) {
 		item := bytes.TrimPrefix(bytes.TrimLeft(line, " "), []byte("- "))
@@ -36,15 +41,15 @@ func (w walker) yaml(text []byte, depth int) {
 			continue
 		}
 		f := w.within(parent.field, name)
-		if entry.kind != plain && isValueName(name) {
+		if entry.Tells() && isValueName(name) {
 			f = entry
 		}
-		if entry = (field{}); namesEntry(name) && len(value) <= maxName {
+		if entry = (field{}); namesEntry(name) && len(value) <= rules.MaxName {
 			entry = w.field(string(bytes.Trim(value, `"'`)))
 		}
 		switch {
 		case len(value) == 0 || value[0] == '|' || value[0] == '>':
-			if f.kind != plain || len(open) > 0 {
+			if f.Tells() || len(open) > 0 {
 				open = append(open, block{f, indent, len(value) > 0})
 			}
 		case value[0] == '{' || value[0] == '[':
@@ -59,7 +64,7 @@ func (w walker) yaml(text []byte, depth int) {
 func yamlPair(item []byte) (name string, value []byte) {
 	item = bytes.TrimSpace(item)
 	end := 0
-	for end < min(len(item), maxName) && inName(item[end]) {
+	for end < min(len(item), rules.MaxName) && inName(item[end]) {
 		end++
 	}
 	switch rest := item[end:]; {
@@ -93,12 +98,13 @@ var placeholder = regexp.MustCompile(`^(?:\$\{.*\}|(?:String|ID|Int)!),?$`)
 // scalar walks a value that is one word, or a quoted one.
 func (w walker) scalar(f field, value []byte, alsoQuoted bool, depth int) {
 	switch {
-	case f.kind == plain || len(value) == 0:
+	case !f.Tells() || len(value) == 0:
+		w.notice(f, value)
 	case value[0] == '"' || value[0] == '\'':
 		if alsoQuoted {
 			w.quoted(f, "", value, depth)
 		}
-	case !bytes.ContainsAny(value, " \t") && !placeholder.Match(value) && !w.isVariable(value):
+	case f.Shape.Fits(value), !bytes.ContainsAny(value, " \t") && !placeholder.Match(value) && !w.isVariable(value):
 		w.value(f, bytes.TrimRight(value, ",;"), depth+1)
 	}
 }

@@ -9,6 +9,8 @@ import (
 
 	"mvdan.cc/sh/v3/shell"
 	"mvdan.cc/sh/v3/syntax"
+
+	"provenflow/internal/secret/rules"
 )
 
 // unsetValue stands for a credential whose variable is not set. A replay
@@ -16,7 +18,6 @@ import (
 const unsetValue = "unset"
 
 const (
-	secretName      = `(?i:[\w.-]*(?:password|passwd|passphrase|secret|token|credentials?|(?:api|access|private|signing|secret)[_.-]?key|[_.-](?:key|pass|pwd))|-*\b(?:pg|db)?pass)`
 	secretValue     = `(?:'(?P<value>[^']+)'|"(?P<value>[^"]+)"|(?P<value>[^\s'"$;&|()<>\x60-][^\s'";&|()<>\x60]*))`
 	userAndPassword = `(?:'[\w.@-]*:(?P<value>[^']+)'|"[\w.@-]*:(?P<value>[^"]+)"|[\w.@-]*:` + secretValue + `)`
 )
@@ -24,57 +25,69 @@ const (
 var (
 	// login is the password of a URL, or of a DSN such as user:password@tcp(host)/db.
 	login = regexp.MustCompile(`(?:(?P<name>\w+)=['"]?)?(?:[\w+]+://[^\s:/@'"]*|\b\w+):(?P<value>[^\s'"/]+)@[\w\[/]`)
-	named = []*regexp.Regexp{
-		regexp.MustCompile(`(?P<name>` + secretName + `)=` + secretValue),
-		regexp.MustCompile(`(?:^|\s)(?P<name>-` + secretName + `) +` + secretValue),
-	}
-	// flagged are the credentials that well-known programs take after a short flag, and those in a header.
-	flagged = []*regexp.Regexp{
-		flagOf(`mysql\w*|mariadb[\w-]*`, `-p`),
-		flagOf(`redis-cli|valkey-cli|redis-benchmark`, `-a *`),
-		flagOf(`redis-server|valkey-server`, `--(?:requirepass|masterauth) +`),
-		flagOf(`mongo(?:sh|dump|restore|import|export)?|(?:docker|podman|registry) login`, `-p *`),
-		regexp.MustCompile(`\bsshpass +-p *` + secretValue),
-		flagOf(`sqlcmd|mosquitto_[ps]ub`, `-P *`),
-		regexp.MustCompile(`\bcurl\b[^;&|]*? (?:-[a-zA-Z]*[uU] *|--(?:proxy-)?user[ =])` + userAndPassword),
+	// flagged are the credentials that well-known programs take after a short flag.
+	flagged = append(flagsOfPrograms(),
+		regexp.MustCompile(`\bsshpass +-p *`+secretValue),
+		regexp.MustCompile(`\bcurl\b[^;&|]*? (?:-[a-zA-Z]*[uU] *|--(?:proxy-)?user[ =])`+userAndPassword),
 		anyLogin,
-		regexp.MustCompile(`['"](?P<name>(?i:authorization)|` + secretName + `): *(?:(?i:bearer|basic|token) +)?(?P<value>[^\s'"]+)['"]`),
-	}
+	)
 	anyLogin = regexp.MustCompile(`\s(?:-[ua]|--(?:user|(?:basic-?)?auth))[ =]` + userAndPassword)
 	// After such a flag of just any program, a user and a group or a host and a port are no login.
 	noPassword = regexp.MustCompile(`^(?:[a-z_-]+|\d+)$`)
-	fallback   = regexp.MustCompile(`\$\{(` + secretName + `):?-([^}$]+)\}`)
+	fallback   = regexp.MustCompile(`(?:([\w.-]+)="?)?\$\{(\w+):?-([^}$]+)\}`)
+	anyName    = regexp.MustCompile(`[\w.-]+`)
 	word       = regexp.MustCompile(`^(?:\\.|'[^']*'|"(?:\\.|[^"\\])*"|[^\s'";&|()<>\x60\\])+`)
 
 	innerShell = regexp.MustCompile(`sh +-\w*c +'[^']*$`)
 	notInName  = regexp.MustCompile(`[^A-Z0-9]+`)
 	reference  = regexp.MustCompile(`\$\{(\w+):-` + unsetValue + `\}`)
 	// An expansion holds no credential of its own, even where an inner shell will expand it.
-	expansion = regexp.MustCompile(`\$\{[^}]*\}`)
-	// A path names where a credential is, and a switch says whether there is one.
-	noCredential = regexp.MustCompile(`^(?:\.{0,2}/|~/|['"$]+$|(?i:true|false|yes|no|on|off|0|1)$)|\.(?:pem|key|json|txt|p12|jks)$`)
-	// These keys open nothing.
-	noSecret = regexp.MustCompile(`(?:SORT|CACHE|PARTITION|PRIMARY|SHARD|ROUTING|PUBLIC)_KEY$`)
+	// Its default may hold one.
+	expansion = regexp.MustCompile(`\$\{\w+:-` + unsetValue + `\}|\$\{\w+:?-|\$\{[^}]*\}`)
+	// owner is the variable or flag whose value a text ends in, and the start of that value.
+	owner = regexp.MustCompile(`(?:^|[\s'"])(?:(\w+)=|-+([\w.-]+)(?:=| +))['"]?((?:Bearer |Basic )?\S*)$`)
+	// A setting's URL may have a key for a segment of its path.
+	urlPath = regexp.MustCompile(`(?:=|\s--[\w.-]+ +)['"]?https?://[^\s'"/]+(/[\w.+=~/-]+)`)
 	// What follows these is a digest or a version, so what is before them is no login.
 	noHost = regexp.MustCompile(`^@(?:sha256:|(?:latest|v?\d+(?:\.\d+){0,2})(?:\s|$))`)
 )
 
-// flagOf matches the value of a program's flag. After another flag, as in --name mysql, a word is no program.
-func flagOf(programs, flag string) *regexp.Regexp {
-	return regexp.MustCompile(`(?:^|[;&|('"\n] *|(?:^|\s)[^-\s]\S* +)(?:[\w./]*/)?(?:` + programs + `)(?: +[^\s;&|]+)*? +` + flag + secretValue)
+// flagsOfPrograms matches the value of each program's flag. After another flag, as in --name mysql, a word is no program.
+func flagsOfPrograms() (patterns []*regexp.Regexp) {
+	for _, r := range rules.ByFlag {
+		patterns = append(patterns, regexp.MustCompile(`(?:^|[;&|('"\n] *|(?:^|\s)[^-\s]\S* +)(?:[\w./]*/)?(?:`+r.Programs+`)(?: +[^\s;&|]+)*? +`+r.Flag+secretValue))
+	}
+	return patterns
 }
 
 type credential struct {
 	start, end  int
 	name, value string
+	shaped      bool // it is known by its shape under this very name
+}
+
+// fieldOf classifies a name in a command, where app.key is as much a flag as --app.key.
+func fieldOf(names *rules.Names, name string) rules.Field {
+	f := names.Setting(name)
+	if flag := names.Setting("--" + name); !f.Public && strings.ContainsAny(name, ".-") && flag.Outranks(f) {
+		return flag
+	}
+	return f
+}
+
+func isCredential(f rules.Field, value string) bool {
+	return !rules.IsPathOrSwitch(value) && (f.Kind >= rules.Token || f.Shape.Fits([]byte(value)) || f.Kind == rules.Doubtful && rules.LooksLikeKey(value))
 }
 
 // WithoutCredentials returns a shell line with each credential in it replaced
 // by a reference to an environment variable.
-func WithoutCredentials(command string) string {
+func (s *Settings) WithoutCredentials(command string) string {
+	names := rules.NewNames(&s.Secrets)
 	command = fallback.ReplaceAllStringFunc(command, func(text string) string {
-		if match := fallback.FindStringSubmatch(text); !noCredential.MatchString(match[2]) {
-			return "${" + match[1] + ":-" + unsetValue + "}"
+		match := fallback.FindStringSubmatch(text)
+		outer, inner, value := fieldOf(names, match[1]), fieldOf(names, match[2]), match[3]
+		if !outer.Public && !inner.Public && value != unsetValue && (isCredential(outer, value) || isCredential(inner, value)) {
+			return text[:strings.Index(text, "${")] + "${" + match[2] + ":-" + unsetValue + "}"
 		}
 		return text
 	})
@@ -82,7 +95,7 @@ func WithoutCredentials(command string) string {
 	values := map[string]string{}
 	var out strings.Builder
 	done := 0
-	for _, c := range findCredentials(command, quoteAt) {
+	for _, c := range findCredentials(names, command, quoteAt) {
 		if c.start < done {
 			continue
 		}
@@ -99,10 +112,13 @@ func WithoutCredentials(command string) string {
 }
 
 // Environment is ours as NAME=value pairs, with the credentials that a command spells out and the settings in its files.
-func Environment(command string) []string {
+func (s *Settings) Environment(command string) []string {
 	variables := append(os.Environ(), fileSettings(command)...)
-	for _, c := range findCredentials(command, quotes(command)) {
-		variables = append(variables, c.name+"_SECRET="+c.value)
+	for _, c := range findCredentials(rules.NewNames(&s.Secrets), command, quotes(command)) {
+		if !c.shaped {
+			c.name += "_SECRET"
+		}
+		variables = append(variables, c.name+"="+c.value)
 	}
 	return variables
 }
@@ -116,19 +132,48 @@ func References(command string) (names []string) {
 	return slices.Compact(names)
 }
 
-func findCredentials(command string, quoteAt func(int) byte) (found []credential) {
+// namedIn matches the values of those names in a command that tell of a secret: NAME=value, --name value and 'Name: value'.
+func namedIn(names *rules.Names, command string) []*regexp.Regexp {
+	var telling []string
+	for _, name := range anyName.FindAllString(command, -1) {
+		if f := fieldOf(names, name); f.Kind > rules.Vague || f.Shape != nil {
+			telling = append(telling, regexp.QuoteMeta(name))
+		}
+	}
+	if len(telling) == 0 {
+		return nil
+	}
+	name := `(?P<name>` + strings.Join(telling, "|") + `)`
+	return []*regexp.Regexp{
+		regexp.MustCompile(`(?:^|[^\w.-])` + name + `=` + secretValue),
+		regexp.MustCompile(`(?:^|\s)\B` + name + ` +` + secretValue),
+		regexp.MustCompile(`['"]` + name + `: *(?:(?i:bearer|basic|token) +)?(?P<value>[^\s'"]+)['"]`),
+		regexp.MustCompile(`"` + name + `\\?": *\\?"(?P<value>[^"\\]+)`), // in JSON
+	}
+}
+
+func findCredentials(names *rules.Names, command string, quoteAt func(int) byte) (found []credential) {
 	masked := expansion.ReplaceAllStringFunc(command, func(text string) string { return strings.Repeat("$", len(text)) })
+	// Between single quotes a $ is text, unless an inner shell is to read it.
+	expands := func(at int) bool {
+		return masked[at] == '$' && (quoteAt(at) != '\'' || innerShell.MatchString(command[:at]))
+	}
+	named := namedIn(names, masked)
 	for _, pattern := range slices.Concat([]*regexp.Regexp{login}, named, flagged) {
 		for _, match := range pattern.FindAllStringSubmatchIndex(masked, -1) {
 			c, nameAt := credentialOf(pattern, match, command)
-			if noCredential.MatchString(masked[c.start:c.end]) || noSecret.MatchString(c.name) || noHost.MatchString(command[c.end:]) {
+			f := rules.As(c.name, rules.Password)
+			if spelled := fieldOf(names, c.name); spelled.Public || slices.Contains(named, pattern) {
+				f = spelled
+			}
+			if !isCredential(f, c.value) || strings.Trim(masked[c.start:c.end], `'"$`) == "" || expands(c.start) || noHost.MatchString(command[c.end:]) {
 				continue
 			}
+			if pattern == login || c.name == "" {
+				c.name += "_PASSWORD"
+			}
+			c.name, c.shaped = variableName(c.name), f.Shape.Fits([]byte(c.value))
 			if pattern == anyLogin && noPassword.MatchString(c.value) {
-				continue
-			}
-			// Between single quotes a $ is text, unless an inner shell is to read it.
-			if masked[c.start] == '$' && (quoteAt(c.start) != '\'' || innerShell.MatchString(command[:c.start])) {
 				continue
 			}
 			if pattern != login && quoteAt(nameAt) == 0 && (nameAt == 0 || command[nameAt-1] == ' ') {
@@ -142,6 +187,7 @@ func findCredentials(command string, quoteAt func(int) byte) (found []credential
 			found = append(found, c)
 		}
 	}
+	found = append(found, slices.DeleteFunc(unnamed(names, masked), func(c credential) bool { return expands(c.start) })...)
 	slices.SortStableFunc(found, func(a, b credential) int { return a.start - b.start })
 	return found
 }
@@ -160,11 +206,46 @@ func credentialOf(pattern *regexp.Regexp, match []int, command string) (c creden
 			nameAt = c.start // inside the quotes of 'user:password'
 		}
 	}
-	if pattern == login || c.name == "" {
-		c.name += "_PASSWORD"
-	}
-	c.name = strings.TrimLeft(notInName.ReplaceAllString(strings.ToUpper(c.name), "_"), "_0123456789")
 	return c, nameAt
+}
+
+func variableName(name string) string {
+	return strings.TrimLeft(notInName.ReplaceAllString(strings.ToUpper(name), "_"), "_0123456789")
+}
+
+// unnamed finds the credentials that are known by their form. Of a URL only the key is taken, so that the app can still read it.
+func unnamed(names *rules.Names, command string) (found []credential) {
+	add := func(start, end int, f rules.Field) {
+		c := credential{start, end, f.Name, command[start:end], f.Shape != nil}
+		if match := owner.FindStringSubmatch(command[:start]); match != nil {
+			if names.Setting(match[1]).Public || names.Setting("--"+match[2]).Public {
+				return
+			}
+			if c.name = match[1] + match[2]; match[2]+match[3] != "" {
+				c.name += "_KEY"
+			}
+		}
+		c.name = variableName(c.name)
+		found = append(found, c)
+	}
+	rules.Forms("", []byte(command), func(f rules.Find) {
+		if scheme, _, ok := strings.Cut(command[f.From:f.To], " "); ok && rules.IsScheme(scheme) {
+			f.From += len(scheme) + 1
+		}
+		if f.Kind != rules.Password { // which login finds
+			add(f.From, f.To, f.Field)
+		}
+	})
+	for _, match := range urlPath.FindAllStringSubmatchIndex(command, -1) {
+		at := match[2]
+		for segment := range strings.SplitSeq(command[at:match[3]], "/") {
+			if rules.LooksLikeKey(segment) {
+				add(at, at+len(segment), rules.As("key", rules.Token))
+			}
+			at += len(segment) + 1
+		}
+	}
+	return found
 }
 
 // quotes returns a function that gives the kind of quote around an offset, or 0.

@@ -4,6 +4,8 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+
+	"provenflow/internal/secret/rules"
 )
 
 func sh(t *testing.T, line string, env ...string) string {
@@ -50,16 +52,29 @@ func TestCredentialsBecomeReferencesThatWork(t *testing.T) {
 		{`echo curl --user 'ann:hunter2 $x' localhost`, []string{"PASSWORD=hunter2 $x"}},
 		{`echo ./app -u "ann:hunter2" --auth=bob:hunter2b`, []string{"PASSWORD=hunter2", "PASSWORD_2=hunter2b"}},
 		{`echo -H 'Authorization: Bearer hunter2' -H "X-Api-Key: hunter2b"`, []string{"AUTHORIZATION=hunter2", "X_API_KEY=hunter2b"}},
+		{`TOKEN=${FROM_CI:-hunter2} printenv TOKEN`, []string{"FROM_CI=hunter2"}},
+		{`echo "${DB:-postgres://app:hunter2@db/shop}"`, []string{"PASSWORD=hunter2"}},
+		{`echo '{"db": {"password": "hunter2"}}'`, []string{"PASSWORD=hunter2"}},
+		{`PAGERDUTY_TOKEN=hunter2 API_KEY_PROD=hunter2b printenv PAGERDUTY_TOKEN API_KEY_PROD`, []string{"PAGERDUTY_TOKEN=hunter2", "API_KEY_PROD=hunter2b"}},
+		{`PAY=sk_` + `live_hunter2Zq8vT3kLm9Xw2 printenv PAY`, []string{"PAY=sk_" + "live_hunter2Zq8vT3kLm9Xw2"}},
+		{`echo --pay 'sk_` + `live_hunter2Zq8vT3kLm9Xw2'`, []string{"PAY_KEY=sk_" + "live_hunter2Zq8vT3kLm9Xw2"}},
+		{`ALERTS=https://hooks.example/services/T01/B01/hunter2Zq8vT3kLm9Xw2Rb5 printenv ALERTS`, []string{"ALERTS_KEY=hunter2Zq8vT3kLm9Xw2Rb5"}},
+		{`ERRORS="https://hunter2Zq8vT3kLm9Xw2@errors.example/42" printenv ERRORS`, []string{"ERRORS_KEY=hunter2Zq8vT3kLm9Xw2"}},
+		{`RPC=https://node.example/v3/hunter2Zq8vT3kLm9Xw2 printenv RPC`, []string{"RPC_KEY=hunter2Zq8vT3kLm9Xw2"}},
+		{`WHO=eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJhIn0.hunter2Zq8vT3kLm9Xw2 printenv WHO`, []string{"WHO=eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJhIn0.hunter2Zq8vT3kLm9Xw2"}},
+		{`HEAD="Bearer hunter2Zq8vT3kLm9Xw2" printenv HEAD`, []string{"HEAD_KEY=hunter2Zq8vT3kLm9Xw2"}},
+		{`ADMIN='$2a$10$hunter2ickgx2ZMRZoMyeIjZAgcfl7p92ldGxad68LJZdL17lhWyx' printenv ADMIN`, []string{"ADMIN=$2a$10$hunter2ickgx2ZMRZoMyeIjZAgcfl7p92ldGxad68LJZdL17lhWyx"}},
+		{`SESSION=hunter2Zq8vT3kLm9Xw2 printenv SESSION`, []string{"SESSION=hunter2Zq8vT3kLm9Xw2"}},
 		{`TOKEN=${CI_TOKEN:-hunter2} printenv TOKEN`, []string{"CI_TOKEN=hunter2"}},
 	} {
-		saved := WithoutCredentials(c.command)
-		if strings.Contains(saved, "hunter2") || len(References(saved)) != len(c.env) || WithoutCredentials(saved) != saved {
-			t.Errorf("%s is saved as %s, and then as %s", c.command, saved, WithoutCredentials(saved))
+		saved := new(Settings).WithoutCredentials(c.command)
+		if strings.Contains(saved, "hunter2") || len(References(saved)) != len(c.env) || new(Settings).WithoutCredentials(saved) != saved {
+			t.Errorf("%s is saved as %s, and then as %s", c.command, saved, new(Settings).WithoutCredentials(saved))
 		}
 		if got, want := sh(t, saved, c.env...), sh(t, c.command); got != want {
 			t.Errorf("%s prints %q, want %q", saved, got, want)
 		}
-		if _, value, _ := strings.Cut(c.env[0], "="); !strings.Contains(c.command, ":-") && !strings.Contains(strings.Join(Environment(c.command), "\n")+"\n", "_SECRET="+value+"\n") {
+		if _, value, _ := strings.Cut(c.env[0], "="); !strings.Contains(c.command, ":-") && !strings.Contains(strings.Join(new(Settings).Environment(c.command), "\n")+"\n", "_SECRET="+value+"\n") {
 			t.Errorf("%s: %q is not known as a secret", c.command, value)
 		}
 		if got := sh(t, saved); !strings.Contains(got, unsetValue) {
@@ -84,12 +99,28 @@ func TestOtherCommandsStayAsTheyAre(t *testing.T) {
 		`docker run -u $UID:$GID --user "$(id -u):$(id -g)" --name mysql -p3306:3306 --network mongo -p 80:80 app`,
 		`./app --db mysql -port 8080 -a 0.0.0.0:8080 -u http://localhost:80 && ./app --store mongo -p 8080`,
 		`mysql -u root -p shop <schema.sql && mysql -p"$P" && curl -u "ann:$P" localhost && ./app -p 80`,
+		`SESSION=cookie PIN=13 SEED=42 PLAN=price_1Hh4pQ7aSd1Ee5Uu PUBLIC_KEY=Zq8vT3kLm9Xw2Rb5 ./app --auth basic --port "${PORT:-8080}"`,
+		`echo password reset && curl -O https://files.example/9fK2xQ7Lm4Zp8Rt1/app && ./app`,
 		`docker run app:1.2@sha256:0123abcd`,
 		`deno run npm:serve@14.2.1 && npx npm:tool@latest`,
 		`git clone git@example.com:shop/app && make run`,
 	} {
-		if saved := WithoutCredentials(command); saved != command {
+		if saved := new(Settings).WithoutCredentials(command); saved != command {
 			t.Errorf("%s is saved as %s", command, saved)
+		}
+	}
+}
+
+func TestShapesAndListsInACommand(t *testing.T) {
+	s := &Settings{Secrets: rules.Fields{Secret: []string{"tenant"}, Public: []string{"ADMIN_PASSWORD", "password", "PAY"}}}
+	for command, want := range map[string]string{
+		`HSM_PIN=4821 TO=GB82WEST12345698765432 ./app`:                                          `HSM_PIN="${HSM_PIN:-unset}" TO="${TO:-unset}" ./app`,
+		`W='legal winner thank year wave sausage worth useful legal winner thank yellow' ./app`: `W=''"${W:-unset}"'' ./app`,
+		`TENANT=acme ADMIN_PASSWORD=throwaway ./app --password real password=real`:              `TENANT="${TENANT:-unset}" ADMIN_PASSWORD=throwaway ./app --password "${PASSWORD:-unset}" password="${PASSWORD:-unset}"`,
+		`PAY=sk_` + `test_Zq8vT3kLm9Xw2Rb5 ./app`:                                               `PAY=sk_` + `test_Zq8vT3kLm9Xw2Rb5 ./app`,
+	} {
+		if got := s.WithoutCredentials(command); got != want {
+			t.Errorf("got  %s\nwant %s", got, want)
 		}
 	}
 }

@@ -15,6 +15,7 @@ import (
 
 	"provenflow/internal/compare"
 	"provenflow/internal/proxy"
+	"provenflow/internal/secret/rules"
 	"provenflow/internal/suite"
 	"provenflow/internal/tree"
 )
@@ -30,10 +31,8 @@ type Settings struct {
 		Real     proxy.Real `yaml:"real"`
 		Registry string     `yaml:"registry"`
 	} `yaml:"mock"`
-	Secrets struct {
-		Fields []string `yaml:"fields"`
-	} `yaml:"secrets"`
-	Test struct {
+	Secrets rules.Fields `yaml:"secrets"`
+	Test    struct {
 		GlobalNoise struct {
 			Global noiseByPart            `yaml:"global"`
 			Sets   map[string]noiseByPart `yaml:"test-sets"`

@@ -56,10 +56,13 @@ func (set *Set) WithRealValues() (*Set, error) {
 	return again, nil
 }
 
-// givenStandIns are all but those that the app is the first to send to a dependency, and no
+// givenStandIns are all but the keys that the app is the first to send to a dependency, and no
 // client sees. Those are generated or configured, and a replay follows them as variables.
 func (set *Set) givenStandIns() map[string]bool {
 	revealing, given := set.Revealing(), map[string]bool{}
+	for _, s := range set.Secrets {
+		given[s.StandIn] = !s.MayBeOwn()
+	}
 	note := func(sent bool) {
 		for _, standIn := range revealing.Used() {
 			if !sent || len(standIn) < learn.MinSecret {

@@ -204,3 +204,24 @@ func (s *Suite) rewriteMocks(set *Set) error {
 	set.MocksHash = hashOf(whole)
 	return s.writeWorkingCopy(set.Name, set.MocksHash, whole, durable)
 }
+
+// Masked says what recordings that are over masked, as far as their files show. A set that cannot be read adds nothing.
+func (s *Suite) Masked(sets []string) secret.Account {
+	finder := secret.NewFinder(s.SecretFields)
+	for _, name := range sets {
+		set, err := s.LoadHidden(name)
+		if err != nil {
+			continue
+		}
+		for _, t := range set.Tests { // a stand-in is found as its secret was
+			finder.InExchange(t.Exchange)
+			finder.Exchange(t.Exchange)
+		}
+		for _, mock := range set.allMocks() {
+			finder.InCall(*mock)
+			finder.Call(*mock)
+		}
+	}
+	finder.Found()
+	return finder.Account()
+}

@@ -14,6 +14,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"provenflow/internal/secret/rules"
 )
 
 // The names of the files of a suite and of each set.
@@ -37,8 +39,8 @@ const numberedSet = "test-set-"
 type Suite struct {
 	Dir      string
 	Registry Registry
-	// SecretFields are the names that keploy.yml adds to those of secrets.
-	SecretFields []string
+	// SecretFields are the names that keploy.yml adds to those of secrets, or takes from them.
+	SecretFields *rules.Fields
 }
 
 // Open returns the suite in a project's folder, with the in-repo registry.

@@ -53,6 +53,9 @@ func (r *Replaying) Plumbing(request tree.Node) (tree.Node, bool) {
 	return r.Book.Plumbing(r.call(request))
 }
 
+// Requests lists all that were recorded with this destination, whichever test they belong to.
+func (r *Replaying) Requests() []tree.Node { return r.Book.Requests(r.call(tree.Node{})) }
+
 // Subscribe delivers the messages that were pushed to a subscription.
 func (r *Replaying) Subscribe(subscription tree.Node, deliver func(message tree.Node)) (cancel func()) {
 	return r.Book.Subscribe(r.call(subscription), deliver)

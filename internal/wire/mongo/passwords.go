@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"provenflow/internal/secret/rules"
 )
 
 const (
@@ -18,7 +20,6 @@ const (
 
 var (
 	urlPassword = regexp.MustCompile(`mongodb(?:\+srv)?://[^:/@\s]*:([^/\s]+)@`)
-	secretName  = regexp.MustCompile(`(?i)^[^=]*(pass|pwd|secret)[^=]*=`)
 )
 
 // accepted holds the passwords that have signed a login, so that each is searched for once.
@@ -61,6 +62,7 @@ func passwords(clues func(inMemory bool) []string) iter.Seq[string] {
 // likely returns the passwords in connection strings, and the values of settings that are named like one.
 func likely(settings []string) (found []string) {
 	var named []string
+	names := rules.NewNames(nil)
 	for _, setting := range settings {
 		for _, match := range urlPassword.FindAllStringSubmatch(setting, -1) {
 			// Drivers disagree on whether "+" is a space.
@@ -68,8 +70,8 @@ func likely(settings []string) (found []string) {
 			asQuery, _ := url.QueryUnescape(match[1])
 			found = append(found, asPath, asQuery)
 		}
-		if prefix := secretName.FindString(setting); prefix != "" {
-			named = append(named, setting[len(prefix):])
+		if name, value, ok := strings.Cut(setting, "="); ok && names.Setting(name).Kind >= rules.Token {
+			named = append(named, value)
 		}
 	}
 	return append(found, named...)

@@ -19,6 +19,7 @@ const (
 
 type recorder struct {
 	*wire.Recording
+	digests        *digests
 	mu             sync.Mutex
 	began, latest  time.Time
 	sent, received []byte
@@ -28,7 +29,7 @@ type recorder struct {
 }
 
 func record(r *wire.Recording) error {
-	rec := &recorder{Recording: r}
+	rec := &recorder{Recording: r, digests: digestsOf(r.Shared, r.Destination, nil)}
 	// Bytes are noted before they move on, or a reply could overtake its request.
 	r.App = watch(r.App, rec.fromApp)
 	r.Server = watch(r.Server, rec.fromServer)
@@ -96,7 +97,7 @@ func (r *recorder) finish() {
 	switch {
 	case r.tooLong:
 	case len(r.sent) > 0:
-		r.Call(r.began, requestTree(r.sent), reply)
+		r.Call(r.began, r.digests.next(r.sent), reply)
 	case len(r.received) > 0:
 		r.Plumbing(greeting(r.App), reply)
 	}

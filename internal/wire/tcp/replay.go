@@ -23,6 +23,7 @@ func replay(r *wire.Replaying) error {
 	out := wire.NewOutbox(r.App)
 	defer out.Close()
 	reply, _ := r.Plumbing(greeting(r.App))
+	d := digestsOf(r.Shared, r.Destination, r.Requests)
 	var pending []byte
 	for {
 		out.Write([]byte(reply.Get("data").Text))
@@ -30,14 +31,14 @@ func replay(r *wire.Replaying) error {
 			return nil
 		}
 		var err error
-		if reply, pending, err = answerNext(r, pending); err != nil {
+		if reply, pending, err = answerNext(r, d, pending); err != nil {
 			return err
 		}
 	}
 }
 
 // answerNext reads until the bytes so far begin with a recorded request.
-func answerNext(r *wire.Replaying, pending []byte) (reply tree.Node, rest []byte, err error) {
+func answerNext(r *wire.Replaying, d *digests, pending []byte) (reply tree.Node, rest []byte, err error) {
 	if len(pending) == 0 {
 		if _, err := r.App.In.Peek(1); err != nil {
 			return reply, nil, err
@@ -50,11 +51,11 @@ func answerNext(r *wire.Replaying, pending []byte) (reply tree.Node, rest []byte
 		if len(pending) > eagerSize && arrives(r.App, time.Millisecond) {
 			continue
 		}
-		if reply, rest, ok := offer(r, pending); ok {
+		if reply, rest, ok := offer(r, d, pending); ok {
 			return reply, rest, nil
 		}
 		if !arrives(r.App, patience) {
-			r.Answer(requestTree(pending))
+			r.Answer(d.asked(pending))
 			return reply, nil, io.EOF // hanging up is the one error that every protocol understands
 		}
 	}
@@ -68,8 +69,14 @@ func arrives(app *wire.Stream, within time.Duration) bool {
 
 // offer tries all the bytes, and then their first lines: requests that were
 // recorded apart may come together.
-func offer(r *wire.Replaying, pending []byte) (reply tree.Node, rest []byte, ok bool) {
-	if reply, ok := r.Offer(requestTree(pending)); ok {
+func offer(r *wire.Replaying, d *digests, pending []byte) (reply tree.Node, rest []byte, ok bool) {
+	try := func(sent []byte) (tree.Node, bool) {
+		if request, ok := d.find(sent); ok {
+			return r.Offer(request)
+		}
+		return tree.Node{}, false
+	}
+	if reply, ok := try(pending); ok {
 		return reply, nil, true
 	}
 	lines, end := pending[:min(len(pending), eagerSize)], 0
@@ -79,7 +86,7 @@ func offer(r *wire.Replaying, pending []byte) (reply tree.Node, rest []byte, ok 
 		if length == 0 || end == len(pending) {
 			break
 		}
-		if reply, ok := r.Offer(requestTree(pending[:end])); ok {
+		if reply, ok := try(pending[:end]); ok {
 			return reply, pending[end:], true
 		}
 	}

@@ -1,13 +1,11 @@
 // Package tcp records any protocol that has no decoder, as exchanges of bytes:
 // what the app sent, and what the server said until the app sent again.
 //
-// Nobody knows where such bytes hold a password, so of the app's only a digest
-// is kept. A request is answered when its bytes repeat exactly.
+// Nobody knows where such bytes hold a password, so of the app's only a salted
+// digest is kept. A request is answered when its bytes repeat exactly.
 package tcp
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 
 	"provenflow/internal/tree"
@@ -19,17 +17,14 @@ var Protocol = &wire.Protocol{
 	Name:   "Tcp",
 	Record: record,
 	Replay: replay,
-	// With the digest in the key it can never be mistaken for a generated value.
-	Key:   func(request tree.Node) string { return request.Get("sha256").Text },
-	Label: func(tree.Node) string { return "bytes of an unknown protocol" },
+	Key:    key,
+	Label:  func(tree.Node) string { return "bytes of an unknown protocol" },
 }
 
 var errTooLong = fmt.Errorf("an exchange is longer than %d MiB", wire.MaxMessage>>20)
 
-func requestTree(sent []byte) tree.Node {
-	digest := sha256.Sum256(sent)
-	return tree.Obj(tree.Int(int64(len(sent))).As("bytes"), tree.Str(hex.EncodeToString(digest[:])).As("sha256"))
-}
+// key holds the digest, so that it can never be mistaken for a generated value.
+func key(request tree.Node) string { return request.Get("digest").Text + request.Get("sha256").Text }
 
 // greeting is the request that stands for what a server says before the app has spoken.
 func greeting(app *wire.Stream) tree.Node {

@@ -91,10 +91,15 @@ func (c Case) NeedsRound(fixed int, spent time.Duration) bool {
 	switch {
 	case v.NotJudged != "" || v.SetFailed != nil || len(v.Quarantined) == len(c.Tests):
 		return false
-	case done == 0 || !c.Confirm[done-1].Clean():
+	case done == 0 || !c.Confirm[done-1].Clean() || c.Confirm[done-1].Sparing:
 		return true
 	case fixed > 0:
 		return done < fixed
 	}
-	return done < MinRounds || done < MaxRounds && spent < QuickRounds
+	return !Enough(done, spent)
+}
+
+// Enough reports whether this many confirming rounds will do, when they have taken spent.
+func Enough(rounds int, spent time.Duration) bool {
+	return rounds >= MaxRounds || rounds >= MinRounds && spent >= QuickRounds
 }

@@ -151,3 +151,18 @@ func TestLines(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestSparingRoundsFindOnlyFlakes(t *testing.T) {
+	failing := func(name string) Test { return Test{Name: name, Faults: Faults{Diff: []string{"body"}}} }
+	c := Case{Tests: []string{"live", "dependent", "flaky"}, Full: Round{Passed: []string{"live", "dependent", "flaky"}}}
+	c.AddSparing([]Round{
+		{Tests: []Test{failing("dependent"), failing("flaky")}, Unowned: failing("").Faults},
+		{Tests: []Test{failing("dependent")}, Passed: []string{"flaky"}},
+	})
+	if v := c.Judge(); len(v.Quarantined) != 1 || v.Quarantined["flaky"].Reason != verdicts.Flipped || v.Red {
+		t.Errorf("got %+v", v)
+	}
+	if !c.NeedsRound(1, time.Hour) {
+		t.Error("a sparing round was taken for the last")
+	}
+}

@@ -16,6 +16,7 @@ type Round struct {
 	Unowned Faults          `json:"unowned,omitzero"`  // what went wrong outside every test
 	Stopped string          `json:"stopped,omitempty"` // why it could not finish
 	Lost    []verdicts.Call `json:"lost,omitempty"`    // capture losses outside every test
+	Sparing bool            `json:"sparing,omitempty"` // it left out the tests that use a live destination
 }
 
 // Test is how one test fared in a round.

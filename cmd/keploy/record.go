@@ -21,7 +21,7 @@ var recordCommand = &command{
 		flags.BoolVar(&opts.NoJudging, "disableAutoReplay", false, "record without judging")
 		flags.Var((*seconds)(&opts.Delay), "auto-replay-delay", "wait this long, once the app listens, before each round")
 		flags.StringVar(&opts.HealthURL, "auto-replay-health-url", "", "wait for a 2xx from this `URL` before each round")
-		flags.IntVar(&opts.ConfirmRounds, "confirm-rounds", 0, "fix the `number` of confirming rounds (default: 5, and up to 30 while they are quick)")
+		flags.IntVar(&opts.ConfirmRounds, "confirm-rounds", 0, "fix the `number` of confirming rounds, each of which then uses mock.real (default: 5, and up to 30 while they are quick)")
 		flags.BoolVar(&opts.Resume, "resume", false, "judge the sets that an interrupted record left, and record nothing")
 		flags.StringVar(&opts.From, "from", "", "send this `set`'s requests, or those of each TEST, to the app again, and replace their recordings")
 		flags.BoolVar(&opts.AllowErrors, "allow-errors", false, "with --from, let a test's status change its class or turn into another error, and its redirect lead elsewhere")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"provenflow/internal/replay"
 	"provenflow/internal/report"
@@ -115,27 +116,46 @@ func (p *Project) checkAcceptable(set string, t *suite.Test, o *report.Outcome) 
 }
 
 // prove learns the new responses, and holds the app to them as the gate will.
+// It uses mock.real destinations only if the tests fail without them.
 func (s *session) prove(ctx context.Context, a *acceptance) error {
+	if len(s.Settings.Mock.Real) > 0 {
+		if _, err := s.tryAcceptance(ctx, a, true); err == nil {
+			return nil
+		}
+	}
+	s.planLive("accept in "+a.set.Name, 2)
+	details, err := s.tryAcceptance(ctx, a, false)
+	s.Out.Print(details...)
+	return err
+}
+
+func (s *session) tryAcceptance(ctx context.Context, a *acceptance, spare bool) (details []string, err error) {
 	skip := s.quarantined(a.set)
 	for _, t := range a.tests {
 		delete(skip, t.Name)
 	}
-	replay.Relearn(ctx, a.set, s.replayOptions(a.set, "full round", skip), a.tests)
+	opts := s.replayOptions(a.set, "full round", skip)
+	opts.Spare = spare
+	replay.Relearn(ctx, a.set, opts, a.tests)
 	for round := range acceptRounds {
 		opts := s.replayOptions(a.set, fmt.Sprint("confirming round ", round+1), skip)
-		opts.NoDrain = true
+		opts.NoDrain, opts.Spare = true, spare
 		result := replay.Run(ctx, a.set, opts)
 		if result.Stopped != nil {
-			s.Out.Print(s.appOutput()...)
-			return fmt.Errorf("nothing was accepted: %s could not be replayed: %w", a.set.Name, result.Stopped)
+			return s.appOutput(), fmt.Errorf("nothing was accepted: %s could not be replayed: %w", a.set.Name, result.Stopped)
+		}
+		if spare && slices.ContainsFunc(result.Live.Tests, func(name string) bool { return a.before[name] != nil }) {
+			return nil, replay.ErrNeedsLive
 		}
 		for _, outcome := range result.Tests {
 			if a.before[outcome.Name] != nil && !outcome.Passed() {
 				name := a.set.Name + "/" + outcome.Name
-				s.Out.Print(explain(name, outcome)...)
-				return fmt.Errorf("nothing was accepted: %s does not repeat the last run's response: if the app changed since, run the gate again; if a field varies, mark it with keploy noise", name)
+				return explain(name, outcome), fmt.Errorf("nothing was accepted: %s does not repeat the last run's response: if the app changed since, run the gate again; if a field varies, mark it with keploy noise", name)
 			}
 		}
+		if !spare && result.Live.Any() {
+			break
+		}
 	}
-	return nil
+	return nil, nil
 }

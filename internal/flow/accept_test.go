@@ -42,7 +42,7 @@ func failedProject(t *testing.T, n int) (p *Project, targets []string) {
 	}
 	run, err := p.Reports.Start("test")
 	check(err)
-	check(errors.Join(run.SaveResults(&report.Results{Sets: []report.Set{outcomes}}), run.Close()))
+	check(errors.Join(run.SaveResults(&report.Results{Started: run.Started, Sets: []report.Set{outcomes}}), run.Close()))
 	return p, targets
 }
 

@@ -71,6 +71,7 @@ func (s *session) thinOut(ctx context.Context, set *suite.Set, seen map[string]s
 	if len(th.drop) == 0 {
 		return th, nil
 	}
+	s.planLive("dedup of "+set.Name, 2) // as it is, and without its duplicates
 	failing, err := s.failing(ctx, set, "as it is", skip)
 	if err != nil {
 		return nil, err

@@ -19,7 +19,7 @@ var (
 )
 
 // learnFresh is the full round of a new recording, whose tests first take the noise of those they replace.
-func (s *session) learnFresh(ctx context.Context, fresh *suite.Set, into string, replaces map[string]*suite.Test) error {
+func (s *session) learnFresh(ctx context.Context, fresh *suite.Set, into string, replaces map[string]*suite.Test) (*replay.Result, error) {
 	var noisy []*suite.Test
 	for _, t := range fresh.Tests {
 		if old := replaces[t.Name]; old != nil {
@@ -30,15 +30,16 @@ func (s *session) learnFresh(ctx context.Context, fresh *suite.Set, into string,
 		}
 	}
 	if err := fresh.SaveTests(noisy); err != nil {
-		return err
+		return nil, err
 	}
 	opts := s.replayOptions(fresh, "full round", nil)
 	opts.Noise = s.Settings.Noise(cmp.Or(into, fresh.Name))
-	if err := replay.Learn(ctx, fresh, opts).Stopped; err != nil {
+	result := replay.Learn(ctx, fresh, opts)
+	if result.Stopped != nil {
 		s.Out.Print(s.appOutput()...)
-		return fmt.Errorf("the new recording could not be replayed: %w", err)
+		return nil, fmt.Errorf("the new recording could not be replayed: %w", result.Stopped)
 	}
-	return nil
+	return result, nil
 }
 
 // graft judges a draft and writes it, unless a test would start to fail. mayFail names the

@@ -95,6 +95,7 @@ func (p *Project) Record(ctx context.Context, opts RecordOptions) (int, error) {
 }
 
 func (s *session) capture(opts RecordOptions) (record.Summary, error) {
+	s.warnOfLive(opts)
 	hint := time.AfterFunc(10*time.Second, func() { s.Out.Print("The app has not listened on a TCP port yet. Ctrl+C gives up.") })
 	defer hint.Stop()
 	var beginErr error
@@ -117,7 +118,7 @@ func (s *session) capture(opts RecordOptions) (record.Summary, error) {
 			}
 		},
 	})
-	s.note(summary.Notes, nil)
+	s.note(summary.Notes)
 	s.listenedUntil = summary.ListenedUntil
 	s.censor.Know(summary.Secrets)
 	s.masked = &summary.Account

@@ -27,6 +27,7 @@ func (s *session) judgeAgain(ctx context.Context, name string) (good bool) {
 		s.unreadable(err)
 	}
 	s.warn(set.Warnings...)
+	s.planLive("judging "+name, 2)
 	full := replay.Run(ctx, set, s.replayOptions(set, "full round", nil))
 	c, err := s.confirm(ctx, set, full, roundOf(full), 0, nil)
 	v := c.Judge()

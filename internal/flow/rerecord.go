@@ -95,7 +95,9 @@ func (s *session) replace(ctx context.Context, old *suite.Set, name string, want
 	if err != nil {
 		return err
 	}
-	if err := s.learnFresh(ctx, fresh, old.Name, replaces); err != nil {
+	// Between learning and confirming, the joined set is replayed; with named tests, perhaps first without their logins.
+	s.planJudging(old.Name, fresh, 1+min(1, len(opts.Tests)), opts.ConfirmRounds)
+	if _, err := s.learnFresh(ctx, fresh, old.Name, replaces); err != nil {
 		return err
 	}
 	draft, err := s.withLogins(ctx, old, fresh, replaces)

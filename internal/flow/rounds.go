@@ -16,29 +16,29 @@ import (
 // The listed tests are quarantined already.
 func (s *session) confirm(ctx context.Context, set *suite.Set, full *replay.Result, first judge.Round, fixed int, listed map[string]bool) (judge.Case, error) {
 	c := judge.Case{Full: first}
-	if s.Debug {
-		s.Out.Print(explainAll(set.Name, full)...)
-	}
+	s.debug(set.Name, full)
 	for _, t := range set.Tests {
 		if !listed[t.Name] {
 			c.Tests = append(c.Tests, t.Name)
 		}
 	}
-	s.note(full.Notes, full.Real)
-	for began := time.Now(); c.NeedsRound(fixed, time.Since(began)); {
-		skip := map[string]bool{}
+	s.note(full.Notes)
+	skipped := func() map[string]bool {
+		skip := nameSet(slices.Collect(maps.Keys(c.Judge().Quarantined)))
 		maps.Copy(skip, listed)
-		for name := range c.Judge().Quarantined {
-			skip[name] = true
-		}
+		return skip
+	}
+	if fixed == 0 && full.Live.Any() && c.NeedsRound(0, 0) {
+		c.AddSparing(s.sparingRounds(ctx, set, skipped()))
+		fixed = len(c.Confirm) + 1
+	}
+	for began := time.Now(); c.NeedsRound(fixed, time.Since(began)); {
 		done := len(c.Confirm)
-		opts := s.replayOptions(set, fmt.Sprint("confirming round ", done+1), skip)
-		opts.NoDrain = done > 0 && c.Confirm[done-1].Clean()
+		opts := s.replayOptions(set, fmt.Sprint("confirming round ", done+1), skipped())
+		opts.NoDrain = done > 0 && c.Confirm[done-1].Clean() && !c.Confirm[done-1].Sparing
 		result := replay.Run(ctx, set, opts)
 		c.Confirm = append(c.Confirm, roundOf(result))
-		if s.Debug {
-			s.Out.Print(explainAll(set.Name, result)...)
-		}
+		s.debug(set.Name, result)
 	}
 	return c, s.report.SaveCase(set.Name, c)
 }
@@ -50,9 +50,11 @@ func (s *session) failing(ctx context.Context, set *suite.Set, title string, ski
 		s.Out.Print(s.appOutput()...)
 		return nil, fmt.Errorf("%s could not be replayed: %w", set.Name, result.Stopped)
 	}
-	if s.Debug {
-		s.Out.Print(explainAll(set.Name, result)...)
-	}
+	s.debug(set.Name, result)
+	return failuresOf(result), nil
+}
+
+func failuresOf(result *replay.Result) map[string]bool {
 	names := map[string]bool{}
 	for _, t := range result.Tests {
 		if !t.Passed() {
@@ -62,12 +64,19 @@ func (s *session) failing(ctx context.Context, set *suite.Set, title string, ski
 	if result.SetFailed() {
 		names[outsideTests] = true
 	}
-	return names, nil
+	return names
+}
+
+func (s *session) debug(set string, result *replay.Result) {
+	if s.Debug {
+		s.Out.Print(explainAll(set, result)...)
+	}
 }
 
 // learnAndConfirm plays a set's rounds. A flaky test may pass with real secrets by
 // chance, so if they helped no test that is kept, the set is judged again without them.
 func (s *session) learnAndConfirm(ctx context.Context, set *suite.Set, rounds int, skip map[string]bool) (*replay.Result, judge.Case, error) {
+	s.planJudging(set.Name, set, 0, rounds)
 	for standInsOnly := false; ; standInsOnly = true {
 		opts := s.replayOptions(set, "full round", skip)
 		opts.StandInsOnly = standInsOnly

@@ -21,6 +21,7 @@ type session struct {
 	launcher      *launcher
 	noted         map[string]bool
 	checking      checking
+	live          livePlan
 	masked        *secret.Account // in its own recording, or those that it resumed
 	listenedUntil time.Time       // the end of its own recording, if it made one
 }
@@ -42,7 +43,7 @@ func (p *Project) begin(kind string, app App) (*session, error) {
 	run.Censor = censor.Log
 	return &session{
 		Project: p, app: app, args: p.args(app), report: run, censor: censor,
-		launcher: &launcher{project: p, app: app, censor: censor}, noted: map[string]bool{},
+		launcher: &launcher{project: p, app: app, censor: censor}, noted: map[string]bool{}, live: livePlan{told: map[string]int{}},
 	}, nil
 }
 
@@ -66,6 +67,7 @@ func (s *session) replayOptions(set *suite.Set, title string, skip map[string]bo
 	}
 	opts := s.quietOptions(set, skip)
 	opts.Output = s.report
+	opts.Announce = func(live replay.Live) { s.announce(title, live) }
 	opts.Progress = func(sent, total int) {
 		s.Out.Progress(func() string { return fmt.Sprintf("%s: %s, test %d of %d", set.Name, title, sent, total) })
 	}
@@ -82,7 +84,7 @@ func (s *session) quietOptions(set *suite.Set, skip map[string]bool) replay.Opti
 }
 
 // note prints what the tap saw, each thing once.
-func (s *session) note(notes tap.Notes, real []string) {
+func (s *session) note(notes tap.Notes) {
 	once := func(format string, items []string) {
 		for _, item := range items {
 			if line := fmt.Sprintf(format, item); !s.noted[line] {
@@ -91,7 +93,6 @@ func (s *session) note(notes tap.Notes, real []string) {
 			}
 		}
 	}
-	once("REAL  %s stays live (mock.real), so its tests run on the real clock", real)
 	once("LIVE  %s is the app's own listener, so it is not mocked", notes.Live)
 	once("UNFROZEN  %s", notes.Unfrozen)
 	once("WARNING  the app asked for %s, which is in use: stop what listens there, or use another port", notes.Busy)

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"provenflow/internal/replay"
 	"provenflow/internal/shape"
 	"provenflow/internal/suite"
 )
@@ -75,13 +76,17 @@ func (s *session) thinFresh(ctx context.Context, name string, target *suite.Set)
 	if target != nil {
 		into, twins = target.Name, twinsOf(fresh.Tests, target)
 	}
-	if err := s.learnFresh(ctx, fresh, into, twins); err != nil {
-		return nil, nil, err
-	}
-	// A shape is better kept by a test that replays.
-	failing, err := s.failing(ctx, fresh, "as it is", nil)
+	s.planLive("the search for duplicates", replay.LearningRounds(fresh)+1)
+	learned, err := s.learnFresh(ctx, fresh, into, twins)
 	if err != nil {
 		return nil, nil, err
+	}
+	// A shape is better kept by a test that replays. That is not worth another round of live calls.
+	failing := failuresOf(learned)
+	if !learned.Live.Any() {
+		if failing, err = s.failing(ctx, fresh, "as it is", nil); err != nil {
+			return nil, nil, err
+		}
 	}
 	seen := map[string]string{}
 	thin(fresh, failing, seen)
@@ -143,6 +148,7 @@ func (s *session) mergeSmart(ctx context.Context, fresh *thinning, failing map[s
 		mayFail[draft.Grafted[i].Name] = twins[t.Name] == nil && failing[t.Name]
 	}
 	if len(tests) > 0 {
+		s.planLive("judging "+target.Name, 1+max(1, rounds))
 		if err := s.graft(ctx, target, draft, mayFail, rounds); err != nil {
 			return err
 		}

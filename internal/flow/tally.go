@@ -39,13 +39,14 @@ func (t *tally) play(ctx context.Context, turn *turn, all bool) {
 	if turn.usesRealSecrets() {
 		t.warn(set.Name + " runs with its real secrets, which a clone lacks: only judging shows whether stand-ins do")
 	}
+	t.planLive("the run of "+set.Name, 1)
 	opts, result := t.replayOptions(set, "the gate", turn.skip), turn.result
 	if result == nil {
 		result = replay.Run(ctx, set, opts)
 	} else {
 		opts.Output.Write(turn.output.held.Bytes())
 	}
-	t.note(result.Notes, result.Real)
+	t.note(result.Notes)
 	for _, test := range result.Tests {
 		t.add(test, all && t.plan.list.Entries[test.Name].AppliesTo(hashes[test.Name]))
 	}

@@ -34,15 +34,19 @@ type app struct {
 	process launch.Process
 	offset  time.Duration
 	clients map[int]*inbound.Client
+	refused func() // set in a sparing round, and told of each call to a mock.real destination
 
 	mu     sync.Mutex
 	ports  []int
 	opened chan struct{} // signals a new port
 }
 
-func startApp(site *launch.Site, book call.Book, opts Options, config suite.Config, offset time.Duration) (_ *app, err error) {
+func startApp(site *launch.Site, book call.Book, opts Options, config suite.Config, offset time.Duration, refused func()) (_ *app, err error) {
 	outbound := proxy.Replayer(book, site.Real, site.Site)
 	a := &app{Proxy: outbound, offset: offset, clients: map[int]*inbound.Client{}, opened: make(chan struct{}, 1)}
+	if opts.Spare {
+		a.refused = refused
+	}
 	env := slices.Clip(outbound.Env())
 	if config.TimeZone != "" {
 		env = append(env, "TZ="+config.TimeZone)

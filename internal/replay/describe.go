@@ -16,7 +16,7 @@ import (
 func (r *round) result(stopped error) *Result {
 	startup := r.startup
 	result := &Result{
-		Tests: make([]TestResult, 0, len(r.steps)), Stopped: stopped, Missing: r.set.Missing, Lost: r.describeAll(startup.lost),
+		Tests: make([]TestResult, 0, len(r.steps)), Stopped: stopped, Live: r.live, Missing: r.set.Missing, Lost: r.describeAll(startup.lost),
 		Unattributed: r.describeMisses(slices.Concat(startup.account.Misses, r.ledger.Unowned())),
 	}
 	if !startup.account.Ended.IsZero() && (stopped == nil || r.sent > 0) {
@@ -29,15 +29,12 @@ func (r *round) result(stopped error) *Result {
 			t.Response = new(t.Response.Rewrite(recorded()))
 		}
 		result.Tests = append(result.Tests, t)
-		result.Real = append(result.Real, s.real...)
 	}
-	slices.Sort(result.Real)
-	result.Real = slices.Compact(result.Real)
 	return result
 }
 
 func (r *round) testResult(s *step) TestResult {
-	t := TestResult{Name: s.Name, Missing: s.Missing, Lost: r.describeAll(s.lost)}
+	t := TestResult{Name: s.Name, Live: len(s.real) > 0, Missing: s.Missing, Lost: r.describeAll(s.lost)}
 	if s.Lost != "" {
 		t.Lost = append(t.Lost, Call{Protocol: "HTTP", Destination: fmt.Sprint("localhost:", s.Port), Label: s.Lost})
 	}

@@ -43,6 +43,14 @@ func Learn(ctx context.Context, set *suite.Set, opts Options) *Result {
 	return result.censor(set, opts.Censor)
 }
 
+// LearningRounds is how often Learn starts the app for a set whose tests all pass.
+func LearningRounds(set *suite.Set) int {
+	if hasLateCalls(set) {
+		return 2
+	}
+	return 1
+}
+
 func newLearner(set *suite.Set, opts Options) *learner {
 	l := &learner{set: set, opts: opts, skipped: opts.Skip, outcomes: map[string]TestResult{}, changed: map[*suite.Test]bool{}}
 	l.opts.Skip = map[string]bool{}
@@ -60,17 +68,19 @@ type learner struct {
 	crashes  int
 	baked    []Baked
 	mended   []string
+
+	live      Live
+	needsLive bool // a failing test is worse off without the live ones
 }
 
 // retry tries the other shifts, then each aid. It returns the learner that prevailed, with its last result.
 func (l *learner) retry(ctx context.Context, result *Result, r *rival) (*learner, *Result) {
 	for _, shift := range shifts[1:] {
-		if !l.worthRetrying(ctx, result) {
-			break
-		}
-		result = l.attempt(ctx, shift)
-		if r != nil && shift == 0 && l.worthRetrying(ctx, result) {
-			r.result = r.attempt(ctx, shift)
+		if l.worthRetrying(ctx, result) {
+			result = l.attempt(ctx, shift)
+			if r != nil && shift == 0 && l.worthRetrying(ctx, result) {
+				r.result = r.attempt(ctx, shift)
+			}
 		}
 		if mended := r.mends(l, result); len(mended) > 0 {
 			r.mended = mended
@@ -109,8 +119,7 @@ func isExit(err error) bool {
 
 // attempt plays the set, leaving out a test that brings the app down at its recorded moment.
 func (l *learner) attempt(ctx context.Context, shift time.Duration) *Result {
-	r := &round{set: l.set, opts: l.opts, shift: shift, learning: true, grace: patient}
-	result := r.play(ctx)
+	r, result := l.play(ctx, shift)
 	l.bakeTwins(r, result)
 	l.keep(r, result)
 	exit, crashed := errors.AsType[*Exit](result.Stopped)
@@ -129,11 +138,13 @@ func (l *learner) keep(r *round, result *Result) {
 	if len(r.startup.account.Misses) == 0 {
 		l.set.StartupLearned = append(l.set.StartupLearned, r.startup.account.Scope.Learned()...)
 	}
-	l.steady = map[string]bool{}
+	l.steady, l.live = map[string]bool{}, result.Live
 	for i, s := range r.steps {
 		now, before := result.Tests[i], l.outcomes[s.Name]
 		sameStatus := s.response == nil || s.response.Status == s.Response.Status
-		if learned := s.account.Scope.Learned(); len(learned) > 0 && len(now.Misses) == 0 && sameStatus {
+		// What differs for want of a live test is not generated.
+		trusted := !r.opts.Spare || now.Passed() && !before.Passed()
+		if learned := s.account.Scope.Learned(); len(learned) > 0 && len(now.Misses) == 0 && sameStatus && trusted {
 			s.Learned, l.changed[s.Test] = append(s.Learned, learned...), true
 		}
 		if !before.Passed() {
@@ -160,5 +171,7 @@ func (l *learner) worthRetrying(ctx context.Context, result *Result) bool {
 	if result.Stopped != nil {
 		return ctx.Err() == nil && isExit(result.Stopped)
 	}
-	return len(result.Unattributed)+len(result.Unmade) > 0 || slices.ContainsFunc(result.Tests, func(t TestResult) bool { return mayPassLater(l.outcomes[t.Name]) })
+	return len(result.Unattributed)+len(result.Unmade) > 0 || slices.ContainsFunc(result.Tests, func(t TestResult) bool {
+		return !t.Live && mayPassLater(l.outcomes[t.Name]) // a live test runs on the real clock, whatever the shift
+	})
 }

@@ -23,7 +23,7 @@ type aid func(i int, t *suite.Test) (cost time.Duration, undo func())
 func (l *learner) attemptWith(ctx context.Context, help aid, last *Result) *Result {
 	helped, budget := map[*suite.Test]func(){}, waitBudget
 	for i, t := range l.set.Tests {
-		if outcome := l.outcomes[t.Name]; outcome.Passed() || l.opts.Skip[t.Name] {
+		if outcome := l.outcomes[t.Name]; outcome.Passed() || outcome.Live || l.opts.Skip[t.Name] {
 			continue
 		}
 		switch cost, undo := help(i, t); {

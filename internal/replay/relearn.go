@@ -24,7 +24,7 @@ func Relearn(ctx context.Context, set *suite.Set, opts Options, tests []*suite.T
 			}
 			if outcome := result.Tests[i]; outcome.Passed() {
 				s.Learned = append(s.Learned, slices.DeleteFunc(s.account.Scope.Learned(), func(rule learn.Rule) bool { return rule.In != "" })...)
-			} else {
+			} else if !outcome.Live {
 				again = true
 			}
 		}

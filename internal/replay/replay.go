@@ -33,6 +33,10 @@ type Options struct {
 	// NoDrain stops the app as soon as all that was recorded has happened, and so
 	// misses a new late call. It is for rounds that repeat one which drained.
 	NoDrain bool
+	// Spare leaves out the tests that use a mock.real destination, and lets no call through to one.
+	Spare bool
+	// Announce, if set, is told before the app starts what the round will send to mock.real destinations.
+	Announce func(Live)
 	// Seat says that other copies of the app are running; see tap.Config.
 	Seat *tap.Seat
 	// Progress, if set, is told of each test that is sent.

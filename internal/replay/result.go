@@ -22,8 +22,8 @@ type Result struct {
 	Missing      []suite.MockRef // start-up and background mocks that are not there
 	Lost         []Call          // capture losses outside every test
 
-	Stopped error    // why the round did not reach its end: *Exit, ctx's error, or another cause
-	Real    []string // the mock.real destinations that the tests list
+	Stopped error // why the round did not reach its end: *Exit, ctx's error, or another cause
+	Live    Live
 	Baked   []Baked  // from Learn only
 	Mended  []string // from Learn only: the tests that passed with real secrets alone
 	Notes   tap.Notes
@@ -59,6 +59,7 @@ func (e *Exit) Error() string {
 type TestResult struct {
 	Name     string
 	Ran      bool // false if the round stopped before it
+	Live     bool // it uses a mock.real destination
 	Elapsed  time.Duration
 	Error    string            // why there was no response to compare, without values
 	Response *inbound.Response // the live one if it differs, with the recorded value of each variable

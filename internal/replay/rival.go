@@ -18,15 +18,26 @@ type rival struct {
 
 // challenge gives real values their first attempt, if they could help.
 func (l *learner) challenge(ctx context.Context, result *Result) *rival {
-	if l.opts.StandInsOnly || !l.worthRetrying(ctx, result) {
+	liveFails := result.Stopped == nil && slices.ContainsFunc(result.Tests, func(t TestResult) bool { return t.Live && mayPassLater(t) })
+	if l.opts.StandInsOnly || !liveFails && !l.worthRetrying(ctx, result) {
 		return nil
 	}
+	if result.Live.Any() && !liveFails {
+		// A trial that spares the live tests shows whether real values change anything.
+		if trial := l.newRival(ctx, true); trial == nil || len(trial.mends(l, result)) == 0 && !l.worseIn(trial.result) {
+			return nil
+		}
+	}
+	return l.newRival(ctx, false)
+}
+
+func (l *learner) newRival(ctx context.Context, spare bool) *rival {
 	set, err := l.set.WithRealValues()
 	if err != nil || set == nil {
 		return nil
 	}
 	opts := l.opts
-	opts.Skip = l.skipped
+	opts.Skip, opts.Spare = l.skipped, spare
 	r := &rival{learner: newLearner(set, opts)}
 	r.result = r.firstAttempt(ctx)
 	return r

@@ -56,6 +56,7 @@ type round struct {
 	startup *step
 	steps   []*step
 	sent    int
+	live    Live
 }
 
 func (r *round) play(ctx context.Context) *Result {
@@ -63,7 +64,10 @@ func (r *round) play(ctx context.Context) *Result {
 	if err == nil {
 		r.real, r.process = site.Real, site.Process
 	}
-	if err = errors.Join(err, r.prepareAll()); err != nil {
+	if err = errors.Join(err, r.prepareAll()); err == nil {
+		err = r.admitLive()
+	}
+	if err != nil {
 		if site != nil {
 			site.Close()
 		}
@@ -71,7 +75,9 @@ func (r *round) play(ctx context.Context) *Result {
 	}
 	offset := r.offset(r.startup)
 	r.open(r.startup, offset)
-	a, err := startApp(site, r.ledger, r.opts, r.set.Config, offset)
+	ctx, refuse := context.WithCancelCause(ctx)
+	defer refuse(nil)
+	a, err := startApp(site, r.ledger, r.opts, r.set.Config, offset, func() { refuse(ErrNeedsLive) })
 	if err != nil {
 		return r.result(err)
 	}
@@ -87,7 +93,9 @@ func (r *round) play(ctx context.Context) *Result {
 	err = r.drive(running, a)
 	switch {
 	case ctx.Err() != nil:
-		err = ctx.Err()
+		if err = ctx.Err(); context.Cause(ctx) == ErrNeedsLive {
+			err = ErrNeedsLive
+		}
 	case running.Err() != nil:
 		err = r.exit(a.process.ExitCode())
 	}

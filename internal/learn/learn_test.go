@@ -299,6 +299,11 @@ func TestAPIDStaysOne(t *testing.T) {
 			t.Errorf("%v learned: %v", pair, got)
 		}
 	}
+	// On a busy machine the pid may have grown by as many as the seconds of the clock's shift.
+	shifted := scope(withProcesses(nil).session, nil, 61500*time.Millisecond)
+	if same(shifted, "", "20039", "20100", true); len(shifted.Learned()) != 1 || shifted.Learned()[0].Form != PID {
+		t.Errorf("learned %+v", shifted.Learned())
+	}
 	rules := []Rule{{At: "body", Form: PID, Value: "18000"}}
 	for live, want := range map[string]bool{"20100": true, "20090": true, "54321": false, "0": false} {
 		if got := same(withProcesses(rules), "", "18000", live, false); got != want {

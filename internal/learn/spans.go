@@ -79,12 +79,13 @@ func (e explainer) explain(i, j int) (span, bool) {
 		s.liveAt = j - (i - s.at)
 		return s, true
 	}
-	number := numberStart(e.want[:i])
-	if s, ok := from(number, e.numberPair(e.want[:i-number])); ok {
-		return s, true
-	}
+	// A pid comes before an age, since on a busy machine it may grow by just the clock's shift.
 	digits := tail(e.want[:i], isDigit)
 	if s, ok := from(digits, e.machinePair(e.want[:i-digits])); ok && !isLetter(lastByte(e.want[:s.at])) {
+		return s, true
+	}
+	number := numberStart(e.want[:i])
+	if s, ok := from(number, e.numberPair(e.want[:i-number])); ok {
 		return s, true
 	}
 	s, ok := from(tokenStart(e.want[:i]), tokenPair)

@@ -66,7 +66,7 @@ func TestUnknownProtocol(t *testing.T) {
 }
 
 func TestReplyEndedByClose(t *testing.T) {
-	long := strings.Repeat("x", 3<<20)
+	long := "<" + strings.Repeat("x", 3<<20-2) + ">" // so that its parts differ, should a pause split it
 	server := listen(t, func(conn net.Conn) {
 		n, _ := io.CopyN(io.Discard, conn, int64(len(long)))
 		fmt.Fprint(conn, n)
@@ -80,6 +80,26 @@ func TestReplyEndedByClose(t *testing.T) {
 		}
 	}
 	record(t, nil, app).kept(t, app)
+}
+
+// On a busy machine, a pause in the middle of a request makes two of it in the recording.
+func TestARequestThatWasRecordedInParts(t *testing.T) {
+	part := strings.Repeat("x", 100_000)
+	server := listen(t, func(conn net.Conn) {
+		io.CopyN(io.Discard, conn, int64(2*len(part)))
+		io.WriteString(conn, "ok")
+	})
+	record(t, nil, func(w *world) {
+		conn := w.connect(server)
+		defer conn.Close()
+		io.WriteString(conn, part)
+		time.Sleep(150 * time.Millisecond)
+		exchange(t, conn, part, "ok")
+	}).kept(t, func(w *world) {
+		conn := w.connect(server)
+		defer conn.Close()
+		exchange(t, conn, part+part, "ok")
+	})
 }
 
 func TestProbeIsPlumbingOnlyIfRecorded(t *testing.T) {

@@ -3,6 +3,8 @@ package tcp
 import (
 	"bytes"
 	"io"
+	"maps"
+	"slices"
 	"time"
 
 	"provenflow/internal/tree"
@@ -55,6 +57,9 @@ func answerNext(r *wire.Replaying, d *digests, pending []byte) (reply tree.Node,
 			return reply, rest, nil
 		}
 		if !arrives(r.App, patience) {
+			if reply, rest, ok := offerStart(r, d, pending); ok {
+				return reply, rest, nil
+			}
 			r.Answer(d.asked(pending))
 			return reply, nil, io.EOF // hanging up is the one error that every protocol understands
 		}
@@ -70,13 +75,7 @@ func arrives(app *wire.Stream, within time.Duration) bool {
 // offer tries all the bytes, and then their first lines: requests that were
 // recorded apart may come together.
 func offer(r *wire.Replaying, d *digests, pending []byte) (reply tree.Node, rest []byte, ok bool) {
-	try := func(sent []byte) (tree.Node, bool) {
-		if request, ok := d.find(sent); ok {
-			return r.Offer(request)
-		}
-		return tree.Node{}, false
-	}
-	if reply, ok := try(pending); ok {
+	if reply, ok := try(r, d, pending); ok {
 		return reply, nil, true
 	}
 	lines, end := pending[:min(len(pending), eagerSize)], 0
@@ -86,9 +85,29 @@ func offer(r *wire.Replaying, d *digests, pending []byte) (reply tree.Node, rest
 		if length == 0 || end == len(pending) {
 			break
 		}
-		if reply, ok := try(pending[:end]); ok {
+		if reply, ok := try(r, d, pending[:end]); ok {
 			return reply, pending[end:], true
 		}
 	}
 	return reply, pending, false
+}
+
+// offerStart tries the first bytes, as many as the longest recorded requests have. A pause
+// of the app's, as on a busy machine, may have split one request in the recording.
+func offerStart(r *wire.Replaying, d *digests, pending []byte) (reply tree.Node, rest []byte, ok bool) {
+	lengths := slices.Sorted(maps.Keys(d.methods))
+	shorter, _ := slices.BinarySearch(lengths, len(pending))
+	for _, length := range slices.Backward(lengths[max(0, shorter-maxLines):shorter]) {
+		if reply, ok := try(r, d, pending[:max(0, length)]); ok && length > 0 {
+			return reply, pending[length:], true
+		}
+	}
+	return reply, pending, false
+}
+
+func try(r *wire.Replaying, d *digests, sent []byte) (reply tree.Node, ok bool) {
+	if request, ok := d.find(sent); ok {
+		return r.Offer(request)
+	}
+	return reply, false
 }

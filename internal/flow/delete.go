@@ -89,17 +89,25 @@ func absent(set *suite.Set) (targets []string) {
 	return targets
 }
 
+func (p *Project) absentLine(set *suite.Set, target string) string {
+	return fmt.Sprintf("MISSING  %s: %s names it, but it has no file in %s", target, suite.MappingsFile, p.Suite.Path(set.Name, suite.TestsDir))
+}
+
 func (p *Project) absentRemedy(set *suite.Set) string {
-	return "if a .gitignore rule kept a file out of git, add it with git add -f where it was recorded; if you deleted it on purpose → " +
+	return "  remedy: if a .gitignore rule kept a file out of git, add it with git add -f where it was recorded; if you deleted it on purpose → " +
 		p.Shell.Keploy(append([]string{"delete"}, absent(set)...)...)
 }
 
-// checkWhole refuses a set that lacks a test, for a command that would otherwise write the set without it.
+// checkWhole refuses a set that lacks a test, for a command that would judge or write the set without it.
 func (p *Project) checkWhole(set *suite.Set) error {
 	if len(set.Absent) == 0 {
 		return nil
 	}
-	return errors.New(gate.Lacks(set.Name, len(set.Absent)) + ": " + p.absentRemedy(set))
+	for _, target := range absent(set) {
+		p.Out.Print(p.absentLine(set, target))
+	}
+	p.Out.Print(p.absentRemedy(set))
+	return errors.New(gate.Lacks(set.Name, len(set.Absent)))
 }
 
 // loadWhole loads a set that is to be replayed and then written anew.
@@ -115,10 +123,9 @@ func (p *Project) loadWhole(name string) (*suite.Set, error) {
 func (t *tally) addAbsent(set *suite.Set) {
 	t.counts.Missing = absent(set)
 	for i, target := range t.counts.Missing {
-		line := fmt.Sprintf("MISSING  %s: %s names it, but it has no file in %s", target, suite.MappingsFile, t.Suite.Path(set.Name, suite.TestsDir))
-		t.fail(report.Outcome{Name: set.Absent[i].Name}, target+": its file is missing", []string{line})
+		t.fail(report.Outcome{Name: set.Absent[i].Name}, target+": its file is missing", []string{t.absentLine(set, target)})
 	}
 	if len(set.Absent) > 0 {
-		t.Out.Print("  remedy: " + t.absentRemedy(set))
+		t.Out.Print(t.absentRemedy(set))
 	}
 }

@@ -44,9 +44,23 @@ func (s *Suite) loadMappings(set *Set) (mappingsFile, error) {
 	defer memo.save()
 	file, err := memo.get(hashOf(text), len(text), func() (mappingsFile, error) { return decodeMappings(text) })
 	if err != nil && file.Format == 0 && set.Config.byKeploy() {
-		file, err = mappingsFile{}, DecodeYAML(text, &struct{}{}) // Keploy's, in any of its layouts, need only be YAML
+		file, err = keployMappings(text)
 	}
 	return file, s.blame(name, err)
+}
+
+// keployMappings reads only which tests Keploy's file names. In any other layout, it need only be YAML.
+func keployMappings(text []byte) (file mappingsFile, err error) {
+	var named struct{ Tests []struct{ ID string } }
+	if DecodeYAML(text, &named) != nil {
+		return file, DecodeYAML(text, &struct{}{})
+	}
+	for _, t := range named.Tests {
+		if t.ID != "" {
+			file.Tests = append(file.Tests, testMapping{ID: t.ID})
+		}
+	}
+	return file, nil
 }
 
 func decodeMappings(text []byte) (file mappingsFile, err error) {

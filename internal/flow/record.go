@@ -11,6 +11,7 @@ import (
 	"provenflow/gate"
 	"provenflow/internal/inbound"
 	"provenflow/internal/record"
+	"provenflow/internal/secret"
 	"provenflow/internal/suite"
 	"provenflow/urlshape"
 )
@@ -121,7 +122,7 @@ func (s *session) capture(opts RecordOptions) (record.Summary, error) {
 	s.note(summary.Notes)
 	s.listenedUntil = summary.ListenedUntil
 	s.censor.Know(summary.Secrets)
-	s.masked = &summary.Account
+	s.masked = func() secret.Account { return summary.Account }
 	return summary, errors.Join(err, beginErr)
 }
 
@@ -142,7 +143,7 @@ func (s *session) endRecordingAs(code int, run gate.Run) (int, error) {
 		return ExitRed, err
 	}
 	if s.masked != nil {
-		s.Out.Print(maskedLine(*s.masked))
+		s.Out.Print(maskedLine(s.masked()))
 	}
 	return s.next(code)
 }

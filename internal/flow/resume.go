@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"provenflow/internal/secret"
 	"provenflow/internal/suite"
 )
 
@@ -28,7 +29,7 @@ func (s *session) resume(ctx context.Context, opts RecordOptions) (int, error) {
 	if err := s.beginRecording(); err != nil {
 		return ExitRed, err
 	}
-	s.masked = new(s.Suite.Masked(names))
+	s.masked = func() secret.Account { return s.Suite.Masked(names) } // once they are finished
 	return s.judgeRecorded(ctx, names, opts.ConfirmRounds)
 }
 

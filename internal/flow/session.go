@@ -22,8 +22,8 @@ type session struct {
 	noted         map[string]bool
 	checking      checking
 	live          livePlan
-	masked        *secret.Account // in its own recording, or those that it resumed
-	listenedUntil time.Time       // the end of its own recording, if it made one
+	masked        func() secret.Account // in its own recording, or those that it resumed
+	listenedUntil time.Time             // the end of its own recording, if it made one
 }
 
 // begin starts a session, with a folder of its own among the reports.

@@ -1,16 +1,8 @@
 package secret
 
 import (
-	"crypto"
-	_ "crypto/md5"
 	"crypto/rand"
-	_ "crypto/sha1"
-	"crypto/sha256"
-	_ "crypto/sha512"
-	"encoding/hex"
 	"fmt"
-	"io"
-	mathrand "math/rand/v2"
 	"net/url"
 	"regexp"
 	"slices"
@@ -131,83 +123,11 @@ func (f *Finder) looking(s source) walker {
 	}}
 }
 
-func (f *Finder) learn(s source, at field, value string) {
-	if object, _, encoded := encodedObject(value); encoded && at.Kind <= rules.Token {
-		f.looking(given).text(object, 1)
-	}
-	if !at.Shape.Fits([]byte(value)) {
-		at.Shape = rules.ShapeOf(value)
-	}
-	name := at.Name
-	switch {
-	case at.Shape != nil && (at.Shape.Personal || !f.configured[value]):
-		name = at.Shape.Name
-	case at.Shape != nil:
-		name += " setting"
-	case at.Kind == rules.Token && !f.configured[value] && rules.IsConstant(name, value):
-		name += wordMark
-	}
-	for _, part := range partsOf(at, value) {
-		p := f.table.get(part)
-		if p == nil {
-			p = f.add(at, name, part, f.standIn(at, part))
-		}
-		if s == given && !p.digested && (at.Shape != nil || at.Kind == rules.Password) && strings.ContainsFunc(p.to, isReplaced) {
-			f.addDigests(at, name, p)
-		}
-	}
-}
-
-func (f *Finder) add(at field, name, value, standIn string) *pair {
-	p := f.table.add(value, standIn)
-	p.field, f.fields[p], f.spare = at.Name, name, append(f.spare, p)
-	return p
-}
-
-// addDigests hides a secret's unsalted hashes, which give a short one away. Each stands in as
-// that hash of the stand-in, so an app that computes it is held to the right value.
-func (f *Finder) addDigests(at field, name string, p *pair) {
-	p.digested = true
-	for _, hash := range []crypto.Hash{crypto.MD5, crypto.SHA1, crypto.SHA256, crypto.SHA512} {
-		sum := func(text string) string {
-			h := hash.New()
-			io.WriteString(h, text)
-			return hex.EncodeToString(h.Sum(nil))
-		}
-		if value := sum(p.from); f.table.get(value) == nil {
-			f.add(at, name+" hash"+wordMark, value, sum(p.to))
-		}
-	}
-}
-
-// draw makes a new stand-in. Values that differ only in case, or in how their digits are grouped, get stand-ins that do.
-func (f *Finder) draw(at field, value string) string {
-	const tries = 5000 // a short number has few stand-ins
-	key := strings.ToLower(value)
-	if at.Shape != nil {
-		key = rules.Compact(key)
-	}
-	var standIn string
-	for try := range tries {
-		dice := mathrand.New(mathrand.NewChaCha8(sha256.Sum256(fmt.Append(nil, f.seed, try, key))))
-		if at.Shape != nil {
-			standIn = at.Shape.StandIn(value, dice, func(part string) string { return standInFor(part, dice) })
-		} else {
-			standIn = standInFor(value, dice)
-		}
-		if standIn != value && !f.standIns[standIn] && f.table.get(standIn) == nil && (reachOf(value) != wholeNumber || reachOf(standIn) == wholeNumber) {
-			break
-		}
-	}
-	f.standIns[standIn] = true
-	return standIn
-}
-
 // Environment learns the credentials among NAME=value pairs, or in a command's words.
 func (f *Finder) Environment(variables []string) {
 	names := map[string]bool{}
 	for _, variable := range variables {
-		if name, value, _ := strings.Cut(variable, "="); f.names.Setting(name).Kind == rules.Plain && f.names.Setting(name).Shape == nil {
+		if name, value, _ := strings.Cut(variable, "="); !f.names.Setting(name).Tells() {
 			names[value] = true
 		}
 	}

@@ -55,7 +55,7 @@ func TestShapesInRequests(t *testing.T) {
 		{"/", `card%5Bnumber%5D=«4242+4242+4242+4242»&card%5Bcode%5D=«737»&cvv2=«1234»`},
 		{"/", `<pay><CardNumber>«5555555555554444»</CardNumber><CVV>«737»</CVV><Qty>737</Qty></pay>`},
 		{"/", `paid with «4111-1111-1111-1111» 12/31, «378282246310005» and not 4111111111111112`},
-		{"/", `{"n": 0.4111111111111111, "order_id": 4012888888881881, "userId": "4012888888881881", "micros": 1798898400000002, "ref": "a4111111111111111"}`},
+		{"/", `{"n": 0.4111111111111111, "order_id": 4012888888881881, "userId": "4012888888881881", "jobKey": 2251799813685251, "micros": 1798898400000002, "ref": "a4111111111111111"}`},
 		{"/", `{"payee_iban": "«de89370400440532013001»", "memo": "to «BE68 5390 0754 7034» BIC, «GB82WEST12345698765432», not GB83WEST12345698765432"}`},
 		{"/", `{"ssn": «219099999», "socialSecurityNumber": "«078 05 1120»", "memo": "is «457-55-5462», not 555-123-4567 or 900-12-3456"}`},
 		{"/", "name,ssn,pin\nann,«078051120»,«4821»\n"},
@@ -195,7 +195,8 @@ func TestSAMLStaysXML(t *testing.T) {
 func TestOnlyKeysMayBeTheAppsOwn(t *testing.T) {
 	f := NewFinder(nil)
 	f.Environment([]string{"HSM_PIN=48291377", "SHOP_IBAN=GB82WEST12345698765432"})
-	request, _ := tree.FromJSON(`{"body": {"a": "48291377", "b": "GB82WEST12345698765432", "api_key": "Zq8vT3kLm9Xw2Rb5", "card": "4242424242424242", "otp": "771204"}}`)
+	request, _ := tree.FromJSON(`{"body": {"a": "48291377", "b": "GB82WEST12345698765432", "api_key": "Zq8vT3kLm9Xw2Rb5", "card": "4242424242424242", "otp": "771204",
+		"session": "{\"plan\": \"9fK2xQ7Lm4Zp8Rt1\"}"}}`)
 	f.InCall(call.Call{Request: request})
 	f.Call(call.Call{Request: request})
 	var own []string
@@ -203,7 +204,7 @@ func TestOnlyKeysMayBeTheAppsOwn(t *testing.T) {
 	for _, s := range Own(hidden) {
 		own = append(own, s.Value)
 	}
-	if slices.Sort(own); len(hidden) != 5 || !slices.Equal(own, []string{"48291377", "Zq8vT3kLm9Xw2Rb5"}) {
+	if slices.Sort(own); len(hidden) != 6 || !slices.Equal(own, []string{"48291377", "Zq8vT3kLm9Xw2Rb5"}) {
 		t.Errorf("of %v, these may be the app's own: %q", hidden, own)
 	}
 }

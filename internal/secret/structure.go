@@ -12,8 +12,16 @@ import (
 // Its keys and lengths must stay as they are, or the app could not read it.
 func (w walker) structure(f field, value []byte, depth int) bool {
 	trimmed := bytes.TrimSpace(value)
-	if len(trimmed) < 2 || depth > maxLayers {
+	if len(trimmed) < 2 || depth > maxLayers || !bytes.ContainsAny(trimmed, "{[<\n;") {
 		return false
+	}
+	// A random word that is a secret only by what it is inside of may be an id, which the app must repeat.
+	visit := w.visit
+	w.visit = func(at field, value []byte) {
+		if at.Kind == rules.Vague && at.Name == f.Name {
+			at.Name += wordMark
+		}
+		visit(at, value)
 	}
 	first, last := trimmed[0], trimmed[len(trimmed)-1]
 	switch {

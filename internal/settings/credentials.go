@@ -44,8 +44,11 @@ var (
 	// An expansion holds no credential of its own, even where an inner shell will expand it.
 	// Its default may hold one.
 	expansion = regexp.MustCompile(`\$\{\w+:-` + unsetValue + `\}|\$\{\w+:?-|\$\{[^}]*\}`)
-	// owner is the variable or flag whose value a text ends in, and the start of that value.
-	owner = regexp.MustCompile(`(?:^|[\s'"])(?:(\w+)=|-+([\w.-]+)(?:=| +))['"]?((?:Bearer |Basic )?\S*)$`)
+	// owners match the variable, or else the flag, whose value a text ends in, and the start of that value.
+	owners = []*regexp.Regexp{
+		regexp.MustCompile(`(?:^|[\s'"]|--env=)(\w+)=['"]?((?:Bearer |Basic )?\S*)$`),
+		regexp.MustCompile(`(?:^|[\s'"])(-[\w.-]+)(?:=| +)['"]?((?:Bearer |Basic )?\S*)$`),
+	}
 	// A setting's URL may have a key for a segment of its path.
 	urlPath = regexp.MustCompile(`(?:=|\s--[\w.-]+ +)['"]?https?://[^\s'"/]+(/[\w.+=~/-]+)`)
 	// What follows these is a digest or a version, so what is before them is no login.
@@ -217,12 +220,15 @@ func variableName(name string) string {
 func unnamed(names *rules.Names, command string) (found []credential) {
 	add := func(start, end int, f rules.Field) {
 		c := credential{start, end, f.Name, command[start:end], f.Shape != nil}
-		if match := owner.FindStringSubmatch(command[:start]); match != nil {
-			if names.Setting(match[1]).Public || names.Setting("--"+match[2]).Public {
-				return
-			}
-			if c.name = match[1] + match[2]; match[2]+match[3] != "" {
-				c.name += "_KEY"
+		for _, owner := range owners {
+			if match := owner.FindStringSubmatch(command[:start]); match != nil {
+				if names.Setting(match[1]).Public {
+					return
+				}
+				if c.name = match[1]; match[2] != "" || c.name[0] == '-' { // --user is not $USER
+					c.name += "_KEY"
+				}
+				break
 			}
 		}
 		c.name = variableName(c.name)

@@ -58,6 +58,7 @@ func TestCredentialsBecomeReferencesThatWork(t *testing.T) {
 		{`PAGERDUTY_TOKEN=hunter2 API_KEY_PROD=hunter2b printenv PAGERDUTY_TOKEN API_KEY_PROD`, []string{"PAGERDUTY_TOKEN=hunter2", "API_KEY_PROD=hunter2b"}},
 		{`PAY=sk_` + `live_hunter2Zq8vT3kLm9Xw2 printenv PAY`, []string{"PAY=sk_" + "live_hunter2Zq8vT3kLm9Xw2"}},
 		{`echo --pay 'sk_` + `live_hunter2Zq8vT3kLm9Xw2'`, []string{"PAY_KEY=sk_" + "live_hunter2Zq8vT3kLm9Xw2"}},
+		{`echo docker run -e PAY=whsec_hunter2Zq8vT3kLm9Xw2 app`, []string{"PAY=whsec_hunter2Zq8vT3kLm9Xw2"}},
 		{`ALERTS=https://hooks.example/services/T01/B01/hunter2Zq8vT3kLm9Xw2Rb5 printenv ALERTS`, []string{"ALERTS_KEY=hunter2Zq8vT3kLm9Xw2Rb5"}},
 		{`ERRORS="https://hunter2Zq8vT3kLm9Xw2@errors.example/42" printenv ERRORS`, []string{"ERRORS_KEY=hunter2Zq8vT3kLm9Xw2"}},
 		{`RPC=https://node.example/v3/hunter2Zq8vT3kLm9Xw2 printenv RPC`, []string{"RPC_KEY=hunter2Zq8vT3kLm9Xw2"}},

@@ -43,9 +43,7 @@ type digitsRule struct {
 
 // Forms reports each secret in text that needs no name. name is that of the field which text is the value of, if any.
 func Forms(name string, text []byte, found func(Find)) {
-	for i := range byForm {
-		byForm[i].each(text, found)
-	}
+	patterns(text, found)
 	links(text, found)
 	numbers(name, text, found)
 	phrases(text, found)
@@ -57,34 +55,66 @@ func at(f Field, start, end int) Find {
 
 func shaped(s *Shape) Field { return Field{Name: s.Name, Shape: s} }
 
-func (r *formRule) each(text []byte, found func(Find)) {
-	for start := range strings.SplitSeq(r.starts, "|") {
-		for i, done := 0, 0; i < len(text); i++ {
-			next := bytes.Index(text[i:], []byte(start))
-			if next < 0 {
-				break
-			}
-			if i += next; i > 0 && isLetter(start[0]) && inWord(text[:i]) {
-				continue
-			}
-			from, to := i, min(len(text), i+MaxForm)
-			if r.behind {
-				from, to, done = max(done, i-MaxForm), i, i
-			}
-			match := r.pattern.FindSubmatchIndex(text[from:to])
-			if match == nil {
-				continue
-			}
-			f := at(As(r.name, r.kind), from+match[len(match)-2], from+match[len(match)-1])
-			if f.Escapes = r.escapes; r.whole {
-				f.From, f.To = from+match[0], from+match[1]
-			}
-			if value := text[f.Start:f.End]; !r.random || LooksRandom(string(value[bytes.IndexByte(value, ' ')+1:])) {
-				found(f)
-			}
-			i = max(i, from+match[1]-1)
+// opening is one of a row's starts.
+type opening struct {
+	text string
+	row  int
+}
+
+// openings lists the starts by their first two bytes, and opens has a bit for each such pair, so that one pass tries them all.
+var openings, opens = func() (openings map[uint16][]opening, opens [1 << 16 / 64]uint64) {
+	openings = map[uint16][]opening{}
+	for row, r := range byForm {
+		for start := range strings.SplitSeq(r.starts, "|") {
+			pair := uint16(start[0])<<8 | uint16(start[1])
+			openings[pair] = append(openings[pair], opening{start, row})
+			opens[pair/64] |= 1 << (pair % 64)
 		}
 	}
+	return openings, opens
+}()
+
+// patterns applies byForm.
+func patterns(text []byte, found func(Find)) {
+	var done []int // how far each row has read
+	var pair uint16
+	for end, c := range text {
+		if pair = pair<<8 | uint16(c); opens[pair/64]&(1<<(pair%64)) == 0 {
+			continue
+		}
+		for _, o := range openings[pair] {
+			i := end - 1
+			if !bytes.HasPrefix(text[i:], []byte(o.text)) || i > 0 && isLetter(o.text[0]) && inWord(text[:i]) {
+				continue
+			}
+			if done == nil {
+				done = make([]int, len(byForm))
+			}
+			if i >= done[o.row] {
+				done[o.row] = byForm[o.row].try(text, done[o.row], i, found)
+			}
+		}
+	}
+}
+
+// try applies a row at one of its starts, and returns how far it has then read.
+func (r *formRule) try(text []byte, done, start int, found func(Find)) int {
+	from, to := start, min(len(text), start+MaxForm)
+	if r.behind {
+		from, to = max(done, start-MaxForm), start
+	}
+	match := r.pattern.FindSubmatchIndex(text[from:to])
+	if match == nil {
+		return start
+	}
+	f := at(As(r.name, r.kind), from+match[len(match)-2], from+match[len(match)-1])
+	if f.Escapes = r.escapes; r.whole {
+		f.From, f.To = from+match[0], from+match[1]
+	}
+	if value := text[f.Start:f.End]; !r.random || LooksRandom(string(value[bytes.IndexByte(value, ' ')+1:])) {
+		found(f)
+	}
+	return from + match[1]
 }
 
 // inWord reports whether text ends in a word or in base64, rather than in an escape.
@@ -260,7 +290,7 @@ func phrases(text []byte, found func(Find)) {
 		}
 		switch length := i - start; {
 		case length == 0 && (len(starts) == 0 || isGap(text[i]) && i-last < longestGap):
-		case length < shortestWord || length > longestWord || !isListedWord(string(text[start:i])):
+		case length < shortestWord || length > longestWord || len(starts) == 0 && (i == len(text) || !isGap(text[i])) || !isListedWord(string(text[start:i])):
 			flush()
 		default:
 			if starts, last = append(starts, start), i; i < len(text) && !isGap(text[i]) {

@@ -29,7 +29,7 @@ var byName = []nameRule{
 	{kind: Token, qualified: Doubtful, withheld: Always, ends: "authorization credential credentials accesskeyid clientassertion jwt hmacsha signaturesha signaturev signatureed"},
 	{kind: Token, qualified: Doubtful, withheld: Always, ends: "token", unlessHolds: cursors},
 	{kind: Token, qualified: Token, ends: "passwordhash passworddigest pinhash pindigest otphash signingkey encryptionkey secretkeybase recoverycode recoverycodes backupcode backupcodes recoverykey"},
-	{kind: Token, qualified: Token, ends: "otpseed otpkey mfaseed mfakey 2faseed 2fakey twofactorseed authenticatorkey authenticatorseed walletseed"},
+	{kind: Token, qualified: Token, ends: "otpseed mfaseed 2faseed twofactorseed authenticatorseed walletseed"},
 	{kind: Token, is: "samlresponse samlassertion samlart"},
 
 	// Secrets if they look random.
@@ -50,7 +50,7 @@ var byName = []nameRule{
 	{shape: code, word: "otp otps totp hotp mfa 2fa tfa twofactor onetimecode otpcode totpcode mfacode 2facode twofactorcode verificationcode verifycode " +
 		"confirmationcode authcode authenticationcode authenticatorcode smscode emailcode logincode resetcode activationcode accesscode"},
 	{shape: digitCode, is: "code", near: re(`(?i)otp|2fa|mfa|two.?factor|verif|confirm|log_?in|sign.?in|auth(?:[^o]|$)|reset|activat|challenge`)},
-	{shape: seed, word: "seed"},
+	{shape: seed, word: "seed otpkey totpkey mfakey 2fakey authenticatorkey"},
 	{shape: phrase, word: "mnemonic mnemonics"},
 	{shape: cvv, word: "cvv cvc cvn csc cvvcode cvccode cvvnumber cardcode securitycode cardverificationvalue"},
 	{shape: card, word: "card cards cardnumber cardnum cardno creditcard creditcardnumber debitcard ccnumber ccnum cc pan primaryaccountnumber"},
@@ -110,7 +110,7 @@ var byForm = []formRule{
 // byDigits finds the numbers that need no name. A pattern is tried at a run of digits of one of its
 // lengths. The number must then pass its shape's check, or else stand beside the words that announce it.
 var byDigits = []digitsRule{
-	{shape: card, runs: []int{4, 14, 15, 16}, pattern: re(`^(?:(?:4\d{3}|5[1-5]\d\d|2[2-7]\d\d|35\d\d|6011|6[245]\d\d)(?:\d{12}|(?:[ +-]\d{4}){3})|3[47]\d\d[ +-]?\d{6}[ +-]?\d{5}|3[068]\d\d[ +-]?\d{6}[ +-]?\d{4})\b`)},
+	{shape: card, runs: []int{4, 14, 15, 16}, pattern: re(`^(?:(?:4\d{3}|5[1-5]\d\d|2(?:22[1-9]|2[3-9]\d|[3-6]\d\d|7[0-2]\d)|35\d\d|6011|6[245]\d\d)(?:\d{12}|(?:[ +-]\d{4}){3})|3[47]\d\d[ +-]?\d{6}[ +-]?\d{5}|3[068]\d\d[ +-]?\d{6}[ +-]?\d{4})\b`)},
 	{shape: ssn, runs: []int{3}, pattern: re(`^\d{3}-\d\d-\d{4}\b`)},
 	{shape: code, runs: []int{4, 5, 6, 7, 8}, pattern: re(`^\d+\b`), hints: "code|Code|CODE|OTP|otp|PIN|pin|password",
 		before: re(`(?i)\b(?:(?:your|verification|security|login|sign-in|confirmation|authentication|one-time|2fa|access|reset)[ +]code|otp|pin|passcode|one-time[ +]password)(?:[ +]is)?:?(?:[\s+]|<\w+>)+$`),
@@ -141,7 +141,7 @@ var (
 	shapeWrappers = words("number no num code digits phrase")
 	descriptions  = re(`(?i)(?:id|ids|name|type|address|arn|version|fingerprint)$`)
 	// A number after a harmless name passes its check by chance, or shows users what to type.
-	harmless = re(`(?:(?:^|[^A-Za-z])(?:id|ID)|[a-z](?:Id|ID)|placeholder|example)s?\\?"?(?:[:=] ?\\?"?)?$`)
+	harmless = re(`(?:(?:^|[^A-Za-z])(?:id|ID)|[a-z](?:Id|ID|Key|_key)|placeholder|example)s?\\?"?(?:[:=] ?\\?"?)?$`)
 	// A login's value starts with a scheme, or is a list of parameters.
 	loginName = re(`(?i)auth(?:entication|orization)?$`)
 	// An ambiguousName has other meanings, as in "token": "ethereum", unless it is also an accessName.

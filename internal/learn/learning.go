@@ -21,7 +21,7 @@ func (m *matcher) learnSpans(path, want, got string) {
 		free[[2]int{h.start, h.end}] = true
 	}
 	for _, s := range m.explain(path, want, got, holes, len(own) > 0) {
-		if free[[2]int{s.at, s.at + len(s.recorded)}] || s.form.unique() && m.given(s.recorded) || reproduces(s, own) {
+		if free[[2]int{s.at, s.at + len(s.recorded)}] || s.form.Unique() && m.given(s.recorded) || reproduces(s, own) {
 			continue
 		}
 		rule := Rule{In: m.Mock, At: path, Form: s.form, Value: s.recorded}

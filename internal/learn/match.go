@@ -140,7 +140,7 @@ func (m *matcher) take(path string, h hole, recorded, rest string, next follower
 		return len(live), true
 	case bound && spells(rest, live) > 0:
 		return spells(rest, live), true
-	case bound && (h.form.unique() || h.form == Secret):
+	case bound && (h.form.Unique() || h.form == Secret):
 		return 0, false
 	case h.spell != nil:
 		return len(recorded), strings.HasPrefix(rest, recorded)
@@ -160,7 +160,7 @@ func (m *matcher) admits(path string, h hole, recorded, live string) bool {
 	switch {
 	case live == recorded:
 		return true
-	case h.form.unique():
+	case h.form.Unique():
 		return m.session.owners[live] == nil && !m.recordedAnywhere(live)
 	case h.form == JWT || h.form == Encoded:
 		inside := *m

@@ -77,8 +77,8 @@ func (r Rule) followed() bool {
 	return slices.Contains(variableForms, r.Form) || r.Form == Time && len(r.Value) >= len("1700000000000") && allIn(r.Value, isDigit)
 }
 
-// unique reports whether the form names one thing, for good.
-func (f Form) unique() bool { return f == UUID || f == Hex || f == Digits || f == Token }
+// Unique reports whether the form names one thing, for good.
+func (f Form) Unique() bool { return f == UUID || f == Hex || f == Digits || f == Token }
 
 // Surviving returns the rules that still apply once a test expects another response.
 func Surviving(rules []Rule, response tree.Node) []Rule {

@@ -75,6 +75,10 @@ type learner struct {
 
 // retry tries the other shifts, then each aid. It returns the learner that prevailed, with its last result.
 func (l *learner) retry(ctx context.Context, result *Result, r *rival) (*learner, *Result) {
+	if pinned := r.pins(l); len(pinned) > 0 {
+		r.mended = pinned
+		return r.retry(ctx, r.result, nil)
+	}
 	for _, shift := range shifts[1:] {
 		if l.worthRetrying(ctx, result) {
 			result = l.attempt(ctx, shift)

@@ -25,7 +25,7 @@ type Result struct {
 	Stopped error // why the round did not reach its end: *Exit, ctx's error, or another cause
 	Live    Live
 	Baked   []Baked  // from Learn only
-	Mended  []string // from Learn only: the tests that passed with real secrets alone
+	Mended  []string // from Learn only: the tests that pass, or check more, with real secrets alone
 	Notes   tap.Notes
 }
 

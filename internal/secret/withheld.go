@@ -81,9 +81,13 @@ const wordMark = "-word"
 
 // MayBeOwn reports whether a secret can be a key of the app's, where the app sends it unasked.
 // Any other, such as a card's number, is data: it is hidden from git, but the app must send the very same.
-func (s Secret) MayBeOwn() bool {
-	name := strings.TrimSuffix(strings.TrimRight(s.Name, "0123456789"), "-")
-	return !strings.HasSuffix(name, wordMark) && !rules.IsShape(name)
+func (s Secret) MayBeOwn() bool { return !strings.HasSuffix(s.stem(), wordMark) && !s.HasShape() }
+
+// HasShape reports whether a secret is a PIN, a card's number or the like.
+func (s Secret) HasShape() bool { return rules.IsShape(s.stem()) }
+
+func (s Secret) stem() string {
+	return strings.TrimSuffix(strings.TrimRight(s.Name, "0123456789"), "-")
 }
 
 // Own lists the secrets that may be keys of the app's.

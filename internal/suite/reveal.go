@@ -56,6 +56,19 @@ func (set *Set) WithRealValues() (*Set, error) {
 	return again, nil
 }
 
+// WithShapedStandIns lists those of the tests in which a PIN, a card's number or the like is not the real one.
+func (set *Set) WithShapedStandIns(tests []*Test) []*Test {
+	shaped := slices.DeleteFunc(without(set.Secrets, set.revealed), func(s secret.Secret) bool { return !s.HasShape() })
+	if len(shaped) == 0 {
+		return nil
+	}
+	revealing := secret.Revealing(shaped, set.suite.SecretFields)
+	return slices.DeleteFunc(slices.Clone(tests), func(t *Test) bool {
+		return reflect.DeepEqual(revealing.Exchange(t.Exchange), t.Exchange) &&
+			!slices.ContainsFunc(t.Mocks, func(mock *call.Call) bool { return !revealing.Call(*mock).Reply.Equal(mock.Reply) })
+	})
+}
+
 // givenStandIns are all but the keys that the app is the first to send to a dependency, and no
 // client sees. Those are generated or configured, and a replay follows them as variables.
 func (set *Set) givenStandIns() map[string]bool {

@@ -161,6 +161,18 @@ func TestCalls(t *testing.T) {
 		{"Mongo", `{"args": ["--password", "«hunter2»", "--user", "ann123"]}`, `{}`},
 		{"Http", `{}`, `{"body": "<label><input name='password'> Remember</label>"}`},
 		{"Http", `{"method": "POST", "form": {"token": "ETH"}}`, `{"status": 422, "header": {"A": "b"}, "body": "{\"password\": \"is too short\"}"}`},
+		{"Postgres", `{"sql": "INSERT INTO u (age, pin, ssn) VALUES (4821, «4821», $1)", "params": ["«078051120»"]}`, `{}`},
+		{"Postgres", `{"sql": "SELECT code FROM login_codes WHERE id = 1"}`, `{"columns": ["code"], "rows": [["«4829»"]]}`},
+		{"Postgres", `{"sql": "SELECT code FROM products"}`, `{"columns": ["code"], "rows": [["482913"]]}`},
+		{"Postgres", `{"sql": "INSERT INTO auth_user (name) VALUES ('ann')"}`, `{"error": {"code": "23505"}}`},
+		{"Mongo", `{"insert": "logins"}`, `{"writeErrors": [{"code": 11000}]}`},
+		{"Http", `{"body": {"words": ["«` + strings.ReplaceAll(phrase, " ", `»", "«`) + `»"]}}`, `{}`},
+		{"Redis", `{"command": "SET", "args": ["otp:ann", "«4829»", "EX", "3000"]}`, `{}`},
+		{"Redis", `{"command": "SET", "args": ["otp:sent:ann", "1798898400"]}`, `{}`},
+		{"Http", `{"path": "/VerificationCheck", "form": {"Code": "«482913»"}}`, `{"header": {"A": "b"}, "body": "{\"code\": 20404}"}`},
+		// A kind that the package does not know is searched by name at any depth, and by form.
+		{"Files", `{"password": "«hunter2»", "rows": [{"pin": "«4821»", "n": 4821}, {"meta_key": "smtp_password", "meta_value": "«hunter3»"}]}`, `{}`},
+		{"Files", `{"text": "iban «GB82WEST12345698765432»\npassword = «hunter2»\n"}`, `{}`},
 	} {
 		sent, want := marked("[" + c.request + "," + c.reply + "]")
 		both, _ := tree.FromJSON(sent)
@@ -279,6 +291,7 @@ func FuzzText(f *testing.F) {
 	f.Add(`a=b%3A&pwd=%zz&<secret>&amp;</`, `INSERT INTO t (password) VALUES ('a''b', $1, '`)
 	f.Add(`{"token":{"a":[1,null,{"key":"pwd"}]}} 1: {"pwd"} 2: {"x`, `CREATE TABLE t (pwd text); COPY t FROM STDIN CSV`)
 	f.Add("token:\n  - |\n   'a\n  name: pwd\n  value: {a: \"\n<pwd key='token' value=''><name>pw</name><value></\n\na,pwd\n1,\"x,y\npwd = x", `query($p: ID) { a(pwd: $p) } http://a/reset/`)
+	f.Add(`{"session":"a:1:{s:3:\"pin\";i:1234;}","iban":"GB82 WEST 1234 5698 7654 32","card":{"number":"4242424242424242"}} u|O:1:"a":1:{i:0;N;}`, phrase)
 	f.Fuzz(keepsTheLength)
 }
 

@@ -75,33 +75,6 @@ func TestShapesInRequests(t *testing.T) {
 	}
 }
 
-func TestShapesInCalls(t *testing.T) {
-	for _, c := range []struct{ protocol, request, reply string }{
-		{"Postgres", `{"sql": "INSERT INTO u (age, pin, ssn) VALUES (4821, «4821», $1)", "params": ["«078051120»"]}`, `{}`},
-		{"Postgres", `{"sql": "SELECT code FROM login_codes WHERE id = 1"}`, `{"columns": ["code"], "rows": [["«4829»"]]}`},
-		{"Postgres", `{"sql": "SELECT code FROM products"}`, `{"columns": ["code"], "rows": [["482913"]]}`},
-		{"Postgres", `{"sql": "INSERT INTO auth_user (name) VALUES ('ann')"}`, `{"error": {"code": "23505"}}`},
-		{"Mongo", `{"insert": "logins"}`, `{"writeErrors": [{"code": 11000}]}`},
-		{"Http", `{"body": {"words": ["«` + strings.ReplaceAll(phrase, " ", `»", "«`) + `»"]}}`, `{}`},
-		{"Redis", `{"command": "SET", "args": ["otp:ann", "«4829»", "EX", "3000"]}`, `{}`},
-		{"Redis", `{"command": "SET", "args": ["otp:sent:ann", "1798898400"]}`, `{}`},
-		{"Http", `{"path": "/VerificationCheck", "form": {"Code": "«482913»"}}`, `{"header": {"A": "b"}, "body": "{\"code\": 20404}"}`},
-		// A kind that the package does not know is searched by name at any depth, and by form.
-		{"Files", `{"password": "«hunter2»", "rows": [{"pin": "«4821»", "n": 4821}, {"meta_key": "smtp_password", "meta_value": "«hunter3»"}]}`, `{}`},
-		{"Files", `{"text": "iban «GB82WEST12345698765432»\npassword = «hunter2»\n"}`, `{}`},
-	} {
-		sent, want := marked("[" + c.request + "," + c.reply + "]")
-		both, _ := tree.FromJSON(sent)
-		wanted, _ := tree.FromJSON(want)
-		recorded := call.Call{Protocol: c.protocol, Request: both.Kids[0], Reply: both.Kids[1]}
-		f := starring()
-		f.InCall(recorded)
-		if got := f.Call(recorded); !tree.Arr(got.Request, got.Reply).Equal(wanted) {
-			t.Errorf("got  %v %v\nwant %v", got.Request, got.Reply, wanted)
-		}
-	}
-}
-
 // The checks are written in another way than the product's, as an app would have its own.
 func TestStandInsPassTheChecksThatTheirSecretsDo(t *testing.T) {
 	luhn := func(number string) bool {

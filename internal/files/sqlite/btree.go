@@ -1,0 +1,203 @@
+package sqlite
+
+import (
+	"encoding/binary"
+	"math"
+	"strconv"
+
+	"golang.org/x/text/encoding/unicode"
+)
+
+// The kinds of b-tree page. A table WITHOUT ROWID is stored as an index.
+const (
+	indexInterior = 2
+	tableInterior = 5
+	indexLeaf     = 10
+	tableLeaf     = 13
+)
+
+// torn is what the readers in this file panic with. Changes recovers it, and their index errors.
+func torn() { panic(ErrTorn) }
+
+// page is one page of a b-tree.
+type page struct {
+	number int
+	data   []byte
+	header []byte // the first page's comes after the file's
+}
+
+func (im Image) page(number int) page {
+	p := page{number, im.pages[number-1], im.pages[number-1]}
+	if number == 1 {
+		p.header = p.data[headerSize:]
+	}
+	return p
+}
+
+func (p page) kind() byte     { return p.header[0] }
+func (p page) interior() bool { return p.kind() == indexInterior || p.kind() == tableInterior }
+func (p page) cells() int     { return int(binary.BigEndian.Uint16(p.header[3:])) }
+
+func (p page) cell(i int) []byte {
+	pointers := p.header[8:]
+	if p.interior() {
+		pointers = p.header[12:]
+	}
+	return p.data[binary.BigEndian.Uint16(pointers[2*i:]):]
+}
+
+// rowPages lists the pages of a b-tree that hold rows, in the order of their keys.
+func (im Image) rowPages(root int) (pages []page) {
+	visited := 0
+	var visit func(number, depth int)
+	visit = func(number, depth int) {
+		const deepest = 64
+		if visited++; visited > len(im.pages) || depth > deepest {
+			torn()
+		}
+		p := im.page(number)
+		switch p.kind() {
+		case tableLeaf, indexLeaf, indexInterior:
+			pages = append(pages, p)
+		case tableInterior:
+		default:
+			torn()
+		}
+		if p.interior() {
+			for i := range p.cells() {
+				visit(int(binary.BigEndian.Uint32(p.cell(i))), depth+1)
+			}
+			visit(int(binary.BigEndian.Uint32(p.header[8:])), depth+1)
+		}
+	}
+	if root > 0 && len(im.pages) > 0 {
+		visit(root, 0)
+	}
+	return pages
+}
+
+// cell is one row. The part of its record that does not fit the page is on a chain of others.
+type cell struct {
+	rowid    int64
+	size     int
+	local    []byte
+	overflow int
+}
+
+func (im Image) usable() int { return len(im.pages[0]) - int(im.pages[0][20]) }
+
+func (im Image) cell(p page, i int) (c cell) {
+	data, usable := p.cell(i), im.usable()
+	if p.interior() {
+		data = data[4:]
+	}
+	size, data := varint(data)
+	if size < 0 || size > int64(len(im.pages)*usable) {
+		torn()
+	}
+	most := (usable-12)*64/255 - 23
+	if p.kind() == tableLeaf {
+		c.rowid, data = varint(data)
+		most = usable - 35
+	}
+	if c.size = int(size); c.size <= most {
+		c.local = data[:c.size]
+		return c
+	}
+	least := (usable-12)*32/255 - 23
+	local := least + (c.size-least)%(usable-4)
+	if local > most {
+		local = least
+	}
+	c.local, c.overflow = data[:local], int(binary.BigEndian.Uint32(data[local:]))
+	return c
+}
+
+// overflow calls visit with each further page of a cell, and its part of the record.
+func (im Image) overflow(c cell, visit func(number int, part []byte)) {
+	for next, left := c.overflow, c.size-len(c.local); left > 0; {
+		data := im.pages[next-1]
+		part := data[4:im.usable()]
+		part = part[:min(left, len(part))]
+		visit(next, part)
+		next, left = int(binary.BigEndian.Uint32(data)), left-len(part)
+	}
+}
+
+func (im Image) record(c cell) []byte {
+	record := c.local[:len(c.local):len(c.local)]
+	im.overflow(c, func(_ int, part []byte) { record = append(record, part...) })
+	return record
+}
+
+func varint(data []byte) (value int64, rest []byte) {
+	for i := range 8 {
+		if value = value<<7 | int64(data[i]&0x7f); data[i] < 0x80 {
+			return value, data[i+1:]
+		}
+	}
+	return value<<8 | int64(data[8]), data[9:]
+}
+
+// Type is a value's storage class.
+type Type uint8
+
+// Integers and floats are both a Number.
+const (
+	Null Type = iota
+	Number
+	Text
+	Blob
+)
+
+// Value is one column of one row.
+type Value struct {
+	Column string
+	Type   Type
+	Data   string // a number in decimal, text in UTF-8, or a blob's bytes
+}
+
+func integer(n int64) Value { return Value{Type: Number, Data: strconv.FormatInt(n, 10)} }
+
+// values decodes a record.
+func (im Image) values(record []byte) (values []Value) {
+	size, types := varint(record)
+	types, body := types[:int(size)-(len(record)-len(types))], record[size:]
+	for len(types) > 0 {
+		var serial int64
+		serial, types = varint(types)
+		length := (serial - 12) / 2
+		if serial < 12 {
+			length = []int64{0, 1, 2, 3, 4, 6, 8, 8, 0, 0}[serial]
+		}
+		values, body = append(values, im.value(serial, body[:length])), body[length:]
+	}
+	return values
+}
+
+func (im Image) value(serial int64, data []byte) Value {
+	switch {
+	case serial == 0:
+		return Value{}
+	case serial <= 6:
+		n := int64(int8(data[0]))
+		for _, b := range data[1:] {
+			n = n<<8 | int64(b)
+		}
+		return integer(n)
+	case serial == 7:
+		n := math.Float64frombits(binary.BigEndian.Uint64(data))
+		if math.IsInf(n, 0) || math.IsNaN(n) {
+			return Value{Type: Text, Data: strconv.FormatFloat(n, 'g', -1, 64)}
+		}
+		return Value{Type: Number, Data: strconv.FormatFloat(n, 'f', -1, 64)}
+	case serial <= 9:
+		return integer(serial - 8)
+	case serial%2 == 0:
+		return Value{Type: Blob, Data: string(data)}
+	}
+	if encoding := im.pages[0][59]; encoding > 1 {
+		data, _ = unicode.UTF16(encoding == 2, unicode.IgnoreBOM).NewDecoder().Bytes(data)
+	}
+	return Value{Type: Text, Data: string(data)}
+}

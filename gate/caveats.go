@@ -31,6 +31,11 @@ func (s State) caveats() (caveats []string) {
 	ofSets("CI runs no test of ", func(set Set) bool { return set.Tests == set.Quarantined })
 	ofSets("never judged, so a flaky test would fail CI: ", func(set Set) bool { return !set.Judged })
 	ofSets("verdicts.yaml is unreadable, so nothing is skipped in ", func(set Set) bool { return set.Unreadable })
+	for _, set := range s.Sets {
+		if len(set.LocalFiles) > 0 {
+			caveats = append(caveats, fmt.Sprintf("%s starts from copies that are not committed, so a clone may fail without them (see files.include): %s", set.Name, few(set.LocalFiles)))
+		}
+	}
 	if names := s.sets(needsSecrets); len(names) > 0 {
 		caveats = append(caveats, fmt.Sprintf("the app needs real secrets in %s: give CI the secret KEPLOY_SECRETS, with the value from → %s", few(names), s.Shell.Keploy("secrets", "export")))
 	}

@@ -51,6 +51,7 @@ type Set struct {
 	Uploaded    bool
 	// NeedsSecrets says that the app needs real values, which are in no committed file.
 	NeedsSecrets bool
+	LocalFiles   []string // the app's files that its tests start from, and that are not committed
 }
 
 // Next gives the phase by the first row of the table in docs/flow.md that

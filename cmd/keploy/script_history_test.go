@@ -145,11 +145,12 @@ func (h *history) kill() {
 	if !h.checkPhase() {
 		h.gate() // only after a green run does it show whether a killed one leaves a trace
 	}
-	h.do("start", "gate", "keploy", "test", "-c", "echo started >started; exec sleep 600")
-	h.do("appears", "started")
+	h.do("start", "gate", "keploy", "test", "-c", "echo started >$LASTING/started; exec sleep 600")
+	started := h.ts.Getenv("LASTING") + "/started"
+	h.do("appears", started)
 	h.do("signal", "gate", "KILL")
 	h.do("finish", "gate", "KILL")
-	h.ts.Check(os.Remove(h.ts.MkAbs("started")))
+	h.ts.Check(os.Remove(started))
 	h.proven = nil
 }
 

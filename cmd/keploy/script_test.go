@@ -2,6 +2,7 @@ package main_test
 
 import (
 	"bytes"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -86,7 +87,9 @@ func runScenario(t *testing.T, file string) {
 			})
 			env.Values[stateKey{}] = &state{t: t, servers: map[string]*testenv.Server{}, processes: map[string]*process{}}
 			home := filepath.Join(env.WorkDir, ".home")
+			lasting := filepath.Join(env.WorkDir, "go-build") // named as a build cache is, so a replay really writes to it
 			env.Vars = append(env.Vars,
+				"LASTING="+lasting,
 				"HOME="+home, "TZ=UTC", "LANG=C.UTF-8", "STAGE="+stageDir,
 				"APPS="+filepath.Join(stageDir, "testdata/apps"),
 				"NODE_PATH="+filepath.Join(stageDir, "testdata/apps/node_modules"),
@@ -96,7 +99,7 @@ func runScenario(t *testing.T, file string) {
 				fmt.Sprint("GOCACHE=", os.TempDir(), "/testenv-gocache-", os.Geteuid()), // kept, as filling it is slow
 				"npm_config_update_notifier=false",
 			)
-			return os.Mkdir(home, 0o755)
+			return errors.Join(os.Mkdir(home, 0o755), os.Mkdir(lasting, 0o755))
 		},
 	})
 }

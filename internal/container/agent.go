@@ -16,6 +16,7 @@ import (
 	"syscall"
 	"time"
 
+	"provenflow/internal/files"
 	"provenflow/internal/launch"
 	"provenflow/internal/proc"
 	"provenflow/internal/proxy"
@@ -109,6 +110,8 @@ func (a *agent) answer(request message, call *channel) {
 		result.conn, err = new(net.Dialer).DialContext(ctx, network, request.To.String())
 	case opSetOffset:
 		app.SetOffset(request.Duration)
+	case opSample:
+		result.Data, err = sample(app, request.Data)
 	case opStop:
 		app.Stop(request.Duration)
 		result.Notes = app.Notes()
@@ -134,8 +137,13 @@ func (a *agent) run(request message, call *channel) (int, error) {
 		return 0, err
 	}
 	defer output.Close()
+	spec, err := unpack[files.Spec](request.Data)
+	if err != nil {
+		return 0, err
+	}
+	spec.Roots, spec.Scratch = withImage(spec.Roots), filesDir
 	app, err := tap.Start(tap.Config{
-		Argv: request.Argv, Env: request.Env, Replay: request.Replay, Offset: request.Duration, Network: a,
+		Argv: request.Argv, Env: request.Env, Replay: request.Replay, Offset: request.Duration, Network: a, Files: spec,
 		Output: io.MultiWriter(output, os.Stdout), // for docker logs too
 	})
 	if err != nil {
@@ -144,6 +152,15 @@ func (a *agent) run(request message, call *channel) (int, error) {
 	a.app.Store(app)
 	call.reply(message{conn: theirs}, nil)
 	return app.ExitCode(), nil
+}
+
+func sample(app *tap.App, packed []byte) ([]byte, error) {
+	query, err := unpack[files.Query](packed)
+	if err != nil {
+		return nil, err
+	}
+	sample, err := app.Sample(query)
+	return pack(sample), err
 }
 
 func packCertificate(cert *tls.Certificate, err error) (message, error) {

@@ -1,7 +1,9 @@
 package container
 
 import (
+	"bytes"
 	"encoding/binary"
+	"encoding/gob"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,8 +18,8 @@ import (
 	"provenflow/internal/wire/dns"
 )
 
-// maxMessage is far above a hosts file or a chain of certificates.
-const maxMessage = 64 << 20
+// maxMessage has room for all the files that a set keeps.
+const maxMessage = 1<<31 - 1
 
 // op names a call. Each stands for the method or function of that name in tap, proxy or launch.
 type op string
@@ -29,6 +31,7 @@ const (
 	opDial      op = "dial"  // the app
 	opReach     op = "reach" // a dependency
 	opSetOffset op = "setOffset"
+	opSample    op = "sample"
 	opStop      op = "stop"
 	opMirror    op = "mirror"
 	opClues     op = "clues"
@@ -65,6 +68,18 @@ type message struct {
 	Failure  *failure      `json:",omitzero"`
 
 	conn net.Conn // travels as a descriptor, so no traffic is copied
+}
+
+// pack is for Data that JSON would spoil, as a file's name or text need not be UTF-8.
+func pack[T any](value T) []byte {
+	var data bytes.Buffer
+	_ = gob.NewEncoder(&data).Encode(value) // plain values always encode
+	return data.Bytes()
+}
+
+func unpack[T any](data []byte) (value T, err error) {
+	err = gob.NewDecoder(bytes.NewReader(data)).Decode(&value)
+	return value, err
 }
 
 // failure is an error that keeps its errno on the other side.

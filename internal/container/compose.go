@@ -89,7 +89,7 @@ func (a *App) prepareCompose(ctx context.Context, in invocation, named string) e
 	if a.argv, err = img.argv(unescape(s.Entrypoint), unescape(s.Command)); err != nil {
 		return err
 	}
-	a.starter = c
+	a.starter, a.volumes = c, s.Volumes
 	return a.findLive(ctx, a.engine, c.findLive(a))
 }
 
@@ -239,6 +239,16 @@ func (c *compose) changeApp(app map[string]any, s start, needed []string, isolat
 		return
 	}
 	drop("links mac_address")
+	if only, ok := app["tmpfs"].(string); ok {
+		app["tmpfs"] = []any{only}
+	}
+	add("tmpfs", filesMount)
+	volumes, _ := app["volumes"].([]any)
+	for i, v := range own.Volumes {
+		if v.isMissing() {
+			volumes[i] = map[string]string{"type": "tmpfs", "target": v.Target}
+		}
+	}
 	networks, _ := app["networks"].(map[string]any)
 	for name := range networks {
 		networks[name] = nil // a fixed address may still be the last round's

@@ -47,6 +47,7 @@ type App struct {
 	janitor *janitor
 	starter starter
 	argv    []string // what the container would have run
+	volumes []volume
 	live    []string // the Compose services that a replay needs
 	output  io.Writer
 	clients sync.WaitGroup
@@ -170,7 +171,7 @@ func (a *App) open(ctx context.Context, replay bool, zone string) (*launch.Site,
 	if err != nil {
 		return nil, err
 	}
-	r := newRemote(conn, a.argv)
+	r := newRemote(conn, a.argv, rootsOf(a.volumes))
 	there, err := r.callBriefly(message{Op: opSite, Zone: zone})
 	if err != nil {
 		r.close()

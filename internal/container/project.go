@@ -25,6 +25,7 @@ type service struct {
 	PullPolicy          string                     `json:"pull_policy"`
 	StopGrace           string                     `json:"stop_grace_period"`
 	DependsOn           map[string]json.RawMessage `json:"depends_on"`
+	Volumes             []volume
 	Networks            map[string]struct {
 		Aliases []string
 		Address string `json:"ipv4_address"`

@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"provenflow/internal/files"
 	"provenflow/internal/launch"
 	"provenflow/internal/proc"
 	"provenflow/internal/tap"
@@ -28,6 +29,7 @@ const (
 type remote struct {
 	agent    *channel
 	argv     []string
+	roots    files.Roots
 	network  tap.Network
 	done     chan struct{}
 	exitCode int
@@ -37,8 +39,8 @@ type remote struct {
 	cancel   context.CancelFunc
 }
 
-func newRemote(conn *net.UnixConn, argv []string) *remote {
-	r := &remote{agent: &channel{UnixConn: conn}, argv: argv, done: make(chan struct{})}
+func newRemote(conn *net.UnixConn, argv []string, roots files.Roots) *remote {
+	r := &remote{agent: &channel{UnixConn: conn}, argv: argv, roots: roots, done: make(chan struct{})}
 	r.stopped, r.cancel = context.WithCancel(context.Background())
 	return r
 }
@@ -73,9 +75,9 @@ func (r *remote) callBriefly(request message) (message, error) {
 }
 
 func (r *remote) start(config tap.Config) (launch.Process, error) {
-	r.network = config.Network
+	r.network, config.Files.Roots = config.Network, r.roots
 	go r.agent.serve(r.answer)
-	call, err := r.agent.open(message{Op: opStart, Argv: r.argv, Env: config.Env, Replay: config.Replay, Duration: config.Offset})
+	call, err := r.agent.open(message{Op: opStart, Argv: r.argv, Env: config.Env, Replay: config.Replay, Duration: config.Offset, Data: pack(config.Files)})
 	if err != nil {
 		return nil, fmt.Errorf("cannot start the app in its container: %w", err)
 	}
@@ -164,6 +166,17 @@ func (r *remote) SetOffset(offset time.Duration) {
 	if _, err := r.callBriefly(message{Op: opSetOffset, Duration: offset}); err != nil {
 		r.close()
 	}
+}
+
+// Sample works after Stop too, until the container is closed.
+func (r *remote) Sample(query files.Query) (files.Sample, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), agentPatience)
+	defer cancel()
+	found, err := r.call(ctx, message{Op: opSample, Data: pack(query)})
+	if err != nil {
+		return files.Sample{}, err
+	}
+	return unpack[files.Sample](found.Data)
 }
 
 func (r *remote) Done() <-chan struct{} { return r.done }

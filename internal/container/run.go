@@ -55,6 +55,11 @@ func (a *App) prepareRun(ctx context.Context, args []string, name string) error 
 		command = rest[1:]
 	}
 	a.starter = dockerRun{flags, rest[0]}
+	for _, f := range flags {
+		if v, ok := volumeOf(f, a.engine.dir); ok {
+			a.volumes = append(a.volumes, v)
+		}
+	}
 	a.argv, err = img.argv(entrypoint, command)
 	return err
 }
@@ -70,6 +75,14 @@ func (d dockerRun) command(_ context.Context, a *App, s start) ([]string, error)
 	}
 	for _, m := range s.mounts {
 		flags = append(flags, flag{"--volume", m.source + ":" + m.target + ":ro"})
+	}
+	for i, f := range flags {
+		if v, ok := volumeOf(f, a.engine.dir); ok && s.replay && v.isMissing() {
+			flags[i] = flag{"--tmpfs", v.Target}
+		}
+	}
+	if s.replay {
+		flags = append(flags, flag{"--tmpfs", filesMount})
 	}
 	own := []string{"--rm", "--no-healthcheck", "--cap-add=SYS_PTRACE", "--label=" + a.janitor.Label, "--entrypoint=" + s.agent[0], d.image}
 	return slices.Concat(a.engine.docker, []string{"run"}, spell(flags), own, s.agent[1:]), nil

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"provenflow/internal/console"
+	"provenflow/internal/files"
 	"provenflow/internal/replay"
 	"provenflow/internal/report"
 )
@@ -63,6 +64,9 @@ func changesShape(d replay.Diff) bool {
 const maxRequest = 16 << 10
 
 func reportCall(c replay.Call) report.Call {
+	if files.IsEffect(c.Protocol) { // a label leaves out the numbers in a file's name
+		c.Label = files.Describe(c.Request)
+	}
 	return report.Call{Mock: c.Mock, Label: describe(c), Request: report.Value(console.Cut(c.Request.String(), maxRequest))}
 }
 

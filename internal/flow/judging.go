@@ -38,7 +38,7 @@ func (s *session) judgeRecorded(ctx context.Context, names []string, rounds int)
 
 // judgeSet prints all that it finds. Its error says why CI cannot rely on the set yet.
 func (s *session) judgeSet(ctx context.Context, name string, rounds int) error {
-	set, err := s.Suite.Finish(name)
+	set, err := s.finish(name)
 	if err == nil {
 		err = s.checkWhole(set)
 	}

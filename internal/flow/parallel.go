@@ -9,28 +9,17 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"provenflow/internal/replay"
-	"provenflow/internal/tap"
 )
 
 // turns yields each set's turn, in order. Up to parallel of them are played
-// ahead, side by side, for as long as that cannot change what they come to.
+// ahead, side by side, unless that could change what they come to.
 func (s *session) turns(ctx context.Context, plans []plan, opts TestOptions) iter.Seq[*turn] {
 	return func(yield func(*turn) bool) {
-		done := 0
-		if opts.Parallel > 1 && len(plans) > 1 && s.mayHaveCompany(ctx) {
-			for t := range s.playAhead(ctx, plans, opts) {
-				if t.result != nil && len(t.result.Notes.Shared) > 0 {
-					s.Out.Printf("NOTE  the sets run one at a time from %s on, as the app writes to %s", t.name, s.censor.Text(t.result.Notes.Shared[0]))
-					break
-				}
-				done++
-				t.seat.Keep()
-				if !yield(t) {
-					return
-				}
-			}
+		if opts.Parallel > 1 && len(plans) > 1 && s.mayRunSideBySide(ctx) {
+			s.playAhead(ctx, plans, opts)(yield)
+			return
 		}
-		for _, plan := range plans[done:] {
+		for _, plan := range plans {
 			if ctx.Err() != nil || !yield(s.load(plan, opts.All)) {
 				return
 			}
@@ -38,13 +27,13 @@ func (s *session) turns(ctx context.Context, plans []plan, opts TestOptions) ite
 	}
 }
 
-func (s *session) mayHaveCompany(ctx context.Context) bool {
+func (s *session) mayRunSideBySide(ctx context.Context) bool {
 	switch {
 	case s.launcher.prepare(ctx) != nil: // each set will say so
 	case len(s.Settings.Mock.Real) > 0:
 		s.Out.Print("NOTE  the sets run one at a time, as they would share what mock.real lists")
 	case s.launcher.ready.InContainer():
-		s.Out.Print("NOTE  the sets run one at a time, as their containers would share names and volumes")
+		s.Out.Print("NOTE  the sets run one at a time, as their containers would share names")
 	default:
 		return true
 	}
@@ -54,8 +43,6 @@ func (s *session) mayHaveCompany(ctx context.Context) bool {
 // playAhead yields turns that are played already. When it ends, no app is left running.
 func (s *session) playAhead(ctx context.Context, plans []plan, opts TestOptions) iter.Seq[*turn] {
 	return func(yield func(*turn) bool) {
-		company := tap.NewCompany()
-		defer company.Disband()
 		var players sync.WaitGroup
 		defer players.Wait()
 		ctx, cancel := context.WithCancel(ctx)
@@ -77,7 +64,7 @@ func (s *session) playAhead(ctx context.Context, plans []plan, opts TestOptions)
 				}
 				players.Go(func() {
 					defer places.Release(1)
-					played <- s.playInCompany(ctx, s.load(plan, opts.All), company.Seat())
+					played <- s.playQuietly(ctx, s.load(plan, opts.All))
 				})
 			}
 		})
@@ -89,11 +76,10 @@ func (s *session) playAhead(ctx context.Context, plans []plan, opts TestOptions)
 	}
 }
 
-func (s *session) playInCompany(ctx context.Context, t *turn, seat *tap.Seat) *turn {
-	t.seat = seat
+func (s *session) playQuietly(ctx context.Context, t *turn) *turn {
 	if t.hasTests() {
 		opts := s.quietOptions(t.set, t.skip)
-		opts.Output, opts.Seat = &t.output, seat
+		opts.Output = &t.output
 		t.result = replay.Run(ctx, t.set, opts)
 	}
 	return t

@@ -60,7 +60,7 @@ func Open(opts Options) (*Project, error) {
 		return nil, err
 	}
 	p := &Project{Options: opts, Suite: suite.Open(dir), Settings: s, Shell: gate.Shell{Path: opts.Path}}
-	p.Suite.SecretFields = &s.Secrets
+	p.Suite.SecretFields, p.Suite.FileRules = &s.Secrets, s.Files
 	p.Reports = report.Reports(p.Suite.Path(suite.ReportsDir))
 	return p, p.useRegistry()
 }

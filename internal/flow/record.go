@@ -143,7 +143,9 @@ func (s *session) endRecordingAs(code int, run gate.Run) (int, error) {
 		return ExitRed, err
 	}
 	if s.masked != nil {
-		s.Out.Print(maskedLine(s.masked()))
+		account := s.masked()
+		account.Add(s.maskedInFiles)
+		s.Out.Print(maskedLine(account))
 	}
 	return s.next(code)
 }
@@ -168,7 +170,7 @@ func (s *session) failedRecording(summary record.Summary) (int, error) {
 		s.Out.Print(append([]string{"Nothing was recorded: " + cause + "; " + step}, s.appOutput()...)...)
 		return s.next(code)
 	}
-	if _, err := s.Suite.Finish(summary.Set); err != nil {
+	if _, err := s.finish(summary.Set); err != nil {
 		return code, err
 	}
 	s.notJudged(summary.Set, cause+" while recording")
@@ -181,7 +183,7 @@ func (s *session) notJudged(set, cause string) {
 }
 
 func (s *session) leaveUnjudged(set string) (int, error) {
-	if _, err := s.Suite.Finish(set); err != nil {
+	if _, err := s.finish(set); err != nil {
 		return ExitRed, err
 	}
 	why := "--disableAutoReplay"

@@ -22,7 +22,7 @@ func (p *Project) commitPaths(sets []string) []string {
 		paths = append(paths, p.Suite.Path(suite.RegistryDir))
 	}
 	for _, set := range sets {
-		for _, file := range append([]string{suite.TestsDir, suite.AssetsDir}, listFiles...) {
+		for _, file := range append([]string{suite.TestsDir, suite.AssetsDir, suite.FilesDir}, listFiles...) {
 			paths = append(paths, p.Suite.Path(set, file))
 		}
 	}

@@ -87,7 +87,7 @@ func (s *session) planResend(opts RecordOptions) (resend *record.Resend, wanted 
 
 // replace puts the wanted tests of a new recording in the place of the old ones.
 func (s *session) replace(ctx context.Context, old *suite.Set, name string, wanted map[string]bool, opts RecordOptions) error {
-	fresh, err := s.Suite.Finish(name)
+	fresh, err := s.finish(name)
 	if err != nil {
 		return err
 	}

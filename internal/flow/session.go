@@ -23,7 +23,8 @@ type session struct {
 	checking      checking
 	live          livePlan
 	masked        func() secret.Account // in its own recording, or those that it resumed
-	listenedUntil time.Time             // the end of its own recording, if it made one
+	maskedInFiles secret.Account
+	listenedUntil time.Time // the end of its own recording, if it made one
 }
 
 // begin starts a session, with a folder of its own among the reports.

@@ -68,7 +68,7 @@ func withRefs(tests []*suite.Test) []*suite.Test {
 
 // thinFresh learns a new recording and finds its duplicates. It also names the tests that do not replay.
 func (s *session) thinFresh(ctx context.Context, name string, target *suite.Set) (*thinning, map[string]bool, error) {
-	fresh, err := s.Suite.Finish(name)
+	fresh, err := s.finish(name)
 	if err != nil {
 		return nil, nil, err
 	}

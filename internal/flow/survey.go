@@ -53,7 +53,8 @@ func (p *Project) survey(name string, now gate.Snapshot) (gate.Set, plan) {
 	applied := list.Apply(hashes)
 	return gate.Set{
 		Name: name, Tests: len(hashes), Quarantined: len(applied.Quarantined), Stale: len(applied.Stale), Unreadable: listErr != nil,
-		Judged: config.Judged, Resumable: resumable(config), NeedsSecrets: len(config.Secrets) > 0, Uploaded: true, // until checkedNext asks
+		Judged: config.Judged, Resumable: resumable(config), NeedsSecrets: len(config.Secrets) > 0, LocalFiles: p.localFiles(name, config),
+		Uploaded: true, // until checkedNext asks
 	}, plan{name, list, listErr, applied, config.Took + time.Duration(len(hashes))*testCost}
 }
 
@@ -61,7 +62,7 @@ var listFiles = []string{suite.MappingsFile, "mappings.json", suite.ConfigFile, 
 
 func (p *Project) snapshotLists(set string, into gate.Snapshot) {
 	into[set] = "set"
-	for _, file := range listFiles {
+	for _, file := range append([]string{suite.FilesIndex}, listFiles...) {
 		if data, err := p.Suite.ReadText(set, file); err == nil {
 			into[set+"/"+file] = suite.HashText(data)
 		} else if !errors.Is(err, fs.ErrNotExist) {

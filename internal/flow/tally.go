@@ -47,6 +47,9 @@ func (t *tally) play(ctx context.Context, turn *turn, all bool) {
 		opts.Output.Write(turn.output.held.Bytes())
 	}
 	t.note(result.Notes)
+	if result.UncheckedFiles {
+		t.Out.Printf("NOTE  the app changes files, which %s was recorded without: it ran on copies, but what it wrote is not checked until you record it again", set.Name)
+	}
 	for _, test := range result.Tests {
 		t.add(test, all && t.plan.list.Entries[test.Name].AppliesTo(hashes[test.Name]))
 	}

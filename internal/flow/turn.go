@@ -3,7 +3,6 @@ package flow
 import (
 	"provenflow/internal/replay"
 	"provenflow/internal/suite"
-	"provenflow/internal/tap"
 )
 
 // turn is a set that is loaded for the gate.
@@ -16,7 +15,6 @@ type turn struct {
 
 	result *replay.Result // nil unless it was played ahead
 	output heldOutput
-	seat   *tap.Seat
 }
 
 func (s *session) load(plan plan, all bool) *turn {

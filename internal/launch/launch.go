@@ -4,8 +4,12 @@ package launch
 import (
 	"context"
 	"net"
+	"os"
+	"path/filepath"
 	"time"
 
+	"provenflow/internal/files"
+	"provenflow/internal/git"
 	"provenflow/internal/proc"
 	"provenflow/internal/proxy"
 	"provenflow/internal/proxy/trust"
@@ -26,7 +30,7 @@ type Site struct {
 	// Settings are the variables and arguments that the app has there and we do not. They may hold credentials.
 	Settings []string
 	Zone     string                            // its own time zone, as a value of TZ
-	Start    func(tap.Config) (Process, error) // fills in the command
+	Start    func(tap.Config) (Process, error) // fills in the command, and where its files are
 	Process  func(pid int) proc.State          // by the ids that the app sees
 }
 
@@ -34,6 +38,7 @@ type Site struct {
 type Process interface {
 	Dial(ctx context.Context, port int) (net.Conn, error)
 	SetOffset(time.Duration)
+	Sample(files.Query) (files.Sample, error)
 	Done() <-chan struct{}
 	ExitCode() int
 	Stop(grace time.Duration)
@@ -48,7 +53,7 @@ func Shell(command string, real proxy.Real) Launcher {
 			return nil, err
 		}
 		return &Site{Site: site, Real: real, Zone: LocalZone(), Process: proc.StateOf, Start: func(config tap.Config) (Process, error) {
-			config.Command = command
+			config.Command, config.Files.Roots = command, ProjectRoots()
 			app, err := tap.Start(config)
 			if err != nil {
 				return nil, err
@@ -56,4 +61,19 @@ func Shell(command string, real proxy.Real) Launcher {
 			return app, nil
 		}}, nil
 	}
+}
+
+// ProjectRoots names the files in the working folder, and those in the rest of its repository, from there.
+func ProjectRoots() files.Roots {
+	here, _ := os.Getwd()
+	here, _ = filepath.EvalSymlinks(here)
+	roots := files.Roots{{Path: here, Name: "."}}
+	home, _ := os.UserHomeDir()
+	if top := git.Top(here); top != "" && top != here {
+		if _, holdsHome := files.Within(home, top); !holdsHome {
+			up, _ := filepath.Rel(here, top)
+			roots = append(roots, files.Root{Path: top, Name: up})
+		}
+	}
+	return roots
 }

@@ -50,7 +50,7 @@ func (l *Ledger) miss(c *call.Call) *call.Call {
 		misses = &m.nearest.account.Misses
 	}
 	*misses = append(*misses, m)
-	if m.nearest != nil && !m.nearest.done() && (m.Changed() || m.nearest.account == l.current) {
+	if m.Changed() || m.nearest != nil && m.nearest.made.IsZero() && m.nearest.account == l.current {
 		m.nearest.missed = true
 	}
 	if l.learning && m.Changed() {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"provenflow/internal/call"
+	"provenflow/internal/files"
 	"provenflow/internal/tree"
 	"provenflow/internal/wire"
 	"provenflow/internal/wire/dns"
@@ -29,6 +30,9 @@ var protocols = []*wire.Protocol{
 	tcp.Protocol,
 	dns.Protocol,
 	connection,
+	// These come from the tap, and not over a connection.
+	files.FileProtocol,
+	files.SQLiteProtocol,
 }
 
 // connection is the kind of what happens below any protocol: connecting, tunnels and TLS.

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"provenflow/internal/files"
 	"provenflow/internal/inbound"
 	"provenflow/internal/launch"
 	"provenflow/internal/proxy"
@@ -66,15 +67,16 @@ func Run(ctx context.Context, s *suite.Suite, opts Options) (Summary, error) {
 	if err != nil {
 		return Summary{}, err
 	}
-	writer, err := s.Create(opts.Set, suite.Config{TimeZone: site.Zone, Started: time.Now().UTC(), NoUpdateCheck: true})
+	writer, err := s.Create(opts.Set, suite.Config{TimeZone: site.Zone, Started: time.Now().UTC(), NoUpdateCheck: true, Files: suite.FilesUnchanged})
 	if err != nil {
 		site.Close()
 		return Summary{}, fmt.Errorf("cannot write the recording: %w", err)
 	}
 	writer.Secrets.Environment(append(site.Settings, opts.Environment...))
 	j := newJournal(s, writer, opts)
-	summary, err := run(ctx, site, j, opts)
-	if writeErr := j.close(); writeErr != nil {
+	f := &fileRecorder{journal: j, originals: writer.Originals(), asked: map[string]bool{}}
+	summary, err := run(ctx, site, j, f, opts)
+	if writeErr := errors.Join(j.close(), f.err); writeErr != nil {
 		err = errors.Join(err, fmt.Errorf("cannot write the recording: %w", writeErr))
 	}
 	summary.Secrets, summary.Account = writer.Secrets.All(), writer.Secrets.Account()
@@ -85,20 +87,26 @@ func Run(ctx context.Context, s *suite.Suite, opts Options) (Summary, error) {
 	return summary, err
 }
 
-func run(ctx context.Context, site *launch.Site, j *journal, opts Options) (_ Summary, err error) {
+func run(ctx context.Context, site *launch.Site, j *journal, f *fileRecorder, opts Options) (_ Summary, err error) {
 	outbound := proxy.Recorder(j, site.Real, site.Site)
 	defer outbound.Close()
 	serving, stopServing := context.WithCancel(context.Background())
 	defer stopServing()
-	r := &recorder{Proxy: outbound, journal: j, serving: serving, started: make(chan struct{})}
+	r := &recorder{Proxy: outbound, journal: j, files: f, serving: serving, started: make(chan struct{})}
 	if opts.Resend != nil {
 		r.entrances = make(chan entrance)
 	}
-	r.app, err = site.Start(tap.Config{Env: append(slices.Clip(outbound.Env()), launch.NoUpdateCheck), Output: opts.Output, Network: r})
+	r.app, err = site.Start(tap.Config{Env: append(slices.Clip(outbound.Env()), launch.NoUpdateCheck), Output: opts.Output, Network: r, Files: files.Spec{Rules: j.suite.FileRules}})
+	if err == nil {
+		f.sample = r.app.Sample
+	}
 	close(r.started)
 	if err != nil {
 		return Summary{}, err
 	}
+	var watching sync.WaitGroup
+	running, stopWatching := context.WithCancel(context.Background())
+	watching.Go(func() { f.watch(running) })
 	var summary Summary
 	sent := make(chan error, 1)
 	if opts.Resend != nil {
@@ -120,11 +128,15 @@ func run(ctx context.Context, site *launch.Site, j *journal, opts Options) (_ Su
 	for wait := j.untilQuiet(); wait > 0 && !summary.Exited; wait = j.untilQuiet() {
 		time.Sleep(wait)
 	}
+	stopWatching()
+	watching.Wait()
+	f.takeAll()
 	j.ignoreFrom(time.Now())
 	if !summary.Exited {
 		summary.ListenedUntil = time.Now()
 	}
 	r.app.Stop(stopGrace)
+	f.close()
 	summary.Notes = r.app.Notes()
 	return summary, nil
 }
@@ -133,6 +145,7 @@ func run(ctx context.Context, site *launch.Site, j *journal, opts Options) (_ Su
 type recorder struct {
 	*proxy.Proxy
 	journal   *journal
+	files     *fileRecorder
 	door      door
 	serving   context.Context
 	app       launch.Process
@@ -155,17 +168,12 @@ func (r *recorder) Listening(port int, front net.Listener) {
 	r.listened = true
 	r.journal.listening(port, at)
 	dial := func(ctx context.Context) (net.Conn, error) { return r.app.Dial(ctx, port) }
-	admit := func(request inbound.Request) (release func()) {
-		release = r.door.admit()
-		r.journal.admitted(request)
-		return release
-	}
-	r.fronts.Go(func() { inbound.Serve(r.serving, front, port, dial, admit, r.journal.exchange) })
+	r.fronts.Go(func() { inbound.Serve(r.serving, front, port, dial, r.admit, r.exchange) })
 	if r.entrances == nil {
 		return
 	}
 	if own, err := net.Listen("tcp", "127.0.0.1:0"); err == nil {
-		r.fronts.Go(func() { inbound.Serve(r.serving, own, port, dial, admit, r.resent) })
+		r.fronts.Go(func() { inbound.Serve(r.serving, own, port, dial, r.admit, r.resent) })
 		r.fronts.Go(func() {
 			select {
 			case r.entrances <- entrance{port, own.Addr(), dial}:
@@ -173,4 +181,19 @@ func (r *recorder) Listening(port int, front net.Listener) {
 			}
 		})
 	}
+}
+
+func (r *recorder) admit(request inbound.Request) (release func()) {
+	next := r.door.admit()
+	done := r.files.admit()
+	r.journal.admitted(request)
+	return func() {
+		done()
+		next()
+	}
+}
+
+func (r *recorder) exchange(e inbound.Exchange) {
+	r.files.exchange(e)
+	r.journal.exchange(e)
 }

@@ -150,7 +150,7 @@ func (r *recorder) resent(e inbound.Exchange) {
 	resend.mu.Lock()
 	resend.starts = append(resend.starts, e.Start)
 	resend.mu.Unlock()
-	r.journal.exchange(e)
+	r.exchange(e)
 }
 
 // Resent is a test, with what sending it again gave.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"provenflow/internal/call"
+	"provenflow/internal/files"
 	"provenflow/internal/inbound"
 	"provenflow/internal/launch"
 	"provenflow/internal/proxy"
@@ -41,7 +42,7 @@ type app struct {
 	opened chan struct{} // signals a new port
 }
 
-func startApp(site *launch.Site, book call.Book, opts Options, config suite.Config, offset time.Duration, refused func()) (_ *app, err error) {
+func startApp(site *launch.Site, book call.Book, opts Options, config suite.Config, spec files.Spec, offset time.Duration, refused func()) (_ *app, err error) {
 	outbound := proxy.Replayer(book, site.Real, site.Site)
 	a := &app{Proxy: outbound, offset: offset, clients: map[int]*inbound.Client{}, opened: make(chan struct{}, 1)}
 	if opts.Spare {
@@ -54,7 +55,7 @@ func startApp(site *launch.Site, book call.Book, opts Options, config suite.Conf
 	if config.NoUpdateCheck {
 		env = append(env, launch.NoUpdateCheck)
 	}
-	a.process, err = site.Start(tap.Config{Env: env, Output: opts.Output, Replay: true, Offset: offset, Network: a, Seat: opts.Seat})
+	a.process, err = site.Start(tap.Config{Env: env, Output: opts.Output, Replay: true, Offset: offset, Network: a, Files: spec})
 	if err != nil {
 		outbound.Close()
 		return nil, err

@@ -144,6 +144,9 @@ func (l *learner) keep(r *round, result *Result) {
 	}
 	l.steady, l.live = map[string]bool{}, result.Live
 	for i, s := range r.steps {
+		if l.opts.Skip[s.Name] {
+			continue
+		}
 		now, before := result.Tests[i], l.outcomes[s.Name]
 		sameStatus := s.response == nil || s.response.Status == s.Response.Status
 		// What differs for want of a live test is not generated.
@@ -176,6 +179,6 @@ func (l *learner) worthRetrying(ctx context.Context, result *Result) bool {
 		return ctx.Err() == nil && isExit(result.Stopped)
 	}
 	return len(result.Unattributed)+len(result.Unmade) > 0 || slices.ContainsFunc(result.Tests, func(t TestResult) bool {
-		return !t.Live && mayPassLater(l.outcomes[t.Name]) // a live test runs on the real clock, whatever the shift
+		return !t.Live && !l.opts.Skip[t.Name] && mayPassLater(l.outcomes[t.Name]) // a live test runs on the real clock, whatever the shift
 	})
 }

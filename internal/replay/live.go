@@ -82,7 +82,7 @@ func (l *learner) worseIn(result *Result) bool {
 		isNew := func(d Diff) bool {
 			return !slices.ContainsFunc(before.Diffs, func(old Diff) bool { return old.Path == d.Path })
 		}
-		return !before.Passed() && (now.Error != "" && before.Error == "" || len(now.Misses) > len(before.Misses) ||
+		return !before.Passed() && !l.opts.Skip[now.Name] && (now.Error != "" && before.Error == "" || len(now.Misses) > len(before.Misses) ||
 			len(now.Unmade) > len(before.Unmade) || slices.ContainsFunc(now.Diffs, isNew))
 	})
 }

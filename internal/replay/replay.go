@@ -5,12 +5,12 @@ package replay
 import (
 	"context"
 	"io"
+	"slices"
 	"time"
 
 	"provenflow/internal/launch"
 	"provenflow/internal/secret"
 	"provenflow/internal/suite"
-	"provenflow/internal/tap"
 	"provenflow/internal/testconfig"
 )
 
@@ -22,7 +22,7 @@ type Options struct {
 	HealthURL  string              // polled for a 2xx before the first test
 	APITimeout time.Duration       // 0 for one that suits each test's recording
 	Noise      map[string][]string // for every test, by paths such as body.id and header.Date
-	Skip       map[string]bool     // by test name
+	Skip       map[string]bool     // by test name; one that changes files is sent all the same, and not counted
 	Censor     *secret.Censor      // if set, no secret is left in the result
 	Config     *testconfig.Config  // nil compares responses by value
 
@@ -37,8 +37,6 @@ type Options struct {
 	Spare bool
 	// Announce, if set, is told before the app starts what the round will send to mock.real destinations.
 	Announce func(Live)
-	// Seat says that other copies of the app are running; see tap.Config.
-	Seat *tap.Seat
 	// Progress, if set, is told of each test that is sent.
 	Progress func(sent, total int)
 }
@@ -55,7 +53,9 @@ func Run(ctx context.Context, set *suite.Set, opts Options) *Result {
 			sleep(ctx, drain)
 		}
 	}
-	return r.play(ctx).censor(set, opts.Censor)
+	result := r.play(ctx)
+	result.Tests = slices.DeleteFunc(result.Tests, func(t TestResult) bool { return opts.Skip[t.Name] })
+	return result.censor(set, opts.Censor)
 }
 
 func sleep(ctx context.Context, d time.Duration) {

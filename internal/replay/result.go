@@ -27,6 +27,8 @@ type Result struct {
 	Baked   []Baked  // from Learn only
 	Mended  []string // from Learn only: the tests that pass, or check more, with real secrets alone
 	Notes   tap.Notes
+	// UncheckedFiles says that the app changed files, and the set is from before such changes were recorded.
+	UncheckedFiles bool
 }
 
 // Passed reports whether the round reached its end with nothing wrong.

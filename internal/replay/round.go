@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	"provenflow/internal/call"
 	"provenflow/internal/compare"
+	"provenflow/internal/files"
 	"provenflow/internal/learn"
 	"provenflow/internal/ledger"
 	"provenflow/internal/proc"
@@ -51,6 +53,10 @@ type round struct {
 	pause  func(ctx context.Context, previous, next *step)
 	linger func(context.Context)
 
+	files   files.Spec
+	filter  files.Filter
+	omitted map[string]bool // of the skipped tests, those that are not even sent
+	effects *effects
 	session *learn.Session
 	ledger  *ledger.Ledger
 	startup *step
@@ -59,10 +65,30 @@ type round struct {
 	live    Live
 }
 
+// play starts over if the app turns out to write files, or is brought down by a test that does not count.
 func (r *round) play(ctx context.Context) *Result {
+	r.omitted = map[string]bool{}
+	for fresh := *r; ; *r = fresh {
+		result := r.playOnce(ctx)
+		switch exit, crashed := errors.AsType[*Exit](result.Stopped); {
+		case ctx.Err() == nil && len(result.Notes.Wrote) > 0:
+			r.set.WritesFiles = true
+		case crashed && r.opts.Skip[exit.Test]:
+			r.omitted[exit.Test] = true
+		default:
+			result.UncheckedFiles = r.files.Unchecked && r.set.WritesFiles
+			return result
+		}
+	}
+}
+
+func (r *round) playOnce(ctx context.Context) *Result {
 	site, err := r.opts.Launch(ctx, r.set.Config.TimeZone)
 	if err == nil {
 		r.real, r.process = site.Real, site.Process
+		r.files, err = r.set.FileSpec()
+		// Starting over would repeat what the app has sent to a live service.
+		r.files.ReadOnly, r.filter = r.files.ReadOnly && len(r.real) == 0, r.files.Rules.Filter("")
 	}
 	if err = errors.Join(err, r.prepareAll()); err == nil {
 		err = r.admitLive()
@@ -77,7 +103,7 @@ func (r *round) play(ctx context.Context) *Result {
 	r.open(r.startup, offset)
 	ctx, refuse := context.WithCancelCause(ctx)
 	defer refuse(nil)
-	a, err := startApp(site, r.ledger, r.opts, r.set.Config, offset, func() { refuse(ErrNeedsLive) })
+	a, err := startApp(site, r.ledger, r.opts, r.set.Config, r.files, offset, func() { refuse(ErrNeedsLive) })
 	if err != nil {
 		return r.result(err)
 	}
@@ -90,6 +116,11 @@ func (r *round) play(ctx context.Context) *Result {
 		case <-running.Done():
 		}
 	}()
+	var polling sync.WaitGroup
+	if !r.files.ReadOnly && !r.files.Unchecked {
+		r.effects = &effects{sample: a.process.Sample, ledger: r.ledger}
+		polling.Go(func() { r.effects.poll(running) })
+	}
 	err = r.drive(running, a)
 	switch {
 	case ctx.Err() != nil:
@@ -99,6 +130,8 @@ func (r *round) play(ctx context.Context) *Result {
 	case running.Err() != nil:
 		err = r.exit(a.process.ExitCode())
 	}
+	cancel()
+	polling.Wait()
 	r.ledger.Close()
 	notes := a.stop()
 	result := r.result(err)
@@ -137,12 +170,22 @@ func (r *round) prepareAll() error {
 	r.ledger = ledger.New(r.session, shared, r.learning)
 	noise, err := compare.ParseNoise(r.opts.Noise)
 	r.startup = r.prepare(startup, nil)
-	for _, t := range r.set.Tests {
-		if !r.opts.Skip[t.Name] {
+	last := len(r.set.Tests) - 1
+	for last >= 0 && r.opts.Skip[r.set.Tests[last].Name] {
+		last--
+	}
+	for _, t := range r.set.Tests[:last+1] {
+		if !r.opts.Skip[t.Name] || r.sendsAnyway(t) {
 			r.steps = append(r.steps, r.prepare(t, noise))
 		}
 	}
 	return err
+}
+
+// sendsAnyway reports whether a skipped test is sent so that later ones find the files as it left them.
+func (r *round) sendsAnyway(t *suite.Test) bool {
+	live := func(mock *call.Call) bool { return r.real.Has(mock.Destination) }
+	return r.changesFiles(t.Mocks) && t.Lost == "" && !r.omitted[t.Name] && !slices.ContainsFunc(t.Mocks, live)
 }
 
 func (r *round) drive(ctx context.Context, a *app) error {
@@ -156,7 +199,7 @@ func (r *round) drive(ctx context.Context, a *app) error {
 		flying = land(flying, s.Start)
 		r.awaitTurn(ctx, previous, s, len(flying) > 0)
 		client, err := a.client(ctx, s.Port)
-		if err = errors.Join(err, ctx.Err()); err != nil {
+		if err = errors.Join(err, r.effects.require(ctx), ctx.Err()); err != nil {
 			return err
 		}
 		a.setClock(r.offset(s), i == 0 || len(s.real) > 0)
@@ -169,7 +212,9 @@ func (r *round) drive(ctx context.Context, a *app) error {
 			flying = append(flying, fly(s, func() { r.send(ctx, s, client) }, min(r.steps[i+1].Start.Sub(s.Start), overlapLead)))
 			continue
 		}
+		r.effects.setIdle(false)
 		r.send(ctx, s, client)
+		r.effects.setIdle(true)
 		previous = s
 		if s.failure != "" || s.response != nil && s.response.Status == 0 {
 			sleep(ctx, exitLead)
@@ -178,10 +223,11 @@ func (r *round) drive(ctx context.Context, a *app) error {
 	flying = land(flying, endOfTime)
 	r.awaitCalls(ctx, previous, endOfTime)
 	sleep(ctx, time.Until(r.ledger.KeptUntil()))
+	err := r.effects.require(ctx)
 	if r.linger != nil {
 		r.linger(ctx)
 	}
-	return nil
+	return errors.Join(err, r.effects.require(ctx))
 }
 
 // boot waits until the app listens and has made its start-up calls.
@@ -193,6 +239,8 @@ func (r *round) boot(ctx context.Context, a *app) error {
 	if _, err := a.client(ctx, port); err != nil {
 		return err
 	}
+	r.effects.offer()
+	r.effects.setIdle(true)
 	r.ledger.End(r.startup.account, tree.Node{}, tree.Node{})
 	switch {
 	case r.watching:
@@ -227,10 +275,14 @@ func (r *round) awaitCalls(ctx context.Context, previous *step, before time.Time
 	if !previous.responseRight() {
 		grace = hasty
 	}
+	counts := !r.opts.Skip[previous.Name]
+	if !counts {
+		grace = min(grace, impatient)
+	}
 	if r.watching {
 		before = time.Time{}
 	}
-	if !r.ledger.Await(ctx, before, grace, true) && previous.responseRight() {
+	if !r.ledger.Await(ctx, before, grace, true) && previous.responseRight() && counts {
 		r.grace = min(r.grace, impatient)
 	}
 }

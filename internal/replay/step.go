@@ -61,6 +61,7 @@ func (r *round) prepare(t *suite.Test, globalNoise compare.Noise) *step {
 	var answerable []*call.Call
 	for _, mock := range t.Mocks {
 		switch {
+		case r.unchecked(mock):
 		case r.real.Has(mock.Destination):
 			if !slices.Contains(s.real, mock.Destination) {
 				s.real = append(s.real, mock.Destination)
@@ -108,6 +109,7 @@ func (r *round) open(s *step, offset time.Duration) {
 // send makes the request of an open step, and compares the response.
 func (r *round) send(ctx context.Context, s *step, client *inbound.Client) {
 	response, err := r.exchange(ctx, s, client)
+	r.effects.offer()
 	if err != nil {
 		s.failure = err.Error()
 		r.ledger.End(s.account, tree.Node{}, tree.Node{})

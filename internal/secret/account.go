@@ -12,6 +12,15 @@ type Account struct {
 	Masked, Public, Personal []string
 }
 
+// Add takes in the names of another account.
+func (a *Account) Add(other Account) {
+	for list, names := range map[*[]string][]string{&a.Masked: other.Masked, &a.Public: other.Public, &a.Personal: other.Personal} {
+		for _, name := range names {
+			(*nameSet)(list).add(name)
+		}
+	}
+}
+
 type account struct{ masked, leftPublic, personal nameSet }
 
 // nameSet holds names in the order of their first use, each in its first spelling.

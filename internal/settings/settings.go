@@ -3,6 +3,7 @@ package settings
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -14,6 +15,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"provenflow/internal/compare"
+	"provenflow/internal/files"
 	"provenflow/internal/proxy"
 	"provenflow/internal/secret/rules"
 	"provenflow/internal/suite"
@@ -31,6 +33,7 @@ type Settings struct {
 		Real     proxy.Real `yaml:"real"`
 		Registry string     `yaml:"registry"`
 	} `yaml:"mock"`
+	Files   files.Rules  `yaml:"files"`
 	Secrets rules.Fields `yaml:"secrets"`
 	Test    struct {
 		GlobalNoise struct {
@@ -76,7 +79,7 @@ func (s *Settings) parse(data []byte) error {
 	if s.Test.APITimeout < 0 {
 		return errors.New("test.apiTimeout is negative: write a number of seconds")
 	}
-	if err := s.Mock.Real.Check(); err != nil {
+	if err := cmp.Or(s.Mock.Real.Check(), s.Files.Check()); err != nil {
 		return err
 	}
 	for set := range s.Test.GlobalNoise.Sets {

@@ -10,7 +10,7 @@ import (
 
 var honoured = []string{
 	"command", "containerName", "mock.real", "mock.registry", "secrets.fields", "secrets.public", "test.healthUrl", "test.apiTimeout",
-	"test.globalNoise.global.body", "test.globalNoise.global.header", "test.globalNoise.test-sets",
+	"files.ignore", "files.include", "test.globalNoise.global.body", "test.globalNoise.global.header", "test.globalNoise.test-sets",
 }
 
 // harmless settings change no verdict whatever their value, or ask for what is always so.

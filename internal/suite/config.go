@@ -24,7 +24,8 @@ type Config struct {
 	Started  time.Time `yaml:"started,omitempty"` // when the recorded app was started
 	Ready    time.Time `yaml:"ready,omitempty"`   // when it began to listen
 	// NoUpdateCheck says that the app was recorded with launch.NoUpdateCheck, and so replays with it.
-	NoUpdateCheck bool `yaml:"noUpdateCheck,omitempty"`
+	NoUpdateCheck bool    `yaml:"noUpdateCheck,omitempty"`
+	Files         FileUse `yaml:"files,omitempty"`
 	// Host and Folder say where it was recorded, if the recording mentions them.
 	Host   text `yaml:"host,omitempty"`
 	Folder text `yaml:"folder,omitempty"`

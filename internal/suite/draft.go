@@ -58,6 +58,14 @@ func (d *Draft) Commit() error {
 		return s.blame(path.Join(d.Name, MocksFile), err)
 	}
 	if len(d.Grafted) > 0 {
+		if d.Config.Files != "" {
+			use, err := s.writeFiles(d.Name, d.files)
+			if err != nil {
+				return err
+			} else if d.Config.Files != FilesUnchanged {
+				d.Config.Files = use
+			}
+		}
 		if err := errors.Join(s.writeSecrets(d.Name, d.Secrets), s.UpdateConfig(d.Name, d.configure)); err != nil {
 			return err
 		}
@@ -99,5 +107,5 @@ func (d *Draft) configure(c *Config) {
 		c.NoUpdateCheck = d.Config.NoUpdateCheck
 	}
 	c.Host, c.Folder, c.EarlierHosts, c.EarlierFolders = d.Config.Host, d.Config.Folder, d.Config.EarlierHosts, d.Config.EarlierFolders
-	c.Secrets = standInsOf(d.revealed)
+	c.Secrets, c.Files = standInsOf(d.revealed), d.Config.Files
 }

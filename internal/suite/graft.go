@@ -27,6 +27,12 @@ func (set *Set) Graft(from *Set, tests []*Test, replaces map[string]*Test) *Draf
 		d.Set = new(*from)
 		d.Name, d.Tests, d.revealed = set.Name, nil, nil
 	}
+	if d.restored = nil; !d.whole && set.Config.Files != "" {
+		d.files = set.files.joined(from.files)
+		if d.Config.Files == FilesUnchanged {
+			d.Config.Files = from.Config.Files
+		}
+	}
 	d.joinSecrets(set, from)
 	next := 0
 	for _, mock := range set.allMocks() {

@@ -70,7 +70,7 @@ func TestMemoGivesWhatTheFilesSay(t *testing.T) {
 			change(s)
 			remembered := must(s.Load(first))
 			must(0, os.RemoveAll(s.Path(memoDir)))
-			if diff := cmp.Diff(must(s.Load(first)), remembered, cmp.AllowUnexported(Set{}, Test{}, Config{}), cmpopts.IgnoreTypes(s), cmpopts.EquateEmpty()); diff != "" {
+			if diff := cmp.Diff(must(s.Load(first)), remembered, cmp.AllowUnexported(Set{}, Test{}, Config{}, appFiles{}), cmpopts.IgnoreTypes(s), cmpopts.EquateEmpty()); diff != "" {
 				t.Errorf("decoded (-) and remembered (+):\n%.2000s", diff)
 			}
 		})

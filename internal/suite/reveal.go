@@ -28,7 +28,7 @@ func (set *Set) loadSecrets() error {
 
 func (set *Set) reveal(secrets []secret.Secret) {
 	if len(secrets) > 0 {
-		set.revealed = append(set.revealed, secrets...)
+		set.revealed, set.restored = append(set.revealed, secrets...), nil
 		set.swap(secret.Revealing(secrets, set.suite.SecretFields))
 	}
 }
@@ -89,6 +89,7 @@ func (set *Set) givenStandIns() map[string]bool {
 	for _, mock := range slices.Concat(set.Background, set.Plumbing) { // nothing is learned of these
 		revealing.Call(*mock)
 	}
+	_, _ = set.revealFiles(revealing) // a replay says what is wrong with one
 	note(false)
 	for _, mock := range set.allMocks() {
 		revealing.Call(call.Call{Protocol: mock.Protocol, Request: mock.Request})

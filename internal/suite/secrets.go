@@ -40,7 +40,7 @@ func entriesOf(secrets []secret.Secret, spare bool) (entries []secretEntry) {
 
 // modeOf is the permission of a new file.
 func modeOf(name string) fs.FileMode {
-	if path.Base(name) == SecretFile || strings.Contains(name, keptPrefix) || strings.HasPrefix(name, memoDir+"/") {
+	if path.Base(name) == SecretFile || strings.Contains(name, keptPrefix) || path.Base(path.Dir(name)) == localFilesDir || strings.HasPrefix(name, memoDir+"/") {
 		return 0o600
 	}
 	return 0o666

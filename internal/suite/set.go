@@ -15,6 +15,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"provenflow/internal/call"
+	"provenflow/internal/files"
 	"provenflow/internal/learn"
 	"provenflow/internal/secret"
 )
@@ -38,6 +39,12 @@ type Set struct {
 	Secrets  []secret.Secret // the real values that are at hand
 	revealed []secret.Secret // those that stand in the set in place of their stand-ins
 
+	MaskedInFiles secret.Account // by Finish
+	// WritesFiles says that a replay has seen the app change a file, whatever the recording did.
+	WritesFiles bool
+	files       appFiles
+	restored    []files.Entry // what FileSpec has made of them
+
 	suite *Suite
 }
 
@@ -47,6 +54,9 @@ func (s *Suite) Load(name string) (*Set, error) {
 	set, err := s.LoadHidden(name)
 	if err == nil {
 		err = set.loadSecrets()
+	}
+	if err == nil && !set.Config.Recording {
+		err = set.loadFiles()
 	}
 	if err != nil {
 		return nil, err

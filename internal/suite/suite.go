@@ -15,6 +15,7 @@ import (
 	"strconv"
 	"strings"
 
+	"provenflow/internal/files"
 	"provenflow/internal/secret/rules"
 )
 
@@ -41,6 +42,7 @@ type Suite struct {
 	Registry Registry
 	// SecretFields are the names that keploy.yml adds to those of secrets, or takes from them.
 	SecretFields *rules.Fields
+	FileRules    files.Rules
 }
 
 // Open returns the suite in a project's folder, with the in-repo registry.

@@ -147,6 +147,10 @@ func (s *Suite) Finish(name string) (*Set, error) {
 	if err := s.CatchUp(name); err != nil {
 		return nil, err
 	}
+	masked, err := s.keepFiles(name)
+	if err != nil {
+		return nil, err
+	}
 	config, w, err := s.mocksState(name)
 	if err != nil {
 		return nil, err
@@ -162,11 +166,12 @@ func (s *Suite) Finish(name string) (*Set, error) {
 	}
 	set, err := s.Load(name)
 	if err == nil {
-		err = s.hideLate(set)
+		err = errors.Join(s.hideLate(set), set.loadFiles())
 	}
 	if err != nil {
 		return nil, err
 	}
+	set.MaskedInFiles = masked
 	if err := set.SaveMappings(); err != nil {
 		return nil, err
 	}

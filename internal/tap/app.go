@@ -12,9 +12,11 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
+	"provenflow/internal/files"
 	"provenflow/internal/proc"
 	"provenflow/internal/tap/clock"
 	"provenflow/internal/tap/keeper"
+	"provenflow/internal/tap/view"
 )
 
 // lastWords bounds how long Stop lets serve functions read what the app sent before it ended.
@@ -23,16 +25,16 @@ const lastWords = 100 * time.Millisecond
 // Main runs the tap's own child process and never returns in it; in any other process it returns
 // at once. It is the first line of main and of TestMain.
 func Main() {
-	keeper.Main(rules)
+	keeper.Main(rules, view.Remove)
 }
 
 // App is a running command and all its descendants.
 type App struct {
 	replay  bool
-	seat    *Seat
 	network Network
 	keeper  *keeper.Keeper
 	clock   *clock.Clock // nil while recording
+	view    *view.View
 
 	done     chan struct{}
 	exitCode int
@@ -48,7 +50,7 @@ type App struct {
 	datagrams  datagrams
 	local      localSockets
 
-	live, unfrozen, busy, denied, shared set
+	live, unfrozen, busy, denied, wrote set
 }
 
 // Start runs the command. An error names what is missing, and means that the app was not started.
@@ -56,7 +58,7 @@ func Start(config Config) (*App, error) {
 	if !config.Replay {
 		proc.SkipSmallIDs() // or a container's app may have the same id in some replays, and not in others
 	}
-	a := &App{replay: config.Replay, seat: config.Seat, network: config.Network, done: make(chan struct{})}
+	a := &App{replay: config.Replay, network: config.Network, done: make(chan struct{})}
 	a.proxy.ports = map[netip.Addr]*net.TCPListener{}
 	a.local.standIns = map[Addr]*net.UnixListener{}
 	a.datagrams.ports = map[netip.Addr]*net.UDPConn{}
@@ -67,7 +69,7 @@ func Start(config Config) (*App, error) {
 		a.owned.close()
 		return nil, err
 	}
-	go a.keeper.Calls.Serve(a.answer)
+	go a.keeper.Calls.Serve(a.view.Pass, a.answer)
 	go func() {
 		a.exitCode = a.keeper.Wait()
 		close(a.done)
@@ -85,14 +87,19 @@ func (a *App) start(config Config) (err error) {
 	spec := keeper.Spec{Argv: config.Argv, Dir: config.Dir, Env: config.Env, Output: config.Output, Filter: recordFilter}
 	if a.replay {
 		spec.Filter = replayFilter
-		if a.seat != nil {
-			spec.Filter = companyFilter
+		if config.Files.ReadOnly {
+			spec.Filter = readOnlyFilter
 		}
 		if a.clock, err = clock.New(config.Offset, a.unfrozen.add); err != nil {
 			return fmt.Errorf("cannot make the app's clock (memfd_create): %w", err)
 		}
 		a.owned.add(a.clock)
 	}
+	if a.view, err = view.New(config.Files, a.replay, a.endBefore); err != nil {
+		return err
+	}
+	a.owned.add(a.view)
+	spec.Scratch = a.view.Folder()
 	if a.keeper, err = keeper.Start(spec); err != nil {
 		return err
 	}
@@ -106,6 +113,16 @@ func (a *App) SetOffset(offset time.Duration) {
 	if a.clock != nil {
 		a.clock.Set(offset)
 	}
+}
+
+// Sample looks at what the app has done to its files. After Stop it gives only what a recording keeps of them.
+func (a *App) Sample(q files.Query) (files.Sample, error) { return a.view.Tracker.Sample(q), nil }
+
+// endBefore kills the app, which is left in its call so that it cannot act on a refusal.
+func (a *App) endBefore(changed string) {
+	a.wrote.add(changed)
+	a.keeper.Kill()
+	<-a.done
 }
 
 // Done is closed when all the command's processes have ended. A command that exits 0 and leaves
@@ -137,7 +154,7 @@ func (a *App) Stop(grace time.Duration) {
 
 // Notes is what the tap has seen so far.
 func (a *App) Notes() Notes {
-	return Notes{Live: a.live.sorted(), Unfrozen: a.unfrozen.sorted(), Busy: a.busy.sorted(), Denied: a.denied.sorted(), Shared: a.shared.sorted()}
+	return Notes{Live: a.live.sorted(), Unfrozen: a.unfrozen.sorted(), Busy: a.busy.sorted(), Denied: a.denied.sorted(), Wrote: a.wrote.sorted()}
 }
 
 // dial connects from our process, for no longer than the app runs.

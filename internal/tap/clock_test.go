@@ -37,7 +37,17 @@ int main(void) {
 	if (micros.tv_usec >= 1000000 || fine.tv_nsec >= 1000000000 || clock_gettime(-99, &coarse) != -1) return 1;
 	printf("%ld\n%ld\n%ld\n%ld\n%ld\n", seconds, stored, coarse.tv_sec, micros.tv_sec, fine.tv_sec);
 }`
-	dir := files(t,
+	const direct = `#include <sys/syscall.h>
+#include <sys/time.h>
+#include <time.h>
+#include <unistd.h>
+#define clock_gettime(id, t) syscall(SYS_clock_gettime, id, t)
+#define gettimeofday(t, zone) syscall(SYS_gettimeofday, t, zone)
+#ifdef SYS_time
+#define time(t) syscall(SYS_time, t)
+#endif
+`
+	dir := sourceFiles(t,
 		"App.java", `class App { public static void main(String[] a) { System.out.println(System.currentTimeMillis() / 1000); } }`,
 		"package.json", `{"scripts": {"start": "node -p Date.now\\(\\)/1000"}}`,
 		"Makefile", "all: Makefile\n\t@date +%s\n")
@@ -53,6 +63,7 @@ int main(void) {
 		{"glibc", compile(t, "gcc", source), 5},
 		{"static glibc", compile(t, "gcc -static", source), 5},
 		{"static musl", compile(t, "musl-gcc -static", source), 5},
+		{"system calls", compile(t, "gcc", direct+source), 5},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			for _, offset := range []time.Duration{year, -year} {
@@ -157,7 +168,7 @@ int main(void) {
 
 func TestRuntimesTimersTakeTheirTime(t *testing.T) {
 	need(t, "node", "java", python)
-	dir := files(t, "App.java", `class App { public static void main(String[] a) throws Exception {
+	dir := sourceFiles(t, "App.java", `class App { public static void main(String[] a) throws Exception {
   long start = System.nanoTime();
   Thread.sleep(50);
   java.util.concurrent.locks.LockSupport.parkUntil(System.currentTimeMillis() + 52);
@@ -180,7 +191,7 @@ setTimeout(() => console.log((performance.now() - start) / 1000), 50)`)
 func TestGoRunKeepsItsBuildCache(t *testing.T) {
 	need(t, "go")
 	// The app is itself named go, and still gets the shifted clock.
-	dir := files(t, "go.go", "package main\nimport \"time\"\nfunc main() { println(time.Now().Unix()) }\n")
+	dir := sourceFiles(t, "go.go", "package main\nimport \"time\"\nfunc main() { println(time.Now().Unix()) }\n")
 	cache := t.TempDir()
 	env := []string{"GOCACHE=" + cache, "GOFLAGS=", "GOTOOLCHAIN=local", "CGO_ENABLED=0"}
 	warm := exec.Command("go", "run", "go.go")

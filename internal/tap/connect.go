@@ -37,7 +37,7 @@ func (a *App) connect(call *seccomp.Call, s *socket) (seccomp.Result, error) {
 	result, err, _ := a.connecting.Do(fmt.Sprint(s.id()), func() (any, error) {
 		switch {
 		case !s.isIP():
-			return a.connectUnix(s, to)
+			return a.connectUnix(call, s, to)
 		case s.isStream():
 			return a.connectTCP(s, to)
 		}

@@ -20,7 +20,7 @@ import (
 func TestEveryRuntimeReachesTheMock(t *testing.T) {
 	needIsolation(t)
 	need(t, "node", "java", python)
-	dir := files(t, "app.js", `
+	dir := sourceFiles(t, "app.js", `
 const c = require("net").connect(5432, "192.0.2.7")
 c.on("data", d => { console.log(c.remoteAddress + ":" + c.remotePort, String(d).trim()); c.destroy() })`,
 		"App.java", `class App { public static void main(String[] a) throws Exception {

@@ -125,6 +125,11 @@ func (a *App) sendFirst(call *seccomp.Call, s *socket, m message) (seccomp.Resul
 	case err != nil:
 	case s.isIP() && to.IP.Port() == dnsPort:
 		err = a.sendQuery(s, to.IP, payload)
+	case to.Path != "" && a.dropsDatagramsTo(to.Path): // unless the socket is in the app's view
+		if meant, ok := a.local.meant.get(to.Path); ok {
+			to = meant
+		}
+		_, err = a.view.Reach(call, to.Path, func(real unix.Sockaddr) error { return unix.Sendto(s.fd, payload, 0, real) })
 	case a.intercepts(s, m, to): // goes nowhere
 	case to.IP.IsValid():
 		err = unix.Sendto(s.fd, payload, 0, s.sockaddr(to.IP))

@@ -37,7 +37,7 @@ func compile(t *testing.T, compiler, source string) string {
 	words := strings.Fields(compiler)
 	need(t, words[0])
 	cmd := exec.Command(words[0], append(words[1:], "-o", "app", "app.c")...)
-	cmd.Dir = files(t, "app.c", source)
+	cmd.Dir = sourceFiles(t, "app.c", source)
 	if output, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, output)
 	}
@@ -129,7 +129,7 @@ int main(int n, char **args) {
 	return sent != 2 || batch[1].msg_len != 1;
 }`)
 	inBothModes(t, func(t *testing.T, config Config) {
-		udp, local := must(net.ListenPacket("udp", "127.0.0.1:0")), must(net.ListenPacket("unixgram", filepath.Join(files(t), "s")))
+		udp, local := must(net.ListenPacket("udp", "127.0.0.1:0")), must(net.ListenPacket("unixgram", filepath.Join(sourceFiles(t), "s")))
 		launchPython(t, config, fmt.Sprintf(`
 for family, to in (AF_INET, ("127.0.0.1", %d)), (AF_UNIX, %q):
     s = socket(family, SOCK_DGRAM)

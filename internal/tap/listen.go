@@ -18,11 +18,8 @@ func (a *App) bind(call *seccomp.Call, s *socket) (seccomp.Result, error) {
 	switch {
 	case err != nil || !s.accepts(at):
 		return seccomp.Continue, nil // for the kernel to judge
-	case !s.isIP() && a.seat != nil && at.Path != "" && !a.mayChange(at.Path, alters):
-		return a.endBefore(at.Path), nil
 	case !s.isIP():
-		a.local.bindUnix(at.Path)
-		return seccomp.Continue, nil
+		return a.bindUnix(call, s, at)
 	case at.IP.Port() == 0 || s.local().Port() != 0:
 		return seccomp.Continue, nil
 	case s.isStream():

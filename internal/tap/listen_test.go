@@ -143,7 +143,7 @@ s = socket(); s.bind(("127.0.0.1", %d)); s.connect(("127.0.0.1", %d)); print(s.g
 
 func TestServersOfEveryRuntime(t *testing.T) {
 	need(t, "node", "java")
-	dir := files(t, "app.js", `
+	dir := sourceFiles(t, "app.js", `
 const cluster = require("cluster")
 if (cluster.isPrimary) cluster.fork()
 else require("net").createServer(c => c.end(c.localPort + "\n")).listen(process.env.PORT)`,

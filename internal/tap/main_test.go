@@ -154,7 +154,7 @@ type run struct {
 }
 
 // files writes name and content pairs into a new folder.
-func files(t testing.TB, pairs ...string) string {
+func sourceFiles(t testing.TB, pairs ...string) string {
 	dir := t.TempDir()
 	for pair := range slices.Chunk(pairs, 2) {
 		check(os.WriteFile(filepath.Join(dir, pair[0]), []byte(pair[1]), 0o644))
@@ -196,7 +196,7 @@ func launchPython(t testing.TB, config Config, script string) *run {
 	t.Helper()
 	need(t, python)
 	config.Command = python + " app.py"
-	config.Dir = files(t, "app.py", `import errno, os, select, signal, socket, sys, time
+	config.Dir = sourceFiles(t, "app.py", `import errno, os, select, signal, socket, sys, time
 from socket import *
 def line(s): return s.makefile().readline().strip()
 def outcome(f, *args):

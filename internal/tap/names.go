@@ -5,12 +5,18 @@ package tap
 import (
 	"net/netip"
 
+	"golang.org/x/sys/unix"
+
 	"provenflow/internal/tap/seccomp"
 )
 
 // getsockname shows a moved socket, and those that it accepts, at the address that the app asked for.
 func (a *App) getsockname(call *seccomp.Call, s *socket) (seccomp.Result, error) {
 	if !s.isIP() {
+		real, _ := unix.Getsockname(s.fd)
+		if meant, ok := a.local.meantBy(real); ok {
+			return succeed, s.show(call, meant, call.Args[1], call.Args[2])
+		}
 		return seccomp.Continue, nil
 	}
 	asked, ok := a.listeners.bound.get(s.id())

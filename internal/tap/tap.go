@@ -1,4 +1,4 @@
-// Package tap runs an app with its sockets redirected to us and, in a replay, its clock set by us.
+// Package tap runs an app with its sockets redirected to us and, in a replay, its own clock and files.
 // It needs no root and no change to the app; docs/tap.md tells how it works.
 package tap
 
@@ -8,6 +8,8 @@ import (
 	"net"
 	"net/netip"
 	"time"
+
+	"provenflow/internal/files"
 )
 
 // Config says what to run and who answers it.
@@ -22,9 +24,7 @@ type Config struct {
 	Replay  bool
 	Offset  time.Duration // in a replay, the first offset of the app's realtime clock from the real one
 	Network Network
-	// Seat, in a replay, says that other copies of the app are running. It is
-	// then killed before it changes a file that they could see; see Notes.Shared.
-	Seat *Seat
+	Files   files.Spec
 }
 
 // Addr is where the app asked to connect. Either IP is valid (and unmapped),
@@ -62,5 +62,5 @@ type Notes struct {
 	Unfrozen []string // programs whose clock could not be set, with the cause
 	Busy     []string // addresses that it asked for which were in use; it got EADDRINUSE
 	Denied   []string // anything else that it was refused, as a sentence with the next step
-	Shared   []string // what it was about to change when it was killed; see Config.Seat
+	Wrote    []string // what it was about to change when it was ended; see files.Spec.ReadOnly
 }

@@ -11,13 +11,14 @@ import (
 
 	"provenflow/internal/tap/clock"
 	"provenflow/internal/tap/seccomp"
+	"provenflow/internal/tap/view"
 )
 
 // The names by which the keeper is told which rules to install.
 const (
-	recordFilter  = "record"
-	replayFilter  = "replay"
-	companyFilter = "replay-in-company"
+	recordFilter   = "record"
+	replayFilter   = "replay"
+	readOnlyFilter = "replay-read-only"
 )
 
 // rules says which calls we answer. Reads and writes, and sends and receives that can be seen to have no address, stay untouched.
@@ -44,11 +45,13 @@ func rules(filter string) []seccomp.Rule {
 	} {
 		add(nr, seccomp.Trap)
 	}
-	if filter == recordFilter {
-		return list
-	}
-	if filter == companyFilter {
-		list = append(list, changeRules()...)
+	switch filter {
+	case recordFilter:
+		return append(list, view.Rules(view.Recording)...)
+	case readOnlyFilter:
+		list = append(list, view.Rules(view.ReplayWrites)...)
+	default:
+		list = append(list, view.Rules(view.Replay)...)
 	}
 	add(unix.SYS_SOCKET, seccomp.Skip(unix.EPROTONOSUPPORT), seccomp.Is(2, unix.IPPROTO_SCTP)) // connects through setsockopt
 	for _, family := range []uint32{unix.AF_INET, unix.AF_INET6, unix.AF_UNIX, unix.AF_NETLINK, unix.AF_ALG} {
@@ -79,13 +82,13 @@ func (a *App) answer(call *seccomp.Call) seccomp.Result {
 		a.denied.add(call.Program() + " makes 32-bit system calls, which cannot be trapped: use a 64-bit build")
 		return seccomp.Status(unix.ENOSYS)
 	}
+	if result, ok := a.view.Answer(call); ok {
+		return result
+	}
 	if a.clock != nil {
 		if result, ok := a.clock.Answer(call); ok {
 			return result
 		}
-	}
-	if result, ok := a.answerChange(call); ok {
-		return result
 	}
 	if call.Nr == unix.SYS_LISTEN || call.Nr == unix.SYS_GETSOCKNAME || call.Nr == unix.SYS_BIND {
 		// A child that we forked now would hold the socket until its exec, and the app could not reopen its port.

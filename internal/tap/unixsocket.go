@@ -19,7 +19,7 @@ import (
 // localSockets is what we know of the app's Unix sockets.
 type localSockets struct {
 	own   set                 // paths that the app bound, with links resolved
-	meant table[string, Addr] // by the name of our stand-in
+	meant table[string, Addr] // by the name of our stand-in, or the one that the view bound
 
 	mu       sync.Mutex // held from a connect to its accept
 	standIns map[Addr]*net.UnixListener
@@ -67,23 +67,40 @@ func canonical(path string) string {
 }
 
 // bindUnix notes the path as the app's own, unless another has it and the bind is going to fail.
-func (l *localSockets) bindUnix(path string) {
-	if _, err := os.Lstat(path); err != nil {
-		l.own.add(canonical(path))
+func (a *App) bindUnix(call *seccomp.Call, s *socket, at Addr) (seccomp.Result, error) {
+	if !isAbstract(at.Path) {
+		if address, err := a.view.Bind(call, s.fd, at.Path); address != "" || err != nil {
+			at.Path, _ = a.view.Shown(at.Path)
+			a.local.meant.put(address, at)
+			return succeed, err
+		}
 	}
+	if _, err := os.Lstat(at.Path); err != nil {
+		a.local.own.add(canonical(at.Path))
+	}
+	return seccomp.Continue, nil
 }
 
 func (l *localSockets) isOwn(path string) bool { return l.own.has(canonical(path)) }
 
 func (l *localSockets) meantPeer(s *socket) (Addr, bool) {
 	peer, _ := unix.Getpeername(s.fd)
-	if named, ok := peer.(*unix.SockaddrUnix); ok {
+	return l.meantBy(peer)
+}
+
+func (l *localSockets) meantBy(real unix.Sockaddr) (Addr, bool) {
+	if named, ok := real.(*unix.SockaddrUnix); ok && named.Name != "" {
 		return l.meant.get(named.Name)
 	}
 	return Addr{}, false
 }
 
-func (a *App) connectUnix(s *socket, to Addr) (seccomp.Result, error) {
+func (a *App) connectUnix(call *seccomp.Call, s *socket, to Addr) (seccomp.Result, error) {
+	to.Path, _ = a.view.Shown(to.Path)
+	if own, err := a.view.Reach(call, to.Path, func(real unix.Sockaddr) error { return connectFD(s.fd, real) }); own {
+		a.live.add(to.Path)
+		return succeed, err
+	}
 	switch {
 	case a.local.isOwn(to.Path):
 		a.live.add(to.Path)

@@ -9,6 +9,8 @@ import (
 	"net"
 	"runtime"
 	"time"
+
+	"provenflow/internal/files"
 )
 
 // Main has nothing to do on this system.
@@ -24,6 +26,7 @@ func Start(Config) (*App, error) {
 }
 
 func (*App) Dial(context.Context, int) (net.Conn, error) { return nil, errors.ErrUnsupported }
+func (*App) Sample(files.Query) (files.Sample, error)    { return files.Sample{}, errors.ErrUnsupported }
 func (*App) SetOffset(time.Duration)                     {}
 func (*App) Done() <-chan struct{}                       { return nil }
 func (*App) ExitCode() int                               { return 0 }

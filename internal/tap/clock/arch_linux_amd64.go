@@ -13,6 +13,9 @@ const archSetFS = 0x1002
 // startRules trap a call that every runtime makes before it reads the time: here, setting its thread pointer.
 var startRules = []seccomp.Rule{{Nr: unix.SYS_ARCH_PRCTL, If: []seccomp.Condition{seccomp.Is(0, archSetFS)}, Then: seccomp.Trap}}
 
+// timeCalls are the system calls that read the realtime clock, by the function that each stands for.
+var timeCalls = map[int]int{unix.SYS_CLOCK_GETTIME: clockGettime, unix.SYS_GETTIMEOFDAY: gettimeofday, unix.SYS_TIME: timeSeconds}
+
 var functions = map[string]int{"__vdso_clock_gettime": clockGettime, "__vdso_gettimeofday": gettimeofday, "__vdso_time": timeSeconds}
 
 func withOperand(code []byte, operand int) []byte {
@@ -28,10 +31,3 @@ func thunk(function, toSlot, toStub int) []byte {
 	code = withOperand(append(code, 0xb8), function)        // MOVL $function, AX
 	return append(code, jump(toStub-len(code), 0)...)
 }
-
-// argument is the register of a system call's argument.
-func argument(r *unix.PtraceRegs, arg int) *uint64 {
-	return [...]*uint64{&r.Rdi, &r.Rsi, &r.Rdx, &r.R10, &r.R8, &r.R9}[arg]
-}
-
-func stackPointer(r *unix.PtraceRegs) uint64 { return r.Rsp }

@@ -15,6 +15,9 @@ var startRules = []seccomp.Rule{
 	{Nr: unix.SYS_SCHED_GETAFFINITY, Then: seccomp.Trap},
 }
 
+// timeCalls are the system calls that read the realtime clock, by the function that each stands for.
+var timeCalls = map[int]int{unix.SYS_CLOCK_GETTIME: clockGettime, unix.SYS_GETTIMEOFDAY: gettimeofday}
+
 var functions = map[string]int{"__kernel_clock_gettime": clockGettime, "__kernel_gettimeofday": gettimeofday}
 
 func encode(instructions ...uint32) (code []byte) {
@@ -44,8 +47,3 @@ func thunk(function, toSlot, toStub int) []byte {
 		branch(toStub-8),
 	)
 }
-
-// argument is the register of a system call's argument.
-func argument(r *unix.PtraceRegs, arg int) *uint64 { return &r.Regs[arg] }
-
-func stackPointer(r *unix.PtraceRegs) uint64 { return r.Sp }

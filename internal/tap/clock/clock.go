@@ -71,6 +71,11 @@ func (c *Clock) Set(offset time.Duration) {
 	c.withPage(func(shared *atomic.Int64) { shared.Store(int64(offset)) })
 }
 
+func (c *Clock) offset() (offset time.Duration) {
+	c.withPage(func(shared *atomic.Int64) { offset = time.Duration(shared.Load()) })
+	return offset
+}
+
 // Close releases the shared page.
 func (c *Clock) Close() error {
 	c.mu.Lock()
@@ -85,14 +90,17 @@ func (c *Clock) Close() error {
 
 // Rules are the traps that a clock needs.
 func Rules() []seccomp.Rule {
-	return slices.Concat(startRules, waitRules(), []seccomp.Rule{{Nr: unix.SYS_GETSOCKNAME, Then: seccomp.Trap}})
+	return slices.Concat(startRules, waitRules(), timeRules(), []seccomp.Rule{{Nr: unix.SYS_GETSOCKNAME, Then: seccomp.Trap}})
 }
 
 // Answer answers a call, if it is the clock's.
 func (c *Clock) Answer(call *seccomp.Call) (seccomp.Result, bool) {
 	result, err := seccomp.Continue, error(nil)
 	wait, isWait := timedWaits[int(call.Nr)]
+	function, isTime := timeCalls[int(call.Nr)]
 	switch {
+	case isTime:
+		return c.tellTime(call, function), true
 	case isWait:
 		err = c.shiftDeadline(call, wait)
 	case slices.ContainsFunc(startRules, func(r seccomp.Rule) bool { return r.Nr == int(call.Nr) }):
@@ -125,7 +133,7 @@ func (c *Clock) report(call *seccomp.Call, err error) {
 
 func (c *Clock) lendPage(call *seccomp.Call) (seccomp.Result, error) {
 	fd, err := -1, os.ErrClosed
-	c.withPage(func(*atomic.Int64) { fd, err = call.Lend(c.fd) })
+	c.withPage(func(*atomic.Int64) { fd, err = call.Lend(c.fd, unix.O_CLOEXEC) })
 	if err != nil {
 		return seccomp.Status(err), fmt.Errorf("cannot share the clock with it: %w", err)
 	}

@@ -47,6 +47,7 @@ read:
 	// R8 is the offset.
 	XORL  DI, DI
 	LEAQ  SECONDS, SI
+	MOVL  $const_fromStub, DX
 	MOVL  $SYS_clock_gettime, AX
 	SYSCALL
 	MOVL  $BILLION, CX

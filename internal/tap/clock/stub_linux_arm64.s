@@ -47,6 +47,7 @@ read:
 	// R12 is the offset.
 	MOVD $0, R0
 	MOVD R11, R1
+	MOVD $const_fromStub, R2
 	MOVD $SYS_clock_gettime, R8
 	SVC
 	CBNZ R0, done

@@ -4,9 +4,6 @@ package clock
 
 import (
 	"fmt"
-	"runtime"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -47,12 +44,9 @@ func waitRules() (rules []seccomp.Rule) {
 	return rules
 }
 
-// repeating holds the threads that are repeating a call with our deadline.
-var repeating sync.Map
-
 // shiftDeadline makes the call wait for the real moment at which the shifted clock reaches its deadline.
 func (c *Clock) shiftDeadline(call *seccomp.Call, wait timedWait) error {
-	if _, ours := repeating.Load(call.TID); ours {
+	if call.Repeated() {
 		return nil
 	}
 	if call.Nr == unix.SYS_TIMERFD_SETTIME {
@@ -60,8 +54,7 @@ func (c *Clock) shiftDeadline(call *seccomp.Call, wait timedWait) error {
 			return nil
 		}
 	}
-	var offset time.Duration
-	c.withPage(func(shared *atomic.Int64) { offset = time.Duration(shared.Load()) })
+	offset := c.offset()
 	var times [2]unix.Timespec
 	memory := seccomp.Bytes(&times)[:16*(wait.deadline+1)]
 	if offset == 0 || call.Read(call.Args[wait.arg], memory) != nil || !shift(&times[wait.deadline], -offset) {
@@ -70,7 +63,7 @@ func (c *Clock) shiftDeadline(call *seccomp.Call, wait timedWait) error {
 	if _, _, patched, _ := inspect(call); !patched {
 		return nil
 	}
-	if err := repeatWith(call, wait.arg, memory); err != nil {
+	if err := call.Repeat(wait.arg, memory); err != nil {
 		return fmt.Errorf("its timed waits end early or late, as it cannot be traced: %w", err)
 	}
 	return nil
@@ -85,39 +78,4 @@ func shift(t *unix.Timespec, by time.Duration) bool {
 	moved := time.Unix(t.Unix()).Add(by)
 	t.Sec, t.Nsec = max(moved.Unix(), 1), int64(moved.Nanosecond())
 	return true
-}
-
-// repeatWith has the caller make its call again with one argument pointing to data, and returns
-// when that ends. The app's own deadline cannot be overwritten, as it may read or pass it again,
-// and only a tracer can change a register.
-func repeatWith(call *seccomp.Call, arg int, data []byte) error {
-	const (
-		restart    = unix.Errno(513) // ERESTARTNOINTR, which the kernel acts on as the thread leaves its stop
-		belowStack = 256             // clear of the red zone
-	)
-	runtime.LockOSThread() // a tracer is one thread
-	defer runtime.UnlockOSThread()
-	thread := tracee{tid: int(call.TID)}
-	if err := thread.seize(); err != nil {
-		return err
-	}
-	defer thread.detach()
-	call.Reply(seccomp.Status(restart))
-	// If a signal comes first, we let go, and the call is trapped again after its handler.
-	var regs unix.PtraceRegs
-	if !thread.await(interruptStop) || !thread.nextSyscallStop(&regs) || !thread.entering(call) {
-		return nil
-	}
-	scratch := (stackPointer(&regs) - belowStack) &^ 15
-	if seccomp.Transfer(unix.ProcessVMWritev, thread.tid, scratch, data) == nil {
-		*argument(&regs, arg) = scratch
-		_ = unix.PtraceSetRegs(thread.tid, &regs)
-	}
-	repeating.Store(call.TID, true)
-	defer repeating.Delete(call.TID)
-	if thread.nextSyscallStop(&regs) {
-		*argument(&regs, arg) = call.Args[arg]
-		_ = unix.PtraceSetRegs(thread.tid, &regs)
-	}
-	return nil
 }

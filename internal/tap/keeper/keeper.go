@@ -41,6 +41,8 @@ type Spec struct {
 	Env    []string
 	Output io.Writer
 	Filter string // passed to the function given to Main
+	// Scratch is a folder that the keeper removes if we die.
+	Scratch string
 }
 
 // Keeper is a running keeper.
@@ -59,7 +61,7 @@ func Start(spec Spec) (*Keeper, error) {
 	theirs := os.NewFile(uintptr(pair[1]), "control")
 	k := &Keeper{control: os.NewFile(uintptr(pair[0]), "control"), process: &exec.Cmd{
 		Path:        "/proc/self/exe",
-		Args:        append([]string{name, spec.Filter}, spec.Argv...),
+		Args:        append([]string{name, spec.Filter, spec.Scratch}, spec.Argv...),
 		Dir:         spec.Dir,
 		Stdout:      spec.Output,
 		Stderr:      spec.Output,
@@ -128,7 +130,11 @@ func accessError(call string, err error) error {
 func (k *Keeper) Terminate() { _, _ = k.control.Write([]byte{0}) }
 
 // Kill sends SIGKILL to the whole tree.
-func (k *Keeper) Kill() { k.control.Close() }
+func (k *Keeper) Kill() {
+	if raw, err := k.control.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { _ = unix.Shutdown(int(fd), unix.SHUT_WR) })
+	}
+}
 
 // Wait returns the command's exit code, once its tree is gone and its output is drained.
 func (k *Keeper) Wait() int {

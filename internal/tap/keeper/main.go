@@ -21,8 +21,8 @@ import (
 const controlFD = 3
 
 // Main runs the keeper and exits, if this process was started as one.
-func Main(rules func(filter string) []seccomp.Rule) {
-	if len(os.Args) < 3 || os.Args[0] != name {
+func Main(rules func(filter string) []seccomp.Rule, remove func(scratch string)) {
+	if len(os.Args) < 4 || os.Args[0] != name {
 		return
 	}
 	// Only this thread is filtered, and the command inherits the filter from it.
@@ -31,13 +31,22 @@ func Main(rules func(filter string) []seccomp.Rule) {
 	control := os.NewFile(controlFD, "control")
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, unix.SIGTERM, unix.SIGINT, unix.SIGHUP)
-	if !greet(control, rules(os.Args[1])) {
-		unix.Exit(1)
+	exit := func(code int) {
+		go func() { // on a thread that is not filtered
+			if hungUp() {
+				remove(os.Args[2])
+			}
+			unix.Exit(code)
+		}()
+		select {}
 	}
-	t, err := startTree(os.Args[2:])
+	if !greet(control, rules(os.Args[1])) {
+		exit(1)
+	}
+	t, err := startTree(os.Args[3:])
 	if err != nil {
-		fmt.Fprintf(os.Stderr, "cannot run %s: %v\n", os.Args[2], err)
-		unix.Exit(127)
+		fmt.Fprintf(os.Stderr, "cannot run %s: %v\n", os.Args[3], err)
+		exit(127)
 	}
 	go func() {
 		<-signals
@@ -49,7 +58,7 @@ func Main(rules func(filter string) []seccomp.Rule) {
 		}
 		t.kill()
 	}()
-	unix.Exit(t.reap())
+	exit(t.reap())
 }
 
 // greet installs the filter, and reports whether our parent took its listener.
@@ -63,6 +72,14 @@ func greet(control *os.File, rules []seccomp.Rule) bool {
 	}
 	defer unix.Close(listener)
 	return binary.Write(control, binary.NativeEndian, hello) == nil && receive(control)
+}
+
+// hungUp reports whether our parent has died. To have the tree killed, it only ends its writing.
+func hungUp() bool {
+	state := []unix.PollFd{{Fd: controlFD}}
+	for _, err := unix.Poll(state, 0); err == unix.EINTR; _, err = unix.Poll(state, 0) {
+	}
+	return state[0].Revents&unix.POLLHUP != 0
 }
 
 func receive(control *os.File) bool {

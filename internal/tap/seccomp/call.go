@@ -3,6 +3,7 @@
 package seccomp
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -91,15 +92,27 @@ func (c *Call) Program() string {
 	return strings.TrimSpace(string(name))
 }
 
+// Argv is the caller's command line.
+func (c *Call) Argv() []string {
+	text, _ := os.ReadFile(c.Proc("cmdline"))
+	return strings.Split(string(text), "\x00")
+}
+
 // Field is the number on a "name: number" line of an entry in the caller's /proc folder.
 func (c *Call) Field(entry, name string) (int, error) {
 	text, err := os.ReadFile(c.Proc(entry))
 	if err != nil {
 		return 0, err
 	}
-	_, rest, _ := strings.Cut(string(text), "\n"+name+":")
-	value, _, _ := strings.Cut(rest, "\n")
-	return strconv.Atoi(strings.TrimSpace(value))
+	return FieldOf(text, name)
+}
+
+// FieldOf is Field for an entry that has been read. Of several numbers it gives the last; a leading 0 means octal.
+func FieldOf(entry []byte, name string) (int, error) {
+	_, rest, _ := strings.Cut(string(entry), "\n"+name+":")
+	line, _, _ := strings.Cut(rest, "\n")
+	value, err := strconv.ParseInt(line[strings.LastIndexAny(line, " \t")+1:], 0, 0)
+	return int(value), err
 }
 
 // Read fills buf from the caller's memory.
@@ -108,6 +121,24 @@ func (c *Call) Read(address uint64, buf []byte) error {
 		return err
 	}
 	return c.Waiting()
+}
+
+// Text reads a C string, such as a path, from the caller's memory.
+func (c *Call) Text(address uint64) (string, error) {
+	const piece = 256 // no read crosses into a page that may not be there
+	var buf [piece]byte
+	var text []byte
+	for len(text) < unix.PathMax {
+		more := buf[:piece-address%piece]
+		if err := Transfer(unix.ProcessVMReadv, int(c.TID), address, more); err != nil {
+			return "", err
+		}
+		if end := bytes.IndexByte(more, 0); end >= 0 {
+			return string(text) + string(more[:end]), nil
+		}
+		text, address = append(text, more...), address+uint64(len(more))
+	}
+	return "", unix.ENAMETOOLONG
 }
 
 // Write copies buf into the caller's memory.
@@ -172,11 +203,19 @@ func Borrow(pid, fd int) (int, error) {
 	return unix.PidfdGetfd(process, fd, 0)
 }
 
-// Lend duplicates one of our descriptors into the caller, close-on-exec, and returns its number there.
-func (c *Call) Lend(fd int) (int, error) {
+// Lend duplicates one of our descriptors into the caller, and returns its number there. flags is O_CLOEXEC or 0.
+func (c *Call) Lend(fd, flags int) (int, error) { return c.addFD(0, fd, 0, flags) }
+
+// Replace is Lend in the place of one of the caller's descriptors.
+func (c *Call) Replace(theirs, fd, flags int) error {
+	_, err := c.addFD(unix.SECCOMP_ADDFD_FLAG_SETFD, fd, theirs, flags)
+	return err
+}
+
+func (c *Call) addFD(how uint32, from, to, flags int) (int, error) {
 	request := struct {
 		id                         uint64
 		flags, from, to, fileFlags uint32
-	}{id: c.id, from: uint32(fd), fileFlags: unix.O_CLOEXEC}
+	}{c.id, how, uint32(from), uint32(to), uint32(flags)}
 	return c.listener.ioctlValue(unix.SECCOMP_IOCTL_NOTIF_ADDFD, unsafe.Pointer(&request))
 }

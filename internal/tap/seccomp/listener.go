@@ -5,6 +5,7 @@ package seccomp
 import (
 	"errors"
 	"os"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"unsafe"
@@ -18,6 +19,7 @@ type Listener struct {
 	raw  syscall.RawConn
 
 	lastProcess atomic.Int32
+	repeating   sync.Map // the threads that are in Repeat
 }
 
 // Listen takes over a filter's descriptor.
@@ -34,14 +36,34 @@ func Listen(fd int) (*Listener, error) {
 // Close ends Serve. Calls trapped from then on fail with ENOSYS.
 func (l *Listener) Close() error { return l.file.Close() }
 
-// Serve answers each call on its own goroutine, so that a slow one holds up no other, until Close.
-func (l *Listener) Serve(answer func(*Call) Result) {
+// Serve answers calls until Close. Those that quick declines each get a goroutine, so that a slow one holds up no other.
+func (l *Listener) Serve(quick func(*Call) (Result, bool), answer func(*Call) Result) {
+	// Quick calls come in bursts, as when an app loads its modules. During one we wait in the
+	// kernel, which then hands the processor back and forth instead of waking another.
+	const burstFrom = 8
+	streak := 0
+	setStreak := func(fd uintptr, to int) {
+		if (to >= burstFrom) != (streak >= burstFrom) { // it fails before Linux 6.6, which is only slower
+			_, _, _ = unix.Syscall(unix.SYS_IOCTL, fd, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, uintptr(min(1, to/burstFrom)))
+		}
+		streak = to
+	}
 	drain := func(fd uintptr) bool {
-		for pending(fd, 0) {
+		for pending(fd, min(1, streak/burstFrom)) {
 			call := &Call{listener: l}
-			if l.ioctl(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&call.notification)) == nil {
+			if l.ioctl(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&call.notification)) != nil {
+				continue
+			}
+			if result, ok := quick(call); ok {
+				call.Reply(result)
+				setStreak(fd, streak+1)
+			} else {
+				setStreak(fd, 0)
 				go func() { call.Reply(answer(call)) }()
 			}
+		}
+		if streak >= burstFrom {
+			setStreak(fd, burstFrom-1)
 		}
 		return false
 	}

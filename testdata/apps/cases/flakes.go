@@ -26,8 +26,8 @@ func serveFlakes() {
 	})
 	// A flake that a test can count on: wrong the twelfth time that any run of the app is asked.
 	serve("GET /twelfth", func(*http.Request) any {
-		marks, _ := os.ReadFile("asked")
-		must(0, os.WriteFile("asked", append(marks, '.'), 0o644))
+		marks, _ := os.ReadFile(os.ExpandEnv("$LASTING/asked"))
+		must(0, os.WriteFile(os.ExpandEnv("$LASTING/asked"), append(marks, '.'), 0o644))
 		return object{"fine": len(marks) != 11}
 	})
 }

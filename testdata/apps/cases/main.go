@@ -21,7 +21,7 @@ type object = map[string]any
 
 func main() {
 	config := flag.Bool("config", false, "fetch the greeting, and idle, before listening")
-	fork := flag.Bool("fork", false, "start a worker that ignores signals, and append its pid to the file workers")
+	fork := flag.Bool("fork", false, "start a worker that ignores signals, and append its pid to $LASTING/workers")
 	poll := flag.Duration("poll", 0, "ask for jobs this often")
 	flag.Parse()
 
@@ -34,7 +34,7 @@ func main() {
 		time.Sleep(300 * time.Millisecond)
 	}
 	if *fork {
-		must(0, exec.Command("setsid", "sh", "-c", `trap '' INT TERM HUP; echo $$ >>workers; exec sleep 300`).Start())
+		must(0, exec.Command("setsid", "sh", "-c", `trap '' INT TERM HUP; echo $$ >> $LASTING/workers; exec sleep 300`).Start())
 	}
 	if *poll > 0 {
 		go func() {

@@ -5,6 +5,7 @@
 //
 // kill ends it with SIGKILL before the write. full lets half of the write through, and no file grow past
 // that size. It counts over all threads, which strace does not. The exit code is the program's, or 77 if it wrote less.
+// With ONLY set, it counts just the files that have that in their name.
 package main
 
 import (
@@ -50,7 +51,7 @@ func main() {
 	for thread := pid; thread != pid || status.Stopped(); thread = must(syscall.Wait4(-1, &status, syscall.WALL, nil)) {
 		pass := status.StopSignal()
 		if pass == atSyscall {
-			if file, size := writing(thread); file != "" {
+			if file, size := writing(thread); file != "" && strings.Contains(file, os.Getenv("ONLY")) {
 				if left--; left == 0 {
 					strike(kind, pid, file, size)
 				}

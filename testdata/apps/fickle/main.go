@@ -1,6 +1,6 @@
 // Fickle behaves in a replay otherwise than it was recorded, in one way for each reason to quarantine a test.
 //
-// It counts its starts in the file "starts": the first is the recording, the second the full round, and the
+// It counts its starts in $LASTING/starts: the first is the recording, the second the full round, and the
 // rest are confirming rounds or gate runs. With CALM set, every start is like the first.
 // "fickle dependency" is the service that it calls, on port $DEPENDENCY, and with TLS on $PINNED.
 package main
@@ -47,8 +47,8 @@ func main() {
 }
 
 func countStart() int {
-	before, _ := os.ReadFile("starts")
-	os.WriteFile("starts", append(before, '.'), 0o644)
+	before, _ := os.ReadFile(os.ExpandEnv("$LASTING/starts"))
+	os.WriteFile(os.ExpandEnv("$LASTING/starts"), append(before, '.'), 0o644)
 	if os.Getenv("CALM") != "" {
 		return recording
 	}
@@ -112,7 +112,7 @@ var endpoints = map[string]func() any{
 	// /wait holds its answer for as long as the file "hold" exists, and writes its pid to "held".
 	"/wait": func() any {
 		for _, err := os.Stat("hold"); err == nil; _, err = os.Stat("hold") {
-			os.WriteFile("held", fmt.Append(nil, os.Getpid()), 0o644)
+			os.WriteFile(os.ExpandEnv("$LASTING/held"), fmt.Append(nil, os.Getpid()), 0o644)
 			time.Sleep(100 * time.Millisecond)
 		}
 		return "same"

@@ -51,8 +51,8 @@ func serveCalls() {
 	})
 	// Every second call answers as the first did, across runs of the app.
 	serve("GET /turn", func(*http.Request) (int, any) {
-		turns, _ := os.ReadFile("turns")
-		os.WriteFile("turns", append(turns, '.'), 0o644)
+		turns, _ := os.ReadFile(os.ExpandEnv("$LASTING/turns"))
+		os.WriteFile(os.ExpandEnv("$LASTING/turns"), append(turns, '.'), 0o644)
 		return http.StatusOK, object{"even": len(turns)%2 == 0}
 	})
 	serve("GET /config", func(*http.Request) (int, any) { return http.StatusOK, object{"debug": false} })

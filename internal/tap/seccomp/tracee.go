@@ -1,14 +1,58 @@
 //go:build linux && (amd64 || arm64)
 
-package clock
+package seccomp
 
 import (
+	"runtime"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
-
-	"provenflow/internal/tap/seccomp"
 )
+
+// Repeat has the caller make its call again with one argument pointing to data, and returns when
+// that ends. The app's own memory cannot be overwritten, as it may use it again, and only a tracer
+// can change a register. The second call is trapped too; Repeated tells it from the first.
+func (c *Call) Repeat(arg int, data []byte) error {
+	const (
+		restart = unix.Errno(513) // ERESTARTNOINTR, which the kernel acts on as the thread leaves its stop
+		redZone = 128
+	)
+	runtime.LockOSThread() // a tracer is one thread
+	defer runtime.UnlockOSThread()
+	thread := tracee{tid: int(c.TID)}
+	if err := thread.seize(); err != nil {
+		return err
+	}
+	defer thread.detach()
+	c.Reply(Status(restart))
+	// If a signal comes first, we let go, and the call is trapped again after its handler.
+	var regs unix.PtraceRegs
+	if !thread.await(interruptStop) || !thread.nextSyscallStop(&regs) || !thread.entering(c) {
+		return nil
+	}
+	scratch := (stackPointer(&regs) - redZone - uint64(len(data))) &^ 15
+	if Transfer(unix.ProcessVMWritev, thread.tid, scratch, data) != nil {
+		scratch = 1 // the call must fail, rather than run as it was
+	}
+	*argument(&regs, arg) = scratch
+	_ = unix.PtraceSetRegs(thread.tid, &regs)
+	if c.Nr == unix.SYS_EXECVE || c.Nr == unix.SYS_EXECVEAT { // the thread may not be there afterwards
+		return nil
+	}
+	c.listener.repeating.Store(c.TID, true)
+	defer c.listener.repeating.Delete(c.TID)
+	if thread.nextSyscallStop(&regs) {
+		*argument(&regs, arg) = c.Args[arg]
+		_ = unix.PtraceSetRegs(thread.tid, &regs)
+	}
+	return nil
+}
+
+// Repeated reports whether Repeat is having the caller make this call.
+func (c *Call) Repeated() bool {
+	_, ours := c.listener.repeating.Load(c.TID)
+	return ours
+}
 
 // Kinds of stop, as the bits of a wait status above the lowest byte.
 const (
@@ -61,7 +105,7 @@ func (t *tracee) nextSyscallStop(regs *unix.PtraceRegs) bool {
 }
 
 // entering reports whether the thread is stopped on its way into the same call again.
-func (t *tracee) entering(call *seccomp.Call) bool {
+func (t *tracee) entering(call *Call) bool {
 	var info struct { // struct ptrace_syscall_info
 		op   uint8
 		_    [23]byte

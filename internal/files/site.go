@@ -1,0 +1,96 @@
+package files
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Site is the machine or container in which the app runs.
+type Site struct {
+	Roots  Roots
+	temp   string
+	caches []string
+}
+
+// Here describes the place of this process. The roots need not name the home folder.
+func Here(roots Roots) Site {
+	site := Site{temp: resolved(os.TempDir())}
+	for _, root := range roots {
+		root.Path = resolved(root.Path)
+		site.Roots = append(site.Roots, root)
+	}
+	home, _ := os.UserHomeDir()
+	if home = resolved(home); filepath.IsAbs(home) && home != "/" {
+		if outer, _ := site.Roots.of(home); outer.Name == "/" {
+			site.Roots = append(site.Roots, Root{Path: home, Name: "~", Fresh: outer.Fresh})
+		}
+		for _, cache := range homeCaches {
+			site.caches = append(site.caches, resolved(filepath.Join(home, cache)))
+		}
+	}
+	folders := []string{filepath.Join(os.Getenv("XDG_CONFIG_HOME"), "go/telemetry")}
+	for _, list := range filepath.SplitList(os.Getenv("GOPATH")) {
+		folders = append(folders, filepath.Join(list, "pkg"))
+	}
+	for _, name := range cacheVariables {
+		folders = append(folders, os.Getenv(name))
+	}
+	for _, folder := range folders {
+		if filepath.IsAbs(folder) {
+			site.caches = append(site.caches, resolved(folder))
+		}
+	}
+	// A cache that holds the project would let a replay write to it.
+	site.caches = slices.DeleteFunc(site.caches, func(cache string) bool {
+		return slices.ContainsFunc(site.Roots, func(root Root) bool { return isWithin(root.Path, cache) })
+	})
+	return site
+}
+
+func resolved(path string) string {
+	if real, err := filepath.EvalSymlinks(path); err == nil {
+		return real
+	}
+	return filepath.Clean(path)
+}
+
+func isWithin(name, folder string) bool {
+	_, ok := Within(name, folder)
+	return ok
+}
+
+// Direct reports whether a path is a device, the kernel's or in a build cache, all of which a replay uses as they are.
+func (s Site) Direct(path string) bool {
+	if isWithin(path, "/proc") || isWithin(path, "/sys") || isWithin(path, "/dev") && !isWithin(path, "/dev/shm") {
+		return true
+	}
+	return slices.ContainsFunc(s.caches, func(cache string) bool { return isWithin(path, cache) }) || buildCaches.Match(s.Roots.Name(path))
+}
+
+// LeadsToCache reports whether a build cache would be below a folder, which must then be really made.
+func (s Site) LeadsToCache(folder string) bool {
+	return slices.ContainsFunc(s.caches, func(cache string) bool { return isWithin(cache, folder) })
+}
+
+// isBuildTool goes by the program, or by the script or class that it runs.
+func isBuildTool(argv []string) bool {
+	if len(argv) == 0 {
+		return false
+	}
+	name := func(arg string) string {
+		arg, _, _ = strings.Cut(arg, " ") // npm renames itself to "npm start"
+		return strings.TrimSuffix(strings.TrimSuffix(filepath.Base(arg), ".js"), "-cli")
+	}
+	switch program := name(argv[0]); {
+	case program == "java":
+		return slices.ContainsFunc(argv, func(arg string) bool {
+			return slices.Contains(buildTools, arg) || strings.HasPrefix(arg, "org.gradle.")
+		})
+	case len(argv) > 1 && (program == "node" || program == "php" || strings.HasPrefix(program, "python")):
+		return slices.Contains(buildTools, name(argv[1]))
+	default:
+		return slices.Contains(buildTools, program) || strings.Contains(argv[0], "/pkg/tool/linux_")
+	}
+}

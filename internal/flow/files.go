@@ -1,0 +1,58 @@
+package flow
+
+import (
+	"fmt"
+
+	"provenflow/gate"
+	"provenflow/internal/suite"
+)
+
+// finish closes a recording, and says which of the app's files it keeps.
+func (s *session) finish(name string) (*suite.Set, error) {
+	before, _ := s.Suite.Config(name) // Finish says what is wrong with it
+	set, err := s.Suite.Finish(name)
+	if err != nil || !before.Recording {
+		return set, err
+	}
+	s.maskedInFiles.Add(set.MaskedInFiles)
+	if kept := set.CommittedFiles(); len(kept) > 0 {
+		const most = 20
+		var lines []string
+		total := 0
+		for i, e := range kept {
+			if total += len(e.Content); i < most {
+				lines = append(lines, fmt.Sprintf("  %s  %s", e.Name, size(len(e.Content))))
+			}
+		}
+		if len(kept) > most {
+			lines = append(lines, fmt.Sprintf("  and %d more, listed in %s", len(kept)-most, s.Suite.Path(name, suite.FilesIndex)))
+		}
+		s.Out.Printf("FILES  the tests start from %s of the app, kept as before the recording. The masked copies go into git (%s; the limit is %s):",
+			gate.Count(len(kept), "file"), size(total), size(suite.MaxCommittedFiles))
+		s.Out.Print(lines...)
+	}
+	for _, f := range s.Suite.LocalFiles(name) {
+		s.Out.Printf("NOT COMMITTED  a clone will lack the recording's %s: %s", f.Name, f.Why)
+	}
+	return set, nil
+}
+
+func size(bytes int) string {
+	switch {
+	case bytes >= 10<<20:
+		return fmt.Sprint(bytes>>20, " MiB")
+	case bytes >= 10<<10:
+		return fmt.Sprint(bytes>>10, " KiB")
+	}
+	return gate.Count(bytes, "byte")
+}
+
+func (p *Project) localFiles(set string, config suite.Config) (names []string) {
+	if config.Files != suite.FilesStored {
+		return nil
+	}
+	for _, f := range p.Suite.LocalFiles(set) {
+		names = append(names, string(f.Name))
+	}
+	return names
+}

@@ -75,15 +75,25 @@ func ticks(steps []*step, poll *call.Call) (onBeat []*call.Call) {
 	}
 	slices.Sort(gaps)
 	period := gaps[len(gaps)/2]
-	// A call is a tick if the poller is due, and its next sure tick is not.
 	var last time.Time
-	for _, mock := range inside {
-		for len(beats) > 0 && beats[0].Before(mock.At) {
+	for len(inside) > 0 {
+		for len(beats) > 0 && !beats[0].After(inside[0].At) {
 			last, beats = beats[0], beats[1:]
 		}
-		if mock.At.Sub(last) > period*4/5 && (len(beats) == 0 || beats[0].Sub(mock.At) > period/2) {
-			onBeat, last = append(onBeat, mock), mock.At
+		between := inside
+		if len(beats) > 0 {
+			n, _ := slices.BinarySearchFunc(inside, beats[0], func(c *call.Call, at time.Time) int { return c.At.Compare(at) })
+			between = inside[:n]
 		}
+		// A busy machine puts ticks off their beat, but makes no more than there are periods between two sure ones.
+		allTicks := !last.IsZero() && len(beats) > 0 && beats[0].Sub(last) >= time.Duration(len(between))*period+period/2
+		for _, mock := range between {
+			// Otherwise a call is a tick if the poller is due, and its next sure tick is not.
+			if allTicks || mock.At.Sub(last) > period*4/5 && (len(beats) == 0 || beats[0].Sub(mock.At) > period/2) {
+				onBeat, last = append(onBeat, mock), mock.At
+			}
+		}
+		inside = inside[len(between):]
 	}
 	return onBeat
 }

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -27,6 +28,28 @@ func TestACallIsNotOwnedByATestBeforeTheOneThatMadeItsID(t *testing.T) {
 		arrival := ledger.Arrival{Mock: &call.Call{At: at(14), Request: tree.Str(subject)}, At: at(14)}
 		if got := likeliestOwner(steps, arrival).Name; got != want {
 			t.Errorf("a call about %q went to %s, want %s", subject, got, want)
+		}
+	}
+}
+
+func TestTicksInsideARequest(t *testing.T) {
+	at := func(ms int) time.Time { return time.Unix(1e9, 0).Add(time.Duration(ms) * time.Millisecond) }
+	polls := func(times ...int) (mocks []*call.Call) {
+		for _, ms := range times {
+			mocks = append(mocks, &call.Call{At: at(ms), Request: tree.Str("jobs")})
+		}
+		return mocks
+	}
+	for name, c := range map[string]struct{ inside, want []int }{
+		"on the beat":               {[]int{80, 120}, []int{80, 120}},
+		"one that came late":        {[]int{105, 120}, []int{105, 120}},
+		"the test's own among them": {[]int{80, 95, 120}, []int{80, 120}},
+	} {
+		request := &suite.Test{Mocks: polls(append(c.inside, 160, 200, 240)...)}
+		request.Start, request.End = at(50), at(150)
+		got := ticks([]*step{{Test: &suite.Test{Mocks: polls(0, 40)}}, {Test: request}}, polls(0)[0])
+		if !slices.EqualFunc(got, c.want, func(mock *call.Call, ms int) bool { return mock.At.Equal(at(ms)) }) {
+			t.Errorf("%s: %d ticks were found, want those at %v", name, len(got), c.want)
 		}
 	}
 }

@@ -20,7 +20,8 @@ const routes = {
     response.end(await text('/echo', { method: 'POST', body: new URLSearchParams({ id: randomUUID(), note: 'a b' }) }));
   },
   async '/login'(response) {
-    response.writeHead(204, { 'Set-Cookie': (await fetch(origin + '/login')).headers.getSetCookie() }).end();
+    const cookies = (await fetch(origin + '/login')).headers.get('set-cookie'); // Debian 12's Node has no getSetCookie
+    response.writeHead(204, { 'Set-Cookie': cookies.split(/, (?=\w+=)/) }).end();
   },
   async '/impatient'(response) {
     response.end(await text('/never', { signal: AbortSignal.timeout(200) }).catch((error) => error.name));

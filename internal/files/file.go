@@ -1,6 +1,7 @@
 package files
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"io"
@@ -9,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"provenflow/internal/call"
 	"provenflow/internal/files/sqlite"
@@ -45,20 +48,27 @@ type state struct {
 
 // stamp changes with each write, unless that comes within one tick of the kernel's clock.
 type stamp struct {
+	found    Kind // empty if nothing is there
 	mode     fs.FileMode
 	size     int64
-	modified int64
-	exists   bool
+	modified int64 // which anyone can set
+	changed  int64
 }
+
+var kinds = map[uint32]Kind{unix.S_IFREG: File, unix.S_IFDIR: Folder, unix.S_IFLNK: Link}
 
 type stamps struct{ main, log stamp }
 
 func stampOf(real string) stamp {
-	info, err := os.Lstat(real)
-	if err != nil {
+	var stat unix.Stat_t
+	if unix.Lstat(real, &stat) != nil {
 		return stamp{}
 	}
-	return stamp{info.Mode(), info.Size(), info.ModTime().UnixNano(), true}
+	kind, known := kinds[uint32(stat.Mode)&unix.S_IFMT]
+	if !known {
+		kind = OnDisk
+	}
+	return stamp{kind, fs.FileMode(stat.Mode).Perm(), stat.Size, stat.Mtim.Nano(), stat.Ctim.Nano()}
 }
 
 func (t *Tracker) stampsOf(f *file) stamps {
@@ -71,25 +81,13 @@ func (t *Tracker) stampsOf(f *file) stamps {
 
 func (s stamp) recent() bool {
 	tick := 15 * time.Millisecond
-	if s.modified%int64(time.Second) == 0 { // the file system keeps whole seconds
+	if s.changed%int64(time.Second) == 0 { // the file system keeps whole seconds
 		tick = 2 * time.Second
 	}
-	return time.Since(time.Unix(0, s.modified)).Abs() < tick
+	return time.Since(time.Unix(0, s.changed)).Abs() < tick
 }
 
-func (s stamp) kind() Kind {
-	switch {
-	case !s.exists:
-		return Absent
-	case s.mode.IsDir():
-		return Folder
-	case s.mode&fs.ModeSymlink != 0:
-		return Link
-	case s.mode.IsRegular():
-		return File
-	}
-	return OnDisk
-}
+func (s stamp) kind() Kind { return cmp.Or(s.found, Absent) }
 
 func (f *file) note(how How) {
 	f.told, f.unsettled = time.Now(), true
@@ -145,7 +143,7 @@ func (f *file) sample(t *Tracker) (changed, busy bool) {
 	if is == f.stamps && !f.unsettled {
 		return false, false
 	}
-	at := time.Unix(0, max(is.main.modified, is.log.modified))
+	at := time.Unix(0, max(is.main.changed, is.log.changed))
 	if at.Before(f.told) || at.After(time.Now()) {
 		at = f.told
 	}

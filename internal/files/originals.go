@@ -69,7 +69,7 @@ func (t *Tracker) keepFolder(folder string) {
 // keepTransient is for a log, a cache or the like. That it was not there at first is all that a replay needs to know.
 func (t *Tracker) keepTransient(name, file string, generated bool) {
 	const shallow = 4 // a cache's own tree is none of our business
-	if !stampOf(file).exists {
+	if stampOf(file).kind() == Absent {
 		t.originals.add(Entry{Name: name, Kind: Absent})
 	}
 	if !generated && strings.Count(name, "/") <= shallow {
@@ -96,7 +96,10 @@ func (t *Tracker) keepReads(more []string) {
 
 func (t *Tracker) keepRead(name string, a access) {
 	o := &t.originals
-	if _, isSidecar := sqlite.Owner(name); isSidecar || !t.isData(name, stampOf(a.path)) {
+	if s := stampOf(a.path); !t.isData(name, s) {
+		if s.kind() == Folder && t.isData(path.Dir(name), s) && o.taken[name] == "" { // such as an empty cache, which the app may insist on
+			o.add(entryOf(name, s, Read))
+		}
 		return
 	}
 	if kind := o.taken[name]; kind == "" || kind == Listed {
@@ -111,10 +114,9 @@ func (t *Tracker) keepRead(name string, a access) {
 	inside, _ := os.ReadDir(a.path)
 	for _, each := range inside {
 		kid, at := path.Join(name, each.Name()), path.Join(a.path, each.Name())
-		_, isSidecar := sqlite.Owner(kid)
 		switch s := stampOf(at); {
-		case o.taken[kid] != "" || isSidecar:
-		case !t.isData(kid, s):
+		case o.taken[kid] != "" || t.isSidecar(kid):
+		case s.kind() != Folder && !t.isData(kid, s):
 			o.add(Entry{Name: kid, Kind: OnDisk, Use: Read})
 		case s.kind() == File:
 			e := entryOf(kid, s, Read)
@@ -128,10 +130,15 @@ func (t *Tracker) keepRead(name string, a access) {
 
 // isData reports whether a file that the app only reads may be stored. A copy of code would hide a later build.
 func (t *Tracker) isData(name string, s stamp) bool {
-	if t.filter.Ignores(name) || t.built[name] || buildCaches.Match(name) || IsPrivate(name) {
+	if t.isSidecar(name) || t.filter.Ignores(name) || t.built[name] || buildCaches.Match(name) || IsPrivate(name) {
 		return false
 	}
 	return t.filter.Includes(name) || !isCode(name) && !buildFolders.Match(name) && (s.kind() != File || s.mode&0o111 == 0)
+}
+
+func (t *Tracker) isSidecar(name string) bool {
+	owner, ok := sqlite.Owner(name)
+	return ok && t.originals.taken[owner] != ""
 }
 
 func entryOf(name string, s stamp, use Use) Entry {

@@ -11,7 +11,7 @@ import (
 // These tables are in docs/app-files.md too.
 var (
 	// Writes to these are no effects, and their content is never stored.
-	ignored = patterns(`*.log *.log.* *_log log/ logs/ tmp/ temp/ .tmp/ cache/ caches/ .cache/ *.pid *.pid.* *.lock *.lck LOCK *.sock *.socket nohup.out
+	ignored = patterns(`*.log *.log.* *_log log/ logs/ tmp/ temp/ .tmp/ cache/ caches/ .cache/ *.pid *.pid.* *.lock *.lck LOCK *.sock *.socket nohup.out sess_*
 		/.git/ node_modules/ .venv/ venv/ dist/ .next/ .nuxt/ .svelte-kit/ .vite/ .turbo/ .parcel-cache/ .gradle/ *.pyc .coverage* .nyc_output/ covmeta.* covcounters.*
 		**/storage/framework/views/ //run/ //dev/shm/`)
 	// Builds write straight to these, so that they stay fast.

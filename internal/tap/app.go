@@ -99,6 +99,7 @@ func (a *App) start(config Config) (err error) {
 		return err
 	}
 	a.owned.add(a.view)
+	a.view.SetOffset(config.Offset)
 	spec.Scratch = a.view.Folder()
 	if a.keeper, err = keeper.Start(spec); err != nil {
 		return err
@@ -111,6 +112,7 @@ func (a *App) start(config Config) (err error) {
 // It does nothing while recording.
 func (a *App) SetOffset(offset time.Duration) {
 	if a.clock != nil {
+		a.view.SetOffset(offset)
 		a.clock.Set(offset)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -166,4 +167,23 @@ func BenchmarkTrappedStat(b *testing.B) {
 			r.line()
 		})
 	}
+}
+
+func TestAWrittenFileIsDatedByTheAppsClock(t *testing.T) {
+	since := time.Now()
+	r := launchPython(t, Config{Replay: true, Offset: -year}, `
+with open("first", "w") as f: f.write("x")
+print(os.stat("first").st_mtime)
+with open("second", "w") as f: f.write("x")
+pause()
+print(os.fstat(os.open("second", os.O_RDONLY)).st_mtime)
+with open("first", "a") as f: f.write("x")
+os.rename("first", "third")
+print(os.stat("third").st_mtime)`)
+	r.expectTime(since, -year)
+	resume := r.paused()
+	r.SetOffset(year)
+	resume()
+	r.expectTime(since, -year)
+	r.expectTime(since, year)
 }

@@ -33,6 +33,12 @@ func (v *View) perform(r *request) (seccomp.Result, error) {
 	if err := r.Waiting(); err != nil {
 		return seccomp.Continue, err
 	}
+	if r.file.own {
+		v.clock.shift(real)
+	}
+	if r.file.own && (r.action == opens || r.action == alters) && r.changes() {
+		v.clock.willWrite(real)
+	}
 	if r.action == opens {
 		return r.open(real)
 	}

@@ -37,6 +37,7 @@ type View struct {
 
 	folders  sync.Map // the folders on the disk that paths have led through: by path, a link's target or ""
 	listings listings
+	clock    fileClock
 }
 
 // node is a path that is own, or a folder on the disk that has own paths below it.

@@ -3,6 +3,7 @@
 package seccomp
 
 import (
+	"context"
 	"errors"
 	"os"
 	"sync"
@@ -15,8 +16,10 @@ import (
 
 // Listener receives the calls that a filter traps.
 type Listener struct {
-	file *os.File
-	raw  syscall.RawConn
+	file   *os.File
+	raw    syscall.RawConn
+	closed context.Context
+	close  context.CancelFunc
 
 	lastProcess atomic.Int32
 	repeating   sync.Map // the threads that are in Repeat
@@ -24,55 +27,74 @@ type Listener struct {
 
 // Listen takes over a filter's descriptor.
 func Listen(fd int) (*Listener, error) {
-	if err := unix.SetNonblock(fd, true); err != nil {
-		unix.Close(fd)
-		return nil, err
-	}
-	file := os.NewFile(uintptr(fd), "seccomp")
-	raw, err := file.SyscallConn()
-	return &Listener{file: file, raw: raw}, err
+	l := &Listener{file: os.NewFile(uintptr(fd), "seccomp")} // while it blocks, so that Go does not poll it
+	l.closed, l.close = context.WithCancel(context.Background())
+	var err error
+	l.raw, err = l.file.SyscallConn()
+	return l, errors.Join(err, unix.SetNonblock(fd, true))
 }
 
 // Close ends Serve. Calls trapped from then on fail with ENOSYS.
-func (l *Listener) Close() error { return l.file.Close() }
+func (l *Listener) Close() error {
+	l.close()
+	return l.file.Close()
+}
+
+// burst is how many quick calls in a row show that more will follow, as when an app loads its modules.
+const burst = 8
 
 // Serve answers calls until Close. Those that quick declines each get a goroutine, so that a slow one holds up no other.
 func (l *Listener) Serve(quick func(*Call) (Result, bool), answer func(*Call) Result) {
-	// Quick calls come in bursts, as when an app loads its modules. During one we wait in the
-	// kernel, which then hands the processor back and forth instead of waking another.
-	const burstFrom = 8
 	streak := 0
-	setStreak := func(fd uintptr, to int) {
-		if (to >= burstFrom) != (streak >= burstFrom) { // it fails before Linux 6.6, which is only slower
-			_, _, _ = unix.Syscall(unix.SYS_IOCTL, fd, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, uintptr(min(1, to/burstFrom)))
-		}
-		streak = to
-	}
-	drain := func(fd uintptr) bool {
-		for pending(fd, min(1, streak/burstFrom)) {
-			call := &Call{listener: l}
-			if l.ioctl(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&call.notification)) != nil {
-				continue
-			}
-			if result, ok := quick(call); ok {
-				call.Reply(result)
-				setStreak(fd, streak+1)
-			} else {
-				setStreak(fd, 0)
-				go func() { call.Reply(answer(call)) }()
-			}
-		}
-		if streak >= burstFrom {
-			setStreak(fd, burstFrom-1)
-		}
-		return false
-	}
-	for {
-		// A poll that a signal interrupts reads as an error, which ends Read until the next event.
-		_ = l.raw.Read(drain)
-		if l.raw.Control(func(fd uintptr) { pending(fd, 1); drain(fd) }) != nil {
+	serveOne := func() {
+		call := &Call{listener: l}
+		if l.ioctl(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&call.notification)) != nil {
 			return
 		}
+		if result, ok := quick(call); ok {
+			call.Reply(result)
+			streak++
+		} else {
+			streak = 0
+			go func() { call.Reply(answer(call)) }()
+		}
+	}
+	for l.closed.Err() == nil {
+		l.poll(func(fd uintptr) bool {
+			for streak < burst && pending(fd, 0) && l.closed.Err() == nil {
+				serveOne()
+			}
+			return streak >= burst
+		})
+		// In a burst we wait in the kernel, which then hands the processor back and forth instead of waking
+		// another. The flag that asks for that fails before Linux 6.6, which is only slower.
+		_ = l.raw.Control(func(fd uintptr) {
+			_ = unix.IoctlSetInt(int(fd), unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
+			for pending(fd, 1) && l.closed.Err() == nil {
+				if serveOne(); streak == 0 {
+					break
+				}
+			}
+			_ = unix.IoctlSetInt(int(fd), unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, 0)
+		})
+		streak = 0
+	}
+}
+
+// poll has Go's poller run drain whenever a call may wait, until it returns true. It
+// uses a duplicate, since for as long as the poller has one, each call also wakes that.
+func (l *Listener) poll(drain func(fd uintptr) bool) {
+	duplicate, err := -1, error(nil)
+	if l.raw.Control(func(fd uintptr) { duplicate, err = unix.FcntlInt(fd, unix.F_DUPFD_CLOEXEC, 0) }) != nil || err != nil {
+		_ = l.raw.Control(func(fd uintptr) { pending(fd, 1); drain(fd) })
+		return
+	}
+	file := os.NewFile(uintptr(duplicate), "seccomp")
+	defer file.Close()
+	defer context.AfterFunc(l.closed, func() { file.Close() })()
+	// A poll that a signal interrupts reads as an error, which ends Read; Serve then begins again.
+	if raw, err := file.SyscallConn(); err == nil {
+		_ = raw.Read(drain)
 	}
 }
 

@@ -218,6 +218,7 @@ func (c *compose) changeApp(app map[string]any, s start, needed []string, isolat
 	app["image"], app["pull_policy"], app["healthcheck"] = c.image(c.app), "never", map[string]bool{"disable": true}
 	app["entrypoint"], app["command"] = s.agent[:1], s.agent[1:]
 	add("cap_add", "SYS_PTRACE")
+	add("tmpfs", filesMount)
 	for _, m := range s.mounts {
 		add("volumes", m.source+":"+m.target+":ro")
 	}
@@ -239,10 +240,6 @@ func (c *compose) changeApp(app map[string]any, s start, needed []string, isolat
 		return
 	}
 	drop("links mac_address")
-	if only, ok := app["tmpfs"].(string); ok {
-		app["tmpfs"] = []any{only}
-	}
-	add("tmpfs", filesMount)
 	volumes, _ := app["volumes"].([]any)
 	for i, v := range own.Volumes {
 		if v.isMissing() {

@@ -81,9 +81,7 @@ func (d dockerRun) command(_ context.Context, a *App, s start) ([]string, error)
 			flags[i] = flag{"--tmpfs", v.Target}
 		}
 	}
-	if s.replay {
-		flags = append(flags, flag{"--tmpfs", filesMount})
-	}
+	flags = append(flags, flag{"--tmpfs", filesMount})
 	own := []string{"--rm", "--no-healthcheck", "--cap-add=SYS_PTRACE", "--label=" + a.janitor.Label, "--entrypoint=" + s.agent[0], d.image}
 	return slices.Concat(a.engine.docker, []string{"run"}, spell(flags), own, s.agent[1:]), nil
 }

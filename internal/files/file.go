@@ -72,9 +72,9 @@ func stampOf(real string) stamp {
 }
 
 func (t *Tracker) stampsOf(f *file) stamps {
-	is := stamps{main: stampOf(t.real(f.path))}
+	is := stamps{main: stampOf(t.disk.Real(f.path))}
 	if f.now.kind == database {
-		is.log = stampOf(t.real(f.path + "-wal"))
+		is.log = stampOf(t.disk.Real(f.path + "-wal"))
 	}
 	return is
 }
@@ -139,7 +139,7 @@ func readState(real string, s stamp) (state, string) {
 
 // sample adds the file's changes to the pending effects.
 func (f *file) sample(t *Tracker) (changed, busy bool) {
-	real, is := t.real(f.path), t.stampsOf(f)
+	real, is := t.disk.Real(f.path), t.stampsOf(f)
 	if is == f.stamps && !f.unsettled {
 		return false, false
 	}
@@ -177,6 +177,9 @@ func (f *file) sampleEnd(t *Tracker, real string, is stamp, at time.Time) bool {
 	hash := sha256.New()
 	_, _ = io.Copy(hash, io.TeeReader(io.NewSectionReader(in, f.now.size, min(is.size-f.now.size, maxText+1)), &text))
 	_, _ = io.Copy(hash, io.NewSectionReader(in, f.now.size+int64(text.Len()), is.size-f.now.size-int64(text.Len())))
+	if f.now.size == 0 {
+		t.pending.drop(subject{name: f.name}) // its making, which the lines imply
+	}
 	const mostLines = 20
 	switch lines := slices.Collect(strings.Lines(text.String())); {
 	case !isText(text.String()):
@@ -232,9 +235,8 @@ func (t *Tracker) wholeEffect(f *file, c *change, text string) (_ call.Call, cou
 		return effect(FileProtocol, "chmod", f.name, tree.Str(fmt.Sprintf("%04o", now.mode.Perm())).As("mode")), before.mode != now.mode
 	case now.kind == Folder:
 		// Whether a folder has to be made first depends on the checkout, so only one that is left empty counts.
-		inside, _ := os.ReadDir(t.real(f.path))
-		return effect(FileProtocol, "mkdir", f.name), t.serving && len(inside) == 0
-	case now.size == 0 && before.kind == Absent && f.appendOnly:
+		return effect(FileProtocol, "mkdir", f.name), t.serving && len(t.disk.Names(f.path)) == 0
+	case now.size == 0 && before.kind == Absent && f.appendOnly && !t.serving:
 		return call.Call{}, false // its lines will count
 	case now.size > maxText:
 		return effect(FileProtocol, "write", f.name, digestField(now.sum[:])), true

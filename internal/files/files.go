@@ -62,7 +62,7 @@ type Spec struct {
 	Roots Roots
 	// Scratch is where a replay's own files go; empty for the temporary folder.
 	Scratch string
-	// Stored is what a replay starts from.
+	// Stored is what a replay starts from. A recording that is given any runs on copies too.
 	Stored []Entry
 	// Unchecked says that no sample will be taken, and that folders list in the disk's order.
 	Unchecked bool

@@ -57,10 +57,12 @@ func (roots Roots) Name(file string) string {
 
 // Path is the inverse of Name. It reports false for a file that the app cannot see.
 func (roots Roots) Path(name string) (file string, ok bool) {
-	for _, root := range append(roots[:len(roots):len(roots)], Root{Path: "/", Name: "/"}) {
-		if rest, within := Within(name, root.Name); within && roots.Name(path.Join(root.Path, rest)) == name {
-			return path.Join(root.Path, rest), true
+	file, ok = name, path.IsAbs(name)
+	shortest := len(name) + 1
+	for _, root := range roots {
+		if rest, within := Within(name, root.Name); within && len(rest) < shortest && roots.Name(path.Join(root.Path, rest)) == name {
+			file, ok, shortest = path.Join(root.Path, rest), true, len(rest)
 		}
 	}
-	return name, path.IsAbs(name)
+	return file, ok
 }

@@ -62,14 +62,14 @@ func (t *Tracker) keepFolder(folder string) {
 	always := name == "/" || name == "~" || path.Base(name) == "." || path.Base(name) == ".." || folder == t.site.temp
 	if !always && !root.Fresh && !t.built[name] && !t.originals.needed[name] && t.originals.taken[name] != Absent {
 		t.originals.needed[name] = true
-		t.originals.add(entryAt(name, folder, Changed))
+		t.originals.add(t.entryAt(name, folder, Changed))
 	}
 }
 
 // keepTransient is for a log, a cache or the like. That it was not there at first is all that a replay needs to know.
 func (t *Tracker) keepTransient(name, file string, generated bool) {
 	const shallow = 4 // a cache's own tree is none of our business
-	if stampOf(file).kind() == Absent {
+	if stampOf(t.disk.Real(file)).kind() == Absent {
 		t.originals.add(Entry{Name: name, Kind: Absent})
 	}
 	if !generated && strings.Count(name, "/") <= shallow {
@@ -96,44 +96,47 @@ func (t *Tracker) keepReads(more []string) {
 
 func (t *Tracker) keepRead(name string, a access) {
 	o := &t.originals
-	if s := stampOf(a.path); !t.isData(name, s) {
-		if s.kind() == Folder && t.isData(path.Dir(name), s) && o.taken[name] == "" { // such as an empty cache, which the app may insist on
+	if s := stampOf(t.disk.Real(a.path)); !t.isData(name, a.path) {
+		if s.kind() == Folder && t.isData(path.Dir(name), path.Dir(a.path)) && o.taken[name] == "" { // such as an empty cache, which the app may insist on
 			o.add(entryOf(name, s, Read))
 		}
 		return
 	}
 	if kind := o.taken[name]; kind == "" || kind == Listed {
-		o.add(entryAt(name, a.path, Read))
+		o.add(t.entryAt(name, a.path, Read))
 	}
 	if !a.listed || o.taken[name] != Folder {
 		return
 	}
-	listing := entryOf(name, stampOf(a.path), Read)
+	listing := entryOf(name, stampOf(t.disk.Real(a.path)), Read)
 	listing.Kind = Listing
 	o.add(listing)
-	inside, _ := os.ReadDir(a.path)
-	for _, each := range inside {
-		kid, at := path.Join(name, each.Name()), path.Join(a.path, each.Name())
-		switch s := stampOf(at); {
+	for _, each := range t.disk.Names(a.path) {
+		kid, at := path.Join(name, each), path.Join(a.path, each)
+		switch s := stampOf(t.disk.Real(at)); {
 		case o.taken[kid] != "" || t.isSidecar(kid):
-		case s.kind() != Folder && !t.isData(kid, s):
+		case s.kind() != Folder && !t.isData(kid, at):
 			o.add(Entry{Name: kid, Kind: OnDisk, Use: Read})
 		case s.kind() == File:
 			e := entryOf(kid, s, Read)
 			e.Kind = Listed
 			o.add(e)
 		default:
-			o.add(entryAt(kid, at, Read))
+			o.add(t.entryAt(kid, at, Read))
 		}
 	}
 }
 
 // isData reports whether a file that the app only reads may be stored. A copy of code would hide a later build.
-func (t *Tracker) isData(name string, s stamp) bool {
+func (t *Tracker) isData(name, file string) bool {
 	if t.isSidecar(name) || t.filter.Ignores(name) || t.built[name] || buildCaches.Match(name) || IsPrivate(name) {
 		return false
 	}
-	return t.filter.Includes(name) || !isCode(name) && !buildFolders.Match(name) && (s.kind() != File || s.mode&0o111 == 0)
+	return t.filter.Includes(name) || !isCode(name) && !buildFolders.Match(name) && !isProgram(t.disk.Real(file))
+}
+
+func isProgram(real string) bool {
+	return stampOf(real).mode&0o111 != 0 && (startsWith(real, "\x7fELF") || startsWith(real, "#!"))
 }
 
 func (t *Tracker) isSidecar(name string) bool {
@@ -153,23 +156,24 @@ func entryOf(name string, s stamp, use Use) Entry {
 }
 
 // entryAt reads a file from the disk. One that cannot be read, or is too large, stays OnDisk.
-func entryAt(name, path string, use Use) Entry {
-	e := entryOf(name, stampOf(path), use)
+func (t *Tracker) entryAt(name, file string, use Use) Entry {
+	real := t.disk.Real(file)
+	e := entryOf(name, stampOf(real), use)
 	var err error
 	switch {
 	case e.Kind == Link:
 		var target string
-		target, err = os.Readlink(path)
+		target, err = os.Readlink(real)
 		e.Content = []byte(target)
 	case e.Kind != File:
 	case e.Size > MaxFile:
 		e.Kind = OnDisk
-	case isDatabase(path):
+	case isDatabase(real):
 		var image sqlite.Image
-		image, err = readImage(path, path+"-wal", sqlite.Image{})
+		image, err = readImage(real, t.disk.Real(file+"-wal"), sqlite.Image{})
 		e.Content = image.Bytes()
 	default:
-		e.Content, err = os.ReadFile(path)
+		e.Content, err = os.ReadFile(real)
 	}
 	if err != nil {
 		e.Kind, e.Content = OnDisk, nil

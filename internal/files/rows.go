@@ -16,7 +16,9 @@ const maxRows = 10000
 
 var errTooLarge = fmt.Errorf("the rows of a database over %d MiB are not compared", MaxFile>>20)
 
-func isDatabase(real string) bool {
+func isDatabase(real string) bool { return startsWith(real, sqlite.Magic) }
+
+func startsWith(real, magic string) bool {
 	if stampOf(real).kind() != File {
 		return false
 	}
@@ -25,9 +27,9 @@ func isDatabase(real string) bool {
 		return false
 	}
 	defer in.Close()
-	start := make([]byte, 16)
-	_, _ = io.ReadFull(in, start) // a short file is none
-	return sqlite.Is(start)
+	start := make([]byte, len(magic))
+	_, _ = io.ReadFull(in, start) // a shorter file does not
+	return string(start) == magic
 }
 
 func readImage(main, log string, before sqlite.Image) (sqlite.Image, error) {
@@ -54,7 +56,7 @@ func withLog(image sqlite.Image, log string) sqlite.Image {
 
 // sampleRows is busy, and changes nothing, if the database was written while it was read.
 func (f *file) sampleRows(t *Tracker, is stamps, at time.Time) (changed, busy bool) {
-	main, log := t.real(f.path), t.real(f.path+"-wal")
+	main, log := t.disk.Real(f.path), t.disk.Real(f.path+"-wal")
 	before := f.image
 	// The rows of a database that took another's place are all new, whatever the old one held.
 	replaced := f.now.kind != database || f.replaced && is.main != f.stamps.main
@@ -79,7 +81,7 @@ func (f *file) sampleRows(t *Tracker, is stamps, at time.Time) (changed, busy bo
 	if err == nil {
 		rows, err = sqlite.Changes(before, image, &t.layouts)
 	}
-	if sqlite.MidCommit(t.real(f.path+"-journal")) || stampOf(main) != is.main || err != nil && time.Since(at) < time.Second {
+	if sqlite.MidCommit(t.disk.Real(f.path+"-journal")) || stampOf(main) != is.main || err != nil && time.Since(at) < time.Second {
 		return false, true
 	}
 	if replaced {

@@ -6,19 +6,21 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"provenflow/internal/files/sqlite"
 )
 
 // These tables are in docs/app-files.md too.
 var (
 	// Writes to these are no effects, and their content is never stored.
-	ignored = patterns(`*.log *.log.* *_log log/ logs/ tmp/ temp/ .tmp/ cache/ caches/ .cache/ *.pid *.pid.* *.lock *.lck LOCK *.sock *.socket nohup.out sess_*
+	ignored = patterns(`*.log *.log.* !00[0-9]*.log *_log LOG LOG.old log/ logs/ tmp/ temp/ .tmp/ cache/ caches/ .cache/ *.pid *.pid.* *.lock *.lck LOCK *.sock *.socket nohup.out sess_*
 		/.git/ node_modules/ .venv/ venv/ dist/ .next/ .nuxt/ .svelte-kit/ .vite/ .turbo/ .parcel-cache/ .gradle/ *.pyc .coverage* .nyc_output/ covmeta.* covcounters.*
 		**/storage/framework/views/ //run/ //dev/shm/`)
 	// Builds write straight to these, so that they stay fast.
-	buildCaches = patterns(`__pycache__/ go-build/ go-build[0-9]*/ hsperfdata_*/ node-compile-cache/ v8-compile-cache-*/ **/target/debug/ **/target/release/`)
+	buildCaches = patterns(`__pycache__/ go-build/ go-build[0-9]*/ hsperfdata_*/ node-compile-cache/ v8-compile-cache-*/`)
 	homeCaches  = strings.Fields(`go/pkg .cache/go-build .config/go/telemetry .npm .cache/pip .cache/uv .cache/yarn .cache/node .m2 .gradle .cargo .nuget`)
 	// cacheVariables move a cache.
-	cacheVariables = strings.Fields(`GOCACHE GOMODCACHE npm_config_cache NPM_CONFIG_CACHE PYTHONPYCACHEPREFIX GRADLE_USER_HOME CARGO_HOME CARGO_TARGET_DIR`)
+	cacheVariables = strings.Fields(`GOCACHE GOMODCACHE npm_config_cache NPM_CONFIG_CACHE PYTHONPYCACHEPREFIX GRADLE_USER_HOME CARGO_HOME`)
 	// Code is never stored, as the copy would hide an edit.
 	code = patterns(`*.js *.mjs *.cjs *.ts *.map *.tsbuildinfo *.css *.py *.rb *.php *.go *.java *.class *.jar *.war *.dll *.so *.so.* *.o *.a *.node *.wasm *.beam *.sh`)
 	// What is written to these, or to code, before the first request is a build's output.
@@ -152,5 +154,12 @@ func (f Filter) Ignores(name string) bool {
 
 // IsPrivate reports whether a file holds keys or settings, by its name.
 func IsPrivate(name string) bool { return private.Match(path.Base(name)) }
+
+func isDatabaseName(name string) bool {
+	if owner, isSidecar := sqlite.Owner(name); isSidecar {
+		name = owner
+	}
+	return databases.Match(path.Base(name))
+}
 
 func isCode(name string) bool { return code.Match(path.Base(name)) }

@@ -30,8 +30,7 @@ const (
 type Tracker struct {
 	site      Site
 	filter    Filter
-	real      func(path string) string
-	open      func() map[string]bool
+	disk      Disk
 	recording bool
 
 	mu        sync.Mutex
@@ -47,11 +46,19 @@ type Tracker struct {
 	originals originals
 }
 
-// NewTracker returns a Tracker for a recording or a replay. real gives the place of the file that the app sees at
-// a path, and open the places of those that it has open.
-func NewTracker(site Site, rules Rules, recording bool, real func(path string) string, open func() map[string]bool) *Tracker {
+// Disk is the files as the app sees them.
+type Disk interface {
+	// Real is where the file is that the app sees at a path.
+	Real(path string) string
+	Names(folder string) []string
+	// Open is the real paths of the files that the app has open.
+	Open() map[string]bool
+}
+
+// NewTracker returns a Tracker for a recording or a replay.
+func NewTracker(site Site, rules Rules, recording bool, disk Disk) *Tracker {
 	return &Tracker{
-		site: site, filter: rules.Filter(site.Roots.Name(site.temp)), real: real, open: open, recording: recording,
+		site: site, filter: rules.Filter(site.Roots.Name(site.temp)), disk: disk, recording: recording,
 		files: map[string]*file{}, built: map[string]bool{}, generated: map[string]bool{},
 		originals: originals{read: map[string]access{}, taken: map[string]Kind{}, needed: map[string]bool{}},
 	}
@@ -73,7 +80,7 @@ func (t *Tracker) Changing(path string, how How, argv func() []string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.wrote = true
-	if database, ok := sqlite.Owner(path); ok && (t.files[database] != nil || isDatabase(t.real(database))) {
+	if database, ok := sqlite.Owner(path); ok && (t.files[database] != nil || isDatabase(t.disk.Real(database))) {
 		path, how = database, Writing
 	}
 	f := t.files[path]
@@ -104,9 +111,9 @@ func (t *Tracker) follow(path string, how How, argv func() []string) *file {
 		return nil
 	}
 	f := &file{path: path, name: name, appendOnly: true}
-	f.begin(t.real(path), t.real(path+"-wal"))
+	f.begin(t.disk.Real(path), t.disk.Real(path+"-wal"))
 	if t.files[path] = f; keep {
-		t.originals.add(entryAt(name, path, Opened))
+		t.originals.add(t.entryAt(name, path, Opened))
 		t.keepFolder(filepath.Dir(path))
 	}
 	return f
@@ -121,8 +128,8 @@ func (t *Tracker) isGenerated(file string, how How) bool {
 		}
 		first, _, _ := strings.Cut(rest, "/")
 		top := path.Join(temp, first)
-		if top == file && (how == Reserving || strings.ContainsAny(strings.TrimSuffix(first, path.Ext(first)), "0123456789")) {
-			if _, err := os.Lstat(t.real(top)); err != nil {
+		if top == file && (how == Reserving || strings.ContainsAny(first, "0123456789") && !isDatabaseName(first)) {
+			if _, err := os.Lstat(t.disk.Real(top)); err != nil {
 				t.generated[top] = true
 			}
 		}
@@ -134,10 +141,7 @@ func (t *Tracker) isGenerated(file string, how How) bool {
 }
 
 func (t *Tracker) isBuild(name string, how How, argv func() []string) bool {
-	if database, ok := sqlite.Owner(name); ok {
-		name = database
-	}
-	if t.serving || how == Appending || databases.Match(path.Base(name)) || t.filter.Includes(name) {
+	if t.serving || how == Appending || isDatabaseName(name) || t.filter.Includes(name) {
 		return false
 	}
 	return t.built[name] || isCode(name) || InProject(name) && buildFolders.Match(name) || isBuildTool(argv())
@@ -146,9 +150,9 @@ func (t *Tracker) isBuild(name string, how How, argv func() []string) bool {
 // Moving is told before a file or folder is renamed.
 func (t *Tracker) Moving(from, to string, argv func() []string) {
 	below := []string{""}
-	if info, err := os.Lstat(t.real(from)); err == nil && info.IsDir() && !(t.Ignores(from) && t.Ignores(to)) {
+	if info, err := os.Lstat(t.disk.Real(from)); err == nil && info.IsDir() && !(t.Ignores(from) && t.Ignores(to)) {
 		below = nil
-		_ = fs.WalkDir(os.DirFS(t.real(from)), ".", func(name string, _ fs.DirEntry, _ error) error {
+		_ = fs.WalkDir(os.DirFS(t.disk.Real(from)), ".", func(name string, _ fs.DirEntry, _ error) error {
 			below = append(below, name)
 			return nil
 		})
@@ -190,10 +194,10 @@ func (t *Tracker) prune() {
 	if len(t.active) < max(t.pruneAt, fewest) {
 		return
 	}
-	open := t.open()
+	open := t.disk.Open()
 	t.active = slices.DeleteFunc(t.active, func(f *file) bool {
 		// It may have been written, and closed, since it was last looked at.
-		f.active = open[t.real(f.path)] || time.Since(f.told) < lag || f.unsettled || f.stamps != t.stampsOf(f)
+		f.active = open[t.disk.Real(f.path)] || time.Since(f.told) < lag || f.unsettled || f.stamps != t.stampsOf(f)
 		return !f.active
 	})
 	t.pruneAt = 2 * len(t.active)

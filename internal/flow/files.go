@@ -2,8 +2,11 @@ package flow
 
 import (
 	"fmt"
+	"slices"
 
 	"provenflow/gate"
+	"provenflow/internal/call"
+	"provenflow/internal/files"
 	"provenflow/internal/suite"
 )
 
@@ -55,4 +58,28 @@ func (p *Project) localFiles(set string, config suite.Config) (names []string) {
 		names = append(names, string(f.Name))
 	}
 	return names
+}
+
+// keepFileWriters also sends the earlier tests that only change files, which are copies, so that the wanted ones find what they did.
+func keepFileWriters(sent *thinning) {
+	isCall := func(mock *call.Call) bool { return !files.IsEffect(mock.Protocol) }
+	later := ""
+	for _, t := range slices.Backward(sent.set.Tests) {
+		if sent.drop[t.Name] == "" {
+			later = t.Name
+		} else if later != "" && t.Lost == "" && len(t.Mocks) > 0 && !slices.ContainsFunc(t.Mocks, isCall) && sent.set.Config.Files == suite.FilesStored {
+			sent.keep(t.Name, later)
+		}
+	}
+}
+
+// withContent takes a file that was only listed from the disk, if it is there, as a new recording may read it.
+func withContent(stored []files.Entry) []files.Entry {
+	stored = slices.Clone(stored)
+	for i, e := range stored {
+		if e.Kind == files.Listed && exists(e.Name) {
+			stored[i].Kind = files.OnDisk
+		}
+	}
+	return stored
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"provenflow/gate"
+	"provenflow/internal/files"
+	"provenflow/internal/settings"
 	"provenflow/internal/suite"
 	"provenflow/judge"
 	"provenflow/verdicts"
@@ -98,7 +100,11 @@ func (s *session) markJudged(set string) error {
 // writeVerdict edits a set's list, if it is still as it was before judging, and prints the outcome.
 func (s *session) writeVerdict(set *suite.Set, v judge.Verdict, before verdicts.List, edit func(verdicts.List)) error {
 	if v.SetFailed != nil {
-		s.Out.Print(append([]string{v.SetFailedLine(set.Name)}, s.appOutput()...)...)
+		s.Out.Print(v.SetFailedLine(set.Name))
+		if slices.ContainsFunc(v.SetFailed.Calls, func(c verdicts.Call) bool { return files.IsEffect(c.Protocol) }) {
+			s.Out.Printf("  if the app writes that file differently at each start, list it under files.ignore in %s, then → %s", settings.FileName, s.Shell.Command(s.args, "test", "--judge"))
+		}
+		s.Out.Print(s.appOutput()...)
 	}
 	var after verdicts.List
 	change, err := s.updateList(set.Name, func(list verdicts.List) (verdicts.List, error) {

@@ -77,12 +77,14 @@ func (s *session) planResend(opts RecordOptions) (resend *record.Resend, wanted 
 	}
 	wanted = nameSet(names)
 	sent := only(set, func(name string) bool { return wanted[name] })
+	keepFileWriters(sent)
 	sent.keepSourcesOf(usedBy) // live dependencies reply from their own data
 	tests := sent.without().Tests
 	if i := slices.IndexFunc(tests, func(t *suite.Test) bool { return t.Lost != "" }); i >= 0 {
 		return nil, nil, fmt.Errorf("%s/%s cannot be sent again (%s): delete it, or name the other tests", set.Name, tests[i].Name, tests[i].Lost)
 	}
-	return &record.Resend{Set: set, Tests: tests, Delay: s.app.Delay, Timeout: s.app.APITimeout, HealthURL: s.app.HealthURL}, wanted, nil
+	spec, err := set.FileSpec()
+	return &record.Resend{Set: set, Tests: tests, Files: withContent(spec.Stored), Delay: s.app.Delay, Timeout: s.app.APITimeout, HealthURL: s.app.HealthURL}, wanted, err
 }
 
 // replace puts the wanted tests of a new recording in the place of the old ones.

@@ -96,7 +96,11 @@ func run(ctx context.Context, site *launch.Site, j *journal, f *fileRecorder, op
 	if opts.Resend != nil {
 		r.entrances = make(chan entrance)
 	}
-	r.app, err = site.Start(tap.Config{Env: append(slices.Clip(outbound.Env()), launch.NoUpdateCheck), Output: opts.Output, Network: r, Files: files.Spec{Rules: j.suite.FileRules}})
+	spec := files.Spec{Rules: j.suite.FileRules}
+	if opts.Resend != nil {
+		spec.Stored = opts.Resend.Files
+	}
+	r.app, err = site.Start(tap.Config{Env: append(slices.Clip(outbound.Env()), launch.NoUpdateCheck), Output: opts.Output, Network: r, Files: spec})
 	if err == nil {
 		f.sample = r.app.Sample
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"provenflow/internal/call"
+	"provenflow/internal/files"
 	"provenflow/internal/inbound"
 	"provenflow/internal/suite"
 )
@@ -28,7 +29,8 @@ type Resend struct {
 	Delay   time.Duration // before the first
 	Timeout time.Duration // for each response; 0 for one that suits its recording
 
-	HealthURL string // if set, it must answer 2xx before the first
+	Files     []files.Entry // what the earlier recording started from
+	HealthURL string        // if set, it must answer 2xx before the first
 
 	changes []Change // of each test that got a response
 	mu      sync.Mutex

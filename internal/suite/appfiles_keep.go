@@ -208,14 +208,10 @@ func (a *appFiles) limit() {
 
 // maskFiles finds the secrets in the files before it hides any, as one file may repeat what another names.
 func (s *Suite) maskFiles(set string, kept *appFiles, known []secret.Secret) (masked secret.Account, err error) {
-	if !slices.ContainsFunc(kept.stored, func(f storedFile) bool { return len(f.content) > 0 }) {
-		return masked, nil
-	}
-	w, _, err := s.reopen(set)
+	w, err := s.resumeSecrets(set)
 	if err != nil {
 		return masked, err
 	}
-	defer w.Close()
 	w.Secrets.Recall(known)
 	for _, f := range kept.stored {
 		if !files.IsPrivate(string(f.Name)) {
@@ -224,7 +220,8 @@ func (s *Suite) maskFiles(set string, kept *appFiles, known []secret.Secret) (ma
 	}
 	for i := range kept.stored {
 		f := &kept.stored[i]
-		if f.Kind != files.File || files.IsPrivate(string(f.Name)) {
+		// A session's file may be named after its token.
+		if f.Name, f.To = text(w.Secrets.Text(string(f.Name))), text(w.Secrets.Text(string(f.To))); f.Kind != files.File || files.IsPrivate(string(f.Name)) {
 			continue
 		}
 		if content, err := files.Swap(f.entry(), w.Secrets.Call); err != nil {
@@ -232,6 +229,9 @@ func (s *Suite) maskFiles(set string, kept *appFiles, known []secret.Secret) (ma
 		} else {
 			f.content = content
 		}
+	}
+	for i, f := range kept.local {
+		kept.local[i].Name = text(w.Secrets.Text(string(f.Name)))
 	}
 	err = w.saveSecrets()
 	return w.Secrets.Account(), err

@@ -28,6 +28,10 @@ func (set *Set) FileSpec() (files.Spec, error) {
 func (set *Set) revealFiles(swap *secret.Swap) (entries []files.Entry, err error) {
 	for _, f := range set.files.stored {
 		e := f.entry()
+		if swap != nil {
+			f.Name, f.To = text(swap.Text(e.Name)), text(swap.Text(string(f.To)))
+			e = f.entry()
+		}
 		if set.files.edited[e.Name] {
 			e = files.Entry{Name: e.Name, Kind: files.OnDisk}
 		} else if swap != nil && e.Kind == files.File {

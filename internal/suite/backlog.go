@@ -195,10 +195,10 @@ func (w *Writer) catchUp(in *bufio.Reader, started map[int64]bool) error {
 
 // reopen returns the Writer of a recording that was cut short, and when each of its tests started.
 func (s *Suite) reopen(set string) (w *Writer, started map[int64]bool, err error) {
-	w, started = s.newWriter(set), map[int64]bool{}
+	w, secretsErr := s.resumeSecrets(set)
+	started = map[int64]bool{}
 	tests, testsErr := s.eachTest(set, func(t *Test, text []byte) (*Test, error) { return t, s.decodeTest(set, t, text) })
 	mocks, mocksErr := s.readLimited(w.journalName(), MaxMocks)
-	secrets, _, secretsErr := s.readSecrets(set, true)
 	if err := errors.Join(testsErr, mocksErr, secretsErr); err != nil {
 		return nil, nil, err
 	}
@@ -208,17 +208,22 @@ func (s *Suite) reopen(set string) (w *Writer, started map[int64]bool, err error
 		base = strings.TrimSuffix(base, "-")
 		started[t.Start.UnixNano()], w.named[base] = true, max(w.named[base], number)
 	}
-	w.Secrets.Recall(secrets)
-	if w.hasSecrets = len(secrets) > 0; s.exists(path.Join(set, SecretFile)) {
-		if err := s.dropTornEnd(path.Join(set, SecretFile), endOfBatch); err != nil {
-			return nil, nil, err
-		}
-	}
 	w.mocks, w.size = bytes.Count(mocks, []byte("\n"+separator)), len(mocks)
 	if err := s.dropTornEnd(w.journalName(), separator); err != nil {
 		return nil, nil, err
 	}
 	return w, started, w.openJournal()
+}
+
+// resumeSecrets returns a Writer that can go on finding and saving a recording's secrets.
+func (s *Suite) resumeSecrets(set string) (*Writer, error) {
+	w := s.newWriter(set)
+	secrets, _, err := s.readSecrets(set, true)
+	w.Secrets.Recall(secrets)
+	if w.hasSecrets = len(secrets) > 0; err == nil && s.exists(path.Join(set, SecretFile)) {
+		err = s.dropTornEnd(path.Join(set, SecretFile), endOfBatch)
+	}
+	return w, err
 }
 
 // dropTornEnd cuts a file after the last line that ends an append.

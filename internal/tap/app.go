@@ -85,6 +85,9 @@ func (a *App) start(config Config) (err error) {
 		config.Argv = []string{"/bin/sh", "-c", config.Command}
 	}
 	spec := keeper.Spec{Argv: config.Argv, Dir: config.Dir, Env: config.Env, Output: config.Output, Filter: recordFilter}
+	if len(config.Files.Stored) > 0 {
+		spec.Filter = recordOnCopiesFilter
+	}
 	if a.replay {
 		spec.Filter = replayFilter
 		if config.Files.ReadOnly {

@@ -187,3 +187,7 @@ print(os.stat("third").st_mtime)`)
 	r.expectTime(since, -year)
 	r.expectTime(since, year)
 }
+
+func TestAChildsEndFailsNoCallOnAFile(t *testing.T) {
+	launch(t, Config{Command: `for i in $(seq 500); do /bin/true & for j in 1 2 3 4 5 6 7 8 9; do [ -e /bin ] || echo interrupted; done; done; wait; echo done`}).expect("done")
+}

@@ -16,9 +16,10 @@ import (
 
 // The names by which the keeper is told which rules to install.
 const (
-	recordFilter   = "record"
-	replayFilter   = "replay"
-	readOnlyFilter = "replay-read-only"
+	recordOnCopiesFilter = "record-on-copies"
+	recordFilter         = "record"
+	replayFilter         = "replay"
+	readOnlyFilter       = "replay-read-only"
 )
 
 // rules says which calls we answer. Reads and writes, and sends and receives that can be seen to have no address, stay untouched.
@@ -45,13 +46,16 @@ func rules(filter string) []seccomp.Rule {
 	} {
 		add(nr, seccomp.Trap)
 	}
+	list = append(list, childSignalRule)
 	switch filter {
 	case recordFilter:
-		return append(list, view.Rules(view.Recording)...)
+		return append(list, view.Rules(view.Watching)...)
+	case recordOnCopiesFilter:
+		return append(list, view.Rules(view.Copies)...)
 	case readOnlyFilter:
-		list = append(list, view.Rules(view.ReplayWrites)...)
+		list = append(list, view.Rules(view.OnlyChanges)...)
 	default:
-		list = append(list, view.Rules(view.Replay)...)
+		list = append(list, view.Rules(view.Copies)...)
 	}
 	add(unix.SYS_SOCKET, seccomp.Skip(unix.EPROTONOSUPPORT), seccomp.Is(2, unix.IPPROTO_SCTP)) // connects through setsockopt
 	for _, family := range []uint32{unix.AF_INET, unix.AF_INET6, unix.AF_UNIX, unix.AF_NETLINK, unix.AF_ALG} {
@@ -81,6 +85,9 @@ func (a *App) answer(call *seccomp.Call) seccomp.Result {
 	if !call.Native() {
 		a.denied.add(call.Program() + " makes 32-bit system calls, which cannot be trapped: use a 64-bit build")
 		return seccomp.Status(unix.ENOSYS)
+	}
+	if call.Nr == unix.SYS_RT_SIGACTION {
+		return restartAfterChildSignal(call)
 	}
 	if result, ok := a.view.Answer(call); ok {
 		return result

@@ -17,12 +17,14 @@ import (
 )
 
 const (
-	magic        = "SQLite format 3\x00"
 	journalMagic = "\xd9\xd5\x05\xf9\x20\xa1\x63\xd7"
 	headerSize   = 100
 	walHeader    = 32
 	frameHeader  = 24
 )
+
+// Magic is how a database starts.
+const Magic = "SQLite format 3\x00"
 
 // ErrTorn says that a database is being written, or is damaged.
 var ErrTorn = errors.New("the SQLite database is damaged, or was being written")
@@ -41,7 +43,7 @@ func Owner(name string) (database string, ok bool) {
 }
 
 // Is reports whether content starts like a database.
-func Is(content []byte) bool { return bytes.HasPrefix(content, []byte(magic)) }
+func Is(content []byte) bool { return bytes.HasPrefix(content, []byte(Magic)) }
 
 // Image is the committed content of a database at one moment. The zero Image is an empty database.
 // An image never changes, and shares the pages that it has in common with the one before it.

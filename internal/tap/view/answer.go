@@ -71,7 +71,7 @@ func (v *View) answer(r *request) (seccomp.Result, error) {
 		return seccomp.Continue, nil
 	}
 	switch err := v.resolveNames(r); {
-	case err != nil && (v.recording() || !r.changes() && !r.file.diverted):
+	case err != nil && (v.onDisk() || !r.changes() && !r.file.diverted):
 		return seccomp.Continue, nil // for the kernel to judge
 	case err != nil:
 		return seccomp.Continue, err
@@ -88,13 +88,14 @@ func (v *View) resolveNames(r *request) (err error) {
 	if err == nil && r.signature.to.path != 0 {
 		r.to, _, err = v.named(r, r.signature.to, false)
 	}
-	if v.recording() && (!r.changes() || err != nil) && r.file.path != "" {
+	if v.watching && (!r.changes() || err != nil) && r.file.path != "" {
 		v.Tracker.Reading(r.file.path, false)
 	}
 	return err
 }
 
-func (v *View) recording() bool { return v.upper == "" && v.refuse == nil }
+// onDisk reports whether the app changes the real files.
+func (v *View) onDisk() bool { return v.upper == "" && v.refuse == nil }
 
 func (r *request) follows() bool {
 	const exclusive = unix.O_CREAT | unix.O_EXCL
@@ -108,7 +109,7 @@ func (r *request) follows() bool {
 }
 
 func (v *View) readsProcLink(r *request) bool {
-	return (r.Nr == unix.SYS_READLINKAT || r.Nr == sysReadlink) && strings.HasPrefix(r.file.path, "/proc/") && !v.recording()
+	return (r.Nr == unix.SYS_READLINKAT || r.Nr == sysReadlink) && strings.HasPrefix(r.file.path, "/proc/") && !v.onDisk()
 }
 
 // named resolves one of a call's names.

@@ -128,11 +128,11 @@ const (
 // Traps says which of the app's calls are trapped.
 type Traps int
 
-// A replay that has changed no file need not see the app read any.
+// What the view is for.
 const (
-	Recording Traps = iota
-	Replay
-	ReplayWrites
+	Watching Traps = iota // the real files
+	Copies
+	OnlyChanges // for files.Spec.ReadOnly
 )
 
 // Rules are the traps that a view needs.
@@ -146,9 +146,9 @@ func Rules(traps Traps) (rules []seccomp.Rule) {
 	}
 	for _, nr := range slices.Sorted(maps.Keys(signatures)) {
 		switch s := signatures[nr]; {
-		case traps == ReplayWrites && s.action == opens && s.flags != 0:
+		case traps == OnlyChanges && s.action == opens && s.flags != 0:
 			add(nr, seccomp.Trap, seccomp.Has(int(s.flags-1), writeFlags))
-		case traps == ReplayWrites && s.action <= enters:
+		case traps == OnlyChanges && s.action <= enters:
 		case s.action == reads && s.flags != 0: // so libraries spell fstat
 			add(nr, seccomp.Allow, seccomp.Has(int(s.flags-1), unix.AT_EMPTY_PATH))
 			fallthrough
@@ -157,10 +157,10 @@ func Rules(traps Traps) (rules []seccomp.Rule) {
 		}
 	}
 	add(unix.SYS_GETDENTS64, seccomp.Trap)
-	if traps != Recording {
+	if traps != Watching {
 		add(unix.SYS_FLOCK, seccomp.Trap, seccomp.Has(1, unix.LOCK_EX))
 	}
-	if traps == Replay {
+	if traps == Copies {
 		add(unix.SYS_GETCWD, seccomp.Trap)
 		add(unix.SYS_INOTIFY_ADD_WATCH, seccomp.Trap)
 	}

@@ -33,7 +33,7 @@ func (v *View) change(r *request) (seccomp.Result, error) {
 	if r.action == renames || r.action == links {
 		if from, to := v.direct(r.file), v.direct(r.to); from && to {
 			return v.perform(r)
-		} else if !v.recording() && (to || from && !r.file.nameless) {
+		} else if !v.onDisk() && (to || from && !r.file.nameless) {
 			return seccomp.Continue, unix.EXDEV // programs then copy
 		}
 	} else if v.direct(r.file) || r.makesFolder() && !r.file.own && v.site.LeadsToCache(r.file.path) {
@@ -43,12 +43,13 @@ func (v *View) change(r *request) (seccomp.Result, error) {
 	if err == nil {
 		err = r.futile(kind)
 	}
+	if v.watching && err != nil {
+		if v.Tracker.Reading(r.file.path, false); err == unix.EEXIST && r.makesFolder() {
+			v.Tracker.Needing(r.file.path)
+		}
+	}
 	switch {
-	case v.recording() && err == unix.EEXIST && r.makesFolder():
-		v.Tracker.Needing(r.file.path)
-		fallthrough
-	case v.recording() && err != nil:
-		v.Tracker.Reading(r.file.path, false)
+	case v.onDisk() && err != nil:
 		return seccomp.Continue, nil
 	case err != nil:
 		return seccomp.Continue, err
@@ -58,8 +59,10 @@ func (v *View) change(r *request) (seccomp.Result, error) {
 		v.refuse(r.file.path)
 		return seccomp.Continue, unix.EROFS
 	}
-	v.announce(r, kind)
-	if v.recording() {
+	if v.onDisk() || r.action != renames {
+		v.announce(r, kind)
+	}
+	if v.onDisk() {
 		if r.action == removes || r.action == renames {
 			v.folders.Clear()
 		}
@@ -70,6 +73,9 @@ func (v *View) change(r *request) (seccomp.Result, error) {
 	v.mu.Unlock()
 	if done || err != nil {
 		return seccomp.Return(0), err
+	}
+	if r.action == renames { // only now is all that is in a folder in one place
+		v.announce(r, kind)
 	}
 	return v.perform(r)
 }

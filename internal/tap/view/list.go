@@ -71,7 +71,7 @@ func (v *View) list(call *seccomp.Call) (seccomp.Result, error) {
 	if err != nil || p.nameless {
 		return seccomp.Continue, nil
 	}
-	if v.recording() {
+	if v.watching {
 		v.Tracker.Reading(p.path, true)
 	}
 	v.mu.RLock()
@@ -119,6 +119,9 @@ func (v *View) merged(folder string) ([]dirent, error) {
 	v.mu.RLock()
 	defer v.mu.RUnlock()
 	n := v.find(folder)
+	if n == nil {
+		return readFolder(folder)
+	}
 	copies, err := readFolder(v.upper + folder)
 	if err != nil || n.own {
 		return v.ordered(copies), err
@@ -126,6 +129,17 @@ func (v *View) merged(folder string) ([]dirent, error) {
 	onDisk, err := readFolder(folder)
 	isOwn := func(d dirent) bool { return n.kids[string(d.name())] != nil && n.kids[string(d.name())].own }
 	return v.ordered(append(slices.DeleteFunc(onDisk, isOwn), slices.DeleteFunc(copies, func(d dirent) bool { return !isOwn(d) })...)), err
+}
+
+// Names implements files.Disk.
+func (v *View) Names(folder string) (names []string) {
+	entries, _ := v.merged(folder)
+	for _, d := range entries {
+		if name := string(d.name()); name != "." && name != ".." {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 func readFolder(folder string) ([]dirent, error) {

@@ -7,7 +7,7 @@
 // A call that meets no own path runs as it is. Any other is made by us, on the upper layer, after
 // what it changes has been copied up. Mounts would be cheaper, but need a user namespace.
 //
-// While recording there is no upper layer, and calls are only watched.
+// A first recording has no upper layer, and calls are only watched.
 package view
 
 import (
@@ -27,10 +27,11 @@ import (
 type View struct {
 	Tracker *files.Tracker
 
-	site   files.Site
-	upper  string // empty while recording
-	sorted bool
-	refuse func(path string) // if set, it ends the app before its first change
+	site     files.Site
+	upper    string // empty if the app has the real files, or may change none
+	watching bool   // for a recording
+	sorted   bool
+	refuse   func(path string) // if set, it ends the app before its first change
 
 	mu   sync.RWMutex
 	root *node
@@ -56,12 +57,12 @@ func (n *node) kid(name string) *node {
 
 // New returns the view of a recording, or of a replay, which must be closed. refuse is for files.Spec.ReadOnly.
 func New(spec files.Spec, replay bool, refuse func(path string)) (*View, error) {
-	v := &View{site: files.Here(spec.Roots), sorted: !spec.Unchecked, root: &node{}}
-	v.Tracker = files.NewTracker(v.site, spec.Rules, !replay, v.real, openFiles)
-	if !replay {
+	v := &View{site: files.Here(spec.Roots), watching: !replay, sorted: !spec.Unchecked, root: &node{}}
+	v.Tracker = files.NewTracker(v.site, spec.Rules, !replay, v)
+	if !replay && len(spec.Stored) == 0 {
 		return v, nil
 	}
-	if spec.ReadOnly {
+	if replay && spec.ReadOnly {
 		v.refuse = refuse
 		return v, nil
 	}
@@ -135,13 +136,14 @@ func (v *View) at(path string) string {
 	return path
 }
 
-func (v *View) real(path string) string {
+// Real implements files.Disk.
+func (v *View) Real(path string) string {
 	v.mu.RLock()
 	defer v.mu.RUnlock()
 	return v.at(path)
 }
 
-// Shown is the inverse of real: the path by which the app knows what the kernel calls real.
+// Shown is the inverse of Real: the path by which the app knows what the kernel calls real.
 func (v *View) Shown(real string) (path string, inUpper bool) {
 	if rest, ok := files.Within(real, v.upper); ok && v.upper != "" {
 		return "/" + rest, true
@@ -149,8 +151,8 @@ func (v *View) Shown(real string) (path string, inUpper bool) {
 	return real, false
 }
 
-// openFiles lists what the processes that we started have open or mapped.
-func openFiles() map[string]bool {
+// Open implements files.Disk, for all the processes that we started.
+func (*View) Open() map[string]bool {
 	open := map[string]bool{}
 	for _, pid := range proc.Descendants() {
 		folder := fmt.Sprintf("/proc/%d/", pid)

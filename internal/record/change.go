@@ -74,8 +74,20 @@ func sameTarget(base, first, second string) bool {
 			return sameButForID(a, b)
 		})
 	}
-	return strings.EqualFold(a.Hostname(), b.Hostname()) && sameValues(strings.Split(a.Path, "/"), strings.Split(b.Path, "/")) &&
+	return strings.EqualFold(a.Hostname(), b.Hostname()) && portOf(a) == portOf(b) && slices.Equal(outcomes(a), outcomes(b)) &&
+		sameValues(strings.Split(a.Path, "/"), strings.Split(b.Path, "/")) &&
 		maps.EqualFunc(parameters(a.RawQuery), parameters(b.RawQuery), sameValues) && maps.EqualFunc(parameters(a.Fragment), parameters(b.Fragment), sameValues)
+}
+
+func portOf(u *url.URL) string {
+	return cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])
+}
+
+var outcome = regexp.MustCompile(`(?i)/(?:errors?|steps?)[/_-][^/?#]+|[?&#](?:status|err|errors?|step|message|msg|result|reason|success|failed)(?:[_-]?code)?=[^&#]*`)
+
+// outcomes lists the parts of a URL whose number or code says how a request went, and so is no id.
+func outcomes(u *url.URL) []string {
+	return slices.Sorted(slices.Values(outcome.FindAllString(u.RequestURI()+"#"+u.Fragment, -1)))
 }
 
 func isReference(value string) bool {

@@ -2,11 +2,14 @@ package record
 
 import (
 	"cmp"
+	"net/http"
 	"regexp"
+	"strings"
 	"time"
 
 	"provenflow/internal/inbound"
 	"provenflow/internal/learn"
+	"provenflow/internal/secret/rules"
 	"provenflow/internal/shape"
 	"provenflow/internal/suite"
 	"provenflow/internal/tree"
@@ -17,13 +20,19 @@ import (
 type follower struct {
 	session *learn.Session
 	ids     map[shape.ID]string
-	tokens  map[string]string // JWTs, whose claims may now hold other row numbers
+	// tokens are followed whole: JWTs, cookies and other credentials. They may hold a row number
+	// or an expiry, which repeats in a replay and so is no variable.
+	tokens map[string]string
+	names  *rules.Names
 }
 
-var jwt = regexp.MustCompile(`eyJ[\w-]+\.[\w-]+\.[\w-]+`)
+var (
+	jwt  = regexp.MustCompile(`eyJ[\w-]+\.[\w-]+\.[\w-]+`)
+	word = regexp.MustCompile(`[^\s"';,&?]+`)
+)
 
 func newFollower(set *suite.Set) *follower {
-	f := &follower{learn.NewSession(), map[shape.ID]string{}, map[string]string{}}
+	f := &follower{learn.NewSession(), map[shape.ID]string{}, map[string]string{}, rules.NewNames(nil)}
 	for _, t := range set.Tests {
 		f.session.Declare(t.Learned)
 	}
@@ -40,8 +49,37 @@ func (f *follower) begin(t *suite.Test) *learn.Scope {
 func (f *follower) request(t *suite.Test) inbound.Request {
 	request := shape.RewriteIDs(t.Request, func(id shape.ID) string { return cmp.Or(f.ids[id], id.Value) })
 	return request.Rewrite(func(text string) string {
+		text = word.ReplaceAllStringFunc(text, f.liveToken)
 		return f.session.Send(jwt.ReplaceAllStringFunc(text, func(token string) string { return cmp.Or(f.tokens[token], token) }))
 	})
+}
+
+// liveToken follows a word that is a token, or a name and a token.
+func (f *follower) liveToken(word string) string {
+	if name, value, _ := strings.Cut(word, "="); f.tokens[word] == "" && f.tokens[value] != "" {
+		return name + "=" + f.tokens[value]
+	}
+	return cmp.Or(f.tokens[word], word)
+}
+
+func (f *follower) token(was, is string) {
+	if rules.LooksRandom(was) && is != "" {
+		f.tokens[was] = is
+	}
+}
+
+// cookies pairs the cookies of two responses by name.
+func (f *follower) cookies(was, is http.Header) {
+	live := map[string]string{}
+	for _, cookie := range (&http.Response{Header: is}).Cookies() {
+		live[cookie.Name] = cookie.Value
+	}
+	for _, cookie := range (&http.Response{Header: was}).Cookies() {
+		if value := live[cookie.Name]; value != "" && cookie.Value != "" {
+			f.tokens[cookie.Name+"="+cookie.Value] = cookie.Name + "=" + value
+			f.token(cookie.Value, value)
+		}
+	}
 }
 
 func (f *follower) response(scope *learn.Scope, t *suite.Test, live inbound.Response) {
@@ -55,7 +93,11 @@ func (f *follower) response(scope *learn.Scope, t *suite.Test, live inbound.Resp
 		for i := range min(len(was), len(is)) {
 			f.tokens[was[i]] = is[i]
 		}
+		if !strings.Contains(path, "[") && f.names.Field(leaf.Key).Kind >= rules.Doubtful { // a list may be in another order
+			f.token(leaf.Text, leaves[path].Text)
+		}
 	}
+	f.cookies(t.Response.Header, live.Header)
 	ids := shape.IDs(t.Request.URL, live.Body)
 	for path, id := range shape.IDs(t.Request.URL, t.Response.Body) {
 		f.ids[id] = cmp.Or(f.ids[id], ids[path].Value)

@@ -3,6 +3,7 @@ package suite
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -39,6 +40,10 @@ func (s *Suite) loadMappings(set *Set) (mappingsFile, error) {
 	name, text, err := s.readOptional(set.Name, MappingsFile)
 	if err != nil {
 		return mappingsFile{}, err
+	}
+	// Nothing else says which tests a set of ours has.
+	if len(bytes.TrimSpace(text)) == 0 && !set.Config.byKeploy() && !set.Config.Recording {
+		return mappingsFile{}, s.blame(path.Join(set.Name, MappingsFile), errors.New("it is missing or empty: restore it from git or, if git lacks it, add it with git add -f where the set was recorded"))
 	}
 	memo := openMemo(set, "mappings", func(mappingsFile) {})
 	defer memo.save()

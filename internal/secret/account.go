@@ -53,7 +53,7 @@ func (f *Finder) Account() Account {
 func (f *Finder) leave(at field, value []byte) {
 	name := rules.LastPart(at.Name)
 	switch {
-	case !at.Public && (f.personal.has(name) || at.Kind > rules.Doubtful || rules.IsNoValue(string(value)) || rules.ShapeOf(string(value)) != nil):
+	case !at.Public && (f.personal.has(name) || at.Kind > rules.Doubtful || rules.IsNoValue(string(value)) || at.Shape.Fits(value) || rules.ShapeOf(string(value)) != nil):
 	case f.table.get(string(value)) != nil:
 	case at.Public:
 		f.leftPublic.add(name)

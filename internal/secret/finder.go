@@ -138,7 +138,7 @@ func (f *Finder) Environment(variables []string) {
 		// A password that is also the user's or the database's name stays readable as that.
 		w.visit = func(at field, value []byte) {
 			f.configured[string(value)] = true
-			if text := string(value); !strings.HasPrefix(text, "/") && (rules.LooksRandom(text) || !names[text] && strings.Count(variable, text) < 2) {
+			if text := string(value); (!strings.HasPrefix(text, "/") || rules.IsBase64Key(text)) && (rules.LooksRandom(text) || !names[text] && strings.Count(variable, text) < 2) {
 				visit(at, value)
 			}
 		}

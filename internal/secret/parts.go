@@ -55,6 +55,9 @@ func secretParts(token string) (parts []string) {
 	if rest := rules.Unlabelled(token); shortToken.MatchString(rest) && strings.ContainsAny(rest, "0123456789") && reachOf(rest) == everywhere {
 		return []string{rest}
 	}
+	if strings.HasPrefix(token, "$") {
+		token = rules.Unlabelled(token)
+	}
 	for part := range strings.FieldsFuncSeq(token, func(r rune) bool { return strings.ContainsRune(".:|$", r) }) {
 		if rest := rules.Unlabelled(part); len(rest) >= 16 && rules.LooksRandom(rest) && !uuid.MatchString(part) {
 			part = rest

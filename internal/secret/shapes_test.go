@@ -59,6 +59,17 @@ func TestShapesInRequests(t *testing.T) {
 		{"/", `{"payee_iban": "«de89370400440532013001»", "memo": "to «BE68 5390 0754 7034» BIC, «GB82WEST12345698765432», not GB83WEST12345698765432"}`},
 		{"/", `{"ssn": «219099999», "socialSecurityNumber": "«078 05 1120»", "memo": "is «457-55-5462», not 555-123-4567 or 900-12-3456"}`},
 		{"/", "name,ssn,pin\nann,«078051120»,«4821»\n"},
+		{"/", `{"tax_id": "«219-09-9999»", "nationalId": "«457555462»", "userssn": "«078051120»", "issn": "2049-3630"}`},
+		{"/", `{"verification_value": "«737»", "cv2": "«738»", "cardcvv": «739», "cvc": " «740» ", "cv": "741", "userpin": "«4821»", "pin": "«482913771204»"}`},
+		{"/", `{"memo": "cvv «737», CVC: «7381», SSN «078051120», 737 left"}`},
+		{"/", `{"otp_attempt": "«482913»", "recovery_codes": [«48291377», «58291377»], "two_factor_token": «771204», "token": 582913}`},
+		{"/2fa/check", `{"token": «482913», "code": "«A7K2QX»"}`},
+		{"/sessions", `{"code": "«482 913»"}`},
+		{"/", `{"text": "Use code «482913» to log in, or enter «682913» to verify it. Pay 4500 to Ann."}`},
+		{"/", `{"totp": "«JBSWY3DPEHPK3PXQ»", "base32": "«JBSWY3DPEHPK3PXS»"}`},
+		{"/", `mailserver_pass=«hunter2»&adminPass=«hunter3»&new_pass=«hunter4»&first_pass=draft`},
+		{"/", `{"a": "1798898400:$P$B«ZlPX7NIx8MYpXokBW2AGsN7iaaUOt0»", "b": "$6$rounds=5000$«Zq8vT3kL»$«qFmFHbQmmtXzyBY0s9v7Oicd2z4XSIec»", "c": "$5$10"}`},
+		{"/", `https://hooks.example/workflows/T01/A01/123456789/«Zq8vT3kLm9Xw2Rb5Zq8vT3kL» https://hooks.example/triggers/E01/123456789/«9fK2xQ7Lm4Zp8Rt19fK2xQ7L»`},
 
 		{"/", `{"tokens": "[\"«Zq8vT3kLm9Xw2Rb5»\", true]", "credentials": "{ \"live\": \"«9fK2xQ7Lm4Zp8Rt1»\", \"expires\": 3600, \"region\": \"north\" }"}`},
 		{"/", `{"credentials": "{'user': 'ann', 'password': '«hunter2»', 'on': True, 'live': '«Zq8vT3kLm9Xw2Rb5»'}"}`},
@@ -121,6 +132,32 @@ func TestStandInsPassTheChecksThatTheirSecretsDo(t *testing.T) {
 				t.Fatalf("%s %s has the stand-in %s", c.name, c.value, got)
 			}
 		}
+	}
+}
+
+// The letter after $P$ is the logarithm of the rounds, so another may keep the app busy for minutes.
+func TestAHashKeepsItsCost(t *testing.T) {
+	for range 10 {
+		got := hideRequest(NewFinder(nil), "/", `user_pass=$P$BZlPX7NIx8MYpXokBW2AGsN7i.aUOt0`)
+		if !strings.HasPrefix(got, "user_pass=$P$B") || strings.Contains(got, "ZlPX7NIx") {
+			t.Fatalf("got %s", got)
+		}
+	}
+}
+
+func TestAKeyMayStartLikeAPath(t *testing.T) {
+	const key, file = "/q8vT3kLm9Xw2Rb5/Zq8vT3kLm9Xw2Rb5aaBB12+", "/run/secrets/app2/db3/v1/k8s/Password"
+	f := NewFinder(nil)
+	f.Environment([]string{"CLOUD_SECRET=" + key, "DB_SECRET=" + file})
+	if f.Text(key) == key || f.Text(file) != file {
+		t.Errorf("got %s and %s", f.Text(key), f.Text(file))
+	}
+}
+
+func TestAListedPathMasksItsLastName(t *testing.T) {
+	got := hideRequest(NewFinder(&rules.Fields{Secret: []string{"body.user.name"}}), "/", `{"user": {"name": "Ann Lee"}}`)
+	if strings.Contains(got, "Ann Lee") {
+		t.Errorf("got %s", got)
 	}
 }
 
@@ -213,12 +250,12 @@ func TestPublicFields(t *testing.T) {
 
 func TestAccount(t *testing.T) {
 	f := NewFinder(&rules.Fields{Secret: []string{"phone"}, Public: []string{"pin"}})
-	hideRequest(f, "/", `{"user": {"email": "ann@example.test", "phone": "555-0100", "dob": null, "salary": 4000, "password": "hunter2"}, "pin": 4821, "memo": "4242424242424242"}`)
+	hideRequest(f, "/", `{"user": {"email": "ann@example.test", "phone": "555-0100", "dob": null, "salary": 4000, "password": "hunter2"}, "pin": 4821, "tin": "078051120", "tax_id": "219099999", "memo": "4242424242424242"}`)
 	hideRequest(f, "/", `<a><lastName>Lee</lastName><Email>bob@example.test</Email><plan>gold</plan></a>`)
 	f.Found()
 	got := f.Account()
 	slices.Sort(got.Masked)
-	if text := fmt.Sprint(got); text != "{[card password phone] [pin] [email salary lastName]}" {
+	if text := fmt.Sprint(got); text != "{[card password phone tax_id tin] [pin] [email salary lastName]}" {
 		t.Errorf("got %s", text)
 	}
 }

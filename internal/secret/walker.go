@@ -71,8 +71,8 @@ func (w walker) value(f field, value []byte, depth int) {
 	w.notice(f, value)
 	switch {
 	case f.Public:
-	case f.Shape.Fits(value):
-		w.visit(f, value)
+	case f.Shape.Fits(bytes.TrimSpace(value)):
+		w.visit(f, bytes.TrimSpace(value))
 	case strings.EqualFold(f.Name, "Cookie"):
 		for cookie := range bytes.SplitSeq(value, []byte(";")) {
 			w.cookie(cookie)

@@ -18,7 +18,9 @@ import (
 const unsetValue = "unset"
 
 const (
-	secretValue     = `(?:'(?P<value>[^']+)'|"(?P<value>[^"]+)"|(?P<value>[^\s'"$;&|()<>\x60-][^\s'";&|()<>\x60]*))`
+	secretValue = `(?:'(?P<value>[^']+)'|"(?P<value>[^"]+)"|(?P<value>(?:\\.|[^\s'"$;&|()<>\x60\\-])[^\s'";&|()<>\x60]*))`
+	// After a space, such a word would be the next flag.
+	dashedValue     = `(?P<value>-[^\s'";&|()<>\x60]+)`
 	userAndPassword = `(?:'[\w.@-]*:(?P<value>[^']+)'|"[\w.@-]*:(?P<value>[^"]+)"|[\w.@-]*:` + secretValue + `)`
 )
 
@@ -34,16 +36,16 @@ var (
 	anyLogin = regexp.MustCompile(`\s(?:-[ua]|--(?:user|(?:basic-?)?auth))[ =]` + userAndPassword)
 	// After such a flag of just any program, a user and a group or a host and a port are no login.
 	noPassword = regexp.MustCompile(`^(?:[a-z_-]+|\d+)$`)
-	fallback   = regexp.MustCompile(`(?:([\w.-]+)="?)?\$\{(\w+):?-([^}$]+)\}`)
+	fallback   = regexp.MustCompile(`(?:([\w.-]+)="?)?\$\{(\w+):?[-=]([^}$]+)\}`)
 	anyName    = regexp.MustCompile(`[\w.-]+`)
 	word       = regexp.MustCompile(`^(?:\\.|'[^']*'|"(?:\\.|[^"\\])*"|[^\s'";&|()<>\x60\\])+`)
 
 	innerShell = regexp.MustCompile(`sh +-\w*c +'[^']*$`)
 	notInName  = regexp.MustCompile(`[^A-Z0-9]+`)
-	reference  = regexp.MustCompile(`\$\{(\w+):-` + unsetValue + `\}`)
+	reference  = regexp.MustCompile(`\$\{(\w+):?[-=]` + unsetValue + `\}`)
 	// An expansion holds no credential of its own, even where an inner shell will expand it.
 	// Its default may hold one.
-	expansion = regexp.MustCompile(`\$\{\w+:-` + unsetValue + `\}|\$\{\w+:?-|\$\{[^}]*\}`)
+	expansion = regexp.MustCompile(`\$\{\w+:?[-=]` + unsetValue + `\}|\$\{\w+:?[-=]|\$\{[^}]*\}`)
 	// owners match the variable, or else the flag, whose value a text ends in, and the start of that value.
 	owners = []*regexp.Regexp{
 		regexp.MustCompile(`(?:^|[\s'"]|--env=)(\w+)=['"]?((?:Bearer |Basic )?\S*)$`),
@@ -79,7 +81,8 @@ func fieldOf(names *rules.Names, name string) rules.Field {
 }
 
 func isCredential(f rules.Field, value string) bool {
-	return !rules.IsPathOrSwitch(value) && (f.Kind >= rules.Token || f.Shape.Fits([]byte(value)) || f.Kind == rules.Doubtful && rules.LooksLikeKey(value))
+	return !rules.IsPathOrSwitch(value) && !rules.IsNoValue(value) &&
+		(f.Kind >= rules.Token || f.Shape.Fits([]byte(value)) || f.Kind == rules.Doubtful && slices.ContainsFunc(strings.Split(value, ","), rules.LooksLikeKey))
 }
 
 // WithoutCredentials returns a shell line with each credential in it replaced
@@ -90,7 +93,7 @@ func (s *Settings) WithoutCredentials(command string) string {
 		match := fallback.FindStringSubmatch(text)
 		outer, inner, value := fieldOf(names, match[1]), fieldOf(names, match[2]), match[3]
 		if !outer.Public && !inner.Public && value != unsetValue && (isCredential(outer, value) || isCredential(inner, value)) {
-			return text[:strings.Index(text, "${")] + "${" + match[2] + ":-" + unsetValue + "}"
+			return strings.TrimSuffix(text, value+"}") + unsetValue + "}"
 		}
 		return text
 	})
@@ -148,8 +151,8 @@ func namedIn(names *rules.Names, command string) []*regexp.Regexp {
 	}
 	name := `(?P<name>` + strings.Join(telling, "|") + `)`
 	return []*regexp.Regexp{
-		regexp.MustCompile(`(?:^|[^\w.-])` + name + `=` + secretValue),
-		regexp.MustCompile(`(?:^|\s)\B` + name + ` +` + secretValue),
+		regexp.MustCompile(`(?:^|[^\w.-])` + name + `=(?:` + secretValue + `|` + dashedValue + `)`),
+		regexp.MustCompile(`(?:^|\s)\B` + name + `(?:[ \t]|\\\n)+` + secretValue),
 		regexp.MustCompile(`['"]` + name + `: *(?:(?i:bearer|basic|token) +)?(?P<value>[^\s'"]+)['"]`),
 		regexp.MustCompile(`"` + name + `\\?": *\\?"(?P<value>[^"\\]+)`), // in JSON
 	}

@@ -67,6 +67,14 @@ func TestCredentialsBecomeReferencesThatWork(t *testing.T) {
 		{`ADMIN='$2a$10$hunter2ickgx2ZMRZoMyeIjZAgcfl7p92ldGxad68LJZdL17lhWyx' printenv ADMIN`, []string{"ADMIN=$2a$10$hunter2ickgx2ZMRZoMyeIjZAgcfl7p92ldGxad68LJZdL17lhWyx"}},
 		{`SESSION=hunter2Zq8vT3kLm9Xw2 printenv SESSION`, []string{"SESSION=hunter2Zq8vT3kLm9Xw2"}},
 		{`TOKEN=${CI_TOKEN:-hunter2} printenv TOKEN`, []string{"CI_TOKEN=hunter2"}},
+		{`TOKEN=-hunter2 printenv TOKEN`, []string{"TOKEN=-hunter2"}},
+		{`SECRET=/hunter2T3KLm9XW2Rb5/Zq8vT3kLm9Xw2Rb5aBB printenv SECRET`, []string{"SECRET=/hunter2T3KLm9XW2Rb5/Zq8vT3kLm9Xw2Rb5aBB"}},
+		{"echo --token \\\n  hunter2 --secret\thunter2b", []string{"TOKEN=hunter2", "SECRET=hunter2b"}},
+		{`BASIC_AUTH=ann:hunter2 PAY_KEY_2=hunter2b printenv BASIC_AUTH PAY_KEY_2`, []string{"BASIC_AUTH=ann:hunter2", "PAY_KEY_2=hunter2b"}},
+		{`HASH_SALT=hunter2Zq8vT3kLm9Xw2 printenv HASH_SALT`, []string{"HASH_SALT=hunter2Zq8vT3kLm9Xw2"}},
+		{`API_KEYS=hunter2Zq8vT3kLm9Xw2,9fK2xQ7Lm4Zp8Rt1 printenv API_KEYS`, []string{"API_KEYS=hunter2Zq8vT3kLm9Xw2,9fK2xQ7Lm4Zp8Rt1"}},
+		{`PAY=sk_` + `live_hunter2aaaaaaaaaaaaaaaa printenv PAY`, []string{"PAY=sk_" + "live_hunter2aaaaaaaaaaaaaaaa"}},
+		{`A=https://hooks.example/services/T01/B01/hunter2aaaaaaaaaaaaaaaaa printenv A`, []string{"A_KEY=hunter2aaaaaaaaaaaaaaaaa"}},
 	} {
 		saved := new(Settings).WithoutCredentials(c.command)
 		if strings.Contains(saved, "hunter2") || len(References(saved)) != len(c.env) || new(Settings).WithoutCredentials(saved) != saved {
@@ -102,6 +110,8 @@ func TestOtherCommandsStayAsTheyAre(t *testing.T) {
 		`mysql -u root -p shop <schema.sql && mysql -p"$P" && curl -u "ann:$P" localhost && ./app -p 80`,
 		`SESSION=cookie PIN=13 SEED=42 PLAN=price_1Hh4pQ7aSd1Ee5Uu PUBLIC_KEY=Zq8vT3kLm9Xw2Rb5 ./app --auth basic --port "${PORT:-8080}"`,
 		`echo password reset && curl -O https://files.example/9fK2xQ7Lm4Zp8Rt1/app && ./app`,
+		"./app --ask-password \\\n  --verbose",
+		`NEO4J_AUTH=none SMTP_AUTH=login CACHE_KEY_2=users SECRET=/run/secrets/app2/db3/v1/k8s/Password ./app`,
 		`docker run app:1.2@sha256:0123abcd`,
 		`deno run npm:serve@14.2.1 && npx npm:tool@latest`,
 		`git clone git@example.com:shop/app && make run`,
@@ -113,11 +123,13 @@ func TestOtherCommandsStayAsTheyAre(t *testing.T) {
 }
 
 func TestShapesAndListsInACommand(t *testing.T) {
-	s := &Settings{Secrets: rules.Fields{Secret: []string{"tenant"}, Public: []string{"ADMIN_PASSWORD", "password", "PAY"}}}
+	s := &Settings{Secrets: rules.Fields{Secret: []string{"tenant", "mail.host"}, Public: []string{"ADMIN_PASSWORD", "password", "PAY"}}}
 	for command, want := range map[string]string{
 		`HSM_PIN=4821 TO=GB82WEST12345698765432 ./app`:                                          `HSM_PIN="${HSM_PIN:-unset}" TO="${TO:-unset}" ./app`,
 		`W='legal winner thank year wave sausage worth useful legal winner thank yellow' ./app`: `W=''"${W:-unset}"'' ./app`,
 		`TENANT=acme ADMIN_PASSWORD=throwaway ./app --password real password=real`:              `TENANT="${TENANT:-unset}" ADMIN_PASSWORD=throwaway ./app --password "${PASSWORD:-unset}" password="${PASSWORD:-unset}"`,
+		`P=${PASSWORD:=real} E=https://abcdef0123456789abcdef0123456789@errors.example/1 ./app`: `P=${PASSWORD:=unset} E=https://"${E_KEY:-unset}"@errors.example/1 ./app`,
+		`./app mail.host=a.test db.host=b.test`:                                                 `./app mail.host="${MAIL_HOST:-unset}" db.host=b.test`,
 		`PAY=sk_` + `test_Zq8vT3kLm9Xw2Rb5 ./app`:                                               `PAY=sk_` + `test_Zq8vT3kLm9Xw2Rb5 ./app`,
 	} {
 		if got := s.WithoutCredentials(command); got != want {

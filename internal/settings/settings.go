@@ -74,12 +74,14 @@ func (s *Settings) parse(data []byte) error {
 		return err
 	}
 	if err := suite.DecodeYAML(data, &document); err == nil && len(document.Content) > 0 {
-		s.warn("", document.Content[0])
+		if err := s.checkKeys("", document.Content[0]); err != nil {
+			return err
+		}
 	}
 	if s.Test.APITimeout < 0 {
 		return errors.New("test.apiTimeout is negative: write a number of seconds")
 	}
-	if err := cmp.Or(s.Mock.Real.Check(), s.Files.Check()); err != nil {
+	if err := cmp.Or(s.Mock.Real.Check(), s.Files.Check(), s.Secrets.Check()); err != nil {
 		return err
 	}
 	for set := range s.Test.GlobalNoise.Sets {

@@ -38,23 +38,40 @@ var replacements = map[string]string{
 	"record.delay": "use --auto-replay-delay", "test.delay": "the tests start when the app listens; use --delay to wait longer",
 }
 
-// warn adds a warning for each setting at or below key that asks for something we do not do.
-func (s *Settings) warn(key string, value *yaml.Node) {
-	if slices.Contains(honoured, key) || slices.Contains(harmless, key) {
-		return
-	}
-	if value.Kind == yaml.MappingNode && replacements[key] == "" {
-		for pair := range slices.Chunk(value.Content, 2) {
-			s.warn(strings.TrimPrefix(key+"."+pair[0].Value, "."), pair[1])
+// checkKeys goes through the settings below parent. One of ours that is written with dots
+// or in another case is an error: a recording without it may leak, or call the wrong service.
+func (s *Settings) checkKeys(parent string, mapping *yaml.Node) error {
+	for pair := range slices.Chunk(mapping.Content, 2) {
+		key, value := strings.TrimPrefix(parent+"."+pair[0].Value, "."), pair[1]
+		at := slices.IndexFunc(honoured, func(ours string) bool { return strings.EqualFold(ours, key) })
+		switch {
+		case at >= 0 && !isZero(value) && (honoured[at] != key || strings.Contains(pair[0].Value, ".")):
+			nested := strings.ReplaceAll(honoured[at], ".", ": {") + ": …" + strings.Repeat("}", strings.Count(key, "."))
+			return fmt.Errorf("line %d: write %s as %s", pair[0].Line, key, nested)
+		case at >= 0, slices.Contains(harmless, key):
+		case value.Kind == yaml.MappingNode && replacements[key] == "" && !strings.Contains(pair[0].Value, "."):
+			if err := s.checkKeys(key, value); err != nil {
+				return err
+			}
+		default:
+			s.warn(key, value)
 		}
-		return
 	}
+	return nil
+}
+
+func isZero(value *yaml.Node) bool {
+	return len(value.Content) == 0 && slices.Contains([]string{"", "0", "0s", "false", "null", "~"}, strings.ToLower(value.Value))
+}
+
+// warn adds a warning if a setting asks for something that we do not do.
+func (s *Settings) warn(key string, value *yaml.Node) {
 	usual, hasDefault := keployDefaults[key]
 	switch {
 	case len(value.Content) > 0:
 	case hasDefault && strings.EqualFold(value.Value, usual):
 		return
-	case !hasDefault && slices.Contains([]string{"", "0", "0s", "false", "null", "~"}, strings.ToLower(value.Value)):
+	case !hasDefault && isZero(value):
 		return
 	}
 	warning := fmt.Sprintf("%s: line %d: %s is not honoured", s.Path, value.Line, key)

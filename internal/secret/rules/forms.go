@@ -230,7 +230,7 @@ func (r *digitsRule) announced(before, after []byte) bool {
 	}
 	spaced := func(c byte) bool { return c <= ' ' || c == '+' || c == '>' }
 	return len(before) > 2 && spaced(before[len(before)-1]) && before[len(before)-3] != '"' && hinted(before) && r.before.Match(before) ||
-		len(after) > 0 && spaced(after[0]) && hinted(after) && r.after.Match(after)
+		len(after) > 0 && spaced(after[0]) && r.after != nil && hinted(after) && r.after.Match(after)
 }
 
 var ibanLength = func() map[string]int {

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -53,6 +54,18 @@ func (f Field) IsLogin() bool { return loginName.MatchString(letters(f.Name)) }
 type Fields struct {
 	Secret []string `yaml:"fields"`
 	Public []string `yaml:"public"`
+}
+
+// Check names the first entry that could never be a field's name, and so would do nothing.
+func (f Fields) Check() error {
+	for i, list := range [][]string{f.Secret, f.Public} {
+		for _, name := range list {
+			if letters(name) == "" || strings.ContainsAny(name, ",;") {
+				return fmt.Errorf("secrets.%s: %q is not one name: write a list, as in [email, phone]", []string{"fields", "public"}[i], name)
+			}
+		}
+	}
+	return nil
 }
 
 type scope uint8
@@ -179,6 +192,7 @@ func lookUp(name string, in scope, about string) Field {
 type Names struct {
 	lists          Fields
 	secret, public []string // as letters
+	ends           []string // the name of user.name in secret, as a walk of traffic knows no whole paths
 	known          map[string]Field
 }
 
@@ -196,7 +210,7 @@ func NewNames(lists *Fields) *Names {
 		n.lists = *lists
 	}
 	for _, name := range n.lists.Secret {
-		n.secret = append(n.secret, letters(name))
+		n.secret, n.ends = append(n.secret, letters(name)), append(n.ends, letters(LastPart(name)))
 	}
 	for _, name := range n.lists.Public {
 		n.public = append(n.public, letters(name))
@@ -220,7 +234,7 @@ func (n *Names) Field(name string) Field {
 	last := LastPart(name)
 	cut := len(strings.TrimRight(name, "[]")) - len(last) - 1
 	switch f = lookUp(name, inTraffic, ""); {
-	case holds(n.secret, name, last):
+	case holds(n.secret, name), holds(n.ends, last):
 		f.Kind = Listed
 	case holds(n.public, name, last, unqualified(letters(last))):
 		f = Field{Public: true}
@@ -256,9 +270,9 @@ func isDigit(c byte) bool  { return '0' <= c && c <= '9' }
 
 // Near is f in a request with this path or statement, which may make a "code" one to log in with.
 func Near(f Field, about string) Field {
-	if f.Kind == Vague && f.Shape == nil && about != "" {
+	if (f.Kind == Vague || f.Kind == Token) && f.Shape == nil && about != "" {
 		for i := range byName {
-			if r := &byName[i]; r.near != nil && r.fits(f.Name, letters(LastPart(f.Name))) && r.near.MatchString(about) {
+			if r := &byName[i]; f.Shape == nil && r.near != nil && r.fits(f.Name, letters(LastPart(f.Name))) && r.near.MatchString(about) {
 				f.Shape = r.shape
 			}
 		}
@@ -303,7 +317,7 @@ func (n *Names) Setting(name string) Field {
 	f := lookUp(name, inSettings, "")
 	if holds(n.secret, name, LastPart(name)) {
 		f.Kind = Listed
-	} else if !f.Tells() && LastPart(name) != name {
+	} else if !f.Tells() && LastPart(name) != name && !holds(n.ends, LastPart(name)) {
 		f = n.Field(name)
 		f.Public = false
 	}

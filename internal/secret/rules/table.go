@@ -12,8 +12,9 @@ package rules
 var byName = []nameRule{
 	// In the app's environment, command and config files, most keys open something.
 	{only: inSettings, kind: Plain, pattern: re(`^(?:OLD)?PWD$`)},
-	{only: inSettings, kind: Vague, pattern: re(`(?i)(?:` + lookUps + `).*[_.-]key$`), unless: re(`(?i)(?:api|access|secret|private)[_.-]?key$`)},
-	{only: inSettings, kind: Token, pattern: re(`(?i)(?:_|^-|^-.*[.-])(?:key|pass)$|token$`)},
+	{only: inSettings, kind: Vague, pattern: re(`(?i)(?:` + lookUps + `).*[_.-]key_?\d*$`), unless: re(`(?i)(?:api|access|secret|private)[_.-]?key_?\d*$`)},
+	{only: inSettings, kind: Token, pattern: re(`(?i)(?:_|^-|^-.*[.-])(?:key|pass)_?\d*$|token$`)},
+	{only: inSettings, kind: Token, ends: "basicauth redisauth rediscliauth neo4jauth"},
 
 	{only: inCookies, kind: Token, pattern: re(`(?i)sess|sid$|auth`)},
 
@@ -21,7 +22,7 @@ var byName = []nameRule{
 	{kind: Password, qualified: Password, withheld: Always, ends: "password passwd"},
 	{kind: Password, qualified: Password, withheld: Always, is: "pwd"},
 	{kind: Password, qualified: Password, ends: "passphrase passcode pwd pw passwords"},
-	{kind: Password, is: "pass dbpass pgpass userpass smtppass"},
+	{kind: Password, is: "pass", ends: "dbpass pgpass userpass smtppass mailpass ftppass serverpass adminpass rootpass loginpass authpass newpass oldpass currentpass confirmpass"},
 	{kind: Password, qualified: Password, ends: "recoveryphrase seedphrase secretphrase backupphrase mnemonicphrase seedwords recoverywords securityanswer secretanswer"},
 
 	// Tokens. With a qualifier some say less: a tokenValue may be a price.
@@ -40,22 +41,25 @@ var byName = []nameRule{
 	{kind: Doubtful, is: "sid sess assertion"},
 	{kind: Doubtful, pattern: re(`(?i)^x-.+-key$`), unless: re(`(?i)` + lookUps)},
 	{only: inSettings, kind: Doubtful, ends: "key", unless: re(`(?i)` + lookUps)},
+	{only: inSettings, kind: Doubtful, ends: "salt pepper"},
 
 	// An API key for one service, and what to look up for another.
 	{kind: Vague, is: "key keys code", unless: re(`\d\W*$`)},
 	{withheld: IfRandom, pattern: re(`(?i)^(?:key|x-key|appid)$`)},
 
 	// Secrets if they have a shape.
-	{shape: pin, word: "pin pins mpin pincode pinnumber pinno puk"},
+	{shape: pin, word: "pin pins mpin pincode pinnumber pinno puk userpin cardpin atmpin newpin oldpin"},
 	{shape: code, word: "otp otps totp hotp mfa 2fa tfa twofactor onetimecode otpcode totpcode mfacode 2facode twofactorcode verificationcode verifycode " +
-		"confirmationcode authcode authenticationcode authenticatorcode smscode emailcode logincode resetcode activationcode accesscode"},
-	{shape: digitCode, is: "code", near: re(`(?i)otp|2fa|mfa|two.?factor|verif|confirm|log_?in|sign.?in|auth(?:[^o]|$)|reset|activat|challenge`)},
-	{shape: seed, word: "seed otpkey totpkey mfakey 2fakey authenticatorkey"},
+		"confirmationcode authcode authenticationcode authenticatorcode smscode emailcode logincode resetcode activationcode accesscode " +
+		"otpattempt otpinput otptoken totptoken mfatoken 2fatoken twofactortoken recoverycode recoverycodes backupcode backupcodes scratchcode scratchcodes"},
+	{shape: code, is: "code", near: re(`(?i)` + secondFactors)},
+	{shape: digitCode, is: "code token", near: re(`(?i)` + secondFactors + `|verif|confirm|log_?in|sign.?in|auth(?:[^o]|$)|reset|activat|challenge|sessions?$`)},
+	{shape: seed, word: "seed otpkey totpkey mfakey 2fakey authenticatorkey manualentrykey", pattern: re(`^base32$`)},
 	{shape: phrase, word: "mnemonic mnemonics"},
-	{shape: cvv, word: "cvv cvc cvn csc cvvcode cvccode cvvnumber cardcode securitycode cardverificationvalue"},
+	{shape: cvv, ends: "cvv cvc", word: "cvn cvd csc cvvcode cvccode cvvnumber cardcode securitycode verificationvalue", pattern: re(`(?i)cv2$`)},
 	{shape: card, word: "card cards cardnumber cardnum cardno creditcard creditcardnumber debitcard ccnumber ccnum cc pan primaryaccountnumber"},
 	{shape: iban, word: "iban ibans ibannumber"},
-	{shape: ssn, word: "ssn ssns ssnnumber socialsecurity socialsecuritynumber socialsecurityno"},
+	{shape: ssn, ends: "ssn", word: "ssns ssnnumber socialsecurity socialsecuritynumber socialsecurityno taxid nationalid tin"},
 
 	// What may be personal is not masked, as apps compute with it. A recording says that it is there.
 	{personal: true, word: "email emails emailaddress mail phone phonenumber telephone mobile mobilenumber msisdn firstname lastname fullname surname " +
@@ -65,7 +69,9 @@ var byName = []nameRule{
 
 const (
 	// AnyLogin is a path near which a bare code is a secret.
-	AnyLogin = "login"
+	AnyLogin = "2fa"
+	// secondFactors are the parts of a path near which a code with letters is no coupon.
+	secondFactors = "otp|2fa|mfa|two.?factor"
 	// cursors make a token a place in a list, or a name for the request, which the reply depends on.
 	cursors = "page paging pagination next prev continuation cursor sync delta skip resume starting idempoten requesttoken"
 	// lookUps make a key say which thing is meant.
@@ -74,9 +80,9 @@ const (
 
 // The shapes of secrets that are too short or too regular to look random.
 var (
-	pin       = &Shape{Name: "pin", pattern: re(`^\d{4,8}$`)}
-	code      = &Shape{Name: "one-time-code", pattern: re(`^(?:\d{4,8}|\d{3,4}[ +]\d{3,4}|[A-Z\d]{3,5}-[A-Z\d]{3,5}|[[:alnum:]]{0,8}(?:\d[A-Za-z]|[A-Za-z]\d)[[:alnum:]]{0,8})$`), shortest: 4}
-	digitCode = &Shape{Name: code.Name, pattern: pin.pattern}
+	pin       = &Shape{Name: "pin", pattern: re(`^\d{4,12}$`)}
+	code      = &Shape{Name: "one-time-code", pattern: re(`^(?:\d{4,8}|\d{3,4}[ +]\d{3,4}|[A-Z\d]{3,5}-[A-Z\d]{3,5}|[A-Z2-7]{16,}=*|[[:alnum:]]{0,8}(?:\d[A-Za-z]|[A-Za-z]\d)[[:alnum:]]{0,8})$`), shortest: 4}
+	digitCode = &Shape{Name: code.Name, pattern: re(`^(?:\d{4,8}|\d{3}[ +-]\d{3})$`)}
 	seed      = &Shape{Name: "seed", pattern: re(`^(?:[A-Z2-7]{16,}=*|[a-z2-7]{32}|[[:xdigit:]]{64,128})$`)}
 	phrase    = &Shape{Name: "recovery-phrase", pattern: re(`^\pL+(?:[\s+,"]+\pL+){11,}$`), check: checksWords}
 	cvv       = &Shape{Name: "cvv", pattern: re(`^\d{3,8}$`), Personal: true}
@@ -91,14 +97,19 @@ var (
 // byForm finds the secrets that need no name. A pattern is tried where one of its starts is, and its group, if it has one, is the secret.
 var byForm = []formRule{
 	{name: "jwt", kind: Token, whole: true, starts: "eyJ", pattern: re(`^eyJ[\w-]+\.[\w-]+\.([\w-]{16,})`)},
+	{name: "key", kind: Token, starts: "sk_live_|rk_live_", pattern: re(`^[sr]k_live_\w{16,}`)},
 	{name: "key", kind: Token, random: true, starts: "sk_|rk_|whsec_|gh|github_pat_|glpat-|xox|npm_|shpat_|hf_|sk-",
-		pattern: re(`^(?:[sr]k_(?:live|test)_|whsec_|gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|npm_|shpat_|hf_|sk-)[\w-]{16,}`)},
+		pattern: re(`^(?:[sr]k_test_|whsec_|gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|npm_|shpat_|hf_|sk-)[\w-]{16,}`)},
 	{name: "key", kind: Token, random: true, starts: "AKIA|ASIA|AIza|SG.|ya29.",
 		pattern: re(`^(?:(?:AKIA|ASIA)[A-Z0-9]{16}\b|AIza[\w-]{35}|SG\.[\w-]{16,}\.[\w-]{16,}|ya29\.[\w-]{20,})`)},
-	{name: "webhook", kind: Token, random: true, starts: "/services/T|/api/webhooks/|/bot", pattern: re(`^/(?:services/T\w+/B\w+/|api/webhooks/\d+/|bot\d{6,}:)([\w-]{20,})`)},
+	{name: "webhook", kind: Token, starts: "/services/T|/workflows/T|/triggers/T|/triggers/E",
+		pattern: re(`^/(?:services/T[A-Z\d]+/B[A-Z\d]+|workflows/T[A-Z\d]+/A[A-Z\d]+/\d+|triggers/[TE][A-Z\d]+/\d+)/([\w-]{20,})`)},
+	{name: "webhook", kind: Token, random: true, starts: "/api/webhooks/|/bot", pattern: re(`^/(?:api/webhooks/\d+/|bot\d{6,}:)([\w-]{20,})`)},
 	{name: "hash", kind: Token, random: true, starts: "$2|$argon2", pattern: re(`^(?:\$2[aby]\$\d\d\$[\w./]{53}|\$argon2\w+\$[\w=,$+/]{30,})`)},
+	{name: "hash", kind: Token, random: true, starts: "$P$|$H$|$S$|$1$|$5$|$6$|$y$|$apr1$", pattern: re(`^\$(?:[PHS]|(?:[156y]|apr1)(?:\$[\w./=]+){1,2})\$[\w./]{22,}`)},
 	{name: "hash", kind: Token, random: true, starts: "pbkdf2|scrypt", pattern: re(`^(?:pbkdf2|scrypt)[\w:-]*\$[\w=,$+/.]{30,}`)},
 	{name: "key", kind: Token, random: true, starts: "://", pattern: re(`^://(\w{16,}):?@`)}, // as in Sentry's DSN
+	{name: "key", kind: Token, starts: "://", pattern: re(`^://([[:xdigit:]]{32}):?@`)},
 	{name: "authorization", kind: Token, random: true, starts: "Bearer |Basic ", pattern: re(`^(?:Bearer [\w.~+/-]{16,}=*|Basic [\w+/]{8,}=*)`)},
 	{name: "SAMLResponse", kind: Token, starts: "PHNhbWxwOlJlc3BvbnNl|PHNhbWwycDpSZXNwb25z", pattern: re(`^[\w+/]{200,}=*`)},
 	{name: "password", kind: Password, escapes: "%", starts: "://", pattern: re(`^://[^\s:/@"'<>]*:([^\s/@"<>]+)@`)},
@@ -112,9 +123,11 @@ var byForm = []formRule{
 var byDigits = []digitsRule{
 	{shape: card, runs: []int{4, 14, 15, 16}, pattern: re(`^(?:(?:4\d{3}|5[1-5]\d\d|2(?:22[1-9]|2[3-9]\d|[3-6]\d\d|7[0-2]\d)|35\d\d|6011|6[245]\d\d)(?:\d{12}|(?:[ +-]\d{4}){3})|3[47]\d\d[ +-]?\d{6}[ +-]?\d{5}|3[068]\d\d[ +-]?\d{6}[ +-]?\d{4})\b`)},
 	{shape: ssn, runs: []int{3}, pattern: re(`^\d{3}-\d\d-\d{4}\b`)},
-	{shape: code, runs: []int{4, 5, 6, 7, 8}, pattern: re(`^\d+\b`), hints: "code|Code|CODE|OTP|otp|PIN|pin|password",
+	{shape: ssn, runs: []int{9}, pattern: re(`^\d+\b`), hints: "SSN|ssn", before: re(`(?i)\bssn(?:[ +]is)?:?[ +]+$`)},
+	{shape: cvv, runs: []int{3, 4}, pattern: re(`^\d+\b`), hints: "CV|cv", before: re(`(?i)\bcv[vc]2?(?:[ +]is)?:?[ +]+$`)},
+	{shape: code, runs: []int{4, 5, 6, 7, 8}, pattern: re(`^\d+\b`), hints: "code|Code|CODE|OTP|otp|PIN|pin|password|log|sign|verify",
 		before: re(`(?i)\b(?:(?:your|verification|security|login|sign-in|confirmation|authentication|one-time|2fa|access|reset)[ +]code|otp|pin|passcode|one-time[ +]password)(?:[ +]is)?:?(?:[\s+]|<\w+>)+$`),
-		after:  re(`(?i)^[ +]is[ +]your[ +](?:[\w-]+[ +]){0,3}(?:code|otp|pin|passcode)\b`)},
+		after:  re(`(?i)^[ +](?:is[ +]your[ +](?:[\w-]+[ +]){0,3}(?:code|otp|pin|passcode)|to[ +](?:(?:log|sign)[ +]?in|verify))\b`)},
 }
 
 // ibanLengths is how long an IBAN is in each country, so that one is found with no name.
@@ -169,8 +182,10 @@ var (
 	// coin is a token in the sense of a currency: its symbol, or its contract's address.
 	coin = re(`^(?:[A-Z]{2,5}|0x[[:xdigit:]]{40})$`)
 	// A label starts a token and says what kind it is, and hashParameters say how a hash was made. Apps read both.
-	label          = re(`^(?:(?:[a-z]{2,10}[_-]){1,2}|AKIA|ASIA|AIza)`)
-	hashParameters = re(`^(?:argon2|pbkdf2|bcrypt|scrypt|m=\d+,)[\w,=-]{0,16}$`)
+	label          = re(`^(?:(?:[a-z]{2,10}[_-]){1,2}|AKIA|ASIA|AIza|\$[PHS]\$.)`)
+	hashParameters = re(`^(?:rounds=|argon2|pbkdf2|bcrypt|scrypt|m=\d+,)[\w,=-]{0,16}$`)
 	// A setting that is a path names where a credential is, and one that is a switch says whether there is one.
 	pathOrSwitch = re(`^(?:\.{0,2}/|~/|(?i:true|false|yes|no|on|off|0|1)$)|\.(?:pem|key|json|txt|p12|jks)$`)
+	// One key in 64 that is written in base64 starts like a path.
+	base64Key = re(`^[[:alnum:]+/]{32,}={0,2}$`)
 )

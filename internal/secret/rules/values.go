@@ -3,6 +3,7 @@ package rules
 import (
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // MinRandom is the length of the shortest text that may look random.
@@ -23,7 +24,12 @@ func IsData(name, value string) bool {
 }
 
 // IsPathOrSwitch reports whether a setting says where a credential is, or whether there is one.
-func IsPathOrSwitch(value string) bool { return pathOrSwitch.MatchString(value) }
+func IsPathOrSwitch(value string) bool { return pathOrSwitch.MatchString(value) && !IsBase64Key(value) }
+
+// IsBase64Key tells random base64 from a path, which has far fewer capitals than two in five.
+func IsBase64Key(text string) bool {
+	return base64Key.MatchString(text) && len(keeping(text, unicode.IsUpper))*6 >= len(text) && LooksRandom(text)
+}
 
 // MayBeLogin reports whether bytes of an unknown protocol speak of logging in.
 func MayBeLogin(data []byte) bool { return loginWord.Match(data) }

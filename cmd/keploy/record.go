@@ -44,9 +44,9 @@ var recordCommand = &command{
 			}
 			opts.Tests, opts.Name = operands, (*metadata)["name"]
 			noteLowLatency(p, flags)
-			// The first signal ends the recording, and the next one the judging.
+			// The first signal ends the recording, and the next one the judging. With --from the recording ends by itself.
 			stages := 2
-			if opts.Resume {
+			if opts.Resume || opts.From != "" {
 				stages = 1
 			}
 			signals := onSignals(stages)

@@ -27,6 +27,7 @@ type file struct {
 	active     bool
 	changed    bool
 	told       time.Time // when the tap last did
+	awaited    bool      // no change has been seen since
 	appendOnly bool      // it was never opened in another way
 	replaced   bool      // since the last sample
 	chmodded   bool
@@ -90,7 +91,7 @@ func (s stamp) recent() bool {
 func (s stamp) kind() Kind { return cmp.Or(s.found, Absent) }
 
 func (f *file) note(how How) {
-	f.told, f.unsettled = time.Now(), true
+	f.told, f.unsettled, f.awaited = time.Now(), true, true
 	switch how {
 	case Writing:
 		f.appendOnly = false
@@ -127,9 +128,11 @@ func readState(real string, s stamp) (state, string) {
 		hash := sha256.New()
 		if in, err := os.Open(real); err == nil {
 			defer in.Close()
-			now.size, _ = io.Copy(io.MultiWriter(hash, &text), io.LimitReader(in, maxText+1))
-			more, _ := io.Copy(hash, in)
-			now.size += more
+			now.size, _ = io.Copy(io.MultiWriter(hash, &text), io.LimitReader(in, min(s.size, maxText+1)))
+			if s.size > now.size {
+				more, _ := io.Copy(hash, in)
+				now.size += more
+			}
 		}
 		hash.Sum(now.sum[:0])
 		return now, text.String()
@@ -158,9 +161,9 @@ func (f *file) sample(t *Tracker) (changed, busy bool) {
 		changed = f.sampleWhole(t, real, is.main, at)
 	}
 	if f.unsettled = unsettled || busy; !busy {
-		f.stamps, f.chmodded = is, false
+		f.stamps, f.chmodded, f.awaited = is, false, f.awaited && !changed
 		// While recording, the tap tells of a change before the kernel has made it.
-		f.unsettled = f.unsettled || !changed && time.Since(f.told) < 15*time.Millisecond
+		f.unsettled = f.unsettled || f.awaited && time.Since(f.told) < 15*time.Millisecond
 		f.replaced = f.replaced && !changed && f.unsettled
 	}
 	return changed, busy

@@ -45,6 +45,15 @@ func readImage(main, log string, before sqlite.Image) (sqlite.Image, error) {
 	return withLog(image, log), err
 }
 
+func lags(image sqlite.Image, main string) bool {
+	in, err := os.Open(main)
+	if err != nil {
+		return true
+	}
+	defer in.Close()
+	return image.Lags(in)
+}
+
 func withLog(image sqlite.Image, log string) sqlite.Image {
 	in, err := os.Open(log)
 	if err != nil {
@@ -65,7 +74,7 @@ func (f *file) sampleRows(t *Tracker, is stamps, at time.Time) (changed, busy bo
 	}
 	var image sqlite.Image
 	var err error
-	if !replaced && is.main == f.stamps.main && is.log.size > 0 && !f.mainUnsettled {
+	if !replaced && is.main == f.stamps.main && (is.log.size > 0 && !f.mainUnsettled || !lags(before, main)) {
 		image = withLog(before, log)
 	} else {
 		image, err = readImage(main, log, before)

@@ -190,14 +190,14 @@ func (t *Tracker) Sample(q Query) Sample {
 // prune stops looking at the files that nobody has open, so that a sample's cost does not grow with the run.
 func (t *Tracker) prune() {
 	// The change that the tap told of may not have been made yet.
-	const fewest, lag = 64, 200 * time.Millisecond
+	const fewest, lag = 32, 200 * time.Millisecond
 	if len(t.active) < max(t.pruneAt, fewest) {
 		return
 	}
 	open := t.disk.Open()
 	t.active = slices.DeleteFunc(t.active, func(f *file) bool {
 		// It may have been written, and closed, since it was last looked at.
-		f.active = open[t.disk.Real(f.path)] || time.Since(f.told) < lag || f.unsettled || f.stamps != t.stampsOf(f)
+		f.active = open[t.disk.Real(f.path)] || f.awaited && time.Since(f.told) < lag || f.unsettled || f.stamps != t.stampsOf(f)
 		return !f.active
 	})
 	t.pruneAt = 2 * len(t.active)

@@ -146,7 +146,7 @@ func TestClosedFilesAreNotLookedAtForEver(t *testing.T) {
 		if a.pruneAt = 0; time.Now().After(deadline) {
 			t.Fatalf("%d files are still looked at", len(a.active))
 		}
-		if a.do("look"); len(a.active) < 64 {
+		if a.do("look"); len(a.active) < 32 {
 			break
 		}
 	}

@@ -46,34 +46,41 @@ func (p page) cell(i int) []byte {
 	return p.data[binary.BigEndian.Uint16(pointers[2*i:]):]
 }
 
-// rowPages lists the pages of a b-tree that hold rows, in the order of their keys.
-func (im Image) rowPages(root int) (pages []page) {
-	visited := 0
+// rowPages lists the pages of a b-tree that hold rows. It reads few of the leaves, which are all equally deep.
+func (im Image) rowPages(root int) (numbers []int) {
+	const deepest = 64
+	visited, leafDepth := 0, deepest
 	var visit func(number, depth int)
 	visit = func(number, depth int) {
-		const deepest = 64
-		if visited++; visited > len(im.pages) || depth > deepest {
+		if visited++; visited > len(im.pages) || number < 1 || number > len(im.pages) {
 			torn()
+		}
+		if depth == leafDepth || !im.page(number).interior() {
+			numbers, leafDepth = append(numbers, number), depth
+			return
 		}
 		p := im.page(number)
-		switch p.kind() {
-		case tableLeaf, indexLeaf, indexInterior:
-			pages = append(pages, p)
-		case tableInterior:
-		default:
-			torn()
+		if p.kind() == indexInterior {
+			numbers = append(numbers, number)
 		}
-		if p.interior() {
-			for i := range p.cells() {
-				visit(int(binary.BigEndian.Uint32(p.cell(i))), depth+1)
-			}
-			visit(int(binary.BigEndian.Uint32(p.header[8:])), depth+1)
+		for i := range p.cells() {
+			visit(int(binary.BigEndian.Uint32(p.cell(i))), depth+1)
 		}
+		visit(int(binary.BigEndian.Uint32(p.header[8:])), depth+1)
 	}
 	if root > 0 && len(im.pages) > 0 {
 		visit(root, 0)
 	}
-	return pages
+	return numbers
+}
+
+// rowPage is a page that rowPages has listed.
+func (im Image) rowPage(number int) page {
+	p := im.page(number)
+	if kind := p.kind(); kind != tableLeaf && kind != indexLeaf && kind != indexInterior {
+		torn()
+	}
+	return p
 }
 
 // cell is one row. The part of its record that does not fit the page is on a chain of others.

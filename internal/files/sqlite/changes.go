@@ -53,11 +53,13 @@ func Changes(before, after Image, layouts *Layouts) (changes []Change, err error
 type diff struct {
 	after    Image
 	differs  []bool // by page number
+	marks    []byte // the same, for changedPages
 	overflow bool   // a page that differs may be the rest of a row whose own page does not
 }
 
 func newDiff(before, after Image) diff {
 	d := diff{after: after, differs: make([]bool, max(len(before.pages), len(after.pages))+1)}
+	d.marks = make([]byte, len(d.differs))
 	for i := range len(d.differs) - 1 {
 		both := i < len(before.pages) && i < len(after.pages)
 		d.differs[i+1] = !both || &before.pages[i][0] != &after.pages[i][0] && !bytes.Equal(before.pages[i], after.pages[i])
@@ -68,30 +70,32 @@ func newDiff(before, after Image) diff {
 }
 
 // changedPages leaves out the pages that a table has in both images, with the same rows.
-func (d diff) changedPages(was, is []page) (_, _ []page) {
-	same := make(map[int]bool, len(was))
-	for _, p := range was {
-		same[p.number] = false
+func (d diff) changedPages(was, is []int) (_, _ []int) {
+	const had, same = 1, 2
+	defer clear(d.marks)
+	for _, number := range was {
+		d.marks[number] = had
 	}
-	for _, p := range is {
-		if _, had := same[p.number]; had {
-			same[p.number] = !d.differs[p.number] && !d.overflowDiffers(p)
+	for _, number := range is {
+		if d.marks[number] == had && !d.differs[number] && !(d.overflow && d.overflowDiffers(d.after.rowPage(number))) {
+			d.marks[number] = same
 		}
 	}
-	unchanged := func(p page) bool { return same[p.number] }
+	unchanged := func(number int) bool { return d.marks[number] == same }
 	return slices.DeleteFunc(was, unchanged), slices.DeleteFunc(is, unchanged)
 }
 
 func (d diff) overflowDiffers(p page) (differs bool) {
-	for i := 0; d.overflow && !differs && i < p.cells(); i++ {
+	for i := 0; !differs && i < p.cells(); i++ {
 		d.after.overflow(d.after.cell(p, i), func(number int, _ []byte) { differs = differs || d.differs[number] })
 	}
 	return differs
 }
 
 // rows returns the rows on some pages, each as if it were new.
-func (im Image) rows(table string, pages []page, l layout) (rows []Change) {
-	for _, p := range pages {
+func (im Image) rows(table string, pages []int, l layout) (rows []Change) {
+	for _, number := range pages {
+		p := im.rowPage(number)
 		for i := range p.cells() {
 			c := im.cell(p, i)
 			rows = append(rows, l.row(table, c.rowid, p.kind() == tableLeaf, im.values(im.record(c))))

@@ -64,7 +64,7 @@ func (im Image) Bytes() []byte { return bytes.Join(im.pages, nil) }
 
 // Read reads a database's main file. Pages that are as in before take no new memory.
 func Read(main io.Reader, before Image) (Image, error) {
-	in := bufio.NewReaderSize(main, 256<<10)
+	in := bufio.NewReaderSize(main, 64<<10)
 	header, err := in.Peek(headerSize)
 	if len(header) == 0 && err == io.EOF {
 		return Image{}, nil
@@ -78,9 +78,10 @@ func Read(main io.Reader, before Image) (Image, error) {
 	if size < 512 || size&(size-1) != 0 {
 		return Image{}, ErrTorn
 	}
-	var im Image
-	for page := make([]byte, size); ; {
-		if _, err := io.ReadFull(in, page); err == io.EOF || err == io.ErrUnexpectedEOF {
+	im := Image{pages: make([][]byte, 0, len(before.pages))}
+	for ; ; in.Discard(size) {
+		page, err := in.Peek(size)
+		if err == io.EOF {
 			return im, nil
 		} else if err != nil {
 			return Image{}, err
@@ -91,6 +92,14 @@ func Read(main io.Reader, before Image) (Image, error) {
 			im.pages = append(im.pages, bytes.Clone(page))
 		}
 	}
+}
+
+// Lags reports whether a main file has had a commit that the image lacks, where its header counts them.
+func (im Image) Lags(main io.ReaderAt) bool {
+	const counter, withLog = 24, 2
+	header := make([]byte, counter+4)
+	n, _ := main.ReadAt(header, 0)
+	return n < len(header) || len(im.pages) == 0 || header[18] == withLog || !bytes.Equal(header[counter:], im.pages[0][counter:len(header)])
 }
 
 // WithLog adds the commits in a write-ahead log that the image does not have yet.

@@ -33,7 +33,8 @@ func isDerived(name string, virtual []string) bool {
 func (im Image) tables() []table {
 	var tables []table
 	var virtual []string
-	for _, p := range im.rowPages(1) {
+	for _, number := range im.rowPages(1) {
+		p := im.rowPage(number)
 		for i := range p.cells() {
 			row := im.values(im.record(im.cell(p, i)))
 			t := table{name: row[1].Data, sql: row[4].Data}

@@ -31,6 +31,7 @@ type effects struct {
 	mu    sync.Mutex
 	query files.Query
 	idle  bool
+	clean time.Time // of the last look, if it left nothing pending
 	err   error
 }
 
@@ -48,6 +49,9 @@ func (e *effects) look() (pending []files.Effect, busy bool) {
 		} else {
 			pending = append(pending, effect)
 		}
+	}
+	if e.clean = (time.Time{}); len(pending) == 0 && !sample.Busy {
+		e.clean = time.Now()
 	}
 	return pending, sample.Busy
 }
@@ -93,6 +97,9 @@ func (e *effects) require(ctx context.Context) error {
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	if e.query.Serving && time.Since(e.clean) < pollEvery/2 {
+		return e.err
+	}
 	pending, busy := e.look()
 	for began := time.Now(); (busy || isFresh(pending)) && time.Since(began) < longestSettling && ctx.Err() == nil; pending, busy = e.look() {
 		sleep(ctx, pollEvery)

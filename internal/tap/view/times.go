@@ -22,7 +22,7 @@ type fileClock struct {
 
 // SetOffset is told when the app's clock is moved.
 func (v *View) SetOffset(offset time.Duration) {
-	const stillOpen = 16 // the latest may be written again without a word
+	const stillOpen = 8 // the latest may be written again without a word
 	c := &v.clock
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -21,10 +21,14 @@ import (
 // database is the kind of a file whose rows are compared. No Entry has it.
 const database Kind = "database"
 
+// maxMapped is the size of the largest mapped file that is read again at each sample.
+const maxMapped = 64 << 20
+
 // file is one file that a Tracker follows.
 type file struct {
 	path, name string
 	active     bool
+	mapped     bool
 	changed    bool
 	told       time.Time // when the tap last did
 	awaited    bool      // no change has been seen since
@@ -143,12 +147,15 @@ func readState(real string, s stamp) (state, string) {
 // sample adds the file's changes to the pending effects.
 func (f *file) sample(t *Tracker) (changed, busy bool) {
 	real, is := t.disk.Real(f.path), t.stampsOf(f)
-	if is == f.stamps && !f.unsettled {
+	if is == f.stamps && !f.unsettled && !(f.mapped && is.main.size <= maxMapped) {
 		return false, false
 	}
 	at := time.Unix(0, max(is.main.changed, is.log.changed))
 	if at.Before(f.told) || at.After(time.Now()) {
 		at = f.told
+	}
+	if f.mapped {
+		at = time.Now()
 	}
 	unsettled := is.main.recent() || is.log.recent()
 	switch {

@@ -13,9 +13,9 @@ import (
 // These tables are in docs/app-files.md too.
 var (
 	// Writes to these are no effects, and their content is never stored.
-	ignored = patterns(`*.log *.log.* !00[0-9]*.log *_log LOG LOG.old log/ logs/ tmp/ temp/ .tmp/ cache/ caches/ .cache/ *.pid *.pid.* *.lock *.lck LOCK *.sock *.socket nohup.out sess_*
+	ignored = patterns(`*.log *.log.* !00[0-9]*.log *_log LOG LOG.old log/ logs/ tmp/ temp/ .tmp/ cache/ caches/ .cache/ *.pid *.pid.* *.lock *.lck LOCK lock.mdb *.sock *.socket nohup.out sess_*
 		/.git/ node_modules/ .venv/ venv/ dist/ .next/ .nuxt/ .svelte-kit/ .vite/ .turbo/ .parcel-cache/ .gradle/ *.pyc .coverage* .nyc_output/ covmeta.* covcounters.*
-		**/storage/framework/views/ //run/ //dev/shm/`)
+		**/storage/framework/views/ ~/.config/configstore/ ~/.config/*-nodejs/ ~/.pyenv/ ~/.rbenv/ ~/.nvm/ ~/.bundle/ ~/.dotnet/ ~/.java/ //run/ //dev/shm/`)
 	// Builds write straight to these, so that they stay fast.
 	buildCaches = patterns(`__pycache__/ go-build/ go-build[0-9]*/ hsperfdata_*/ node-compile-cache/ v8-compile-cache-*/`)
 	homeCaches  = strings.Fields(`go/pkg .cache/go-build .config/go/telemetry .npm .cache/pip .cache/uv .cache/yarn .cache/node .m2 .gradle .cargo .nuget`)

@@ -102,11 +102,11 @@ func (t *Tracker) follow(path string, how How, argv func() []string) *file {
 	keep := t.recording && !root.Fresh && !t.built[name]
 	switch generated := t.isGenerated(path, how); {
 	case generated || t.filter.Ignores(name):
-		if keep && !isCode(name) && !t.isBuild(name, how, argv) {
+		if keep && !isCode(name) && !t.isBuild(name, path, how, argv) {
 			t.keepTransient(name, path, generated)
 		}
 		return nil
-	case t.isBuild(name, how, argv):
+	case t.isBuild(name, path, how, argv):
 		t.built[name] = true
 		return nil
 	}
@@ -140,11 +140,20 @@ func (t *Tracker) isGenerated(file string, how How) bool {
 	return false
 }
 
-func (t *Tracker) isBuild(name string, how How, argv func() []string) bool {
-	if t.serving || how == Appending || isDatabaseName(name) || t.filter.Includes(name) {
+func (t *Tracker) isBuild(name, file string, how How, argv func() []string) bool {
+	if t.serving || how == Appending || isDatabaseName(name) || isDatabase(t.disk.Real(file)) || t.filter.Includes(name) {
 		return false
 	}
 	return t.built[name] || isCode(name) || InProject(name) && buildFolders.Match(name) || isBuildTool(argv())
+}
+
+// Mapping is told before the app maps a file that it has open for writing. What it then writes leaves no stamp.
+func (t *Tracker) Mapping(path string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if f := t.files[path]; f != nil {
+		f.mapped = true
+	}
 }
 
 // Moving is told before a file or folder is renamed.

@@ -15,8 +15,8 @@ import (
 
 // A set keeps the app's files, as they were when its recording began, in two folders of one format.
 const (
-	FilesDir      = "files"
-	localFilesDir = "local-files" // for what may not go into git
+	FilesDir      = "app-files"
+	localFilesDir = "app-files-local" // for what may not go into git
 	// FilesIndex lists what is in FilesDir.
 	FilesIndex = FilesDir + "/" + indexFile
 	indexFile  = "index.yaml"

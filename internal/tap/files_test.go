@@ -191,3 +191,15 @@ print(os.stat("third").st_mtime)`)
 func TestAChildsEndFailsNoCallOnAFile(t *testing.T) {
 	launch(t, Config{Command: `for i in $(seq 500); do /bin/true & for j in 1 2 3 4 5 6 7 8 9; do [ -e /bin ] || echo interrupted; done; done; wait; echo done`}).expect("done")
 }
+
+func TestWritesThroughAMappingAreSeen(t *testing.T) {
+	r := launchPython(t, Config{Replay: true}, `import mmap
+with open("counter", "w+b") as f: f.truncate(1); counter = mmap.mmap(f.fileno(), 1)
+for digit in b"12": counter[0] = digit; time.sleep(0.05); pause()`)
+	for _, want := range []string{"1", "2"} {
+		resume := r.paused()
+		effects := must(r.Sample(files.Query{})).Effects
+		equal(t, effects[len(effects)-1].Call.Request.Get("value").Text, want)
+		resume()
+	}
+}

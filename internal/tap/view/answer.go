@@ -53,6 +53,10 @@ func (v *View) Answer(call *seccomp.Call) (seccomp.Result, bool) {
 		result, err = v.list(call)
 	case call.Nr == unix.SYS_GETCWD:
 		result, err = v.getcwd(call)
+	case call.Nr == unix.SYS_MMAP:
+		p, _ := v.descriptor(call, call.Int(4))
+		v.Tracker.Mapping(p.path)
+		result = seccomp.Continue
 	case call.Nr == unix.SYS_FLOCK:
 		result, err = seccomp.Continue, v.lockCopy(call)
 	case call.Nr == unix.SYS_INOTIFY_ADD_WATCH:

@@ -157,6 +157,9 @@ func Rules(traps Traps) (rules []seccomp.Rule) {
 		}
 	}
 	add(unix.SYS_GETDENTS64, seccomp.Trap)
+	if traps != OnlyChanges {
+		add(unix.SYS_MMAP, seccomp.Trap, seccomp.Has(2, unix.PROT_WRITE), seccomp.Has(3, unix.MAP_SHARED))
+	}
 	if traps != Watching {
 		add(unix.SYS_FLOCK, seccomp.Trap, seccomp.Has(1, unix.LOCK_EX))
 	}

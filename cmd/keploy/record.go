@@ -25,6 +25,7 @@ var recordCommand = &command{
 		flags.BoolVar(&opts.Resume, "resume", false, "judge the sets that an interrupted record left, and record nothing")
 		flags.StringVar(&opts.From, "from", "", "send this `set`'s requests, or those of each TEST, to the app again, and replace their recordings")
 		flags.BoolVar(&opts.AllowErrors, "allow-errors", false, "with --from, let a test's status change its class or turn into another error, and its redirect lead elsewhere")
+		flags.BoolVar(&opts.CurrentFiles, "current-files", false, "with --from, start from the app's files as they are now, and not from those that the set has stored")
 		flags.BoolVar(&opts.Smart, "smart", false, "keep one test of each shape, in the named set or the last, replacing those of the same shape")
 		flags.StringP("delay", "d", "", "")
 		flags.Lookup("delay").Hidden = true

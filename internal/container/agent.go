@@ -112,6 +112,8 @@ func (a *agent) answer(request message, call *channel) {
 		app.SetOffset(request.Duration)
 	case opSample:
 		result.Data, err = sample(app, request.Data)
+	case opTerminate:
+		app.Terminate()
 	case opStop:
 		app.Stop(request.Duration)
 		result.Notes = app.Notes()

@@ -32,6 +32,7 @@ const (
 	opReach     op = "reach" // a dependency
 	opSetOffset op = "setOffset"
 	opSample    op = "sample"
+	opTerminate op = "terminate"
 	opStop      op = "stop"
 	opMirror    op = "mirror"
 	opClues     op = "clues"

@@ -168,11 +168,8 @@ func (r *remote) SetOffset(offset time.Duration) {
 	}
 }
 
-// Sample works after Stop too, until the container is closed.
 func (r *remote) Sample(query files.Query) (files.Sample, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), agentPatience)
-	defer cancel()
-	found, err := r.call(ctx, message{Op: opSample, Data: pack(query)})
+	found, err := r.callBriefly(message{Op: opSample, Data: pack(query)})
 	if err != nil {
 		return files.Sample{}, err
 	}
@@ -184,6 +181,10 @@ func (r *remote) Done() <-chan struct{} { return r.done }
 func (r *remote) ExitCode() int {
 	<-r.done
 	return r.exitCode
+}
+
+func (r *remote) Terminate() {
+	_, _ = r.callBriefly(message{Op: opTerminate}) // Stop ends a container that does not answer
 }
 
 func (r *remote) Stop(grace time.Duration) {

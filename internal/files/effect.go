@@ -1,7 +1,6 @@
 package files
 
 import (
-	"crypto/sha256"
 	"encoding/hex"
 	"path"
 	"slices"
@@ -9,7 +8,6 @@ import (
 	"strings"
 	"time"
 	"unicode"
-	"unicode/utf8"
 
 	"provenflow/internal/call"
 	"provenflow/internal/files/sqlite"
@@ -36,11 +34,24 @@ func NameOf(request tree.Node) string { return request.Get("path").Text }
 func Describe(request tree.Node) string { return describe(request, NameOf(request)) }
 
 func describe(request tree.Node, name string) string {
+	if request.Get("when").Exists() {
+		name += " on stopping"
+	}
 	if request.Get("table").Exists() {
 		return key(request) + " in " + name
 	}
 	return key(request) + " " + name
 }
+
+// OnStopping returns an effect as one that the app had on being told to stop. It reports false for
+// one that is only a digest: stores rewrite their binary files then in ways that never repeat.
+func OnStopping(c call.Call) (call.Call, bool) {
+	c.Request = c.Request.With(tree.Str("stopping").As("when"))
+	return c, c.Role == call.Owned && !c.Request.Get(SteadyDigestField).Exists()
+}
+
+// IsOnStopping reports whether a mock is such an effect.
+func IsOnStopping(c *call.Call) bool { return IsEffect(c.Protocol) && c.Request.Get("when").Exists() }
 
 func key(request tree.Node) string {
 	return strings.TrimSpace(request.Get("op").Text + " " + request.Get("table").Text)
@@ -73,28 +84,6 @@ func loss(name string, cause error) call.Call {
 	return call.Call{Protocol: FileProtocol.Name, Role: call.Lost, Request: tree.Obj(tree.Str(text).As("cause"))}
 }
 
-// maxText is the most of a file or a value that an effect holds. Of more it holds the digest.
-const maxText = 1 << 20
-
-func isText(content string) bool {
-	return len(content) <= maxText && utf8.ValidString(content) && !strings.Contains(content, "\x00")
-}
-
-func digest(content string) tree.Node {
-	sum := sha256.Sum256([]byte(content))
-	return digestField(sum[:])
-}
-
-func digestField(sum []byte) tree.Node { return tree.Str(hex.EncodeToString(sum)).As("sha256") }
-
-// contentField is called value, so that the file's name can show it to be a secret.
-func contentField(name, content string) tree.Node {
-	if isText(content) && !IsPrivate(name) {
-		return tree.Str(content).As("value")
-	}
-	return digest(content)
-}
-
 func rowEffect(name, table string, before, after []sqlite.Value) call.Call {
 	op, row := "update", after
 	if before == nil {
@@ -123,7 +112,7 @@ func valueNode(v sqlite.Value) tree.Node {
 	case isText(v.Data):
 		return tree.Obj(tree.Str(v.Data).As("body"))
 	}
-	return tree.Obj(digest(v.Data))
+	return tree.Obj(digestOf(strings.NewReader(v.Data))...)
 }
 
 // tick is Effect.Tick for an update. Whether such an update changes a row at all is a matter of chance.

@@ -7,7 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
@@ -115,33 +114,34 @@ func (f *file) begin(real, log string) {
 		f.image, _ = readImage(real, log, sqlite.Image{})
 		f.stamps.log, f.mainUnsettled = stampOf(log), main.recent()
 	} else {
-		f.now, _ = readState(real, main)
+		f.now = readState(real, main)
 	}
 }
 
-// readState also returns the start of the content.
-func readState(real string, s stamp) (state, string) {
-	now := state{kind: s.kind(), mode: s.mode}
+func readState(real string, s stamp) state {
+	now, hash := state{kind: s.kind(), mode: s.mode}, sha256.New()
 	switch now.kind {
 	case Link:
 		target, _ := os.Readlink(real)
-		now.sum = sha256.Sum256([]byte(target))
-		return now, target
+		hash.Write([]byte(target))
 	case File:
-		var text strings.Builder
-		hash := sha256.New()
 		if in, err := os.Open(real); err == nil {
 			defer in.Close()
-			now.size, _ = io.Copy(io.MultiWriter(hash, &text), io.LimitReader(in, min(s.size, maxText+1)))
-			if s.size > now.size {
-				more, _ := io.Copy(hash, in)
-				now.size += more
-			}
+			now.size, _ = io.Copy(hash, io.LimitReader(in, s.size))
 		}
-		hash.Sum(now.sum[:0])
-		return now, text.String()
 	}
-	return now, ""
+	hash.Sum(now.sum[:0])
+	return now
+}
+
+// readContent is contentFields for a stretch of the file.
+func (f *file) readContent(real string, from, to int64) []tree.Node {
+	in, err := os.Open(real)
+	if err != nil {
+		return nil
+	}
+	defer in.Close()
+	return contentFields(f.name, io.NewSectionReader(in, from, to-from))
 }
 
 // sample adds the file's changes to the pending effects.
@@ -178,28 +178,17 @@ func (f *file) sample(t *Tracker) (changed, busy bool) {
 
 // sampleEnd gives an effect for each of a few new lines, which then need not come in the same batches in a replay.
 func (f *file) sampleEnd(t *Tracker, real string, is stamp, at time.Time) bool {
-	in, err := os.Open(real)
-	if err != nil {
-		return false
-	}
-	defer in.Close()
-	var text strings.Builder
-	hash := sha256.New()
-	_, _ = io.Copy(hash, io.TeeReader(io.NewSectionReader(in, f.now.size, min(is.size-f.now.size, maxText+1)), &text))
-	_, _ = io.Copy(hash, io.NewSectionReader(in, f.now.size+int64(text.Len()), is.size-f.now.size-int64(text.Len())))
 	if f.now.size == 0 {
 		t.pending.drop(subject{name: f.name}) // its making, which the lines imply
 	}
 	const mostLines = 20
-	switch lines := slices.Collect(strings.Lines(text.String())); {
-	case !isText(text.String()):
-		t.pending.add(f.name, effect(FileProtocol, "append", f.name, digestField(hash.Sum(nil))), at)
-	case len(lines) > mostLines:
-		t.pending.add(f.name, effect(FileProtocol, "append", f.name, contentField(f.name, text.String())), at)
-	default:
-		for _, line := range lines {
-			t.pending.add(f.name, effect(FileProtocol, "append", f.name, contentField(f.name, line)), at)
+	fields := f.readContent(real, f.now.size, is.size)
+	if len(fields) == 1 && strings.Count(fields[0].Text, "\n") <= mostLines {
+		for line := range strings.Lines(fields[0].Text) {
+			t.pending.add(f.name, effect(FileProtocol, "append", f.name, tree.Str(line).As(fields[0].Key)), at)
 		}
+	} else {
+		t.pending.add(f.name, effect(FileProtocol, "append", f.name, fields...), at)
 	}
 	f.now = state{kind: File, mode: is.mode, size: is.size}
 	return true
@@ -207,7 +196,7 @@ func (f *file) sampleEnd(t *Tracker, real string, is stamp, at time.Time) bool {
 
 func (f *file) sampleWhole(t *Tracker, real string, is stamp, at time.Time) bool {
 	was := f.now
-	now, text := readState(real, is)
+	now := readState(real, is)
 	// Writing the same content again is a write too.
 	rewritten := f.replaced && now.kind == File && is != f.stamps.main
 	if f.now, f.image = now, (sqlite.Image{}); !f.chmodded {
@@ -224,8 +213,10 @@ func (f *file) sampleWhole(t *Tracker, real string, is stamp, at time.Time) bool
 	if c == nil {
 		c = &change{before: was}
 	}
-	c.rewritten = c.rewritten || rewritten
-	if made, counts := t.wholeEffect(f, c, text); counts {
+	if c.rewritten, c.folder = c.rewritten || rewritten, ""; now.kind == Folder && c.before.kind != Folder {
+		c.folder = f.path
+	}
+	if made, counts := t.wholeEffect(f, c, real); counts {
 		t.pending.put(s, c, made, at)
 	} else {
 		t.pending.drop(s)
@@ -233,23 +224,24 @@ func (f *file) sampleWhole(t *Tracker, real string, is stamp, at time.Time) bool
 	return true
 }
 
-func (t *Tracker) wholeEffect(f *file, c *change, text string) (_ call.Call, counts bool) {
+func (t *Tracker) wholeEffect(f *file, c *change, real string) (_ call.Call, counts bool) {
 	before, now := c.before, f.now
 	sameContent := before.kind == now.kind && before.sum == now.sum
 	switch {
 	case now.kind == Absent:
 		return effect(FileProtocol, "remove", f.name), before.kind != Absent && before.kind != OnDisk
 	case now.kind == Link:
-		return effect(FileProtocol, "link", f.name, tree.Str(text).As("to")), !sameContent
+		target, _ := os.Readlink(real)
+		return effect(FileProtocol, "link", f.name, tree.Str(target).As("to")), !sameContent
 	case sameContent && !c.rewritten:
 		return effect(FileProtocol, "chmod", f.name, tree.Str(fmt.Sprintf("%04o", now.mode.Perm())).As("mode")), before.mode != now.mode
 	case now.kind == Folder:
 		// Whether a folder has to be made first depends on the checkout, so only one that is left empty counts.
-		return effect(FileProtocol, "mkdir", f.name), t.serving && len(t.disk.Names(f.path)) == 0
+		return effect(FileProtocol, "mkdir", f.name), t.serving
 	case now.size == 0 && before.kind == Absent && f.appendOnly && !t.serving:
 		return call.Call{}, false // its lines will count
-	case now.size > maxText:
-		return effect(FileProtocol, "write", f.name, digestField(now.sum[:])), true
+	case now.kind != File:
+		return call.Call{}, false
 	}
-	return effect(FileProtocol, "write", f.name, contentField(f.name, text)), now.kind == File
+	return effect(FileProtocol, "write", f.name, f.readContent(real, 0, now.size)...), true
 }

@@ -62,7 +62,9 @@ type Spec struct {
 	Roots Roots
 	// Scratch is where a replay's own files go; empty for the temporary folder.
 	Scratch string
-	// Stored is what a replay starts from. A recording that is given any runs on copies too.
+	// Copies has a recording run on copies, as a replay does.
+	Copies bool
+	// Stored is what the copies start from.
 	Stored []Entry
 	// Unchecked says that no sample will be taken, and that folders list in the disk's order.
 	Unchecked bool

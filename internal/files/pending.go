@@ -30,6 +30,7 @@ type change struct {
 	rowBefore []sqlite.Value
 	before    state
 	rewritten bool
+	folder    string // the path, if the effect is to make one
 }
 
 func (p *pending) put(s subject, c *change, made call.Call, at time.Time) {

@@ -1,6 +1,7 @@
 package files
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"fmt"
 	"io"
@@ -112,7 +113,8 @@ func (t *Tracker) addRows(name string, rows []sqlite.Change, at time.Time) {
 			n++
 		}
 		if n > maxRows {
-			t.pending.add(name, effect(SQLiteProtocol, "rewrite", name, tree.Str(rows[0].Table).As("table"), tree.Int(int64(n)).As("rows"), digestOfRows(rows[:n])), at)
+			fields := append([]tree.Node{tree.Str(rows[0].Table).As("table"), tree.Int(int64(n)).As("rows")}, digestOfRows(rows[:n])...)
+			t.pending.add(name, effect(SQLiteProtocol, "rewrite", name, fields...), at)
 		} else {
 			for _, row := range rows[:n] {
 				t.pending.row(name, row, at)
@@ -123,12 +125,21 @@ func (t *Tracker) addRows(name string, rows []sqlite.Change, at time.Time) {
 }
 
 // digestOfRows does not depend on their order.
-func digestOfRows(rows []sqlite.Change) tree.Node {
-	var all [sha256.Size]byte
-	for _, row := range rows {
-		for i, b := range sha256.Sum256(fmt.Appendf(nil, "%q %#v", row.Key, row.After)) {
-			all[i] ^= b
+func digestOfRows(rows []sqlite.Change) []tree.Node {
+	var whole, steady [sha256.Size]byte
+	add := func(all *[sha256.Size]byte, text []byte) {
+		carry := 0
+		for i, b := range sha256.Sum256(text) {
+			carry = carry>>8 + int(all[i]) + int(b)
+			all[i] = byte(carry)
 		}
 	}
-	return digestField(all[:])
+	for _, row := range rows {
+		var text, withoutIDs bytes.Buffer
+		fmt.Fprintf(&text, "%s %t %v", row.Key, row.Before == nil, row.After)
+		add(&whole, text.Bytes())
+		writeSteady(&withoutIDs, &text)
+		add(&steady, withoutIDs.Bytes())
+	}
+	return digestFields(whole[:], steady[:])
 }

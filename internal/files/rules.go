@@ -15,12 +15,12 @@ var (
 	// Writes to these are no effects, and their content is never stored.
 	ignored = patterns(`*.log *.log.* !00[0-9]*.log *_log LOG LOG.old log/ logs/ tmp/ temp/ .tmp/ cache/ caches/ .cache/ *.pid *.pid.* *.lock *.lck LOCK lock.mdb *.sock *.socket nohup.out sess_*
 		/.git/ node_modules/ .venv/ venv/ dist/ .next/ .nuxt/ .svelte-kit/ .vite/ .turbo/ .parcel-cache/ .gradle/ *.pyc .coverage* .nyc_output/ covmeta.* covcounters.*
-		**/storage/framework/views/ ~/.config/configstore/ ~/.config/*-nodejs/ ~/.pyenv/ ~/.rbenv/ ~/.nvm/ ~/.bundle/ ~/.dotnet/ ~/.java/ //run/ //dev/shm/`)
+		**/storage/framework/views/ ~/.config/configstore/ ~/.config/*-nodejs/ ~/.pyenv/ ~/.rbenv/ ~/.nvm/ ~/.bundle/ ~/.dotnet/ ~/.nuget/ ~/.java/ //run/ //dev/shm/`)
 	// Builds write straight to these, so that they stay fast.
 	buildCaches = patterns(`__pycache__/ go-build/ go-build[0-9]*/ hsperfdata_*/ node-compile-cache/ v8-compile-cache-*/`)
-	homeCaches  = strings.Fields(`go/pkg .cache/go-build .config/go/telemetry .npm .cache/pip .cache/uv .cache/yarn .cache/node .m2 .gradle .cargo .nuget`)
+	homeCaches  = strings.Fields(`go/pkg .cache/go-build .config/go/telemetry .npm .cache/pip .cache/uv .cache/yarn .cache/node .m2 .gradle .cargo`)
 	// cacheVariables move a cache.
-	cacheVariables = strings.Fields(`GOCACHE GOMODCACHE npm_config_cache NPM_CONFIG_CACHE PYTHONPYCACHEPREFIX GRADLE_USER_HOME CARGO_HOME`)
+	cacheVariables = strings.Fields(`GOCACHE GOMODCACHE npm_config_cache NPM_CONFIG_CACHE GRADLE_USER_HOME CARGO_HOME`)
 	// Code is never stored, as the copy would hide an edit.
 	code = patterns(`*.js *.mjs *.cjs *.ts *.map *.tsbuildinfo *.css *.py *.rb *.php *.go *.java *.class *.jar *.war *.dll *.so *.so.* *.o *.a *.node *.wasm *.beam *.sh`)
 	// What is written to these, or to code, before the first request is a build's output.

@@ -61,17 +61,22 @@ func isWithin(name, folder string) bool {
 	return ok
 }
 
-// Direct reports whether a path is a device, the kernel's or in a build cache, all of which a replay uses as they are.
-func (s Site) Direct(path string) bool {
+// Direct reports whether a replay lets the process with these arguments use a path as it is: a device, the
+// kernel's files, or a build cache. A folder that settings make a cache may hold an app's data too, so only tools count there.
+func (s Site) Direct(path string, argv func() []string) bool {
 	if isWithin(path, "/proc") || isWithin(path, "/sys") || isWithin(path, "/dev") && !isWithin(path, "/dev/shm") {
 		return true
 	}
-	return slices.ContainsFunc(s.caches, func(cache string) bool { return isWithin(path, cache) }) || buildCaches.Match(s.Roots.Name(path))
+	return buildCaches.Match(s.Roots.Name(path)) || s.inCache(path) && isBuildTool(argv())
 }
 
-// LeadsToCache reports whether a build cache would be below a folder, which must then be really made.
-func (s Site) LeadsToCache(folder string) bool {
-	return slices.ContainsFunc(s.caches, func(cache string) bool { return isWithin(cache, folder) })
+func (s Site) inCache(path string) bool {
+	return slices.ContainsFunc(s.caches, func(cache string) bool { return isWithin(path, cache) })
+}
+
+// LeadsToCache reports whether a tool's cache would be below a folder, which must then be really made.
+func (s Site) LeadsToCache(folder string, argv func() []string) bool {
+	return slices.ContainsFunc(s.caches, func(cache string) bool { return isWithin(cache, folder) }) && isBuildTool(argv())
 }
 
 // isBuildTool goes by the program, or by the script or class that it runs.
@@ -89,7 +94,7 @@ func isBuildTool(argv []string) bool {
 			return slices.Contains(buildTools, arg) || strings.HasPrefix(arg, "org.gradle.")
 		})
 	case len(argv) > 1 && (program == "node" || program == "php" || strings.HasPrefix(program, "python")):
-		return slices.Contains(buildTools, name(argv[1]))
+		return slices.Contains(buildTools, name(argv[1])) || argv[1] == "-m" && len(argv) > 2 && argv[2] == "pip"
 	default:
 		return slices.Contains(buildTools, program) || strings.Contains(argv[0], "/pkg/tool/linux_")
 	}

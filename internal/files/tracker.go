@@ -144,7 +144,7 @@ func (t *Tracker) isBuild(name, file string, how How, argv func() []string) bool
 	if t.serving || how == Appending || isDatabaseName(name) || isDatabase(t.disk.Real(file)) || t.filter.Includes(name) {
 		return false
 	}
-	return t.built[name] || isCode(name) || InProject(name) && buildFolders.Match(name) || isBuildTool(argv())
+	return t.built[name] || isCode(name) || InProject(name) && buildFolders.Match(name) || t.site.inCache(file) || isBuildTool(argv())
 }
 
 // Mapping is told before the app maps a file that it has open for writing. What it then writes leaves no stamp.
@@ -186,6 +186,11 @@ func (t *Tracker) Sample(q Query) Sample {
 		changed, busy := f.sample(t)
 		if sample.Busy = sample.Busy || busy; changed && !f.changed && t.originals.taken[f.name] != "" {
 			f.changed, sample.Changed = true, append(sample.Changed, f.name)
+		}
+	}
+	for s, c := range t.pending.effects {
+		if c.folder != "" && len(t.disk.Names(c.folder)) > 0 { // what is in it implies its making
+			t.pending.drop(s)
 		}
 	}
 	t.serving = t.serving || q.Serving

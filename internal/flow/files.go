@@ -3,6 +3,7 @@ package flow
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"provenflow/gate"
 	"provenflow/internal/call"
@@ -67,7 +68,7 @@ func keepFileWriters(sent *thinning) {
 	for _, t := range slices.Backward(sent.set.Tests) {
 		if sent.drop[t.Name] == "" {
 			later = t.Name
-		} else if later != "" && t.Lost == "" && len(t.Mocks) > 0 && !slices.ContainsFunc(t.Mocks, isCall) && sent.set.Config.Files == suite.FilesStored {
+		} else if later != "" && t.Lost == "" && len(t.Mocks) > 0 && !slices.ContainsFunc(t.Mocks, isCall) {
 			sent.keep(t.Name, later)
 		}
 	}
@@ -82,4 +83,24 @@ func withContent(stored []files.Entry) []files.Entry {
 		}
 	}
 	return stored
+}
+
+// onlyMade counts the writes whose content is free.
+func onlyMade(set *suite.Set) (n int) {
+	for _, t := range append([]*suite.Test{set.StartupTest()}, set.Tests...) {
+		for _, rule := range t.Learned {
+			if rule.In != "" && strings.HasSuffix(rule.At, files.SteadyDigestField) {
+				n++
+			}
+		}
+	}
+	return n
+}
+
+// noteMigrated explains a failure that may come from a migration which was run outside the command.
+func (s *session) noteMigrated(set *suite.Set) {
+	for _, name := range set.Migrated() {
+		s.Out.Printf("NOTE  %s starts from its copy of %s, whose schema is older than the one on the disk. Have the command run the migrations, or start from the disk's → %s",
+			set.Name, name, s.Shell.Command(s.args, "record", "--from", set.Name, "--current-files"))
+	}
 }

@@ -28,11 +28,12 @@ type RecordOptions struct {
 	// Until ends the recording, after which judging starts.
 	Until context.Context
 
-	Smart       bool     // keep one test of each shape
-	From        string   // a set whose requests are sent again, to replace it
-	Tests       []string // of From; none for all
-	AllowErrors bool     // a request of From may now get another class of status, or another redirect
-	resend      *record.Resend
+	Smart        bool     // keep one test of each shape
+	From         string   // a set whose requests are sent again, to replace it
+	Tests        []string // of From; none for all
+	CurrentFiles bool     // From starts from the disk
+	AllowErrors  bool     // a request of From may now get another class of status, or another redirect
+	resend       *record.Resend
 }
 
 func (opts RecordOptions) check(proven bool) error {
@@ -44,6 +45,8 @@ func (opts RecordOptions) check(proven bool) error {
 		return Usagef("--resume judges, so it needs KEPLOY_PROVEN=1 and no --disableAutoReplay")
 	case opts.From == "" && (len(opts.Tests) > 0 || opts.AllowErrors):
 		return Usagef("test names and --allow-errors go with --from SET")
+	case opts.CurrentFiles && (opts.From == "" || len(opts.Tests) > 0):
+		return Usagef("--current-files goes with --from SET, and with no test names, as all of a set's tests start from the same files")
 	case opts.From != "" && (opts.Smart || opts.Name != ""):
 		return Usagef("--from records a set again in its place, so it does not go with --smart or --metadata")
 	case (opts.From != "" || opts.Smart) && (opts.Resume || !judges):

@@ -45,9 +45,15 @@ func (s *session) recordAgain(ctx context.Context, opts RecordOptions) (int, err
 	}
 	if err != nil {
 		s.Out.Printf("NOT REPLACED  %s is as it was: %v", old.Name, err)
+		if !opts.CurrentFiles {
+			s.noteMigrated(old)
+		}
 		again := append([]string{"record", "--from", old.Name}, opts.Tests...)
 		if opts.AllowErrors {
 			again = append(again, "--allow-errors")
+		}
+		if opts.CurrentFiles {
+			again = append(again, "--current-files")
 		}
 		return s.endRecordingAs(ExitRed, gate.Run{Failures: []string{old.Name + " was not recorded again"}, Again: again})
 	}
@@ -84,6 +90,9 @@ func (s *session) planResend(opts RecordOptions) (resend *record.Resend, wanted 
 		return nil, nil, fmt.Errorf("%s/%s cannot be sent again (%s): delete it, or name the other tests", set.Name, tests[i].Name, tests[i].Lost)
 	}
 	spec, err := set.FileSpec()
+	if opts.CurrentFiles {
+		spec.Stored = nil
+	}
 	return &record.Resend{Set: set, Tests: tests, Files: withContent(spec.Stored), Delay: s.app.Delay, Timeout: s.app.APITimeout, HealthURL: s.app.HealthURL}, wanted, err
 }
 

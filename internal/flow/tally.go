@@ -54,6 +54,9 @@ func (t *tally) play(ctx context.Context, turn *turn, all bool) {
 		t.add(test, all && t.plan.list.Entries[test.Name].AppliesTo(hashes[test.Name]))
 	}
 	t.addUnowned(result)
+	if !result.Passed() {
+		t.noteMigrated(set)
+	}
 	t.annotate(turn, result)
 	if !result.Passed() && ctx.Err() == nil && (result.Stopped != nil || slices.ContainsFunc(result.Tests, brokeDown)) {
 		t.Out.Print(t.appOutput()...)
@@ -76,6 +79,9 @@ func (t *tally) announce(set *suite.Set) {
 			command = []string{"record", "--resume"}
 		}
 		t.Out.Printf("UNLISTED  %s was never judged, so all its tests run and count, unless you quarantine them; to judge it → %s", set.Name, t.Shell.Command(t.args, command...))
+	}
+	if n := onlyMade(set); n > 0 {
+		t.Out.Printf("NOTE  %s does not check the content of %s, as that is binary and differs in every run", set.Name, gate.Count(n, "write"))
 	}
 	for _, name := range t.plan.applied.Stale {
 		t.Out.Printf("STALE  %s/%s changed since it was quarantined, so it runs", set.Name, name)

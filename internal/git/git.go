@@ -43,14 +43,14 @@ func Tracked(paths []string) map[string]bool {
 	if len(paths) == 0 || !inRepository() {
 		return nil
 	} else if len(paths) > most {
-		return names(nil, "ls-files", "-z", ":/")
+		return names(nil, "ls-files", "--recurse-submodules", "-z", ":/")
 	}
-	return names(nil, append([]string{"--literal-pathspecs", "ls-files", "-z", "--"}, paths...)...)
+	return names(nil, append([]string{"--literal-pathspecs", "ls-files", "--recurse-submodules", "-z", "--"}, paths...)...)
 }
 
 // Staged returns a tracked file as git has it.
 func Staged(name string) ([]byte, error) {
-	return exec.Command("git", "cat-file", "blob", ":./"+name).Output()
+	return exec.Command("git", "-C", path.Dir(name), "cat-file", "blob", ":./"+path.Base(name)).Output()
 }
 
 // Ignored tells which of some files an ignore rule covers, also in a folder that is no repository yet.

@@ -41,6 +41,7 @@ type Process interface {
 	Sample(files.Query) (files.Sample, error)
 	Done() <-chan struct{}
 	ExitCode() int
+	Terminate()
 	Stop(grace time.Duration)
 	Notes() tap.Notes
 }

@@ -107,6 +107,14 @@ func (l *Ledger) Answer(c call.Call) (tree.Node, bool) { return l.answer(&c, tru
 // Offer implements call.Book.
 func (l *Ledger) Offer(c call.Call) (tree.Node, bool) { return l.answer(&c, false) }
 
+// Take is Offer for what the app has done without asking, which may also be a later test's late work.
+func (l *Ledger) Take(c call.Call) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	defer l.wake()
+	return !l.closed() && (l.spend(&c, true) != nil || l.repeat(&c) != nil)
+}
+
 func (l *Ledger) answer(c *call.Call, required bool) (tree.Node, bool) {
 	reply, delay, ok := l.find(c, required)
 	if delay > 0 {

@@ -23,6 +23,8 @@ const (
 	longestUntaken = 600 * time.Millisecond
 	// A request waits until what was written after the last response has been still for briefly, but at most for longestHold.
 	briefly, longestHold = 5 * time.Millisecond, 100 * time.Millisecond
+	// So many requests wait briefly in any case, to show whether the app writes just after it has responded. If it does, all wait.
+	probes = 16
 )
 
 // fileRecorder adds the app's changes to files to a recording, and keeps those files as they were.
@@ -31,15 +33,17 @@ type fileRecorder struct {
 	journal   *journal
 	originals *suite.Originals
 
-	mu        sync.Mutex
-	query     files.Query
-	err       error
-	open      int       // requests that were let in and are not answered yet
-	takenAt   time.Time // last
-	started   time.Time // the latest exchange
-	ended     time.Time
-	unchecked []string        // folders in which the app changed something, of which git was not asked yet
-	asked     map[string]bool // and those of which it was
+	mu               sync.Mutex
+	query            files.Query
+	err              error
+	open             int // requests that were let in and are not answered yet
+	admitted, probes int // requests in all, and since the app first changed a file
+	writesLate       bool
+	takenAt          time.Time // last
+	started          time.Time // the latest exchange
+	ended            time.Time
+	unchecked        []string        // folders in which the app changed something, of which git was not asked yet
+	asked            map[string]bool // and those of which it was
 }
 
 // look, take and takeAll need the lock, while anything else runs.
@@ -77,6 +81,7 @@ func (f *fileRecorder) take(sample files.Sample) {
 	for _, e := range sample.Effects {
 		if f.query.Taken = append(f.query.Taken, e.ID); e.Tick != 1 {
 			e.Call.At = slices.MaxFunc([]time.Time{e.Call.At, earliest}, time.Time.Compare)
+			f.writesLate = f.writesLate || !f.ended.IsZero() && f.open == 0 && e.Call.At.After(f.ended)
 			f.journal.Add(e.Call)
 		}
 	}
@@ -92,6 +97,9 @@ func (f *fileRecorder) takeAll() {
 		}
 		time.Sleep(briefly)
 	}
+	if sample.Wrote {
+		f.probes++
+	}
 	f.take(sample)
 }
 
@@ -100,6 +108,9 @@ func (f *fileRecorder) admit() (done func()) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.query.Serving = true
+	if f.admitted++; f.writesLate || f.admitted < probes || f.probes > 0 && f.probes < probes {
+		time.Sleep(time.Until(f.ended.Add(briefly)))
+	}
 	f.takeAll()
 	f.open++
 	return sync.OnceFunc(func() {
@@ -151,9 +162,14 @@ func (f *fileRecorder) findDataFolders() {
 	}
 }
 
-// close keeps, as it was, what the app changed even as it stopped. Nothing else may be running.
-func (f *fileRecorder) close() {
-	f.look()
+// close takes what the app has changed since it was told to stop, as effects of the last test. Nothing else may be running.
+func (f *fileRecorder) close(stopped time.Time) {
+	for _, e := range f.look().Effects {
+		if c, counts := files.OnStopping(e.Call); counts && e.Tick != 1 && !f.started.IsZero() {
+			c.At, c.Took = f.started, stopped.Sub(f.started)
+			f.journal.Add(c)
+		}
+	}
 	f.findDataFolders()
 	f.look()
 	f.err = cmp.Or(f.err, f.originals.Close())

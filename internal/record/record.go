@@ -98,7 +98,7 @@ func run(ctx context.Context, site *launch.Site, j *journal, f *fileRecorder, op
 	}
 	spec := files.Spec{Rules: j.suite.FileRules}
 	if opts.Resend != nil {
-		spec.Stored = opts.Resend.Files
+		spec.Stored, spec.Copies = opts.Resend.Files, true
 	}
 	r.app, err = site.Start(tap.Config{Env: append(slices.Clip(outbound.Env()), launch.NoUpdateCheck), Output: opts.Output, Network: r, Files: spec})
 	if err == nil {
@@ -139,8 +139,14 @@ func run(ctx context.Context, site *launch.Site, j *journal, f *fileRecorder, op
 	if !summary.Exited {
 		summary.ListenedUntil = time.Now()
 	}
-	r.app.Stop(stopGrace)
-	f.close()
+	stopped := time.Now()
+	r.app.Terminate()
+	select {
+	case <-r.app.Done():
+	case <-time.After(stopGrace):
+	}
+	f.close(stopped)
+	r.app.Stop(0)
 	summary.Notes = r.app.Notes()
 	return summary, nil
 }

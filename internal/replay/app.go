@@ -32,6 +32,7 @@ const (
 // app is one running copy of the app, and its tap.Network.
 type app struct {
 	*proxy.Proxy
+	book    *mutable
 	process launch.Process
 	offset  time.Duration
 	clients map[int]*inbound.Client
@@ -43,8 +44,9 @@ type app struct {
 }
 
 func startApp(site *launch.Site, book call.Book, opts Options, config suite.Config, spec files.Spec, offset time.Duration, refused func()) (_ *app, err error) {
-	outbound := proxy.Replayer(book, site.Real, site.Site)
-	a := &app{Proxy: outbound, offset: offset, clients: map[int]*inbound.Client{}, opened: make(chan struct{}, 1)}
+	muting := &mutable{Book: book}
+	outbound := proxy.Replayer(muting, site.Real, site.Site)
+	a := &app{Proxy: outbound, book: muting, offset: offset, clients: map[int]*inbound.Client{}, opened: make(chan struct{}, 1)}
 	if opts.Spare {
 		a.refused = refused
 	}

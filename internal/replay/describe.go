@@ -45,6 +45,9 @@ func (r *round) testResult(s *step) TestResult {
 	t.Ran, t.Elapsed, t.Error, t.Response = true, a.Ended.Sub(a.Opened), s.failure, s.response
 	t.Diffs, t.Misses = r.describeDiffs(s.diffs), r.describeMisses(a.Misses)
 	t.Unmade, t.Answered = r.describeAll(a.Unmade()), a.Answered()
+	if s.stopping != nil && !s.stopping.Opened.IsZero() {
+		t.Misses, t.Unmade = append(t.Misses, r.describeMisses(s.stopping.Misses)...), append(t.Unmade, r.describeAll(s.stopping.Unmade())...)
+	}
 	if len(t.Misses)+len(t.Unmade) == 0 {
 		t.Misses = r.outOfOrder(s)
 	}

@@ -28,11 +28,12 @@ type effects struct {
 	sample func(files.Query) (files.Sample, error)
 	ledger *ledger.Ledger
 
-	mu    sync.Mutex
-	query files.Query
-	idle  bool
-	clean time.Time // of the last look, if it left nothing pending
-	err   error
+	mu       sync.Mutex
+	query    files.Query
+	idle     bool
+	stopping map[string]bool // once the app is told to stop, the files that it changed then while recording
+	clean    time.Time       // of the last look, if it left nothing pending
+	err      error
 }
 
 // look returns what is pending, after it has offered that. The lock must be held.
@@ -44,7 +45,12 @@ func (e *effects) look() (pending []files.Effect, busy bool) {
 	}
 	e.query.Taken = nil
 	for _, effect := range sample.Effects {
-		if _, ok := e.ledger.Offer(effect.Call); ok {
+		counts := true
+		if e.stopping != nil {
+			effect.Call, counts = files.OnStopping(effect.Call)
+			counts = counts && e.stopping[files.NameOf(effect.Call.Request)]
+		}
+		if !counts || e.ledger.Take(effect.Call) {
 			e.query.Taken = append(e.query.Taken, effect.ID)
 		} else {
 			pending = append(pending, effect)

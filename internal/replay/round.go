@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -53,16 +54,17 @@ type round struct {
 	pause  func(ctx context.Context, previous, next *step)
 	linger func(context.Context)
 
-	files   files.Spec
-	filter  files.Filter
-	omitted map[string]bool // of the skipped tests, those that are not even sent
-	effects *effects
-	session *learn.Session
-	ledger  *ledger.Ledger
-	startup *step
-	steps   []*step
-	sent    int
-	live    Live
+	files           files.Spec
+	filter          files.Filter
+	omitted         map[string]bool // of the skipped tests, those that are not even sent
+	effects         *effects
+	savesOnStopping bool // so what any test leaves in memory may end in a file
+	session         *learn.Session
+	ledger          *ledger.Ledger
+	startup         *step
+	steps           []*step
+	sent            int
+	live            Live
 }
 
 // play starts over if the app turns out to write files, or is brought down by a test that does not count.
@@ -132,6 +134,9 @@ func (r *round) playOnce(ctx context.Context) *Result {
 	}
 	cancel()
 	polling.Wait()
+	if err == nil && !r.watching {
+		err = cmp.Or(r.checkStopping(ctx, a), ctx.Err())
+	}
 	r.ledger.Close()
 	notes := a.stop()
 	result := r.result(err)
@@ -159,6 +164,7 @@ func (r *round) prepareAll() error {
 		r.session.Declare(t.Learned)
 		shared.All = append(shared.All, t.Mocks...)
 		for _, mock := range t.Mocks {
+			r.savesOnStopping = r.savesOnStopping || files.IsOnStopping(mock) && !r.unchecked(mock)
 			if known := shared.Protocols[mock.Destination]; mock.Role != call.Lost && mock.Role != call.Real && !slices.Contains(known, mock.Protocol) {
 				shared.Protocols[mock.Destination] = append(known, mock.Protocol)
 			}
@@ -185,7 +191,7 @@ func (r *round) prepareAll() error {
 // sendsAnyway reports whether a skipped test is sent so that later ones find the files as it left them.
 func (r *round) sendsAnyway(t *suite.Test) bool {
 	live := func(mock *call.Call) bool { return r.real.Has(mock.Destination) }
-	return r.changesFiles(t.Mocks) && t.Lost == "" && !r.omitted[t.Name] && !slices.ContainsFunc(t.Mocks, live)
+	return (r.savesOnStopping || r.changesFiles(t.Mocks)) && t.Lost == "" && !r.omitted[t.Name] && !slices.ContainsFunc(t.Mocks, live)
 }
 
 func (r *round) drive(ctx context.Context, a *app) error {

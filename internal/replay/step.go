@@ -9,6 +9,7 @@ import (
 
 	"provenflow/internal/call"
 	"provenflow/internal/compare"
+	"provenflow/internal/files"
 	"provenflow/internal/inbound"
 	"provenflow/internal/learn"
 	"provenflow/internal/ledger"
@@ -24,11 +25,12 @@ const defaultTimeout = 10 * time.Second
 // step is one test in one round. Start-up is a step too, whose response is the app listening.
 type step struct {
 	*suite.Test
-	account *ledger.Account
-	noise   compare.Noise
-	real    []string
-	lost    []*call.Call
-	pushes  bool
+	account  *ledger.Account
+	stopping *ledger.Account // nil unless it has such effects
+	noise    compare.Noise
+	real     []string
+	lost     []*call.Call
+	pushes   bool
 
 	failure  string
 	response *inbound.Response
@@ -58,10 +60,12 @@ func (r *round) prepare(t *suite.Test, globalNoise compare.Noise) *step {
 	noise, _ := compare.ParseNoise(t.Noise) // checked when it was read
 	recorded := learn.Recorded{Rules: t.Learned, Noise: slices.Concat(noise, globalNoise), Start: t.Start, Took: t.End.Sub(t.Start), Content: s.content}
 	s.noise = recorded.Noise
-	var answerable []*call.Call
+	var answerable, onStopping []*call.Call
 	for _, mock := range t.Mocks {
 		switch {
 		case r.unchecked(mock):
+		case files.IsOnStopping(mock):
+			onStopping = append(onStopping, mock)
 		case r.real.Has(mock.Destination):
 			if !slices.Contains(s.real, mock.Destination) {
 				s.real = append(s.real, mock.Destination)
@@ -75,6 +79,9 @@ func (r *round) prepare(t *suite.Test, globalNoise compare.Noise) *step {
 	}
 	// A late call comes when the app's own timers say, which may be before its test on a slow machine.
 	s.account = r.ledger.Add(r.session.Scope(recorded, r.shift), answerable, t.End, func(mock *call.Call) bool { return r.watching || late(t, mock) })
+	if len(onStopping) > 0 {
+		s.stopping = r.ledger.Add(s.account.Scope, onStopping, t.End, func(*call.Call) bool { return false })
+	}
 	s.account.Paced, s.account.Sort = t.Paced, s.sortOf
 	return s
 }

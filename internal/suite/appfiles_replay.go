@@ -1,7 +1,9 @@
 package suite
 
 import (
+	"bytes"
 	"fmt"
+	"io/fs"
 	"os"
 	"slices"
 	"strings"
@@ -41,26 +43,31 @@ func (set *Set) revealFiles(swap *secret.Swap) (entries []files.Entry, err error
 				e.Content = f.content
 			}
 		}
-		entries = append(entries, e)
+		entries = append(entries, set.relocate(e))
 	}
 	return append(entries, set.files.added...), nil
 }
 
 // stateOf is how storedFile.Known writes a file's state.
-func stateOf(content []byte) string {
+func stateOf(content []byte, mode fs.FileMode) string {
 	const digits = 16
-	return strings.TrimPrefix(HashText(content), hashPrefix)[:digits]
+	state := strings.TrimPrefix(HashText(content), hashPrefix)[:digits]
+	if mode&0o100 != 0 { // all that git keeps of a mode
+		state += "+x"
+	}
+	return state
 }
 
 func stateOnDisk(name string) string {
 	if target, err := os.Readlink(name); err == nil {
-		return stateOf([]byte(target))
+		return stateOf([]byte(target), 0)
 	}
-	content, err := readPlain(os.OpenFile, name, maxAsset)
-	if os.IsNotExist(err) {
+	info, err := os.Stat(name)
+	if err != nil {
 		return string(files.Absent)
 	}
-	return stateOf(content)
+	content, _ := readPlain(os.OpenFile, name, maxAsset) // a folder has none
+	return stateOf(content, info.Mode())
 }
 
 // knownStates is a file before its recording, after it, and in git at the time.
@@ -68,13 +75,13 @@ func knownStates(e files.Entry, tracked bool) []string {
 	if e.Kind != files.File && e.Kind != files.Link && e.Kind != files.Absent {
 		return nil
 	}
-	states := []string{stateOf(e.Content), stateOnDisk(e.Name)}
+	states := []string{stateOf(e.Content, e.Mode), stateOnDisk(e.Name)}
 	if e.Kind == files.Absent {
 		states[0] = string(files.Absent)
 	}
 	if tracked {
 		if staged, err := git.Staged(e.Name); err == nil {
-			states = append(states, stateOf(staged))
+			states = append(states, stateOf(staged, e.Mode))
 		}
 	}
 	return sortedSet(states)
@@ -128,4 +135,25 @@ func (s *Suite) knownStates() map[text][]string {
 		}
 	}
 	return known
+}
+
+// Migrated lists the stored databases whose twin on the disk has a definition that the recording never saw.
+func (set *Set) Migrated() (names []string) {
+	for _, f := range set.files.stored {
+		if name := string(f.Name); f.Kind == files.File && !set.files.edited[name] && files.HasNewSchema(f.entry(), set.allMocks()) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// relocate puts this checkout's folder where a stored file names the one in which it was recorded.
+func (set *Set) relocate(e files.Entry) files.Entry {
+	here, _ := os.Getwd()
+	for _, folder := range set.Config.Folders() {
+		if folder != here && bytes.Contains(e.Content, []byte(folder)) {
+			e.Content = files.Relocate(e, folder, here)
+		}
+	}
+	return e
 }

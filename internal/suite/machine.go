@@ -1,6 +1,7 @@
 package suite
 
 import (
+	"bytes"
 	"slices"
 
 	"provenflow/internal/call"
@@ -41,10 +42,13 @@ func (d *Draft) joinMachines(later Config) {
 	c.Folder, c.EarlierFolders = mentioned(append(later.Folders(), c.Folders()...))
 }
 
-// ifMentioned returns name if a response or a call holds it, and otherwise "".
+// ifMentioned returns name if a response, a call or a stored file holds it, and otherwise "".
 func (set *Set) ifMentioned(name text) text {
 	if len(name) < 2 {
 		return ""
+	}
+	if slices.ContainsFunc(set.files.stored, func(f storedFile) bool { return bytes.Contains(f.entry().Content, []byte(name)) }) {
+		return name
 	}
 	mentions := func(n tree.Node) bool { return learn.Holds(string(name), n) }
 	for _, t := range append([]*Test{{Mocks: set.Startup}}, set.Tests...) {

@@ -85,7 +85,7 @@ func (a *App) start(config Config) (err error) {
 		config.Argv = []string{"/bin/sh", "-c", config.Command}
 	}
 	spec := keeper.Spec{Argv: config.Argv, Dir: config.Dir, Env: config.Env, Output: config.Output, Filter: recordFilter}
-	if len(config.Files.Stored) > 0 {
+	if config.Files.Copies {
 		spec.Filter = recordOnCopiesFilter
 	}
 	if a.replay {
@@ -120,7 +120,7 @@ func (a *App) SetOffset(offset time.Duration) {
 	}
 }
 
-// Sample looks at what the app has done to its files. After Stop it gives only what a recording keeps of them.
+// Sample looks at what the app has done to its files. It must come before Stop.
 func (a *App) Sample(q files.Query) (files.Sample, error) { return a.view.Tracker.Sample(q), nil }
 
 // endBefore kills the app, which is left in its call so that it cannot act on a refusal.
@@ -139,6 +139,9 @@ func (a *App) ExitCode() int {
 	<-a.done
 	return a.exitCode
 }
+
+// Terminate sends SIGTERM to all the app's processes, the first time only.
+func (a *App) Terminate() { a.keeper.Terminate() }
 
 // Stop sends SIGTERM to all the app's processes, and SIGKILL after grace. When they are gone it
 // closes every listener and connection of ours. It may be called more than once.

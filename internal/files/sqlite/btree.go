@@ -3,6 +3,7 @@ package sqlite
 import (
 	"encoding/binary"
 	"math"
+	"runtime"
 	"strconv"
 
 	"golang.org/x/text/encoding/unicode"
@@ -16,8 +17,18 @@ const (
 	tableLeaf     = 13
 )
 
-// torn is what the readers in this file panic with. Changes recovers it, and their index errors.
+// torn ends the reading of a damaged image, as an index out of range does.
 func torn() { panic(ErrTorn) }
+
+// recoverTorn is deferred by whatever calls into this file.
+func recoverTorn(err *error) {
+	if cause := recover(); cause != nil {
+		if _, outOfRange := cause.(runtime.Error); !outOfRange && cause != ErrTorn {
+			panic(cause)
+		}
+		*err = ErrTorn
+	}
+}
 
 // page is one page of a b-tree.
 type page struct {

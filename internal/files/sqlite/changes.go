@@ -2,8 +2,8 @@ package sqlite
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
-	"runtime"
 	"slices"
 	"strconv"
 )
@@ -18,14 +18,7 @@ type Change struct {
 // Changes lists the rows that differ, table by table. A dropped table shows in the schema alone.
 // It decodes only the pages that differ.
 func Changes(before, after Image, layouts *Layouts) (changes []Change, err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			if _, outOfRange := cause.(runtime.Error); !outOfRange && cause != ErrTorn {
-				panic(cause)
-			}
-			changes, err = nil, ErrTorn
-		}
-	}()
+	defer recoverTorn(&err)
 	d := newDiff(before, after)
 	if !slices.Contains(d.differs, true) {
 		return nil, nil
@@ -33,6 +26,9 @@ func Changes(before, after Image, layouts *Layouts) (changes []Change, err error
 	earlier := map[string]table{}
 	for _, t := range before.tables() {
 		earlier[t.name] = t
+	}
+	if was, is := before.userVersion(), after.userVersion(); was != is {
+		changes = append(changes, Change{Table: "pragma", Before: []Value{was}, After: []Value{is}})
 	}
 	for _, t := range after.tables() {
 		was := earlier[t.name]
@@ -47,6 +43,16 @@ func Changes(before, after Image, layouts *Layouts) (changes []Change, err error
 		changes = append(changes, pairRows(wasRows, isRows)...)
 	}
 	return changes, nil
+}
+
+// userVersion is where apps count their migrations.
+func (im Image) userVersion() Value {
+	version := integer(0)
+	if len(im.pages) > 0 {
+		version = integer(int64(int32(binary.BigEndian.Uint32(im.pages[0][60:]))))
+	}
+	version.Column = "user_version"
+	return version
 }
 
 // diff is two images, page by page.

@@ -99,31 +99,27 @@ func rewriteTables(db *sqlite3.Conn, change func(string, []Value)) error {
 		}
 		return nil
 	})
-	changed := false
 	for _, name := range stored {
 		switch {
 		case err != nil:
 		case name == "sqlite_stat3" || name == "sqlite_stat4": // samples of indexed values
 			err = db.Exec("DELETE FROM " + name)
 		case !isDerived(name, virtual):
-			var rows int
-			rows, err = rewriteTable(db, name, change)
-			changed = changed || rows > 0
+			err = rewriteTable(db, name, change)
 		}
 	}
 	for _, name := range searched {
-		if failure := db.Exec(fmt.Sprintf("INSERT INTO %[1]s (%[1]s) VALUES ('rebuild')", sqlite3.QuoteIdentifier(name))); failure != nil && changed {
-			err = cmp.Or(err, fmt.Errorf("the full-text index %s cannot be built again without the secrets: %w", name, failure))
+		if failure := db.Exec(fmt.Sprintf("INSERT INTO %[1]s (%[1]s) VALUES ('rebuild')", sqlite3.QuoteIdentifier(name))); failure != nil {
+			err = cmp.Or(err, fmt.Errorf("its full-text index %s cannot be built again, and may hold them or deleted text", name))
 		}
 	}
 	return err
 }
 
-// rewriteTable returns how many rows changed.
-func rewriteTable(db *sqlite3.Conn, name string, change func(string, []Value)) (int, error) {
+func rewriteTable(db *sqlite3.Conn, name string, change func(string, []Value)) error {
 	columns, withoutRowid, err := describe(db, name)
 	if err != nil {
-		return 0, err
+		return err
 	}
 	columns = slices.DeleteFunc(columns, func(c column) bool { return c.hidden != 0 })
 	var names, key []string
@@ -162,9 +158,9 @@ func rewriteTable(db *sqlite3.Conn, name string, change func(string, []Value)) (
 		err = db.Exec(updates[i])
 	}
 	if err != nil {
-		return 0, fmt.Errorf("table %s: %w", name, err)
+		return fmt.Errorf("table %s: %w", name, err)
 	}
-	return len(updates), nil
+	return nil
 }
 
 func columnValue(stmt *sqlite3.Stmt, i int, name string) Value {

@@ -48,6 +48,15 @@ func (im Image) tables() []table {
 	return append([]table{{name: SchemaTable, root: 1}}, slices.DeleteFunc(tables, func(t table) bool { return isDerived(t.name, virtual) })...)
 }
 
+// Schema is the declaration of each table that holds the app's data, unless the image is damaged.
+func (im Image) Schema() (declarations []string) {
+	defer recoverTorn(new(error))
+	for _, t := range im.tables() {
+		declarations = append(declarations, t.sql)
+	}
+	return declarations
+}
+
 // layout says what the values of a record are.
 type layout struct {
 	columns []string // in the record's order; one with no name is left out

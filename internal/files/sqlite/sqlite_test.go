@@ -84,6 +84,7 @@ func TestChanges(t *testing.T) {
 		{"only an overflow page changes", "CREATE TABLE t (a); INSERT INTO t VALUES ('" + long + "a')", "UPDATE t SET a = '" + long + "b'", []string{"t: a=" + long + "a → a=" + long + "b"}},
 		{"an open transaction is no change", "PRAGMA journal_mode = WAL; PRAGMA cache_size = 2; CREATE TABLE t (a)", "BEGIN; INSERT INTO t VALUES (zeroblob(99999)), (zeroblob(99999))", nil},
 		{"nor is compacting", "CREATE TABLE t (id INTEGER PRIMARY KEY, a); INSERT INTO t VALUES (1, zeroblob(9999)), (2, 2); DELETE FROM t WHERE id = 1", "VACUUM; ANALYZE; DROP TABLE sqlite_stat1; DROP TABLE IF EXISTS sqlite_stat4", nil},
+		{"the version", "CREATE TABLE t (a)", "PRAGMA user_version = 3", []string{"pragma: user_version=0 → user_version=3"}},
 		{"a dropped table", "CREATE TABLE t (a); INSERT INTO t VALUES (1)", "DROP TABLE t", []string{"sqlite_schema: type=table name=t tbl_name=t sql=CREATE TABLE t (a) → "}},
 		{"a full-text index is derived", "CREATE VIRTUAL TABLE s USING fts5 (body)", "INSERT INTO s VALUES ('hello')", []string{"s_content:  → id=1 c0=hello"}},
 	} {

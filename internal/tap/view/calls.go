@@ -161,6 +161,11 @@ func Rules(traps Traps) (rules []seccomp.Rule) {
 		add(unix.SYS_MMAP, seccomp.Trap, seccomp.Has(2, unix.PROT_WRITE), seccomp.Has(3, unix.MAP_SHARED))
 	}
 	if traps != Watching {
+		// These set a file's attributes through any descriptor, as chattr does. They are passed over.
+		const setVersion, setExtended = 0x40087602, 0x401c5820
+		for _, request := range []uint32{unix.FS_IOC_SETFLAGS, unix.FS_IOC_ENABLE_VERITY, setVersion, setExtended} {
+			add(unix.SYS_IOCTL, seccomp.Skip(0), seccomp.Is(1, request))
+		}
 		add(unix.SYS_FLOCK, seccomp.Trap, seccomp.Has(1, unix.LOCK_EX))
 	}
 	if traps == Copies {

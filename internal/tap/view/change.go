@@ -31,12 +31,12 @@ func (v *View) typeOf(p place) (uint32, error) {
 // change answers a call that may change a file.
 func (v *View) change(r *request) (seccomp.Result, error) {
 	if r.action == renames || r.action == links {
-		if from, to := v.direct(r.file), v.direct(r.to); from && to {
+		if from, to := v.direct(r.Call, r.file), v.direct(r.Call, r.to); from && to {
 			return v.perform(r)
 		} else if !v.onDisk() && (to || from && !r.file.nameless) {
 			return seccomp.Continue, unix.EXDEV // programs then copy
 		}
-	} else if v.direct(r.file) || r.makesFolder() && !r.file.own && v.site.LeadsToCache(r.file.path) {
+	} else if v.direct(r.Call, r.file) || r.makesFolder() && !r.file.own && v.site.LeadsToCache(r.file.path, r.Argv) {
 		return v.perform(r)
 	}
 	kind, err := v.typeOf(r.file)
@@ -218,7 +218,7 @@ func (v *View) prepareMove(r *request, kind uint32) error {
 // lockCopy gives the app a copy of a file that it is about to lock, as the lock would keep out the user's own programs.
 func (v *View) lockCopy(call *seccomp.Call) error {
 	p, err := v.descriptor(call, call.Int(0))
-	if err != nil || p.diverted || v.direct(p) {
+	if err != nil || p.diverted || v.direct(call, p) {
 		return nil
 	}
 	if v.refuse != nil {

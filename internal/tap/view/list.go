@@ -77,7 +77,7 @@ func (v *View) list(call *seccomp.Call) (seccomp.Result, error) {
 	v.mu.RLock()
 	n := v.find(p.path)
 	v.mu.RUnlock()
-	if n == nil && (!v.sorted || v.site.Direct(p.path)) {
+	if n == nil && (!v.sorted || v.site.Direct(p.path, call.Argv)) {
 		return seccomp.Continue, nil
 	}
 	fd, err := call.Borrow(call.Int(0))

@@ -161,4 +161,6 @@ func (v *View) target(p place, isFolder bool) (string, error) {
 }
 
 // direct reports whether a place is used as it is, and never copied.
-func (v *View) direct(p place) bool { return p.nameless || !p.own && v.site.Direct(p.path) }
+func (v *View) direct(call *seccomp.Call, p place) bool {
+	return p.nameless || !p.own && v.site.Direct(p.path, call.Argv)
+}

@@ -20,7 +20,7 @@ func (v *View) restore(stored []files.Entry) error {
 	stored = slices.SortedStableFunc(slices.Values(stored), func(a, b files.Entry) int { return strings.Compare(a.Name, b.Name) })
 	for i, e := range stored {
 		file, visible := v.site.Roots.Path(e.Name)
-		if !visible || v.site.Direct(file) {
+		if !visible || v.site.Direct(file, func() []string { return nil }) {
 			continue
 		}
 		// A link in this checkout, or one that was just restored, may lead elsewhere.

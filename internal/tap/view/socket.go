@@ -21,10 +21,10 @@ import (
 // that the kernel then has for it, or "" if the caller is to bind it as it is.
 func (v *View) Bind(call *seccomp.Call, fd int, name string) (address string, err error) {
 	p, err := v.resolve(call, unix.AT_FDCWD, name, false)
-	if v.watching && err == nil && !v.direct(p) {
+	if v.watching && err == nil && !v.direct(call, p) {
 		v.Tracker.Changing(p.path, files.Replacing, call.Argv)
 	}
-	if v.onDisk() || err == nil && v.direct(p) {
+	if v.onDisk() || err == nil && v.direct(call, p) {
 		return "", nil
 	}
 	if kind, _ := v.typeOf(p); err == nil && kind != 0 {

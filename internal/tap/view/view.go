@@ -59,7 +59,7 @@ func (n *node) kid(name string) *node {
 func New(spec files.Spec, replay bool, refuse func(path string)) (*View, error) {
 	v := &View{site: files.Here(spec.Roots), watching: !replay, sorted: !spec.Unchecked, root: &node{}}
 	v.Tracker = files.NewTracker(v.site, spec.Rules, !replay, v)
-	if !replay && len(spec.Stored) == 0 {
+	if !replay && !spec.Copies {
 		return v, nil
 	}
 	if replay && spec.ReadOnly {

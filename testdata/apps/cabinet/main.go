@@ -2,6 +2,7 @@
 // With ?later=DURATION it does so after its response.
 //
 // SKIP names a method that it only pretends to carry out, HOLD one that it never answers, and TAMPER is added to what it writes.
+// It refuses to serve a file that holds $BANNED, and on SIGTERM it lists its requests in the file $JOURNAL.
 package main
 
 import (
@@ -11,14 +12,35 @@ import (
 	"log"
 	"net/http"
 	"os"
+	"os/signal"
 	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"syscall"
 	"time"
 )
 
+var journal atomic.Value
+
+func saveOnStopping(name string) {
+	stop := make(chan os.Signal, 1)
+	signal.Notify(stop, syscall.SIGTERM)
+	go func() {
+		<-stop
+		os.WriteFile(name, fmt.Append(nil, journal.Load()), 0o644)
+		os.Exit(0)
+	}()
+}
+
 func main() {
+	journal.Store([]string{})
+	if name := os.Getenv("JOURNAL"); name != "" {
+		saveOnStopping(name)
+	}
 	log.Fatal(http.ListenAndServe(":"+os.Getenv("PORT"), http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		query := r.URL.Query()
+		journal.Store(append(journal.Load().([]string), r.Method+os.Getenv("TAMPER")))
 		work := func() error {
 			return act(w, r.Method, os.ExpandEnv(query.Get("name")), string(body)+os.Getenv("TAMPER"))
 		}
@@ -65,6 +87,10 @@ func act(w io.Writer, method, name, content string) error {
 		_, err = fmt.Fprintln(w, names)
 		return err
 	}
-	_, err = io.Copy(w, file)
+	text, err := io.ReadAll(file)
+	if banned := os.Getenv("BANNED"); banned != "" && strings.Contains(string(text), banned) {
+		return fmt.Errorf("%s names %s", name, banned)
+	}
+	w.Write(text)
 	return err
 }

@@ -12,7 +12,7 @@ import (
 	"provenflow/verdicts"
 )
 
-// Delete removes tests, named SET/TEST, with their mocks and quarantines. Their files may be gone already.
+// Delete removes tests, named SET/TEST, with their mocks and quarantines. Their files may be unreadable, or gone already.
 func (p *Project) Delete(targets []string) error {
 	sets, tests, err := p.groupTargets(targets)
 	if err != nil {
@@ -20,7 +20,7 @@ func (p *Project) Delete(targets []string) error {
 	}
 	var loaded []*suite.Set
 	for _, name := range sets {
-		set, err := p.loadFinished(name, p.Suite.LoadHidden)
+		set, err := p.loadFinished(name, func(name string) (*suite.Set, error) { return p.Suite.LoadToDelete(name, tests[name]) })
 		if err != nil {
 			return err
 		}

@@ -18,7 +18,7 @@ import (
 
 // unchanged fails if a set's files are no longer those that were loaded.
 func (p *Project) unchanged(set *suite.Set) error {
-	hashes, err := p.Suite.TestHashes(set.Name)
+	hashes, err := p.Suite.TestHashes(set.Name, set.Doomed...)
 	mocks, mocksErr := p.Suite.MocksHash(set.Name)
 	if err := errors.Join(err, mocksErr); err != nil {
 		return err

@@ -27,6 +27,8 @@ type Set struct {
 	Tests  []*Test // in recorded order
 	Absent []*Test // named by the mappings, but with no file: they have only a name and mocks
 
+	Doomed []string // as given to LoadToDelete
+
 	Startup        []*call.Call // made before the first request
 	StartupLearned []learn.Rule
 	Background     []*call.Call // made by pollers and workers
@@ -65,12 +67,15 @@ func (s *Suite) Load(name string) (*Set, error) {
 }
 
 // LoadHidden reads a set as its files have it, with a stand-in for every secret.
-func (s *Suite) LoadHidden(name string) (*Set, error) {
+func (s *Suite) LoadHidden(name string) (*Set, error) { return s.LoadToDelete(name, nil) }
+
+// LoadToDelete is LoadHidden, but any of these tests that cannot be read is there by its name alone.
+func (s *Suite) LoadToDelete(name string, doomed []string) (*Set, error) {
 	config, err := s.Config(name)
 	if err != nil {
 		return nil, err
 	}
-	set := &Set{Name: name, Config: config, suite: s}
+	set := &Set{Name: name, Config: config, Doomed: doomed, suite: s}
 	var (
 		mocks    []*call.Call
 		mappings mappingsFile
@@ -123,8 +128,8 @@ func (set *Set) warn() {
 	}
 }
 
-// eachTest reads every test file of a set, on all cores.
-func (s *Suite) eachTest(set string, read func(t *Test, text []byte) (*Test, error)) ([]*Test, error) {
+// eachTest reads every test file of a set, on all cores. A doomed one may be unreadable.
+func (s *Suite) eachTest(set string, read func(t *Test, text []byte) (*Test, error), doomed ...string) ([]*Test, error) {
 	dir := path.Join(set, TestsDir)
 	var folder *os.Root // opened once, since finding it costs more than reading a test
 	var tests []*Test
@@ -148,6 +153,9 @@ func (s *Suite) eachTest(set string, read func(t *Test, text []byte) (*Test, err
 		}
 		if err == nil {
 			tests[i], err = read(t, text)
+		}
+		if err != nil && slices.Contains(doomed, t.Name) {
+			tests[i], err = &Test{Name: t.Name, Hash: t.Hash, file: t.file}, nil
 		}
 		return s.blame(path.Join(dir, t.file), err)
 	})
@@ -180,8 +188,8 @@ func testsIn(folder *os.Root) (tests []*Test, err error) {
 }
 
 // TestHashes returns each test's Hash by name, without parsing any.
-func (s *Suite) TestHashes(set string) (map[string]string, error) {
-	tests, err := s.eachTest(set, func(t *Test, _ []byte) (*Test, error) { return t, nil })
+func (s *Suite) TestHashes(set string, doomed ...string) (map[string]string, error) {
+	tests, err := s.eachTest(set, func(t *Test, _ []byte) (*Test, error) { return t, nil }, doomed...)
 	if err != nil {
 		return nil, err
 	}
@@ -206,7 +214,7 @@ func (s *Suite) loadTests(set *Set) ([]*Test, error) {
 		known, err := memo.get(t.file+t.Hash, len(text), decode)
 		known.file = t.file
 		return known, err
-	})
+	}, set.Doomed...)
 	if err != nil {
 		return nil, err
 	}

@@ -27,7 +27,9 @@ func (s *session) recordAgain(ctx context.Context, opts RecordOptions) (int, err
 		return ExitRed, err
 	}
 	s.Out.Printf("Sending %s of %s again, to the app with its live dependencies.", gate.Count(len(opts.resend.Tests), "request"), old.Name)
+	s.Suite.Replacing = old.Name
 	summary, err := s.capture(opts)
+	s.Suite.Replacing = ""
 	if summary.Exited {
 		s.Out.Print(s.appOutput()...)
 		err = errors.Join(err, fmt.Errorf("the app exited with code %d", summary.ExitCode))
@@ -38,6 +40,7 @@ func (s *session) recordAgain(ctx context.Context, opts RecordOptions) (int, err
 		err = s.replace(ctx, old, summary.Set, wanted, opts)
 	}
 	if errors.Is(err, errHalfWritten) {
+		err = errors.Join(err, s.Suite.UpdateConfig(summary.Set, func(c *suite.Config) { c.Replaces = "" }))
 		return ExitRed, fmt.Errorf("%w; the new recording is whole in %s", err, s.Suite.Path(summary.Set))
 	}
 	if summary.Set != "" {

@@ -33,7 +33,7 @@ func (s *session) resume(ctx context.Context, opts RecordOptions) (int, error) {
 	return s.judgeRecorded(ctx, names, opts.ConfirmRounds)
 }
 
-// awaitsJudging first takes in what a crash left of a set, and removes one that has no test.
+// awaitsJudging first takes in what a crash left of a set, and removes one that has no test or repeats another.
 func (p *Project) awaitsJudging(set string) (bool, error) {
 	if err := p.Suite.CatchUp(set); err != nil {
 		return false, err
@@ -42,6 +42,13 @@ func (p *Project) awaitsJudging(set string) (bool, error) {
 	if hashes, testsErr := p.Suite.TestHashes(set); config.Recording && testsErr == nil && len(hashes) == 0 {
 		p.Out.Printf("%s was cut short before its first request, so it is removed", set)
 		return false, p.Suite.Remove(set)
+	}
+	if resumable(config) && suite.CheckSetName(config.Replaces) == nil && config.Replaces != set {
+		// A kill while the other set was being written leaves this one as the only whole copy.
+		if old, err := p.Suite.LoadHidden(config.Replaces); err == nil && len(old.Tests) > 0 && len(old.Absent) == 0 {
+			p.Out.Printf("%s was left by a record --from that was cut short, so it is removed; to record %s again → %s", set, old.Name, p.Shell.Keploy("record", "--from", old.Name))
+			return false, p.Suite.Remove(set)
+		}
 	}
 	return resumable(config), err
 }

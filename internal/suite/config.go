@@ -37,6 +37,8 @@ type Config struct {
 	// Recording is true until a recording has been closed by Finish.
 	Recording bool `yaml:"recording,omitempty"`
 	Judged    bool `yaml:"judged"`
+	// Replaces is the set whose tests this one holds again, while record --from runs.
+	Replaces string `yaml:"replaces,omitempty"`
 	// Secrets has the stand-in, by name, of each secret whose real value the app needs.
 	Secrets map[string]text `yaml:"secrets,omitempty"`
 

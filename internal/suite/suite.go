@@ -43,6 +43,8 @@ type Suite struct {
 	// SecretFields are the names that keploy.yml adds to those of secrets, or takes from them.
 	SecretFields *rules.Fields
 	FileRules    files.Rules
+	// Replacing is the set that is being recorded again, which Create notes in the new one.
+	Replacing string
 }
 
 // Open returns the suite in a project's folder, with the in-repo registry.

@@ -53,6 +53,7 @@ func (s *Suite) Create(name string, config Config) (*Writer, error) {
 	}
 	host, _ := os.Hostname()
 	folder, _ := os.Getwd()
+	config.Replaces = s.Replacing
 	config.Recording, config.Host, config.Folder = true, text(host), text(folder)
 	if err = s.write(path.Join(name, IgnoreFile), []byte(unfinishedGuard), durable); err == nil {
 		err = s.UpdateConfig(name, func(c *Config) { *c = config })

@@ -18,15 +18,22 @@ import (
 const unsetValue = "unset"
 
 const (
-	secretValue = `(?:'(?P<value>[^']+)'|"(?P<value>[^"]+)"|(?P<value>(?:\\.|[^\s'"$;&|()<>\x60\\-])[^\s'";&|()<>\x60]*))`
+	secretValue = `(?:\$'(?P<value>(?:\\.|[^'\\])+)'|'(?P<value>[^']+)'|\$?"(?P<value>[^"]+)"|(?P<value>(?:\\.|[^\s'"$;&|()<>\x60\\-])[^\s'";&|()<>\x60]*))`
 	// After a space, such a word would be the next flag.
 	dashedValue     = `(?P<value>-[^\s'";&|()<>\x60]+)`
-	userAndPassword = `(?:'[\w.@-]*:(?P<value>[^']+)'|"[\w.@-]*:(?P<value>[^"]+)"|[\w.@-]*:` + secretValue + `)`
+	assigned        = `(?:(?P<name>\w+)=(?:\$?['"])?)?`
+	userAndPassword = `(?:\$?'[\w.@-]*:(?P<value>[^']+)'|"[\w.@-]*:(?P<value>[^"]+)"|[\w.@-]*:` + secretValue + `)`
 )
 
 var (
-	// login is the password of a URL, or of a DSN such as user:password@tcp(host)/db.
-	login = regexp.MustCompile(`(?:(?P<name>\w+)=['"]?)?(?:[\w+]+://[^\s:/@'"]*|\b\w+):(?P<value>[^\s'"/]+)@[\w\[/]`)
+	// logins are the password of a URL, or of a DSN such as user:password@tcp(host)/db. The last two have a raw slash.
+	logins = []*regexp.Regexp{
+		regexp.MustCompile(assigned + `(?:[\w+]+://[^\s:/@'"]*|\b\w+):(?P<value>[^\s'"/]+)@[\w\[/]`),
+		regexp.MustCompile(assigned + `[\w+]+://[^\s:/@'"\[]*:(?P<value>[^\s'"/@]*/[^\s'"@]*(?:@[^\s'"/?@,]*)*)@[\w\[]`),
+		regexp.MustCompile(assigned + `\b\w+:(?P<value>/?[^\s'"/][^\s'"]*)@(?:tcp|unix)\(`),
+	}
+	// What looks like such a password may be a port, and then a web address's path, a query or another URL.
+	portAndPath = regexp.MustCompile(`^(?:\w+=\$?['"]?)?(?:(?:https?|wss?|file|docker|oci)://[^:]*:\d{0,5}[/?#]|[\w+]+://[^:]*:\d{1,5}(?:[,;?]|/[^@]*[?;]))`)
 	// flagged are the credentials that well-known programs take after a short flag.
 	flagged = append(flagsOfPrograms(),
 		regexp.MustCompile(`\bsshpass +-p *`+secretValue),
@@ -38,7 +45,7 @@ var (
 	noPassword = regexp.MustCompile(`^(?:[a-z_-]+|\d+)$`)
 	fallback   = regexp.MustCompile(`(?:([\w.-]+)="?)?\$\{(\w+):?[-=]([^}$]+)\}`)
 	anyName    = regexp.MustCompile(`[\w.-]+`)
-	word       = regexp.MustCompile(`^(?:\\.|'[^']*'|"(?:\\.|[^"\\])*"|[^\s'";&|()<>\x60\\])+`)
+	word       = regexp.MustCompile(`^(?:\\.|\$'(?:\\.|[^'\\])*'|'[^']*'|"(?:\\.|[^"\\])*"|[^\s'";&|()<>\x60\\])+`)
 
 	innerShell = regexp.MustCompile(`sh +-\w*c +'[^']*$`)
 	notInName  = regexp.MustCompile(`[^A-Z0-9]+`)
@@ -110,7 +117,7 @@ func (s *Settings) WithoutCredentials(command string) string {
 			name = c.name + "_" + strconv.Itoa(n)
 		}
 		values[name] = value
-		around := map[byte][2]string{0: {`"`, `"`}, '\'': {`'"`, `"'`}}[quoteAt(c.start)]
+		around := map[byte][2]string{0: {`"`, `"`}, '\'': {`'"`, `"'`}, '$': {`'"`, `"$'`}}[quoteAt(c.start)]
 		out.WriteString(command[done:c.start] + around[0] + "${" + name + ":-" + unsetValue + "}" + around[1])
 		done = c.end
 	}
@@ -162,29 +169,36 @@ func findCredentials(names *rules.Names, command string, quoteAt func(int) byte)
 	masked := expansion.ReplaceAllStringFunc(command, func(text string) string { return strings.Repeat("$", len(text)) })
 	// Between single quotes a $ is text, unless an inner shell is to read it.
 	expands := func(at int) bool {
-		return masked[at] == '$' && (quoteAt(at) != '\'' || innerShell.MatchString(command[:at]))
+		return masked[at] == '$' && (quoteAt(at) != '\'' && quoteAt(at) != '$' || innerShell.MatchString(command[:at]))
 	}
 	named := namedIn(names, masked)
-	for _, pattern := range slices.Concat([]*regexp.Regexp{login}, named, flagged) {
+	for _, pattern := range slices.Concat(logins, named, flagged) {
+		isLogin := slices.Contains(logins, pattern)
 		for _, match := range pattern.FindAllStringSubmatchIndex(masked, -1) {
 			c, nameAt := credentialOf(pattern, match, command)
 			f := rules.As(c.name, rules.Password)
 			if spelled := fieldOf(names, c.name); spelled.Public || slices.Contains(named, pattern) {
 				f = spelled
 			}
-			if !isCredential(f, c.value) || strings.Trim(masked[c.start:c.end], `'"$`) == "" || expands(c.start) || noHost.MatchString(command[c.end:]) {
+			slashed := isLogin && strings.Contains(c.value, "/") // which there makes no path
+			if slashed && portAndPath.MatchString(masked[match[0]:]) {
 				continue
 			}
-			if pattern == login || c.name == "" {
+			if !isCredential(f, c.value) && (!slashed || f.Public) || strings.Trim(masked[c.start:c.end], `'"$`) == "" || expands(c.start) || noHost.MatchString(command[c.end:]) {
+				continue
+			}
+			if isLogin || c.name == "" {
 				c.name += "_PASSWORD"
 			}
 			c.name, c.shaped = variableName(c.name), f.Shape.Fits([]byte(c.value))
 			if pattern == anyLogin && noPassword.MatchString(c.value) {
 				continue
 			}
-			if pattern != login && quoteAt(nameAt) == 0 && (nameAt == 0 || command[nameAt-1] == ' ') {
+			if !isLogin && quoteAt(nameAt) == 0 && (nameAt == 0 || command[nameAt-1] == ' ') {
 				// The value is a whole word, which may be quoted in several pieces.
-				c.start = len(strings.TrimRight(command[:c.start], `'"`))
+				if c.start = len(strings.TrimRight(command[:c.start], `'"`)); quoteAt(c.start) != 0 && command[c.start-1] == '$' {
+					c.start--
+				}
 				c.end = max(c.end, c.start+len(word.FindString(command[c.start:])))
 				if words, _ := shell.Fields(command[c.start:c.end], nil); len(words) == 1 {
 					c.value = words[0]
@@ -206,7 +220,7 @@ func credentialOf(pattern *regexp.Regexp, match []int, command string) (c creden
 			c.start, c.end, c.value = start, end, command[start:end]
 		}
 	}
-	if c.name == "" && pattern != login { // the word that holds it stands for a name
+	if c.name == "" && !slices.Contains(logins, pattern) { // the word that holds it stands for a name
 		before := strings.TrimRight(command[:c.start], `'" `)
 		if nameAt = strings.LastIndexByte(before, ' ') + 1; strings.HasSuffix(before, ":") && strings.ContainsAny(before[nameAt:], `'"`) {
 			nameAt = c.start // inside the quotes of 'user:password'
@@ -241,7 +255,7 @@ func unnamed(names *rules.Names, command string) (found []credential) {
 		if scheme, _, ok := strings.Cut(command[f.From:f.To], " "); ok && rules.IsScheme(scheme) {
 			f.From += len(scheme) + 1
 		}
-		if f.Kind != rules.Password { // which login finds
+		if f.Kind != rules.Password { // which logins find
 			add(f.From, f.To, f.Field)
 		}
 	})
@@ -257,7 +271,7 @@ func unnamed(names *rules.Names, command string) (found []credential) {
 	return found
 }
 
-// quotes returns a function that gives the kind of quote around an offset, or 0.
+// quotes returns a function that gives the kind of quote around an offset, or 0. That of $'…' is '$'.
 func quotes(command string) func(offset int) byte {
 	var quoted []syntax.Node
 	if file, err := syntax.NewParser().Parse(strings.NewReader(command), ""); err == nil {
@@ -272,6 +286,9 @@ func quotes(command string) func(offset int) byte {
 	return func(offset int) byte {
 		for _, node := range slices.Backward(quoted) {
 			if start := int(node.Pos().Offset()); start < offset && offset < int(node.End().Offset()) {
+				if _, double := node.(*syntax.DblQuoted); double {
+					return '"'
+				}
 				return command[start]
 			}
 		}

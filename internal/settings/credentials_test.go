@@ -32,6 +32,9 @@ func TestCredentialsBecomeReferencesThatWork(t *testing.T) {
 		{`DATABASE_URL=postgres://app:hunter2@db/shop printenv DATABASE_URL`, []string{"DATABASE_URL_PASSWORD=hunter2"}},
 		{`DATABASE_URL="postgres://app:hunter2@db/shop?a=b&c" printenv DATABASE_URL`, []string{"DATABASE_URL_PASSWORD=hunter2"}},
 		{`echo 'postgres://app:$hunter2@db/shop'`, []string{"PASSWORD=$hunter2"}},
+		{`DB=postgres://app:hunter2/x+y@db/shop printenv DB`, []string{"DB_PASSWORD=hunter2/x+y"}},
+		{`echo 'amqp://app:12/hunter2@x@mq' redis://:/hunter2@db`, []string{"PASSWORD=12/hunter2@x", "PASSWORD_2=/hunter2"}},
+		{`echo 'root:hunter2/x@tcp(db:3306)/shop'`, []string{"PASSWORD=hunter2/x"}},
 		{`echo 'redis://:hunter2@[::1]:6379'`, []string{"PASSWORD=hunter2"}},
 		{`echo mongodb+srv://app:hunter2@x@10.0.0.1`, []string{"PASSWORD=hunter2@x"}},
 		{`DSN='root:hunter2@tcp(db:3306)/shop' printenv DSN`, []string{"DSN_PASSWORD=hunter2"}},
@@ -112,6 +115,8 @@ func TestOtherCommandsStayAsTheyAre(t *testing.T) {
 		`echo password reset && curl -O https://files.example/9fK2xQ7Lm4Zp8Rt1/app && ./app`,
 		"./app --ask-password \\\n  --verbose",
 		`NEO4J_AUTH=none SMTP_AUTH=login CACHE_KEY_2=users SECRET=/run/secrets/app2/db3/v1/k8s/Password ./app`,
+		`./app http://localhost:8080/users/ann@example.test "http://localhost:$PORT/u/a@b" 'postgres://db:5432/shop?user=ann@corp' http://[::1]:80/a@b`,
+		`./app "postgres://db:${PORT}/shop?user=ann@corp" docker://hub:5000/app@next`,
 		`docker run app:1.2@sha256:0123abcd`,
 		`deno run npm:serve@14.2.1 && npx npm:tool@latest`,
 		`git clone git@example.com:shop/app && make run`,
@@ -125,6 +130,8 @@ func TestOtherCommandsStayAsTheyAre(t *testing.T) {
 func TestShapesAndListsInACommand(t *testing.T) {
 	s := &Settings{Secrets: rules.Fields{Secret: []string{"tenant", "mail.host"}, Public: []string{"ADMIN_PASSWORD", "password", "PAY"}}}
 	for command, want := range map[string]string{
+		`DB_PASSWORD=$'hun\'ter2 $x' ./app --token $'$hunter2'`:                                 `DB_PASSWORD="${DB_PASSWORD:-unset}" ./app --token "${TOKEN:-unset}"`,
+		`mysql -p$'hunter2' && DB=$'pg://a:hunter3@db\n' ./app`:                                 `mysql -p"${PASSWORD:-unset}" && DB=$'pg://a:'"${DB_PASSWORD:-unset}"$'@db\n' ./app`,
 		`HSM_PIN=4821 TO=GB82WEST12345698765432 ./app`:                                          `HSM_PIN="${HSM_PIN:-unset}" TO="${TO:-unset}" ./app`,
 		`W='legal winner thank year wave sausage worth useful legal winner thank yellow' ./app`: `W=''"${W:-unset}"'' ./app`,
 		`TENANT=acme ADMIN_PASSWORD=throwaway ./app --password real password=real`:              `TENANT="${TENANT:-unset}" ADMIN_PASSWORD=throwaway ./app --password "${PASSWORD:-unset}" password="${PASSWORD:-unset}"`,

@@ -35,9 +35,11 @@ func (w walker) node(f field, n tree.Node) tree.Node {
 			switch {
 			case kid.Key == "rows" && len(columns) > 0:
 				return withKids(kid, func(_ int, row tree.Node) tree.Node { return w.in(w.query).row(columns, row) })
+			case kid.Key == "row" && kid.Kind == tree.Object && n.Get("table").Kind == tree.String:
+				return w.namedRow(n.Get("table").Text, kid)
 			case entry.Tells() && kid.Key == "2" && len(kid.Kids) == 1: // a google.protobuf.Value
 				return w.list(kid, func(int) field { return entry })
-			case entry.Tells() && (kid.Key == "2" || isValueName(lastWord(kid.Key))):
+			case entry.Tells() && (kid.Key == "2" || rules.IsValueName(lastWord(kid.Key))):
 				return w.node(entry, kid)
 			case kid.Key == "body" || kid.Key == "hex" || strings.HasPrefix(kid.Key, "$"): // wrappers of a value
 				return w.node(f, kid)
@@ -52,7 +54,7 @@ func (w walker) node(f field, n tree.Node) tree.Node {
 func (w walker) phrase(f field, list tree.Node) tree.Node {
 	const longestWord = 8
 	isNoWord := func(kid tree.Node) bool {
-		return kid.Kind != tree.String || len(kid.Text) > longestWord || strings.Trim(kid.Text, asciiClasses[1]) != "" || strings.Contains(kid.Text, " ")
+		return kid.Kind != tree.String || len(kid.Text) > longestWord || strings.Trim(kid.Text, asciiClasses[1]+asciiClasses[2]) != "" || strings.Contains(kid.Text, " ")
 	}
 	if len(list.Kids) < rules.FewestWords || len(list.Kids) > 2*rules.FewestWords || slices.ContainsFunc(list.Kids, isNoWord) {
 		return list
@@ -78,7 +80,7 @@ func (w walker) phrase(f field, list tree.Node) tree.Node {
 // entry is the field that an object names, if it is a name and a value, or an entry of a protobuf map.
 func (w walker) entry(object tree.Node) field {
 	for _, kid := range object.Kids {
-		if kid.Kind == tree.String && len(kid.Text) <= rules.MaxName && (namesEntry(lastWord(kid.Key)) || kid.Key == "1" && len(object.Kids) == 2) {
+		if kid.Kind == tree.String && len(kid.Text) <= rules.MaxName && (rules.NamesEntry(lastWord(kid.Key)) || kid.Key == "1" && len(object.Kids) == 2) {
 			if f := w.field(kid.Text); f.Tells() {
 				return f
 			}
@@ -95,9 +97,24 @@ func (w walker) row(columns []tree.Node, row tree.Node) tree.Node {
 	s := w.asked
 	fields := make([]field, len(row.Kids))
 	for i, cell := range row.Kids {
-		fields[i] = s.next(w, w.column(columns, i), cell.Text)
+		column := w.column(columns, i)
+		fields[i] = w.table.Column(column.Name, s.next(w, column, cell.Text))
 	}
 	return w.list(row, func(i int) field { return fields[i] })
+}
+
+// namedRow walks a row whose cells are keyed by their columns, as SQLite's are.
+func (w walker) namedRow(name string, row tree.Node) tree.Node {
+	w = w.in(name)
+	table, entry := rules.TableOf(name), w.entry(row)
+	return w.list(row, func(i int) field {
+		column := row.Kids[i].Key
+		f := w.field(column)
+		if rules.IsValueName(lastWord(column)) && (entry.Outranks(f) || entry.Public) {
+			f = entry
+		}
+		return table.Column(column, f)
+	})
 }
 
 func (w walker) column(columns []tree.Node, i int) field {
@@ -120,7 +137,7 @@ var dialects = map[string]sqltext.Dialect{"Postgres": sqltext.Postgres, "MySQL":
 
 // subjectOf is the path, statement, table or collection of a call.
 func subjectOf(request tree.Node) string {
-	for _, key := range []string{"path", "sql", "table", "insert", "find"} {
+	for _, key := range []string{"table", "path", "sql", "insert", "find"} {
 		if subject := request.Get(key).Text; subject != "" {
 			return subject
 		}
@@ -130,6 +147,9 @@ func subjectOf(request tree.Node) string {
 
 // request walks what an app sent to a dependency.
 func (w walker) request(protocol string, request tree.Node) tree.Node {
+	if protocol == fileProtocol {
+		return w.file(request)
+	}
 	w = w.in(subjectOf(request))
 	dialect, isSQL := dialects[protocol]
 	if !isSQL {
@@ -183,12 +203,15 @@ func (w walker) command(request tree.Node) tree.Node {
 
 // reply walks a dependency's answer, which in Redis the request names.
 func (w walker) reply(protocol string, request, reply tree.Node) tree.Node {
+	if protocol == fileProtocol {
+		return w.file(reply)
+	}
 	// Outside the rows and documents of a reply, a code is that of an error.
 	if w.query = subjectOf(request); reply.Get("cursor").Exists() {
 		w = w.in(w.query)
 	}
-	if dialect, isSQL := dialects[protocol]; isSQL && strings.Contains(strings.ToLower(request.Get("sql").Text), "value") {
-		w.asked = w.onlySetting(w.operands(dialect, request.Get("sql").Text, request.Get("params").Kids))
+	if dialect, isSQL := dialects[protocol]; isSQL {
+		w = w.answering(dialect, request.Get("sql").Text, request.Get("params").Kids)
 	}
 	switch command, args := request.Get("command").Text, request.Get("args").Kids; {
 	case (command == "GET" || command == "HGET") && len(args) > 0:

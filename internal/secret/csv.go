@@ -8,13 +8,19 @@ import (
 )
 
 var (
-	csvCell   = regexp.MustCompile(`(?:^|,)(?:"((?:[^"]|"")*)"|([^,]*))`)
-	csvHeader = regexp.MustCompile(`^\x{feff}?"?[A-Za-z][\w -]*"?(?:,"?[A-Za-z][\w -]*"?)+$`)
+	// csvCells matches a cell, by the separator.
+	csvCells  = map[byte]*regexp.Regexp{',': cellAfter(","), ';': cellAfter(";"), '\t': cellAfter("\t")}
+	csvHeader = regexp.MustCompile(`^\x{feff}?"?[A-Za-z][\w -]*"?(?:([,;\t])"?[A-Za-z][\w -]*"?)+$`)
 )
+
+func cellAfter(separator string) *regexp.Regexp {
+	return regexp.MustCompile(`(?:^|` + separator + `)(?:"((?:[^"]|"")*)"|([^` + separator + `]*))`)
+}
 
 // csv walks the rows below a header that names a secret, at the start of text or after an empty line.
 func (w walker) csv(text []byte) {
 	var columns []field
+	var separator []byte
 	first := true
 	for line := range bytes.Lines(text) {
 		line = bytes.TrimRight(line, "\r\n")
@@ -22,8 +28,10 @@ func (w walker) csv(text []byte) {
 		case len(line) == 0:
 			columns = nil
 		case first && csvHeader.Match(line):
-			for name := range strings.SplitSeq(string(line), ",") {
-				columns = append(columns, w.field(strings.Trim(name, "\ufeff\"")))
+			separator = csvHeader.FindSubmatch(line)[1]
+			for name := range strings.SplitSeq(string(line), string(separator)) {
+				name = strings.Trim(name, "\ufeff\"")
+				columns = append(columns, w.table.Column(name, w.field(name)))
 			}
 			for _, f := range columns {
 				if f.Personal {
@@ -34,7 +42,7 @@ func (w walker) csv(text []byte) {
 				columns = nil
 			}
 		case columns != nil:
-			w.cells(line, true, func(i int) field {
+			w.cells(line, csvCells[separator[0]], func(i int) field {
 				if i >= len(columns) {
 					return field{}
 				}
@@ -45,8 +53,9 @@ func (w walker) csv(text []byte) {
 	}
 }
 
-func (w walker) cells(line []byte, isCSV bool, fieldAt func(column int) field) {
-	if isCSV {
+// cells walks a line of CSV or, with no pattern for its cells, one in the text format of COPY.
+func (w walker) cells(line []byte, csvCell *regexp.Regexp, fieldAt func(column int) field) {
+	if csvCell != nil {
 		for column, match := range csvCell.FindAllSubmatch(line, -1) {
 			w.value(fieldAt(column), match[1], 0)
 			w.value(fieldAt(column), match[2], 0)

@@ -88,6 +88,8 @@ func (s source) admits(f field, value string) bool {
 		return true
 	case f.Kind == rules.Plain, f.Kind == rules.Vague && !rules.LooksLikeKey(value), !isValue(value), s != held && isData(f.Name, value):
 		return false
+	case f.InTable: // a UUID that is a row's id is seldom its token
+		return !strings.EqualFold(rules.LastPart(f.Name), "id") || !uuid.MatchString(value)
 	case f.Kind == rules.Vague && s == sent: // any value would then do for an id or a hash that the app computes
 		return !digest.MatchString(value) && !uuid.MatchString(value)
 	case rules.LooksRandom(value), f.Kind >= rules.Token && rules.IsBase32(value):

@@ -41,9 +41,9 @@ type setting struct{ field }
 // next takes the next cell of a row, and returns its field.
 func (s *setting) next(w walker, column field, cell string) field {
 	switch word := lastWord(column.Name); {
-	case namesEntry(word) && len(cell) <= rules.MaxName:
+	case rules.NamesEntry(word) && len(cell) <= rules.MaxName:
 		s.field = w.field(cell)
-	case isValueName(word) && s.Outranks(column):
+	case rules.IsValueName(word) && s.Outranks(column):
 		return s.field
 	}
 	return column
@@ -53,7 +53,7 @@ func (s *setting) next(w walker, column field, cell string) field {
 func (w walker) onlySetting(operands []operand) (s setting) {
 	named := 0
 	for _, o := range operands {
-		if namesEntry(lastWord(o.column.Name)) {
+		if rules.NamesEntry(lastWord(o.column.Name)) {
 			s.next(w, o.column, o.value)
 			named++
 		}

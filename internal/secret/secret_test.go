@@ -52,6 +52,7 @@ func TestRequests(t *testing.T) {
 		{"", `use sk_` + `live_«4eC39HqLyjWDarjtT1zdp7dc» or eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJhIn0.«dBjftJeZ4CVP-mB92K27uhbUJU1p1r_wW1gFWFOEjXk»`},
 		{"", `{"pem": "-----BEGIN PRIVATE` + ` KEY-----\n«MC4CAQAwBQYDK2VwBCIEIJ1h»\n«sZ3v/Vpg==»\n-----END PRIVATE KEY-----"}`},
 		{"", `{"password": "$2a$10$«N9qo8uLOickgx2ZMRZoMyeIjZAgcfl7p92ldGxad68LJZdL17lhWy»"}`},
+		{"", `postgres://ann:«hun/ter2»@db/app http://localhost:8080/v1/u1@example.test`},
 		{"", `app:«hunter2»@tcp(db:3306)/app`},
 		{"", `/services/T0001/B0001/«Zq8vT3kLm9Xw2Rb59fK2xQ7L» /api/webhooks/1234567890/«9fK2xQ7Lm4Zp8Rt1Vb6NZq8vT3kLm9Xw» /services/Team/Billing/outstandinginvoicesbymonth`},
 		{"", `/bot123456789:«AAq8vT3kLm9Xw2Rb59fK2xQ7Lm4Zp8Rt1Vb»/sendMessage`},
@@ -127,6 +128,7 @@ func TestRequests(t *testing.T) {
 }
 
 func TestCalls(t *testing.T) {
+	const hexKey = "3f9a1c7e5b2d8046a1c97e5b2d8046a1c93f9a1c"
 	for _, c := range []struct{ protocol, request, reply string }{
 		{"Postgres", `{"sql": "INSERT INTO u (name, \"password\") VALUES ($1, $2), ('admin', '«admin»')", "params": ["root", "«root»"]}`, `{}`},
 		{"Postgres", `{"sql": "UPDATE u SET token = excluded.token, password = crypt($2, gen_salt('bf')) WHERE id = $1", "params": ["abcd", "«abcd»"]}`, `{}`},
@@ -170,6 +172,27 @@ func TestCalls(t *testing.T) {
 		{"Redis", `{"command": "SET", "args": ["otp:ann", "«4829»", "EX", "3000"]}`, `{}`},
 		{"Redis", `{"command": "SET", "args": ["otp:sent:ann", "1798898400"]}`, `{}`},
 		{"Http", `{"path": "/VerificationCheck", "form": {"Code": "«482913»"}}`, `{"header": {"A": "b"}, "body": "{\"code\": 20404}"}`},
+		{"SQLite", `{}`, `{"table": "tokens", "row": {"id": 1, "user_id": "Zq8vT3kLm9Xw2Rb5", "action": "api", "value": "«` + hexKey + `»", "created_on": "2027-01-02T10:20:30Z"}}`},
+		{"SQLite", `{"op": "insert", "path": "a.db", "table": "authtoken_token", "row": {"key": "«` + hexKey + `»"}}`, `{}`},
+		{"SQLite", `{"op": "update", "path": "a.db", "table": "ApiKeys", "row": {"id": "Zq8vT3kLm9Xw2Rb5", "digest": {"body": "«` + hexKey + `»"}, "public_key": "9fK2xQ7Lm4Zp8Rt1"}}`, `{}`},
+		{"SQLite", `{"table": "sessions", "row": {"id": "«Zq8vT3kLm9Xw2Rb5»", "payload": "9fK2xQ7Lm4Zp8Rt1"}}`, `{"table": "sessions", "row": {"id": "3f9a1c7e-5b2d-4046-a1c9-7e5b2d8046a1"}}`},
+		{"SQLite", `{"table": "monkeys", "row": {"value": "` + hexKey + `"}}`, `{"table": "idempotency_keys", "row": {"value": "Zq8vT3kLm9Xw2Rb5"}}`},
+		{"SQLite", `{"table": "kv", "row": {"v": "«hunter2»", "k": "jwt_secret"}}`, `{"table": "kv", "row": {"k": "city", "v": "Bergen2"}}`},
+		{"SQLite", `{}`, `{"table": "login_codes", "row": {"code": "«4829»"}}`},
+		{"Postgres", `{"sql": "INSERT INTO \"public\".\"tokens\" (user_id, value) VALUES ($1, $2)", "params": ["Zq8vT3kLm9Xw2Rb5", "«` + hexKey + `»"]}`, `{}`},
+		{"Postgres", `{"sql": "SELECT extract(day FROM at), t.* FROM tokens t JOIN users ON true"}`, `{"columns": ["day", "value"], "rows": [["2", "«` + hexKey + `»"]]}`},
+		{"Postgres", `{"sql": "SELECT 1 FROM users JOIN api_keys ON true WHERE api_keys.key = $1 AND avatar = $2", "params": ["«` + hexKey + `»", "Zq8vT3kLm9Xw2Rb5"]}`, `{}`},
+		{"Postgres", `{"sql": "SELECT avatar FROM users WHERE id IN (SELECT user_id FROM tokens)"}`, `{"columns": ["avatar"], "rows": [["` + hexKey + `"]]}`},
+		{"Postgres", `{"sql": "COPY tokens (action, value) FROM STDIN", "copy": ["api\t«` + hexKey + `»"]}`, `{}`},
+		{"MySQL", `{"sql": "SELECT * FROM tokens"}`, `{"results": [{"columns": [{"name": "value"}], "rows": [["«` + hexKey + `»"]]}]}`},
+		{"MySQL", `{"sql": "SELECT v FROM kv WHERE k = ?", "params": ["jwt_secret"]}`, `{"columns": [{"name": "v"}], "rows": [["«hunter2»"]]}`},
+		{"File", `{"op": "write", "path": "data/admin_password.txt", "value": "«correct horse»\r\n"}`, `{"path": "notes.txt", "value": "hello1\n"}`},
+		{"File", `{"path": "data/token.txt", "value": "«abc123»\n"}`, `{"path": "log.txt", "value": "sent «abc123» twice"}`},
+		{"File", `{"path": "passwords.txt", "value": "# one on each line\n«hunter2»\n«red horse»\n"}`, `{"path": "token.json", "value": "{\"scope\": \"read12\"}"}`},
+		{"File", `{"path": "u.csv", "value": "name;password\nLee, Ann;«hun,ter2»\n"}`, `{"path": "u.tsv", "value": "name\tpassword\r\nbob\t«hunter3»\r\n"}`},
+		{"File", `{}`, `{"path": "tokens.csv", "value": "action,value\napi,«` + hexKey + `»\n"}`},
+		{"File", `{}`, `{"path": "a.sql", "value": "-- it's a dump\ninsert into users (name,password) values ('root','«root»');\nCOPY public.u (name, password) FROM stdin;\nO'Neil\t«hunter2»\n\\.\nCREATE TABLE v (n text, pwd text);\nINSERT INTO v VALUES ('ann', '«hunter3»');"}`},
+		{"File", `{}`, "{\"path\": \"dump\", \"value\": \"INSERT INTO `u` (`name`,`password`) VALUES ('O\\\\'Neil','«hunter2»');\"}"},
 		// A kind that the package does not know is searched by name at any depth, and by form.
 		{"Files", `{"password": "«hunter2»", "rows": [{"pin": "«4821»", "n": 4821}, {"meta_key": "smtp_password", "meta_value": "«hunter3»"}]}`, `{}`},
 		{"Files", `{"text": "iban «GB82WEST12345698765432»\npassword = «hunter2»\n"}`, `{}`},
@@ -299,7 +322,7 @@ func FuzzText(f *testing.F) {
 func TestJumbledSyntax(t *testing.T) {
 	pieces := append(strings.Fields(`password token key code name value secret: tokens variables query($p:ID) $p $1 ? " "" ' '' \ \" \u00e9 : = , ; & % %22 { } [ ] ( ) < </ > /> <![CDATA[ ]]>
 		<member> <name> </name> <value> - | # / :// @ . 1: 2: 3: 12345 null true hunter2 Zq8vT3kLm9Xw2Rb5 eyJhIjoxfQ /reset/ /password op path é`),
-		" ", "  ", "\n", "\n  ", "\r\n", "\t", "\x00", "Bearer ", "Basic ", "INSERT INTO t ", " VALUES ", "CREATE TABLE t (", "COPY t ", " FROM STDIN", " CSV", " WHERE ", " IN ", "SET ",
+		" ", "  ", "\n", "\n  ", "\r\n", "\t", "\x00", "Bearer ", "Basic ", "INSERT INTO t ", " VALUES ", "CREATE TABLE t (", "COPY t ", " FROM STDIN", " FROM stdin;\n", " CSV", " WHERE ", " IN ", "SET ",
 		`a:1:{`, `s:3:"`, `pin";`, `O:1:"a":1:{`, "i:", "N;", "4242424242424242", "GB82", "Your code is ", `"session":`, `"password":`, `"name":"token",`, `"value":`, "password,name\n", `name="password"`)
 	random := rand.New(rand.NewPCG(1, 2))
 	jumble := func() (text string) {
@@ -322,6 +345,12 @@ func keepsTheLength(t *testing.T, body, other string) {
 	c.Withheld = []tree.Node{tree.Str(other).As("Authorization")}
 	finder.InCall(c)
 	finder.Pinned(c)
+	for _, name := range []string{"a.sql", "token.txt", "keys.csv"} {
+		file := call.Call{Protocol: fileProtocol, Reply: tree.Obj(tree.Str(name).As("path"), tree.Str(other+body).As("value"))}
+		if finder.InCall(file); len(finder.Call(file).Reply.Get("value").Text) != len(other+body) {
+			t.Fatalf("the length of %q changed in %s", other+body, name)
+		}
+	}
 	if len(finder.Exchange(e).Request.Body) != len(body) || len(finder.Call(c).Request.Get("sql").Text) != len(other) || len(NewCensor(nil, nil).Log(body)) != len(body) {
 		t.Fatalf("the length of %q or %q changed", body, other)
 	}

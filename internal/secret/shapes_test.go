@@ -25,6 +25,17 @@ import (
 // One of BIP 39's test vectors.
 const phrase = "legal winner thank year wave sausage worth useful legal winner thank yellow"
 
+// numbered is the phrase with a number before each word but the first.
+func numbered(format string) (text string) {
+	for i, word := range strings.Fields(phrase) {
+		if i > 0 {
+			text += fmt.Sprintf(format, i+1)
+		}
+		text += word
+	}
+	return text
+}
+
 func hideRequest(f *Finder, path, body string) string {
 	e := inbound.Exchange{Request: inbound.Request{URL: "http://app" + path, Body: body}}
 	f.InRequest(e.Request)
@@ -48,6 +59,12 @@ func TestShapesInRequests(t *testing.T) {
 		{"/", `{"mnemonic": "«` + phrase + `»", "op": {"mnemonic": "mov"}}`},
 		{"/", `{"note": "my seed «` + phrase + `» is here", "recoveryPhrase": "«red horse on a hill»"}`},
 		{"/", `{"words": ["«` + strings.ReplaceAll(phrase, " ", `", "`) + `»"]}`},
+		{"/", `{"a": "«` + strings.ToUpper(phrase) + `»", "b": "It is «L` + phrase[1:] + `»."}`},
+		{"/", "1. «" + numbered(" %d. ") + "»"},
+		{"/", "1) «" + numbered("\n%d) ") + "»\n13"},
+		{"/", `to «gb82west12345698765432» or «de89 3704 0044 0532 0130 00», not gb83west12345698765432`},
+		{"/", `«6759649826438453», «2200000000000004», «4222222222222», «4222 222 222 222», «6205500000000000004», «6205 5000 0000 0000 004», «501800000009», not 4222222222223`},
+		{"/", `{"ean": "4222222222222", "nanos": 1798898400000000004}`},
 		{"/", `{"tags": ["apple", "banana", "cherry", "lemon", "mango", "orange", "peanut", "pepper", "potato", "tomato", "walnut", "olive"]}`},
 		{"/", `<input placeholder="4242 4242 4242 4242"> {"example": "GB82WEST12345698765432"}`},
 		{"/", "wallet:\n  mnemonic: «" + phrase + "»\n"},
@@ -122,6 +139,10 @@ func TestStandInsPassTheChecksThatTheirSecretsDo(t *testing.T) {
 		{"ssn", "078-05-1120", `^\d{3}-\d\d-1120$`, issuable, true},
 		{"ssn", "666-05-1120", `1120$`, issuable, false},
 		{"mnemonic", phrase, `^[a-z ]+$`, mnemonic, true},
+		{"memo", strings.ToUpper(phrase), `^[A-Z ]+$`, func(words string) bool { return mnemonic(strings.ToLower(words)) }, true},
+		{"memo", numbered(" %d. "), ` 2\. .* 12\. [a-z]+$`, func(words string) bool { return mnemonic(regexp.MustCompile(`\d+\. `).ReplaceAllString(words, "")) }, true},
+		{"memo", "gb82west12345698765432", `^gb82west`, func(iban string) bool { return mod97(strings.ToUpper(iban)) }, true},
+		{"memo", "4222222222222", `^422.*2222$`, luhn, true},
 		{"recovery_phrase", phrase, `^[a-z ]+$`, mnemonic, true},
 		{"mnemonic", strings.Replace(phrase, "yellow", "winner", 1), `^[a-z ]+$`, mnemonic, false},
 		{"totp_secret", "GEZDGNBVGY3TQOJQGEZDGNBVGY3TQOJQ", `^[A-Z2-7]+$`, seed, true},

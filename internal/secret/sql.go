@@ -3,6 +3,7 @@ package secret
 import (
 	"bytes"
 	"cmp"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,6 +17,7 @@ import (
 type operand struct {
 	sqltext.Token
 	column field
+	table  rules.Table
 	param  int // -1 for a literal
 	value  string
 }
@@ -25,7 +27,7 @@ func (w walker) statement(dialect sqltext.Dialect, sql []byte, params []tree.Nod
 	operands, columns := w.operands(dialect, string(sql), params), map[int]field{}
 	s := w.onlySetting(operands)
 	for _, o := range operands {
-		f := s.next(w, o.column, o.value)
+		f := o.table.Column(o.column.Name, s.next(w, o.column, o.value))
 		if o.param >= 0 {
 			if f.Tells() || f.Personal {
 				columns[o.param] = f
@@ -47,7 +49,7 @@ func (w walker) operands(dialect sqltext.Dialect, sql string, params []tree.Node
 	unnumbered := 0
 	for _, tokens := range dialect.Statements(sql) {
 		w.noteTable(tokens)
-		inserted, in := w.insertedFields(tokens), ""
+		inserted, in, table := w.insertedFields(tokens), "", tableOf(tokens)
 		for i, t := range tokens {
 			if t.Is(")", "SELECT") {
 				in = ""
@@ -57,7 +59,10 @@ func (w walker) operands(dialect sqltext.Dialect, sql string, params []tree.Node
 			if t.Kind != sqltext.String && t.Kind != sqltext.Number && t.Kind != sqltext.Parameter && t.Text != "?" {
 				continue
 			}
-			o := operand{t, cmp.Or(inserted[i], w.field(cmp.Or(comparedColumn(tokens[:i]), in))), -1, t.Name()}
+			o := operand{t, cmp.Or(inserted[i], w.field(cmp.Or(comparedColumn(tokens[:i]), in))), table, -1, t.Name()}
+			if i > 3 && tokens[i-1].Is("=") && tokens[i-3].Is(".") { // table.column =
+				o.table = cmp.Or(rules.TableOf(tokens[i-4].Name()), table)
+			}
 			if n, err := strconv.Atoi(strings.TrimPrefix(t.Text, "$")); err == nil && t.Kind == sqltext.Parameter {
 				o.param = n - 1
 			} else if t.Text == "?" {
@@ -70,6 +75,36 @@ func (w walker) operands(dialect sqltext.Dialect, sql string, params []tree.Node
 		}
 	}
 	return operands
+}
+
+// answering is the walker for the rows that answer a query.
+func (w walker) answering(dialect sqltext.Dialect, sql string, params []tree.Node) walker {
+	for _, tokens := range dialect.Statements(sql) {
+		if w.table = cmp.Or(w.table, tableOf(tokens)); slices.ContainsFunc(tokens, func(t sqltext.Token) bool { return rules.IsValueName(lastWord(strings.Trim(t.Text, "`\""))) }) {
+			w.asked = w.onlySetting(w.operands(dialect, sql, params))
+			break
+		}
+	}
+	return w
+}
+
+// tableOf is the table that a statement is about: the first that it names among the fewest brackets.
+func tableOf(tokens []sqltext.Token) rules.Table {
+	name, depth, least := "", 0, len(tokens)
+	for i := 0; i+1 < len(tokens) && least > 0; i++ {
+		switch t := tokens[i]; {
+		case t.Is("("):
+			depth++
+		case t.Is(")"):
+			depth--
+		case depth < least && t.Is("FROM", "INTO", "UPDATE", "COPY") && !tokens[i+1].Is("("):
+			for i++; i+2 < len(tokens) && tokens[i+1].Is("."); { // after its schema
+				i += 2
+			}
+			name, least = tokens[i].Name(), depth
+		}
+	}
+	return rules.TableOf(name)
 }
 
 // comparedColumn is the column in "column =" or "column = function(" at the end of tokens.
@@ -179,18 +214,31 @@ func (w walker) copied(sql string, rows tree.Node) tree.Node {
 	index := func(words ...string) int {
 		return slices.IndexFunc(tokens, func(t sqltext.Token) bool { return t.Is(words...) || t.Is("'"+words[0]+"'") })
 	}
-	stream, isCSV, hasHeader := index("STDIN", "STDOUT"), index("CSV") >= 0, index("HEADER") >= 0
+	stream, hasHeader := index("STDIN", "STDOUT"), index("HEADER") >= 0
+	var cell *regexp.Regexp
+	if index("CSV") >= 0 {
+		cell = csvCells[',']
+	}
 	if stream < 2 {
 		return w.node(field{}, rows)
 	}
-	fieldAt := w.columnsAtEnd(tokens[:stream-1])
+	fieldAt := w.copiedFields(tokens[:stream-1])
 	return withKids(rows, func(i int, row tree.Node) tree.Node {
 		if row.Kind == tree.List {
 			return w.list(row, fieldAt)
 		}
 		if i > 0 || !hasHeader {
-			row.Text = edited(row.Text, func(line []byte) { w.cells(bytes.TrimRight(line, "\r\n"), isCSV, fieldAt) })
+			row.Text = edited(row.Text, func(line []byte) { w.cells(bytes.TrimRight(line, "\r\n"), cell, fieldAt) })
 		}
 		return row
 	})
+}
+
+// copiedFields names by position the columns of "COPY table (columns)".
+func (w walker) copiedFields(tokens []sqltext.Token) func(column int) field {
+	fieldAt, table := w.columnsAtEnd(tokens), tableOf(tokens)
+	return func(column int) field {
+		f := fieldAt(column)
+		return table.Column(f.Name, f)
+	}
 }

@@ -29,7 +29,7 @@ func (f *Finder) learn(s source, at field, value string) {
 		name = at.Shape.Name
 	case at.Shape != nil:
 		name += " setting"
-	case at.Kind == rules.Token && !f.configured[value] && rules.IsConstant(name, value):
+	case at.InTable && !f.configured[value], at.Kind == rules.Token && !f.configured[value] && rules.IsConstant(name, value):
 		name += wordMark
 	}
 	for _, part := range partsOf(at, value) {

@@ -147,21 +147,15 @@ var nextSetting = regexp.MustCompile(`^[\w .-]{1,40}=`)
 // quoted walks the string at the front of text, whose key is given, and returns the offset of its end.
 func (w walker) quoted(f field, key string, text []byte, depth int) int {
 	end := quotedLength(text)
-	if namesEntry(key) {
+	if rules.NamesEntry(key) {
 		w.part(string(text[1:end]), text[end:], depth)
 	}
 	unescaped(text[1:end], backslash, func(value []byte) { w.value(f, value, depth+1) })
 	return end
 }
 
-func namesEntry(key string) bool {
-	return strings.EqualFold(key, "name") || strings.EqualFold(key, "key") || key == "path" // of a JSON Patch
-}
-
-func isValueName(name string) bool { return strings.EqualFold(name, "value") }
-
 // entryValue is the value of {"name": …, "value": …}, as stores of settings list them.
-var entryValue = regexp.MustCompile(`^"[^{}]*?"[Vv]alue"\s*:\s*"((?:[^"\\]|\\.)*)"`)
+var entryValue = regexp.MustCompile(`^"[^{}]*?"(?i:value|val|v)"\s*:\s*"((?:[^"\\]|\\.)*)"`)
 
 // part walks a multipart field or an entry, given what follows its name.
 func (w walker) part(name string, rest []byte, depth int) {

@@ -32,6 +32,7 @@ type walker struct {
 	about   string                      // the path or statement of the request
 	query   string                      // the same, for the rows of its reply
 	aliases map[string]field            // by a GraphQL variable's name, the argument that it is for
+	table   rules.Table                 // of those rows
 	asked   setting                     // by the query whose rows these are
 }
 

@@ -39,7 +39,7 @@ func (w walker) tag(in *elements, before, rest []byte, depth int) {
 	fullName := upTo(tag, " \t\r\n/")
 	name, _ := nameBefore(fullName)
 	f := w.within(parent, name)
-	if in.entry.Tells() && isValueName(name) {
+	if in.entry.Tells() && rules.IsValueName(name) {
 		f = in.entry
 	}
 	f, in.entry = w.attributes(f, tag, depth), field{}
@@ -49,7 +49,7 @@ func (w walker) tag(in *elements, before, rest []byte, depth int) {
 	if f.Tells() || len(in.open) > 0 {
 		in.open = append(in.open, f)
 	}
-	if namesEntry(name) {
+	if rules.NamesEntry(name) {
 		in.entry = w.field(string(upTo(rest[:min(len(rest), rules.MaxName)], "<")))
 	}
 	if f.Tells() || f.Personal {
@@ -65,7 +65,7 @@ func (w walker) attributes(f field, tag []byte, depth int) field {
 	var value []byte
 	for _, match := range attribute.FindAllSubmatch(tag, -1) {
 		text := match[2][1 : len(match[2])-1]
-		if !namesEntry(string(match[1])) {
+		if !rules.NamesEntry(string(match[1])) {
 			value = text
 		} else if named := w.field(string(text)); named.Outranks(f) {
 			f = named

@@ -41,10 +41,10 @@ func (w walker) yaml(in field, text []byte, depth int) {
 			continue
 		}
 		f := w.within(parent.field, name)
-		if entry.Tells() && isValueName(name) {
+		if entry.Tells() && rules.IsValueName(name) {
 			f = entry
 		}
-		if entry = (field{}); namesEntry(name) && len(value) <= rules.MaxName {
+		if entry = (field{}); rules.NamesEntry(name) && len(value) <= rules.MaxName {
 			entry = w.field(string(bytes.Trim(value, `"'`)))
 		}
 		switch {

@@ -175,7 +175,7 @@ func numbers(name string, text []byte, found func(Find)) {
 				found(f)
 				i = f.End
 			}
-		} else if start >= 2 && i-start >= 2 && text[start-1] <= 'Z' && startsValue(text, start-2) {
+		} else if start >= 2 && i-start >= 2 && startsValue(text, start-2) {
 			if end := ibanEnd(text, start-2); end > 0 && !isHarmless(name, text, start-2) {
 				found(at(shaped(iban), start-2, end))
 				i = end
@@ -243,7 +243,7 @@ var ibanLength = func() map[string]int {
 
 // ibanEnd is where the IBAN at an offset ends, or 0 if there is none.
 func ibanEnd(text []byte, start int) int {
-	want, end := ibanLength[string(text[start:start+2])], start
+	want, end := ibanLength[strings.ToUpper(string(text[start:start+2]))], start
 	if want == 0 {
 		return 0
 	}
@@ -265,7 +265,7 @@ func ibanEnd(text []byte, start int) int {
 // FewestWords is the length of the shortest recovery phrase.
 const FewestWords = 12
 
-// phrases finds recovery phrases: a dozen or two words of BIP 39's list, with spaces between them or as a list in JSON.
+// phrases finds recovery phrases: a dozen or two words of BIP 39's list, in any case, with spaces between them, numbered or as a list in JSON.
 func phrases(text []byte, found func(Find)) {
 	const most, shortestWord, longestWord, longestGap = 30, 3, 8, 16
 	if len(text) < FewestWords*(shortestWord+1)-1 {
@@ -276,16 +276,23 @@ func phrases(text []byte, found func(Find)) {
 	flush := func() {
 		if len(starts) >= FewestWords && len(starts) <= most {
 			// Without a checksum, such words in a list are more often tags or the names of columns.
-			if f, checks := phraseAmong(text[:last], starts); checks || !bytes.ContainsAny(text[f.Start:f.End], ",\n") {
+			if f, checks := phraseAmong(text[:last], starts); checks || !bytes.ContainsAny(text[f.Start:f.End], ",\n\t") {
 				found(f)
 			}
 		}
 		starts = starts[:0]
 	}
-	isGap := func(c byte) bool { return c == ' ' || c == '+' || c == '"' || c == ',' || c == '\n' || c == '\r' }
+	isGap := func(c byte) bool {
+		return c == ' ' || c == '+' || c == '"' || c == ',' || c == '\n' || c == '\r' || c == '\t'
+	}
 	for i := 0; i < len(text); i++ {
+		if len(starts) > 0 && isDigit(text[i]) {
+			if i += len(numbering.Find(text[i:min(len(text), i+longestGap)])); i == len(text) {
+				break
+			}
+		}
 		start := i
-		for i < len(text) && 'a' <= text[i] && text[i] <= 'z' {
+		for i < len(text) && isLetter(text[i]) {
 			i++
 		}
 		switch length := i - start; {
@@ -300,6 +307,8 @@ func phrases(text []byte, found func(Find)) {
 	}
 	flush()
 }
+
+var numbering = re(`^` + wordNumber)
 
 // phraseAmong leaves out the words beside a phrase that are on the list too, as "seed" is, if its checksum shows which.
 func phraseAmong(text []byte, starts []int) (f Find, checks bool) {

@@ -33,6 +33,7 @@ type Field struct {
 	Shape    *Shape // a value that fits it is a secret, whatever the kind
 	Personal bool   // it may hold personal data, which is not masked
 	Public   bool   // keploy.yml says to leave it alone
+	InTable  bool   // only its table says that it is a secret
 }
 
 // As is a field of a kind that its place gives it.
@@ -92,10 +93,14 @@ type nameRule struct {
 	personal  bool
 }
 
-// lists holds the words of each list in byName.
+// lists holds the words of each list in byName and byTable.
 var lists = func() map[string][]string {
 	lists := map[string][]string{}
-	for _, r := range byName {
+	all := slices.Clone(byName)
+	for _, r := range byTable {
+		all = append(all, r.table)
+	}
+	for _, r := range all {
 		for _, list := range []string{r.ends, r.is, r.word, r.unlessHolds} {
 			lists[list] = words(list)
 		}

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/cosmos/go-bip39"
 )
@@ -117,7 +118,7 @@ func isIssuableSSN(value string) bool {
 }
 
 func wordsOf(phrase string) []string {
-	return strings.FieldsFunc(phrase, func(r rune) bool { return !isAlnum(r) })
+	return strings.FieldsFunc(phrase, func(r rune) bool { return !unicode.IsLetter(r) })
 }
 
 func checksWords(value string) bool { return checksBIP39(wordsOf(value)) }
@@ -129,7 +130,7 @@ func checksBIP39(phrase []string) bool {
 	}
 	data := make([]byte, 33)
 	for i, word := range phrase {
-		index, ok := bip39.ReverseWordMap[word]
+		index, ok := bip39.ReverseWordMap[strings.ToLower(word)]
 		if !ok {
 			return false
 		}
@@ -158,12 +159,23 @@ func otherWords(value string, dice *rand.Rand) (standIn string, ok bool) {
 	}
 	for i, word := range phrase {
 		before, rest, _ := strings.Cut(value, word)
-		standIn, value = standIn+before+drawn[i], rest
+		standIn, value = standIn+before+inCaseOf(word, drawn[i]), rest
 	}
 	return standIn + value, true
 }
 
+// inCaseOf gives a word capitals where its model has them.
+func inCaseOf(model, word string) string {
+	cased := []byte(word)
+	for i := range cased {
+		if model[i] <= 'Z' {
+			cased[i] -= 'a' - 'A'
+		}
+	}
+	return string(cased)
+}
+
 func isListedWord(word string) bool {
-	_, ok := bip39.ReverseWordMap[word]
+	_, ok := bip39.ReverseWordMap[strings.ToLower(word)]
 	return ok
 }

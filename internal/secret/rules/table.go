@@ -67,13 +67,30 @@ var byName = []nameRule{
 		"postcode postalcode zipcode passport passportnumber nationalid taxid driverslicense licensenumber accountnumber routingnumber ipaddress salary diagnosis"},
 }
 
+// byTable says in which columns of a table one random word is a secret, whatever they are called. The first row that fits the table applies.
+var byTable = []tableRule{
+	// A session's or a token's id is the credential itself. The app reads a session's data.
+	{table: nameRule{word: "session sessions"}, except: re(`(?i)(?:.id|data|payload|` + otherColumns + `)$`)},
+	{table: nameRule{ends: "token tokens", unlessHolds: cursors}, except: re(`(?i)(?:.id|` + otherColumns + `)$`)},
+	{table: nameRule{ends: "secret secrets credential credentials apikey apikeys", word: "key keys", unless: re(`(?i)` + lookUps + `|foreign|translation`)},
+		except: re(`(?i)(?:id|` + otherColumns + `)$`)},
+}
+
 const (
+	// otherColumns describe a row, or refer to another.
+	otherColumns = `ids|name|type|address|arn|version|fingerprint|_by|user|owner|account|agent|model|slug|title|label|scopes?|path|public_?key`
 	// AnyLogin is a path near which a bare code is a secret.
 	AnyLogin = "2fa"
 	// secondFactors are the parts of a path near which a code with letters is no coupon.
 	secondFactors = "otp|2fa|mfa|two.?factor"
 	// cursors make a token a place in a list, or a name for the request, which the reply depends on.
 	cursors = "page paging pagination next prev continuation cursor sync delta skip resume starting idempoten requesttoken"
+	// wordNumber stands before each word of a numbered recovery phrase.
+	wordNumber = `\d\d?(?:"?[.):]| -)?`
+	// issuers are the first four digits of Visa, Mastercard, Mir, JCB, Discover, UnionPay and Maestro.
+	issuers     = `(?:5[1-5]\d\d|2(?:22[1-9]|2[3-9]\d|[3-6]\d\d|7[0-2]\d)|` + longIssuers + `)`
+	longIssuers = `(?:4\d{3}|220[0-4]|35\d\d|6011|6[245]\d\d|` + maestro + `)`
+	maestro     = `(?:5018|5020|5038|5893|6304|6390|6759|676[1-37])`
 	// lookUps make a key say which thing is meant.
 	lookUps = "idempoten|request|dedup|cache|partition|shard|routing|object|public|sort|primary_key"
 )
@@ -84,7 +101,7 @@ var (
 	code      = &Shape{Name: "one-time-code", pattern: re(`^(?:\d{4,8}|\d{3,4}[ +]\d{3,4}|[A-Z\d]{3,5}-[A-Z\d]{3,5}|[A-Z2-7]{16,}=*|[[:alnum:]]{0,8}(?:\d[A-Za-z]|[A-Za-z]\d)[[:alnum:]]{0,8})$`), shortest: 4}
 	digitCode = &Shape{Name: code.Name, pattern: re(`^(?:\d{4,8}|\d{3}[ +-]\d{3})$`)}
 	seed      = &Shape{Name: "seed", pattern: re(`^(?:[A-Z2-7]{16,}=*|[a-z2-7]{32}|[[:xdigit:]]{64,128})$`)}
-	phrase    = &Shape{Name: "recovery-phrase", pattern: re(`^\pL+(?:[\s+,"]+\pL+){11,}$`), check: checksWords}
+	phrase    = &Shape{Name: "recovery-phrase", pattern: re(`^\pL+(?:[\s+,"]+(?:` + wordNumber + `[\s+"]*)?\pL+){11,}$`), check: checksWords}
 	cvv       = &Shape{Name: "cvv", pattern: re(`^\d{3,8}$`), Personal: true}
 	// A card keeps its issuer and its last four digits, as on a receipt, because apps show and store those.
 	card = &Shape{Name: "card", pattern: re(`^\d(?:[ +-]?\d){11,18}$`), Personal: true, check: checksLuhn, head: 6, tail: 4}
@@ -113,6 +130,8 @@ var byForm = []formRule{
 	{name: "authorization", kind: Token, random: true, starts: "Bearer |Basic ", pattern: re(`^(?:Bearer [\w.~+/-]{16,}=*|Basic [\w+/]{8,}=*)`)},
 	{name: "SAMLResponse", kind: Token, starts: "PHNhbWxwOlJlc3BvbnNl|PHNhbWwycDpSZXNwb25z", pattern: re(`^[\w+/]{200,}=*`)},
 	{name: "password", kind: Password, escapes: "%", starts: "://", pattern: re(`^://[^\s:/@"'<>]*:([^\s/@"<>]+)@`)},
+	// With a raw slash, what comes before that must be no port.
+	{name: "password", kind: Password, escapes: "%", starts: "://", pattern: re(`^://[\w.%+~-]*:(\d*[A-Za-z][^\s/@"'<>]*/[^\s@"'<>]*)@[\w\[]`)},
 	{name: "password", kind: Password, starts: "@tcp(|@unix(", behind: true, pattern: re(`(?:^|[\s"'=])[\w.-]+:([^\s"]+)$`)}, // a DSN of Go's MySQL driver
 	{name: "private key", kind: Listed, whole: true, escapes: `\`, starts: "-----BEGIN ",
 		pattern: re(`^-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----([^-]+)(?:-----END [A-Z ]*-----)?`)},
@@ -121,7 +140,10 @@ var byForm = []formRule{
 // byDigits finds the numbers that need no name. A pattern is tried at a run of digits of one of its
 // lengths. The number must then pass its shape's check, or else stand beside the words that announce it.
 var byDigits = []digitsRule{
-	{shape: card, runs: []int{4, 14, 15, 16}, pattern: re(`^(?:(?:4\d{3}|5[1-5]\d\d|2(?:22[1-9]|2[3-9]\d|[3-6]\d\d|7[0-2]\d)|35\d\d|6011|6[245]\d\d)(?:\d{12}|(?:[ +-]\d{4}){3})|3[47]\d\d[ +-]?\d{6}[ +-]?\d{5}|3[068]\d\d[ +-]?\d{6}[ +-]?\d{4})\b`)},
+	{shape: card, runs: []int{4, 14, 15, 16}, pattern: re(`^(?:` + issuers + `(?:\d{12}|(?:[ +-]\d{4}){3})|3[47]\d\d[ +-]?\d{6}[ +-]?\d{5}|3[068]\d\d[ +-]?\d{6}[ +-]?\d{4})\b`)},
+	{shape: card, runs: []int{4, 19}, pattern: re(`^` + longIssuers + `(?:\d{15}|(?:[ +-]\d{4}){3}[ +-]\d{3})\b`)},
+	{shape: card, runs: []int{4, 13}, pattern: re(`^(?:4\d{3}|` + maestro + `)(?:\d{9}|(?:[ +-]\d{3}){3}|[ +-]\d{4}[ +-]\d{4}[ +-]?\d)\b`)},
+	{shape: card, runs: []int{12, 14, 15, 17, 18}, pattern: re(`^` + maestro + `\d+\b`)},
 	{shape: ssn, runs: []int{3}, pattern: re(`^\d{3}-\d\d-\d{4}\b`)},
 	{shape: ssn, runs: []int{9}, pattern: re(`^\d+\b`), hints: "SSN|ssn", before: re(`(?i)\bssn(?:[ +]is)?:?[ +]+$`)},
 	{shape: cvv, runs: []int{3, 4}, pattern: re(`^\d+\b`), hints: "CV|cv", before: re(`(?i)\bcv[vc]2?(?:[ +]is)?:?[ +]+$`)},
@@ -153,8 +175,13 @@ var (
 	wrappers      = words("value values val plain plaintext raw current new old confirm confirmation repeat first second hash string")
 	shapeWrappers = words("number no num code digits phrase")
 	descriptions  = re(`(?i)(?:id|ids|name|type|address|arn|version|fingerprint)$`)
+	// The value of a setting is named by its entry's name, which in a JSON Patch is a path.
+	entryNames = words("name key k path setting option param property")
+	valueNames = words("value val v")
+	// After these endings, a file is named by its stem.
+	plainEndings = re(`(?i)(?:\.(?:txt|text|dat|bak|old|orig))+$`)
 	// A number after a harmless name passes its check by chance, or shows users what to type.
-	harmless = re(`(?:(?:^|[^A-Za-z])(?:id|ID)|[a-z](?:Id|ID|Key|_key)|placeholder|example)s?\\?"?(?:[:=] ?\\?"?)?$`)
+	harmless = re(`(?:(?:^|[^A-Za-z])(?:id|ID)|[a-z](?:Id|ID|Key|_key)|placeholder|example|(?i:barcode|gtin\d*|(?:\b|_)ean\d*|sku))s?\\?"?(?:[:=] ?\\?"?)?$`)
 	// A login's value starts with a scheme, or is a list of parameters.
 	loginName = re(`(?i)auth(?:entication|orization)?$`)
 	// An ambiguousName has other meanings, as in "token": "ethereum", unless it is also an accessName.

@@ -6,8 +6,8 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/spf13/pflag"
 
-	"provenflow/internal/agent"
-	"provenflow/internal/flow"
+	"provenflow/internal/ops"
+	"provenflow/internal/ui/agent"
 )
 
 var mcpCommand = &command{
@@ -15,13 +15,13 @@ var mcpCommand = &command{
 	summary: "serve these operations to a coding agent, over MCP on stdio",
 	example: "KEPLOY_PROVEN=1 keploy mcp",
 	setUp: func(*pflag.FlagSet) action {
-		return func(p *flow.Project, _ []string) (int, error) {
+		return func(p *ops.Project, _ []string) (int, error) {
 			return untilSignal(func(ctx context.Context) (int, error) {
 				err := agent.Serve(ctx, p.Options, &mcp.StdioTransport{})
 				if ctx.Err() != nil {
 					err = nil
 				}
-				return flow.ExitGood, err
+				return ops.ExitGood, err
 			})
 		}
 	},
@@ -33,6 +33,6 @@ var skillCommand = &command{
 	example: "KEPLOY_PROVEN=1 keploy skill install --agent cursor",
 	setUp: func(flags *pflag.FlagSet) action {
 		name := flags.String("agent", "claude", "`name` of the agent: claude (Claude Code) or cursor")
-		return func(p *flow.Project, _ []string) (int, error) { return flow.ExitGood, agent.Install(p, *name) }
+		return func(p *ops.Project, _ []string) (int, error) { return ops.ExitGood, agent.Install(p, *name) }
 	},
 }

@@ -10,8 +10,9 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"provenflow/internal/console"
-	"provenflow/internal/flow"
+	"provenflow/internal/host/env"
+	"provenflow/internal/ops"
+	"provenflow/internal/ui/console"
 )
 
 const switchHelp = `KEPLOY_PROVEN=1, or unset, is the proven flow. With KEPLOY_PROVEN=0, record does not judge,
@@ -27,10 +28,10 @@ type command struct {
 	standalone bool
 }
 
-type action func(p *flow.Project, operands []string) (code int, err error)
+type action func(p *ops.Project, operands []string) (code int, err error)
 
 // flags declares the command's flags, and those that all have, which fill in opts.
-func (c *command) flags(opts *flow.Options) (*pflag.FlagSet, action) {
+func (c *command) flags(opts *ops.Options) (*pflag.FlagSet, action) {
 	flags := pflag.NewFlagSet(c.name, pflag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	flags.SortFlags = false
@@ -42,37 +43,37 @@ func (c *command) flags(opts *flow.Options) (*pflag.FlagSet, action) {
 }
 
 func (c *command) help() string {
-	flags, _ := c.flags(&flow.Options{})
+	flags, _ := c.flags(&ops.Options{})
 	return fmt.Sprintf("keploy %s: %s\n\nUsage:\n  keploy %s [flags]\n\nExample:\n  %s\n\nFlags:\n%s\n%s",
 		c.name, c.summary, strings.TrimSpace(c.name+" "+c.operands), c.example, flags.FlagUsages(), switchHelp)
 }
 
 func (c *command) run(args []string) (int, error) {
-	opts := flow.Options{Out: console.New(os.Stdout), Version: version, Commit: buildCommit()}
+	opts := ops.Options{Env: env.OfProcess(), Out: console.New(os.Stdout), Version: version, Commit: buildCommit()}
 	flags, act := c.flags(&opts)
 	err := flags.Parse(args)
 	if errors.Is(err, pflag.ErrHelp) {
 		fmt.Print(c.help())
-		return flow.ExitGood, nil
+		return ops.ExitGood, nil
 	}
-	if refusal, ok := errors.AsType[flow.UsageError](err); ok {
-		return flow.ExitUsage, refusal
+	if refusal, ok := errors.AsType[ops.UsageError](err); ok {
+		return ops.ExitUsage, refusal
 	}
 	if err == nil {
 		err = c.checkOperands(flags.Args())
 	}
 	if err != nil {
-		return flow.ExitUsage, flow.Usagef("%v (see keploy %s --help)", err, c.name)
+		return ops.ExitUsage, ops.Usagef("%v (see keploy %s --help)", err, c.name)
 	}
 	if opts.Proven, err = provenSwitch(); err != nil {
-		return flow.ExitUsage, err
+		return ops.ExitUsage, err
 	}
 	if c.standalone {
 		return act(nil, flags.Args())
 	}
-	project, err := flow.Open(opts)
+	project, err := ops.Open(opts)
 	if err != nil {
-		return flow.ExitRed, err
+		return ops.ExitRed, err
 	}
 	return act(project, flags.Args())
 }
@@ -96,7 +97,7 @@ func provenSwitch() (bool, error) {
 	}
 	on, err := strconv.ParseBool(value)
 	if err != nil {
-		return false, flow.Usagef("KEPLOY_PROVEN=%q is not a boolean: use 1 or 0", value)
+		return false, ops.Usagef("KEPLOY_PROVEN=%q is not a boolean: use 1 or 0", value)
 	}
 	return on, nil
 }

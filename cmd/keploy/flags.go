@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"provenflow/internal/flow"
-	"provenflow/internal/settings"
+	"provenflow/internal/ops"
+	"provenflow/internal/store/settings"
 )
 
 // flagAliases are the other spellings that Keploy takes.
@@ -27,13 +27,13 @@ func canonicalFlag(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 }
 
 // appFlags declares what record and test share.
-func appFlags(flags *pflag.FlagSet, app *flow.App) {
+func appFlags(flags *pflag.FlagSet, app *ops.App) {
 	flags.StringVarP(&app.Command, "command", "c", "", "the shell `line` that starts the app (default: command in keploy.yml)")
 	flags.StringVar(&app.Container, "container-name", "", "the `name` of the app's container or Compose service")
 	for name, always := range map[string]bool{"sync": true, "disable-mapping": false, "strict-failure": true, "freezeTime": true} {
 		hiddenFlag(flags, name, func(value string) error {
 			if asked, err := strconv.ParseBool(value); err != nil || asked != always {
-				return flow.Usagef("--%s=%s is refused: it is always %t", name, value, always)
+				return ops.Usagef("--%s=%s is refused: it is always %t", name, value, always)
 			}
 			return nil
 		})
@@ -47,7 +47,7 @@ func appFlags(flags *pflag.FlagSet, app *flow.App) {
 	hiddenFlag(flags, "low-latency", func(string) error { return nil })
 }
 
-func noteLowLatency(p *flow.Project, flags *pflag.FlagSet) {
+func noteLowLatency(p *ops.Project, flags *pflag.FlagSet) {
 	if flags.Changed("low-latency") {
 		p.Out.Print("--low-latency changes nothing: there is a single capture mode")
 	}
@@ -59,7 +59,7 @@ func hiddenFlag(flags *pflag.FlagSet, name string, check func(value string) erro
 }
 
 func refuse(flags *pflag.FlagSet, name, instead string) {
-	hiddenFlag(flags, name, func(string) error { return flow.Usagef("--%s is refused: %s", name, instead) })
+	hiddenFlag(flags, name, func(string) error { return ops.Usagef("--%s is refused: %s", name, instead) })
 }
 
 // seconds is a duration that may be written as a number of seconds.

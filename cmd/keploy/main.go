@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"provenflow/internal/console"
-	"provenflow/internal/container"
-	"provenflow/internal/flow"
-	"provenflow/internal/tap"
+	"provenflow/internal/ops"
+	"provenflow/internal/sandbox/container"
+	"provenflow/internal/sandbox/tap"
+	"provenflow/internal/ui/console"
 )
 
 var commands = []*command{recordCommand, testCommand, mergeCommand, statusCommand, reportCommand, quarantineCommand,
@@ -26,9 +26,9 @@ func main() {
 	if err != nil {
 		lines := strings.Split("keploy: "+err.Error(), "\n")
 		console.New(os.Stderr).Print(lines...)
-		code = max(code, flow.ExitRed)
-		if errors.As(err, new(flow.UsageError)) {
-			code = flow.ExitUsage
+		code = max(code, ops.ExitRed)
+		if errors.As(err, new(ops.UsageError)) {
+			code = ops.ExitUsage
 		}
 	}
 	os.Exit(code)
@@ -50,13 +50,13 @@ func run(args []string) (int, error) {
 	known := at == len(args) || slices.ContainsFunc(commands, func(c *command) bool { return strings.HasPrefix(c.name, args[at]+" ") })
 	if known && (slices.Contains(args, "--help") || slices.Contains(args, "-h")) {
 		fmt.Print(overview())
-		return flow.ExitGood, nil
+		return ops.ExitGood, nil
 	}
 	fmt.Fprintln(os.Stderr, overview())
 	if at == len(args) {
-		return flow.ExitUsage, flow.Usagef("name a command")
+		return ops.ExitUsage, ops.Usagef("name a command")
 	}
-	return flow.ExitUsage, flow.Usagef("%q is not a command", strings.Join(args[at:min(at+2, len(args))], " "))
+	return ops.ExitUsage, ops.Usagef("%q is not a command", strings.Join(args[at:min(at+2, len(args))], " "))
 }
 
 // leadingFlags counts the words before the command's name, where the flags of all commands may stand.

@@ -6,13 +6,13 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"provenflow/internal/flow"
-	"provenflow/internal/suite"
+	"provenflow/internal/ops"
+	"provenflow/internal/store/suite"
 )
 
 var (
-	uploadCommand   = mockCommand("upload", "put each set's mocks.yaml in the registry", (*flow.Project).Upload)
-	downloadCommand = mockCommand("download", "write each set's mocks.yaml from the registry", (*flow.Project).Download)
+	uploadCommand   = mockCommand("upload", "put each set's mocks.yaml in the registry", (*ops.Project).Upload)
+	downloadCommand = mockCommand("download", "write each set's mocks.yaml from the registry", (*ops.Project).Download)
 )
 
 var pruneCommand = &command{
@@ -20,11 +20,11 @@ var pruneCommand = &command{
 	summary: "remove from keploy/.registry the mocks that no set names",
 	example: "KEPLOY_PROVEN=1 keploy mock prune",
 	setUp: func(*pflag.FlagSet) action {
-		return func(p *flow.Project, _ []string) (int, error) { return flow.ExitGood, p.Prune() }
+		return func(p *ops.Project, _ []string) (int, error) { return ops.ExitGood, p.Prune() }
 	},
 }
 
-func mockCommand(verb, summary string, do func(*flow.Project, []string) error) *command {
+func mockCommand(verb, summary string, do func(*ops.Project, []string) error) *command {
 	return &command{
 		name:    "mock " + verb,
 		summary: summary,
@@ -32,7 +32,7 @@ func mockCommand(verb, summary string, do func(*flow.Project, []string) error) *
 		setUp: func(flags *pflag.FlagSet) action {
 			var sets []string
 			setsFlag(flags, &sets)
-			return func(p *flow.Project, _ []string) (int, error) { return flow.ExitGood, do(p, sets) }
+			return func(p *ops.Project, _ []string) (int, error) { return ops.ExitGood, do(p, sets) }
 		},
 	}
 }
@@ -45,9 +45,9 @@ var patchCommand = &command{
 		set := flags.String("test-set-id", "", "the `set` (required)")
 		mock := flags.String("mock-id", "", "the mock's `name` (required)")
 		file := flags.String("mock-yaml-file", "", "a `file` with the whole mock, as it is to stand in mocks.yaml (required)")
-		return func(p *flow.Project, _ []string) (int, error) {
+		return func(p *ops.Project, _ []string) (int, error) {
 			if *set == "" || *mock == "" || *file == "" {
-				return flow.ExitUsage, flow.Usagef("mock patch needs --test-set-id, --mock-id and --mock-yaml-file")
+				return ops.ExitUsage, ops.Usagef("mock patch needs --test-set-id, --mock-id and --mock-yaml-file")
 			}
 			document, err := suite.ReadOutside(*file)
 			if err == nil {
@@ -56,7 +56,7 @@ var patchCommand = &command{
 			if errors.As(err, new(*suite.BadPatch)) {
 				err = fmt.Errorf("%s: %w", *file, err)
 			}
-			return flow.ExitGood, err
+			return ops.ExitGood, err
 		}
 	},
 }

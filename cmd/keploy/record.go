@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"provenflow/internal/flow"
+	"provenflow/internal/ops"
 )
 
 var recordCommand = &command{
@@ -14,7 +14,7 @@ var recordCommand = &command{
 	summary:  "record requests to the app as tests, then judge them",
 	example:  `KEPLOY_PROVEN=1 keploy record -c "go run ."`,
 	setUp: func(flags *pflag.FlagSet) action {
-		opts := flow.RecordOptions{AppOutput: os.Stderr}
+		opts := ops.RecordOptions{AppOutput: os.Stderr}
 		appFlags(flags, &opts.App)
 		metadata := flags.StringToString("metadata", nil, "`name=NAME` names the new set (default: test-set-N)")
 		flags.Lookup("metadata").DefValue = "" // or the help shows []
@@ -29,18 +29,18 @@ var recordCommand = &command{
 		flags.BoolVar(&opts.Smart, "smart", false, "keep one test of each shape, in the named set or the last, replacing those of the same shape")
 		flags.StringP("delay", "d", "", "")
 		flags.Lookup("delay").Hidden = true
-		return func(p *flow.Project, operands []string) (int, error) {
+		return func(p *ops.Project, operands []string) (int, error) {
 			switch {
 			case len(operands) > 0 && opts.From == "":
-				return flow.ExitUsage, flow.Usagef("unexpected argument %q: quote a value that has spaces", operands[0])
+				return ops.ExitUsage, ops.Usagef("unexpected argument %q: quote a value that has spaces", operands[0])
 			case flags.Changed("delay"):
-				return flow.ExitUsage, flow.Usagef("--delay is refused on record: use --auto-replay-delay")
+				return ops.ExitUsage, ops.Usagef("--delay is refused on record: use --auto-replay-delay")
 			case flags.Changed("confirm-rounds") && opts.ConfirmRounds < 1:
-				return flow.ExitUsage, flow.Usagef("--confirm-rounds must be at least 1")
+				return ops.ExitUsage, ops.Usagef("--confirm-rounds must be at least 1")
 			}
 			for key := range *metadata {
 				if key != "name" {
-					return flow.ExitUsage, flow.Usagef("--metadata takes only name=NAME, not %s", key)
+					return ops.ExitUsage, ops.Usagef("--metadata takes only name=NAME, not %s", key)
 				}
 			}
 			opts.Tests, opts.Name = operands, (*metadata)["name"]

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"provenflow/internal/flow"
-	"provenflow/internal/report"
+	"provenflow/internal/ops"
+	"provenflow/internal/store/report"
 )
 
 var reportCommand = &command{
@@ -17,21 +17,21 @@ var reportCommand = &command{
 	example:  "KEPLOY_PROVEN=1 keploy report test-run-3 --json",
 	setUp: func(flags *pflag.FlagSet) action {
 		asJSON := flags.Bool("json", false, "print one JSON object and nothing else")
-		return func(p *flow.Project, operands []string) (int, error) {
+		return func(p *ops.Project, operands []string) (int, error) {
 			if len(operands) > 0 && operands[0] == "" {
-				return flow.ExitUsage, flow.Usagef("the run's name or path is empty")
+				return ops.ExitUsage, ops.Usagef("the run's name or path is empty")
 			}
 			results, err := p.Reports.Results(append(operands, "")[0])
 			if err != nil {
-				return flow.ExitRed, err
+				return ops.ExitRed, err
 			}
 			if !*asJSON {
 				p.Out.Print(append(results.View().Lines(), "", "As a page: "+filepath.Join(results.Dir, report.PageFile))...)
-				return flow.ExitGood, nil
+				return ops.ExitGood, nil
 			}
 			data, err := report.JSON(results.View())
 			fmt.Printf("%s\n", data)
-			return flow.ExitGood, err
+			return ops.ExitGood, err
 		}
 	},
 }

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"provenflow/internal/flow"
+	"provenflow/internal/ops"
 )
 
 var secretsCommand = &command{
@@ -13,12 +13,12 @@ var secretsCommand = &command{
 	summary: "print the one value that CI takes as KEPLOY_SECRETS",
 	example: "KEPLOY_PROVEN=1 keploy secrets export | gh secret set KEPLOY_SECRETS",
 	setUp: func(*pflag.FlagSet) action {
-		return func(p *flow.Project, _ []string) (int, error) {
+		return func(p *ops.Project, _ []string) (int, error) {
 			value, err := p.ExportSecrets()
 			if err == nil {
 				_, err = fmt.Println(value)
 			}
-			return flow.ExitGood, err
+			return ops.ExitGood, err
 		}
 	},
 }

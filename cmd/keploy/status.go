@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"provenflow/internal/flow"
+	"provenflow/internal/ops"
 )
 
 var statusCommand = &command{
@@ -14,18 +14,18 @@ var statusCommand = &command{
 	example: "KEPLOY_PROVEN=1 keploy status --json",
 	setUp: func(flags *pflag.FlagSet) action {
 		asJSON := flags.Bool("json", false, "print one JSON object and nothing else")
-		return func(p *flow.Project, _ []string) (int, error) {
+		return func(p *ops.Project, _ []string) (int, error) {
 			block, err := p.Status()
 			if err != nil {
-				return flow.ExitRed, err
+				return ops.ExitRed, err
 			}
 			if !*asJSON {
 				p.Out.Print(block.Lines()...)
-				return flow.ExitGood, nil
+				return ops.ExitGood, nil
 			}
 			data, err := block.JSON()
 			fmt.Printf("%s\n", data)
-			return flow.ExitGood, err
+			return ops.ExitGood, err
 		}
 	},
 }

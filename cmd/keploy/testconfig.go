@@ -3,8 +3,8 @@ package main
 import (
 	"github.com/spf13/pflag"
 
-	"provenflow/internal/flow"
-	"provenflow/internal/testconfig"
+	"provenflow/internal/match/testconfig"
+	"provenflow/internal/ops"
 )
 
 var newConfigCommand = &command{
@@ -14,8 +14,8 @@ var newConfigCommand = &command{
 	example:  "KEPLOY_PROVEN=1 keploy test-config new contract --from regression",
 	setUp: func(flags *pflag.FlagSet) action {
 		from := flags.String("from", testconfig.Standard, "the `config` to start from")
-		return func(p *flow.Project, operands []string) (int, error) {
-			return flow.ExitGood, p.NewTestConfig(operands[0], *from)
+		return func(p *ops.Project, operands []string) (int, error) {
+			return ops.ExitGood, p.NewTestConfig(operands[0], *from)
 		}
 	},
 }
@@ -26,8 +26,8 @@ var compileConfigCommand = &command{
 	summary:  "check a test config",
 	example:  "KEPLOY_PROVEN=1 keploy test-config compile contract",
 	setUp: func(*pflag.FlagSet) action {
-		return func(p *flow.Project, operands []string) (int, error) {
-			return flow.ExitGood, p.CompileTestConfig(operands[0])
+		return func(p *ops.Project, operands []string) (int, error) {
+			return ops.ExitGood, p.CompileTestConfig(operands[0])
 		}
 	},
 }

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"provenflow/internal/flow"
+	"provenflow/internal/ops"
 )
 
 var acceptCommand = &command{
@@ -14,10 +14,10 @@ var acceptCommand = &command{
 	summary:  "make tests expect the responses of the last run",
 	example:  "KEPLOY_PROVEN=1 keploy accept test-set-0/get-orders-1",
 	setUp: func(flags *pflag.FlagSet) action {
-		var app flow.App
+		var app ops.App
 		replayFlags(flags, &app)
-		return func(p *flow.Project, operands []string) (int, error) {
-			return untilSignal(func(ctx context.Context) (int, error) { return flow.ExitGood, p.Accept(ctx, app, operands) })
+		return func(p *ops.Project, operands []string) (int, error) {
+			return untilSignal(func(ctx context.Context) (int, error) { return ops.ExitGood, p.Accept(ctx, app, operands) })
 		}
 	},
 }
@@ -28,8 +28,8 @@ var noiseCommand = &command{
 	summary:  "stop comparing a field of a test",
 	example:  "KEPLOY_PROVEN=1 keploy noise test-set-0/get-orders-1 body.items.discount",
 	setUp: func(*pflag.FlagSet) action {
-		return func(p *flow.Project, operands []string) (int, error) {
-			return flow.ExitGood, p.Noise(operands[0], operands[1:])
+		return func(p *ops.Project, operands []string) (int, error) {
+			return ops.ExitGood, p.Noise(operands[0], operands[1:])
 		}
 	},
 }
@@ -40,7 +40,7 @@ var deleteCommand = &command{
 	summary:  "remove tests with their mocks, also if their files are gone",
 	example:  "KEPLOY_PROVEN=1 keploy delete test-set-0/get-orders-1",
 	setUp: func(*pflag.FlagSet) action {
-		return func(p *flow.Project, operands []string) (int, error) { return flow.ExitGood, p.Delete(operands) }
+		return func(p *ops.Project, operands []string) (int, error) { return ops.ExitGood, p.Delete(operands) }
 	},
 }
 
@@ -49,12 +49,12 @@ var dedupCommand = &command{
 	summary: "find the tests that repeat another's shape",
 	example: "KEPLOY_PROVEN=1 keploy dedup --write",
 	setUp: func(flags *pflag.FlagSet) action {
-		var opts flow.DedupOptions
+		var opts ops.DedupOptions
 		flags.BoolVar(&opts.Write, "write", false, "remove them, with their mocks")
 		setsFlag(flags, &opts.Sets)
 		replayFlags(flags, &opts.App)
-		return func(p *flow.Project, _ []string) (int, error) {
-			return untilSignal(func(ctx context.Context) (int, error) { return flow.ExitGood, p.Dedup(ctx, opts) })
+		return func(p *ops.Project, _ []string) (int, error) {
+			return untilSignal(func(ctx context.Context) (int, error) { return ops.ExitGood, p.Dedup(ctx, opts) })
 		}
 	},
 }
@@ -65,8 +65,8 @@ var diffCommand = &command{
 	summary:  "show how the suite differs from a git commit (default: HEAD)",
 	example:  "KEPLOY_PROVEN=1 keploy diff main",
 	setUp: func(*pflag.FlagSet) action {
-		return func(p *flow.Project, operands []string) (int, error) {
-			return flow.ExitGood, p.Diff(append(operands, "HEAD")[0])
+		return func(p *ops.Project, operands []string) (int, error) {
+			return ops.ExitGood, p.Diff(append(operands, "HEAD")[0])
 		}
 	},
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"provenflow/internal/flow"
+	"provenflow/internal/ops"
 )
 
 const version = "0.1.0"
@@ -33,9 +33,9 @@ var versionCommand = &command{
 	example:    "keploy version",
 	standalone: true,
 	setUp: func(*pflag.FlagSet) action {
-		return func(*flow.Project, []string) (int, error) {
+		return func(*ops.Project, []string) (int, error) {
 			fmt.Printf("keploy %s (provenflow, commit %s)\n", version, cmp.Or(buildCommit(), "unknown"))
-			return flow.ExitGood, nil
+			return ops.ExitGood, nil
 		}
 	},
 }

@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"provenflow/internal/call"
-	"provenflow/internal/tree"
+	"provenflow/internal/model/call"
+	"provenflow/internal/model/tree"
 )
 
 // Recording is one connection between the app and a live dependency.

@@ -3,8 +3,8 @@ package wire
 import (
 	"sync"
 
-	"provenflow/internal/call"
-	"provenflow/internal/tree"
+	"provenflow/internal/model/call"
+	"provenflow/internal/model/tree"
 )
 
 // Replaying is one connection from the app to a dependency that mocks stand in

@@ -9,7 +9,7 @@
 // and an object's fields in any order.
 package wire
 
-import "provenflow/internal/tree"
+import "provenflow/internal/model/tree"
 
 // MaxMessage caps one decoded message or body, after decompression.
 const MaxMessage = 256 << 20

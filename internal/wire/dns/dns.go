@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/net/dns/dnsmessage"
 
-	"provenflow/internal/call"
-	"provenflow/internal/tree"
+	"provenflow/internal/model/call"
+	"provenflow/internal/model/tree"
 	"provenflow/internal/wire"
 )
 

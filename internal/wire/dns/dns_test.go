@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/net/dns/dnsmessage"
 
-	"provenflow/internal/call"
-	"provenflow/internal/tree"
+	"provenflow/internal/model/call"
+	"provenflow/internal/model/tree"
 )
 
 // shelf is both the sink and the book of look-ups.

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/net/dns/dnsmessage"
 
-	"provenflow/internal/tree"
+	"provenflow/internal/model/tree"
 )
 
 // plainDatagram is the longest answer that a client takes unless it says otherwise.

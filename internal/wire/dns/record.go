@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/net/dns/dnsmessage"
 
-	"provenflow/internal/call"
-	"provenflow/internal/tree"
+	"provenflow/internal/model/call"
+	"provenflow/internal/model/tree"
 )
 
 func (r *Resolver) record(q query, response []byte) []byte {

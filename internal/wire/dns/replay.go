@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/net/dns/dnsmessage"
 
-	"provenflow/internal/tree"
+	"provenflow/internal/model/tree"
 )
 
 func (r *Resolver) replay(q query, forward func() []byte) []byte {

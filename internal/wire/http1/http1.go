@@ -4,9 +4,9 @@ package http1
 import (
 	"net/http"
 
-	"provenflow/internal/httpmsg"
-	"provenflow/internal/tree"
+	"provenflow/internal/model/tree"
 	"provenflow/internal/wire"
+	"provenflow/internal/wire/httpmsg"
 )
 
 // Protocol is HTTP/1.0 and 1.1.

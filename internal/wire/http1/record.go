@@ -10,8 +10,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"provenflow/internal/httpmsg"
 	"provenflow/internal/wire"
+	"provenflow/internal/wire/httpmsg"
 )
 
 // halfClose is how soon after its last request an app that still means to read

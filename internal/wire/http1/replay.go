@@ -7,9 +7,9 @@ import (
 	"net/http"
 	"strings"
 
-	"provenflow/internal/httpmsg"
-	"provenflow/internal/tree"
+	"provenflow/internal/model/tree"
 	"provenflow/internal/wire"
+	"provenflow/internal/wire/httpmsg"
 )
 
 func replay(r *wire.Replaying) error {

@@ -9,10 +9,10 @@ package http2
 import (
 	"strings"
 
-	"provenflow/internal/grpcmsg"
-	"provenflow/internal/httpmsg"
-	"provenflow/internal/tree"
+	"provenflow/internal/model/tree"
 	"provenflow/internal/wire"
+	"provenflow/internal/wire/grpcmsg"
+	"provenflow/internal/wire/httpmsg"
 )
 
 // Protocol is HTTP/2, with gRPC.

@@ -14,8 +14,8 @@ import (
 	frames "golang.org/x/net/http2"
 	"golang.org/x/net/http2/hpack"
 
-	"provenflow/internal/httpmsg"
 	"provenflow/internal/wire"
+	"provenflow/internal/wire/httpmsg"
 )
 
 var errMalformed = errors.New("an HTTP/2 frame is malformed, too large, or a server push")

@@ -9,7 +9,7 @@ import (
 	frames "golang.org/x/net/http2"
 	"golang.org/x/net/http2/hpack"
 
-	"provenflow/internal/call"
+	"provenflow/internal/model/call"
 	"provenflow/internal/wire"
 )
 

@@ -7,9 +7,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"provenflow/internal/grpcmsg"
-	"provenflow/internal/httpmsg"
 	"provenflow/internal/wire"
+	"provenflow/internal/wire/grpcmsg"
+	"provenflow/internal/wire/httpmsg"
 )
 
 // settle lets net/http write what it was given, before the connection is cut.

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"provenflow/internal/grpcmsg"
-	"provenflow/internal/httpmsg"
-	"provenflow/internal/tree"
+	"provenflow/internal/model/tree"
+	"provenflow/internal/wire/grpcmsg"
+	"provenflow/internal/wire/httpmsg"
 )
 
 // grpcMiss answers a call that has no mock. FAILED_PRECONDITION is the status that says not to retry.

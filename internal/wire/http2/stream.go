@@ -5,10 +5,10 @@ import (
 	"errors"
 	"time"
 
-	"provenflow/internal/grpcmsg"
-	"provenflow/internal/httpmsg"
-	"provenflow/internal/tree"
+	"provenflow/internal/model/tree"
 	"provenflow/internal/wire"
+	"provenflow/internal/wire/grpcmsg"
+	"provenflow/internal/wire/httpmsg"
 )
 
 // together is how soon a stream's end must follow its first message for the two to be one call.

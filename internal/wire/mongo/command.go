@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"provenflow/internal/tree"
+	"provenflow/internal/model/tree"
 	"provenflow/internal/wire"
 )
 

@@ -14,7 +14,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/x/bsonx/bsoncore"
 
-	"provenflow/internal/tree"
+	"provenflow/internal/model/tree"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/x/bsonx/bsoncore"
 
-	"provenflow/internal/tree"
+	"provenflow/internal/model/tree"
 )
 
 var errMock = errors.New("a mock's reply is not a document, or holds a value that is not of its type (such as an $oid or a $date)")

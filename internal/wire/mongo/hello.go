@@ -3,7 +3,7 @@ package mongo
 import (
 	"slices"
 
-	"provenflow/internal/tree"
+	"provenflow/internal/model/tree"
 )
 
 // negotiated fields of a hello belong to one connection. A driver that is told no topologyVersion

@@ -17,7 +17,7 @@ import (
 
 	"github.com/xdg-go/stringprep"
 
-	"provenflow/internal/tree"
+	"provenflow/internal/model/tree"
 )
 
 // Every driver checks the server's SCRAM signature, which only the password can make. None is

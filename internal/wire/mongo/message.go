@@ -12,7 +12,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"go.mongodb.org/mongo-driver/v2/x/bsonx/bsoncore"
 
-	"provenflow/internal/tree"
+	"provenflow/internal/model/tree"
 )
 
 const (

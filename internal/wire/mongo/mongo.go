@@ -6,7 +6,7 @@ import (
 	"encoding/binary"
 	"regexp"
 
-	"provenflow/internal/tree"
+	"provenflow/internal/model/tree"
 	"provenflow/internal/wire"
 )
 

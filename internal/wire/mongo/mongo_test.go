@@ -13,8 +13,8 @@ import (
 	"go.mongodb.org/mongo-driver/v2/x/mongo/driver/wiremessage"
 	"gopkg.in/yaml.v3"
 
-	"provenflow/internal/learn"
-	"provenflow/internal/tree"
+	"provenflow/internal/match/learn"
+	"provenflow/internal/model/tree"
 )
 
 // raw has the driver turn Extended JSON into BSON.

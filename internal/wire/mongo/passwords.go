@@ -9,7 +9,7 @@ import (
 	"strings"
 	"sync"
 
-	"provenflow/internal/secret/rules"
+	"provenflow/internal/model/sensitive"
 )
 
 const (
@@ -62,7 +62,7 @@ func passwords(clues func(inMemory bool) []string) iter.Seq[string] {
 // likely returns the passwords in connection strings, and the values of settings that are named like one.
 func likely(settings []string) (found []string) {
 	var named []string
-	names := rules.NewNames(nil)
+	names := sensitive.NewNames(nil)
 	for _, setting := range settings {
 		for _, match := range urlPassword.FindAllStringSubmatch(setting, -1) {
 			// Drivers disagree on whether "+" is a space.
@@ -70,7 +70,7 @@ func likely(settings []string) (found []string) {
 			asQuery, _ := url.QueryUnescape(match[1])
 			found = append(found, asPath, asQuery)
 		}
-		if name, value, ok := strings.Cut(setting, "="); ok && names.Setting(name).Kind >= rules.Token {
+		if name, value, ok := strings.Cut(setting, "="); ok && names.Setting(name).Kind >= sensitive.Token {
 			named = append(named, value)
 		}
 	}

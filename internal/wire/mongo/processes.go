@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"provenflow/internal/proc"
+	"provenflow/internal/host/proc"
 )
 
 // Clues returns the settings of this process's descendants, or the connection strings in their memory.

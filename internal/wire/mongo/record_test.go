@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"provenflow/internal/call"
+	"provenflow/internal/model/call"
 	"provenflow/internal/wire"
 )
 

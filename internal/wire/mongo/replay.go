@@ -1,7 +1,7 @@
 package mongo
 
 import (
-	"provenflow/internal/tree"
+	"provenflow/internal/model/tree"
 	"provenflow/internal/wire"
 )
 

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"provenflow/internal/tree"
+	"provenflow/internal/model/tree"
 	"provenflow/internal/wire"
 )
 

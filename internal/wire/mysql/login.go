@@ -3,7 +3,7 @@ package mysql
 import (
 	"errors"
 
-	"provenflow/internal/tree"
+	"provenflow/internal/model/tree"
 )
 
 const protocolVersion = 10

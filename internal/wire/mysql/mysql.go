@@ -8,9 +8,9 @@ package mysql
 import (
 	"strconv"
 
-	"provenflow/internal/tree"
+	"provenflow/internal/model/sqltext"
+	"provenflow/internal/model/tree"
 	"provenflow/internal/wire"
-	"provenflow/internal/wire/sqltext"
 )
 
 // Protocol is the 4.1 protocol, which every server since has spoken.

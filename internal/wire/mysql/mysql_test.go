@@ -13,7 +13,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"pgregory.net/rapid"
 
-	"provenflow/internal/tree"
+	"provenflow/internal/model/tree"
 )
 
 func testSession(caps capabilities) *session {

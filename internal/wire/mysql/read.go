@@ -5,7 +5,7 @@ import (
 	"errors"
 	"io"
 
-	"provenflow/internal/tree"
+	"provenflow/internal/model/tree"
 	"provenflow/internal/wire"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"provenflow/internal/tree"
+	"provenflow/internal/model/tree"
 	"provenflow/internal/wire"
 )
 

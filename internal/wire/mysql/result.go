@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"provenflow/internal/tree"
+	"provenflow/internal/model/tree"
 )
 
 // Server status flags.

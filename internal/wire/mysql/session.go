@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"provenflow/internal/tree"
+	"provenflow/internal/model/tree"
 )
 
 // session is what a connection's earlier commands mean for its next one.

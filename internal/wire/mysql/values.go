@@ -9,7 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"provenflow/internal/tree"
+	"provenflow/internal/model/tree"
 )
 
 // typeNames are the protocol's names for column and parameter types.

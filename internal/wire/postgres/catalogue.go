@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"provenflow/internal/tree"
+	"provenflow/internal/model/tree"
 	"provenflow/internal/wire"
 )
 

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"provenflow/internal/model/sqltext"
 	"provenflow/internal/wire"
-	"provenflow/internal/wire/sqltext"
 )
 
 // verb is what a statement means to a session.

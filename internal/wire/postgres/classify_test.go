@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"provenflow/internal/tree"
+	"provenflow/internal/model/tree"
 )
 
 func TestPlumbingIsNarrow(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"encoding/binary"
 	"strings"
 
-	"provenflow/internal/tree"
+	"provenflow/internal/model/tree"
 	"provenflow/internal/wire"
 )
 

@@ -12,7 +12,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgconn/ctxwatch"
 
-	"provenflow/internal/call"
+	"provenflow/internal/model/call"
 	"provenflow/internal/testenv"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
-	"provenflow/internal/tree"
+	"provenflow/internal/model/tree"
 )
 
 // functionPortal makes a statement of a fast-path call, with which drivers move large objects.

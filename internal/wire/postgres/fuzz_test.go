@@ -12,8 +12,8 @@ import (
 
 	pg "github.com/jackc/pgx/v5/pgproto3"
 
-	"provenflow/internal/call"
-	"provenflow/internal/tree"
+	"provenflow/internal/model/call"
+	"provenflow/internal/model/tree"
 	"provenflow/internal/wire"
 )
 

@@ -9,9 +9,9 @@ import (
 	"sync"
 	"testing"
 
-	"provenflow/internal/call"
+	"provenflow/internal/model/call"
+	"provenflow/internal/model/tree"
 	"provenflow/internal/testenv"
-	"provenflow/internal/tree"
 	"provenflow/internal/wire"
 )
 

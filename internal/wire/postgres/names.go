@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"provenflow/internal/wire/sqltext"
+	"provenflow/internal/model/sqltext"
 )
 
 // names numbers a connection's savepoints and cursors, which ORMs name after

@@ -8,9 +8,9 @@ package postgres
 import (
 	"encoding/binary"
 
-	"provenflow/internal/tree"
+	"provenflow/internal/model/sqltext"
+	"provenflow/internal/model/tree"
 	"provenflow/internal/wire"
-	"provenflow/internal/wire/sqltext"
 )
 
 // Protocol is PostgreSQL's frontend/backend protocol, version 3.

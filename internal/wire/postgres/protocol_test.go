@@ -11,7 +11,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	pg "github.com/jackc/pgx/v5/pgproto3"
 
-	"provenflow/internal/call"
+	"provenflow/internal/model/call"
 	"provenflow/internal/testenv"
 	"provenflow/internal/wire"
 )

@@ -4,7 +4,7 @@ import (
 	"io"
 	"time"
 
-	"provenflow/internal/tree"
+	"provenflow/internal/model/tree"
 	"provenflow/internal/wire"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
-	"provenflow/internal/tree"
+	"provenflow/internal/model/tree"
 )
 
 // column describes one column of a result.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
-	"provenflow/internal/tree"
+	"provenflow/internal/model/tree"
 )
 
 func (r *replayer) send(kind byte, body []byte) {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"provenflow/internal/tree"
+	"provenflow/internal/model/tree"
 )
 
 // Transaction states, as ReadyForQuery writes them.

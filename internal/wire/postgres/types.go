@@ -9,7 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"provenflow/internal/tree"
+	"provenflow/internal/model/tree"
 )
 
 // dataType is a type with the conversions between its binary and text forms.

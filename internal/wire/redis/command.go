@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"provenflow/internal/tree"
+	"provenflow/internal/model/tree"
 	"provenflow/internal/wire"
 )
 

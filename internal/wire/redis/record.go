@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"provenflow/internal/tree"
+	"provenflow/internal/model/tree"
 	"provenflow/internal/wire"
 )
 

@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"strings"
 
-	"provenflow/internal/tree"
+	"provenflow/internal/model/tree"
 	"provenflow/internal/wire"
 )
 

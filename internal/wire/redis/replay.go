@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"provenflow/internal/tree"
+	"provenflow/internal/model/tree"
 	"provenflow/internal/wire"
 )
 

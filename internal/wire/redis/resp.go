@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"provenflow/internal/tree"
+	"provenflow/internal/model/tree"
 	"provenflow/internal/wire"
 )
 

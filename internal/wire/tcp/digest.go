@@ -8,8 +8,8 @@ import (
 	"slices"
 	"sync"
 
-	"provenflow/internal/secret/rules"
-	"provenflow/internal/tree"
+	"provenflow/internal/model/sensitive"
+	"provenflow/internal/model/tree"
 )
 
 // A salt stops a look-up in a table of hashes, but not guessing. So what may be a login is also
@@ -71,7 +71,7 @@ func (d *digests) next(sent []byte) tree.Node {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	_, known := d.slow[h]
-	if !known && (len(sent) > longestLogin || len(d.slow) >= mostSlow || len(d.slow) >= firstFew && !rules.MayBeLogin(sent)) {
+	if !known && (len(sent) > longestLogin || len(d.slow) >= mostSlow || len(d.slow) >= firstFew && !sensitive.MayBeLogin(sent)) {
 		h.rounds = 1
 	}
 	return d.tree(h, len(sent))

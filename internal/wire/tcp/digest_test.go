@@ -7,7 +7,7 @@ import (
 	"sync"
 	"testing"
 
-	"provenflow/internal/tree"
+	"provenflow/internal/model/tree"
 )
 
 const login = "LOGIN ann hunter2\r\n"

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"provenflow/internal/tree"
+	"provenflow/internal/model/tree"
 	"provenflow/internal/wire"
 )
 

@@ -8,7 +8,7 @@ package tcp
 import (
 	"fmt"
 
-	"provenflow/internal/tree"
+	"provenflow/internal/model/tree"
 	"provenflow/internal/wire"
 )
 

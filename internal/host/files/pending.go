@@ -1,0 +1,85 @@
+package files
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"provenflow/internal/host/files/sqlite"
+	"provenflow/internal/model/call"
+)
+
+// pending is the effects that are not Taken yet. A later change to the same file or row is merged
+// into its effect, so the effects do not depend on how often the files were sampled.
+type pending struct {
+	effects map[subject]*change
+	byID    map[int]subject
+	last    int
+}
+
+// subject is a file, or a row of it. What is appended is never merged, so each has a subject of its own.
+type subject struct {
+	name, table, key string
+	appended         int
+}
+
+type change struct {
+	Effect
+	order     int
+	rowBefore []sqlite.Value
+	before    state
+	rewritten bool
+	folder    string // the path, if the effect is to make one
+}
+
+func (p *pending) put(s subject, c *change, made call.Call, at time.Time) {
+	if p.effects == nil {
+		p.effects, p.byID = map[subject]*change{}, map[int]subject{}
+	}
+	delete(p.byID, c.ID)
+	p.last++
+	made.At = at
+	c.ID, c.Call, c.order = p.last, made, cmp.Or(c.order, p.last)
+	p.effects[s], p.byID[c.ID] = c, s
+}
+
+func (p *pending) drop(s subject) {
+	if c := p.effects[s]; c != nil {
+		delete(p.byID, c.ID)
+		delete(p.effects, s)
+	}
+}
+
+func (p *pending) dropRows(name string) {
+	for s := range p.effects {
+		if s.name == name && s.table != "" {
+			p.drop(s)
+		}
+	}
+}
+
+// add is for an effect that nothing is merged into.
+func (p *pending) add(name string, made call.Call, at time.Time) {
+	p.put(subject{name: name, appended: p.last + 1}, &change{}, made, at)
+}
+
+func (p *pending) row(name string, row sqlite.Change, at time.Time) {
+	s := subject{name: name, table: row.Table, key: row.Key}
+	c := cmp.Or(p.effects[s], &change{rowBefore: row.Before})
+	if slices.Equal(c.rowBefore, row.After) {
+		p.drop(s)
+		return
+	}
+	c.Tick = tick(c.rowBefore, row.After)
+	p.put(s, c, rowEffect(name, row.Table, c.rowBefore, row.After), at)
+}
+
+func (p *pending) list() []Effect {
+	changes := slices.SortedFunc(maps.Values(p.effects), func(a, b *change) int { return a.order - b.order })
+	effects := make([]Effect, len(changes))
+	for i, c := range changes {
+		effects[i] = c.Effect
+	}
+	return effects
+}

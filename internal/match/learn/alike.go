@@ -1,0 +1,41 @@
+package learn
+
+import (
+	"provenflow/internal/match/compare"
+	"provenflow/internal/model/tree"
+)
+
+// Likeness is a loose comparison, for background calls: their times and ids
+// have no fixed place in a recording.
+type Likeness struct {
+	Machine
+	Key      string // of the calls
+	Counting bool   // plain numbers may differ too
+}
+
+// Alike reports whether two requests differ in nothing but generated forms.
+func (l Likeness) Alike(a, b tree.Node) bool {
+	alike := func(a tree.Node) bool { return len(compare.Trees("", a, b, anyGenerated(l), nil)) == 0 }
+	return alike(a) || l.Names != nil && alike(a.Rewrite(l.Names))
+}
+
+type anyGenerated Likeness
+
+func (anyGenerated) Settled(string) bool       { return true }
+func (anyGenerated) Live(text string) string   { return text }
+func (anyGenerated) Checkpoint() (undo func()) { return func() {} }
+
+func (g anyGenerated) Match(path string, want, got tree.Node) (string, bool) {
+	_, complete := explainer{
+		path: path, hint: g.Key, want: want.Text, got: got.Text, process: g.Process,
+		known:    func(int) (span, bool) { return span{}, false },
+		timeForm: func(_, _ string) Form { return Time },
+		ageForm: func(_, _, _ string) Form {
+			if g.Counting {
+				return Seconds
+			}
+			return ""
+		},
+	}.spans()
+	return want.Text, complete
+}

@@ -1,0 +1,52 @@
+package learn
+
+import (
+	"encoding/base64"
+	"regexp"
+	"strings"
+
+	"provenflow/internal/model/tree"
+)
+
+var (
+	jwtPattern = regexp.MustCompile(`^eyJ[\w-]+\.eyJ[\w-]+\.[\w-]*`)
+	// encodedPattern is a JSON object in base64, as in a session cookie or a cursor. Rails appends "--" and a signature.
+	encodedPattern = regexp.MustCompile(`^eyJ(?:-?(?:[\w+/]|%2[BF]))+(?:=|%3D)*`)
+)
+
+func measureJWT(recorded, text string) int {
+	jwt := jwtPattern.FindString(text)
+	signature := func(jwt string) int { return len(jwt) - strings.LastIndexByte(jwt, '.') }
+	if signature(jwt) != signature(recorded) {
+		return 0
+	}
+	return len(jwt)
+}
+
+func encodedPair(want, got string) (a, b string, form Form) {
+	if a, b, form = patternPair(jwtPattern, JWT, want, got); form != "" {
+		return a, b, form
+	}
+	a, b, form = patternPair(encodedPattern, Encoded, want, got)
+	if _, ok := tree.FromJSON(fromBase64(a).Text); !ok {
+		return "", "", ""
+	}
+	return a, b, form
+}
+
+// opened returns the fields inside a JWT or an encoded object.
+func opened(form Form, text string) tree.Node {
+	if form == Encoded {
+		return tree.Obj(fromBase64(text).As("(decoded)"))
+	}
+	header, rest, _ := strings.Cut(text, ".")
+	payload, _, _ := strings.Cut(rest, ".")
+	return tree.Obj(fromBase64(header).As("(header)"), fromBase64(payload).As("(claims)"))
+}
+
+var toURLAlphabet = strings.NewReplacer("+", "-", "/", "_", "=", "")
+
+func fromBase64(encoded string) tree.Node {
+	text, _ := base64.RawURLEncoding.DecodeString(toURLAlphabet.Replace(unescaped(encoded)))
+	return tree.Str(string(text))
+}

@@ -1,0 +1,329 @@
+package learn
+
+import (
+	"encoding/base64"
+	"encoding/hex"
+	"fmt"
+	"math/rand/v2"
+	"net/url"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"provenflow/internal/host/proc"
+	"provenflow/internal/model/tree"
+)
+
+const (
+	idA = "0b0e7c1e-6f0f-4f6b-9a51-3d2c1f0a9b11"
+	idB = "7d9c2a44-1b3e-4c55-8e02-aa41f6c7d822"
+	idC = "c3f1e9d0-58a7-42b9-b6de-90817263ab33"
+	idD = "51aa02be-9d14-4e0c-a7f3-6b5c4d3e2f44"
+
+	fullShift = 61500 * time.Millisecond
+)
+
+var moment = time.Date(2020, 3, 4, 10, 20, 30, 0, time.UTC)
+
+func body(text string) tree.Node { return tree.Obj(tree.Str(text).As("body")) }
+
+func scope(s *Session, rules []Rule, shift time.Duration, given ...tree.Node) *Scope {
+	s.Declare(rules)
+	return s.Scope(Recorded{Rules: rules, Start: moment, Took: 3 * time.Millisecond, Content: func() Content { return Content{Replies: given} }}, shift)
+}
+
+func same(sc *Scope, mock, want, got string, learn bool) bool {
+	diffs, _ := sc.Compare(Message{Mock: mock, Want: body(want)}, body(got), learn)
+	return len(diffs) == 0
+}
+
+// fullRound returns what is learned from a response, and whether it then passes.
+func fullRound(recorded, live string) ([]Rule, bool) {
+	sc := scope(NewSession(), nil, fullShift)
+	ok := same(sc, "", recorded, live, true)
+	return sc.Learned(), ok
+}
+
+func gate(rules []Rule, recorded, live string) bool {
+	return same(scope(NewSession(), rules, 0), "", recorded, live, false)
+}
+
+func jwt(role string, issued int64) string {
+	part := func(s string) string { return base64.RawURLEncoding.EncodeToString([]byte(s)) }
+	return part(`{"alg":"HS256"}`) + "." + part(fmt.Sprintf(`{"role":%q,"exp":%d}`, role, issued+3600)) + "." + part(fmt.Sprint("signature of ", issued))
+}
+
+func cursor(id int, at int64) string {
+	return "?after=" + url.QueryEscape(base64.StdEncoding.EncodeToString(fmt.Appendf(nil, `{"at":%d,"id":%d}`, at, id))) + "&n=2"
+}
+
+func TestGeneratedValuesKeepTheirForm(t *testing.T) {
+	now := moment.Unix()
+	for _, c := range []struct {
+		forms, recorded, shifted, green string
+		red                             []string
+	}{
+		{"uuid", `{"id":"` + idA + `"}`, `{"id":"` + idB + `"}`, `{"id":"` + idC + `"}`,
+			[]string{`{"id":""}`, `{"id":null}`, `{"id":7}`, `{}`, `{"id":"00000000-0000-0000-0000-000000000000"}`, `{"id":"` + idC + `x"}`}},
+		{"uuid", "/orders/" + idA + "/items", "/orders/" + idB + "/items", "/orders/" + idC + "/items", []string{"/orders/" + idC + "/lines"}},
+		{"uuid", `{"` + idA + `":{"n":1}}`, `{"` + idB + `":{"n":1}}`, `{"` + idC + `":{"n":1}}`, []string{`{"` + idC + `":{"n":2}}`, `{"x":{"n":1}}`}},
+		{"time", `{"at":"2020-03-04T10:20:30.001Z","price":5}`, `{"at":"2020-03-04T10:21:31.5Z","price":5}`, `{"at":"2020-03-04T10:20:30.02Z","price":5}`,
+			[]string{`{"at":"2020-03-04T10:20:30.02Z","price":6}`, `{"at":1583317230,"price":5}`, `{"at":"2020-03-04T11:20:30.02Z","price":5}`,
+				`{"at":"0001-01-01T00:00:00Z","price":5}`, `{"at":"2020-03-04 10:20:30.02Z","price":5}`, `{"at":"2020-03-04T11:20:30.02+01:00","price":5}`}},
+		{"time", `{"exp":1583320830}`, `{"exp":1583320891}`, `{"exp":1583320831}`, []string{`{"exp":1583324430}`, `{"exp":1583320830000}`, `{"exp":"1583320831"}`}},
+		{"time", "<p>3 items at 10:20:30</p>", "<p>3 items at 10:21:31</p>", "<p>3 items at 10:20:31</p>", []string{"<p>4 items at 10:20:31</p>", "<p>3 items at 10:20:31</b>"}},
+		{"token time", "sid=Zx9Qk2Lm7Pq4Rt8V; Expires=Wed, 04 Mar 2020 11:20:30 GMT; HttpOnly", "sid=a8Hs0dKw1Xc5Vb3N; Expires=Wed, 04 Mar 2020 11:21:31 GMT; HttpOnly",
+			"sid=Pp1-Zz_9YyXxWw0Q; Expires=Wed, 04 Mar 2020 11:20:30 GMT; HttpOnly",
+			[]string{"sid=Pp1-Zz_9YyXxWw0Q; Expires=Wed, 04 Mar 2020 11:20:30 GMT", "sid=; Expires=Wed, 04 Mar 2020 11:20:30 GMT; HttpOnly"}},
+		{"hex", "ord_9f86d081884c7d659a2feaa0", "ord_2c26b46b68ffc68ff99b453c", "ord_fcde2b2edba56bf408601fb7", []string{"inv_fcde2b2edba56bf408601fb7", "ord_fcde2b2edba56bf408601fb"}},
+		{"time hex", "1583317232000.805b96eca78903a35d33324e", "1583317293500.12c6b46b68ffc68ff99b453c", "1583317232001.fcde2b2edba56bf408601fb7",
+			[]string{"1583324432000.fcde2b2edba56bf408601fb7"}},
+		{"digits", `{"id":5577006791947779410}`, `{"id":8674665223082153551}`, `{"id":612948461166614582}`, []string{`{"id":0}`}},
+		{"digits", `{"id":15352856648520921629}`, `{"id":8674665223082153551}`, `{"id":612948461166614582}`, []string{`{"id":4294967295}`}},
+		{"seconds", `{"expires_in":3599}`, `{"expires_in":3538}`, `{"expires_in":3600}`, []string{`{"expires_in":1799}`}},
+		{"seconds", `{"age":0.305}`, `{"age":0.311}`, `{"age":0.42}`, []string{`{"age":30.5}`}},
+		{"duration", `{"took":"8.453µs"}`, `{"took":"69.9µs"}`, `{"took":"31µs"}`, []string{`{"took":"31"}`}},
+		{"duration", "0 rows in 950µs, 0 errors", "0 rows in 1.2ms, 0 errors", "0 rows in 3s, 0 errors", []string{"0 rows in 3s, 1 errors", "0 rows in 3, 0 errors"}},
+		{"duration", "<b>1</b> elapsed: 1 <i>1</i>", "<b>1</b> elapsed: 12 <i>1</i>", "<b>1</b> elapsed: 7 <i>1</i>", []string{"<b>7</b> elapsed: 1 <i>1</i>"}},
+		{"duration", `{"took_ms":0}`, `{"took_ms":0}`, `{"took_ms":14}`, []string{`{"took_ms":"0"}`, `{"took_ms":-1}`}},
+		{"token", "/reset/aB3xZ9qK", "/reset/Zq81LmX0", "/reset/p7QwE2rT", []string{"/reset/undefined"}},
+		{"token", `<a n="aB3xZ9qKpp0w">`, `<a n="Zq8&#x2F;LmX0s&#43;Qd">`, `<a n="p7Q&#43;E2rTyy71">`, []string{`<a n="">`}},
+		{"time digits", "a-1583317230001-482913057.png", "a-1583317291502-90177364.png", "a-1583317230004-731902288.png", []string{"a-1583317230004-0.png"}},
+		{"time", "x-2020-03-04T10-20-30-001Z.csv", "x-2020-03-04T10-21-31-502Z.csv", "x-2020-03-04T10-20-30-019Z.csv", []string{"x-2020-03-05T10-20-30-019Z.csv"}},
+		{"encoded", cursor(5, now), cursor(5, now+61), cursor(5, now+1), []string{cursor(9, now)}},
+		{"jwt", "Bearer " + jwt("user", now), "Bearer " + jwt("user", now+61), "Bearer " + jwt("user", now+1), []string{"Bearer " + jwt("admin", now), "Bearer " + jwt("user", now+600), "Bearer " + strings.TrimRightFunc(jwt("user", now), func(r rune) bool { return r != '.' })}},
+	} {
+		rules, ok := fullRound(c.recorded, c.shifted)
+		var forms []string
+		for _, rule := range rules {
+			forms = append(forms, string(rule.Form))
+		}
+		if got := strings.Join(forms, " "); !ok || got != c.forms {
+			t.Errorf("%s: passed %v, learned %v; want %s", c.recorded, ok, rules, c.forms)
+		}
+		if !gate(rules, c.recorded, c.green) {
+			t.Errorf("%s: %s failed", c.recorded, c.green)
+		}
+		for _, red := range c.red {
+			if gate(rules, c.recorded, red) {
+				t.Errorf("%s: %s passed", c.recorded, red)
+			}
+		}
+	}
+}
+
+func TestFlakesAreNotLearned(t *testing.T) {
+	for _, pair := range [][2]string{
+		{`{"ok":true}`, `{"ok":false}`}, {`{"n":17}`, `{"n":40}`}, {`{"n":123456}`, `{"n":987012}`}, {`{"x":0.6046602879796196}`, `{"x":0.9405090880450124}`},
+		{"heads", "tails"}, {"pending", "shipped"}, {"in_progress", "out_of_stock"}, {"us-east-1", "eu-west-2"}, {"server01", "server02"}, {"Charlotte", "Elizabeth"},
+		{"decade", "facade"}, {"alice@example.com", "carol@example.com"}, {"10.0.12.201", "10.0.97.113"}, {"2020-03-04", "2021-11-25"},
+		{"2019-01-01T00:00:00Z", "2018-06-07T08:09:10Z"}, {"Fortune favours the bold", "Patience is a virtue"}, {"1234.56", "9870.12"},
+	} {
+		if rules, ok := fullRound(pair[0], pair[1]); ok || len(rules) > 0 {
+			t.Errorf("%q then %q: passed %v, learned %v", pair[0], pair[1], ok, rules)
+		}
+	}
+}
+
+func TestStoredIDsInAnotherOrderAreNotGenerated(t *testing.T) {
+	rows := tree.Strings([]string{idA, idB})
+	sc := scope(NewSession(), nil, fullShift, rows)
+	diffs, _ := sc.Compare(Message{Want: rows}, tree.Strings([]string{idB, idA}), true)
+	if len(diffs) != 1 || !diffs[0].Reordered || len(sc.Learned()) > 0 {
+		t.Errorf("diffs %v, learned %v", diffs, sc.Learned())
+	}
+}
+
+func TestAVariableIsFollowed(t *testing.T) {
+	rules := []Rule{{In: "mock-1", At: "body", Form: UUID, Value: idA}, {At: "body", Form: UUID, Value: idD}}
+	s := NewSession()
+	sc := scope(s, rules, 0, tree.Str(idC))
+	if same(sc, "mock-1", idA, idC, false) {
+		t.Error("an id from the database passed for a generated one")
+	}
+	if !same(sc, "mock-1", idA, idB, false) {
+		t.Fatal("a fresh id did not bind")
+	}
+	if got := s.Send("/orders/" + strings.ToUpper(idA) + "/" + idD); got != "/orders/"+strings.ToUpper(idB)+"/"+idD {
+		t.Errorf("sent %s", got)
+	}
+	for live, want := range map[string]bool{idB: true, idA: false, "1" + idB[1:]: false} {
+		if got := same(sc, "", `{"id":"`+idA+`"}`, `{"id":"`+live+`"}`, true); got != want {
+			t.Errorf("stored %s, returned %s: passed %v", idB, live, got)
+		}
+	}
+	if got := s.Blank("/a/" + idA); got != "/a/{}" {
+		t.Error(got)
+	}
+}
+
+func TestTwoVariablesNeverShareAValue(t *testing.T) {
+	rules, _ := fullRound(idA+" "+idB, idC+" "+idD)
+	if gate(rules, idA+" "+idB, idC+" "+idC) || !gate(rules, idA+" "+idB, idD+" "+idC) {
+		t.Errorf("learned %v", rules)
+	}
+}
+
+func TestAPreciseTimeIsFollowedThroughItsSpellings(t *testing.T) {
+	s := NewSession()
+	sc := scope(s, nil, fullShift)
+	if !same(sc, "mock-1", "2020-03-04 10:20:30.001234+00", "2020-03-04 10:21:31.50199+00", true) {
+		t.Fatal("the stored time was not learned")
+	}
+	if got := s.Send("[2020-03-04 11:20:30.001234+01]"); got != "[2020-03-04 11:21:31.501990+01]" {
+		t.Errorf("sent %s", got)
+	}
+	if same(sc, "", "2020-03-04T10:20:30.001234567Z", "2020-03-04T10:21:31.502410001Z", true) {
+		t.Error("a second reading of the clock passed for the stored one")
+	}
+	if !same(sc, "", "2020-03-04T10:20:30.001234567Z", "2020-03-04T10:21:31.501990123Z", true) {
+		t.Error("the stored time did not pass")
+	}
+}
+
+// Each generator's values must be learned from one pair and then always accepted.
+func TestCommonGenerators(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	bytes := func(n int) []byte {
+		b := make([]byte, n)
+		for i := range b {
+			b[i] = byte(random.Uint32())
+		}
+		return b
+	}
+	drawn := func(alphabet string, n int) string {
+		b := bytes(n)
+		for i := range b {
+			b[i] = alphabet[random.IntN(len(alphabet))]
+		}
+		return string(b)
+	}
+	const lower, upper, digits = "abcdefghijklmnopqrstuvwxyz", "ABCDEFGHIJKLMNOPQRSTUVWXYZ", "0123456789"
+	for _, g := range []struct {
+		name   string
+		atMost int // of 1000 pairs that may be lost
+		next   func() string
+	}{
+		{"hex", 0, func() string { return hex.EncodeToString(bytes(16)) }},
+		{"short hex", 2, func() string { return "req-" + hex.EncodeToString(bytes(4)) }},
+		{"unpadded hex", 1, func() string { return strconv.FormatInt(random.Int64(), 16) }},
+		{"base36", 2, func() string { return strconv.FormatInt(random.Int64N(1<<55), 36) }},
+		{"base64", 2, func() string { return base64.StdEncoding.EncodeToString(bytes(32)) }},
+		{"base64url in a path", 2, func() string { return "/files/" + base64.RawURLEncoding.EncodeToString(bytes(16)) + "/download" }},
+		{"signed cookie", 2, func() string {
+			return "sid=" + url.QueryEscape("s:"+base64.RawURLEncoding.EncodeToString(bytes(24))+"."+base64.RawStdEncoding.EncodeToString(bytes(32))) + "; Path=/"
+		}},
+		{"bcrypt", 2, func() string { return "$2a$10$" + drawn("./"+lower+upper+digits, 53) }},
+		{"traceparent", 0, func() string {
+			return "00-" + hex.EncodeToString(bytes(16)) + "-" + hex.EncodeToString(bytes(8)) + "-01"
+		}},
+		{"ulid", 0, func() string { return "01E2J8" + drawn(digits+"ABCDEFGHJKMNPQRSTVWXYZ", 20) }},
+		{"short link", 10, func() string { return "http://sho.rt/" + drawn(lower+upper+digits, 6) }},
+		{"upper-case code", 10, func() string { return "ORD-" + drawn(upper+digits, 8) }},
+		{"lower-case letters", 100, func() string { return drawn(lower, 10) }},
+	} {
+		lost, example := 0, ""
+		for range 1000 {
+			recorded, shifted, live := g.next(), g.next(), g.next()
+			if rules, ok := fullRound(recorded, shifted); !ok || !gate(rules, recorded, live) {
+				lost, example = lost+1, fmt.Sprint(recorded, " ", shifted, " ", live, rules)
+			}
+		}
+		if lost > g.atMost {
+			t.Errorf("%s: %d of 1000 lost, such as %s", g.name, lost, example)
+		}
+	}
+}
+
+func TestAlike(t *testing.T) {
+	poll := body("run_at < '2020-03-04 10:20:30' AND worker = '" + idA + "' AND queue = 'mail'")
+	if !(Likeness{}).Alike(poll, body("run_at < '2020-03-04 18:00:00' AND worker = '"+idB+"' AND queue = 'mail'")) {
+		t.Error("another time and id are not alike")
+	}
+	if (Likeness{}).Alike(poll, body("run_at < '2020-03-04 10:20:30' AND worker = '"+idA+"' AND queue = 'jobs'")) {
+		t.Error("another word is alike")
+	}
+}
+
+// Whatever two texts are, learning must not panic, and must not let a third, longer text pass.
+func FuzzLearn(f *testing.F) {
+	f.Add("id "+idA+" at 10:20:30 in 3ms", "id "+idB+" at 10:21:31 in 12ms")
+	f.Add("s%3Aab12CD34.x/items", "s%3AZy98Xw76.y/items")
+	f.Add(`{"t":"`+jwt("a", 1583317230)+`"}`, `{"t":"`+jwt("a", 1583317291)+`"}`)
+	f.Fuzz(func(t *testing.T, recorded, live string) {
+		rules, _ := fullRound(recorded, live)
+		for _, rule := range rules {
+			if err := rule.Check(); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if other := live + "\x00!"; other != recorded && gate(rules, recorded, other) {
+			t.Errorf("%q passed for %q with %v", other, recorded, rules)
+		}
+	})
+}
+
+// Past scansPerIndex ids, the recording is searched through an index.
+func TestManyIDsAreStillHeldAgainstTheRecording(t *testing.T) {
+	list := func(seed uint64, last string) string {
+		random, ids := rand.New(rand.NewPCG(seed, 0)), []string{}
+		for range 2 * scansPerIndex {
+			ids = append(ids, fmt.Sprintf("%016x%016x", random.Uint64(), random.Uint64()))
+		}
+		return `["` + strings.Join(append(ids, last), `","`) + `"]`
+	}
+	recorded := list(1, idA)
+	rules, _ := fullRound(recorded, list(2, idB))
+	for last, want := range map[string]bool{idC: true, idD: false} {
+		sc := scope(NewSession(), rules, 0, tree.Str("the row of "+idD))
+		if got := same(sc, "", recorded, list(3, last), false); got != want {
+			t.Errorf("with %s last: passed %v, want %v", last, got, want)
+		}
+		if scans := sc.content().replies.scans; scans > scansPerIndex {
+			t.Errorf("the recording was scanned %d times", scans)
+		}
+	}
+}
+
+func TestAPIDStaysOne(t *testing.T) {
+	withProcesses := func(rules []Rule) *Scope {
+		s := NewSession()
+		s.Machine.Process = func(pid int) proc.State {
+			return map[int]proc.State{21: proc.Ours, 20100: proc.Ours, 20090: proc.JustEnded}[pid]
+		}
+		return scope(s, rules, 0)
+	}
+	for pair, want := range map[[2]string]bool{{"310", "21"}: true, {"7", "21"}: false, {"18000", "20090"}: false} {
+		if got := same(withProcesses(nil), "", pair[0], pair[1], true); got != want {
+			t.Errorf("%v learned: %v", pair, got)
+		}
+	}
+	// On a busy machine the pid may have grown by as many as the seconds of the clock's shift.
+	shifted := scope(withProcesses(nil).session, nil, 61500*time.Millisecond)
+	if same(shifted, "", "20039", "20100", true); len(shifted.Learned()) != 1 || shifted.Learned()[0].Form != PID {
+		t.Errorf("learned %+v", shifted.Learned())
+	}
+	rules := []Rule{{At: "body", Form: PID, Value: "18000"}}
+	for live, want := range map[string]bool{"20100": true, "20090": true, "54321": false, "0": false} {
+		if got := same(withProcesses(rules), "", "18000", live, false); got != want {
+			t.Errorf("pid %s passes: %v", live, got)
+		}
+	}
+}
+
+func TestAnUnnamedAgeMustFollowTheShiftClosely(t *testing.T) {
+	for _, c := range []struct {
+		recorded, live string
+		learned        bool
+	}{
+		{`{"n":12345}`, `{"n":73860}`, true},
+		{`{"n":12345}`, `{"n":74500}`, false},
+		{`{"n":12000}`, `{"n":74000}`, true},
+		{`{"age":12345}`, `{"age":74500}`, true},
+	} {
+		if _, learned := fullRound(c.recorded, c.live); learned != c.learned {
+			t.Errorf("%+v: learned is %v", c, learned)
+		}
+	}
+}

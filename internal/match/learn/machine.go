@@ -1,0 +1,60 @@
+package learn
+
+import (
+	"strconv"
+	"strings"
+
+	"provenflow/internal/host/proc"
+)
+
+// Machine is what an app can read off the machine that it runs on, which CI's does not share.
+type Machine struct {
+	// Names gives recorded text with this machine's host name and project folder. It may be nil.
+	Names func(string) string
+	// Process says whether a process of the app has this id. It may be nil.
+	Process func(pid int) proc.State
+}
+
+// mayBePID holds a learned pid to being one, so that a random number which once hit a pid is still a flake.
+func (m Machine) mayBePID(number string) bool {
+	pid, _ := strconv.Atoi(number)
+	return m.Process != nil && m.Process(pid) != proc.Foreign
+}
+
+const firstEphemeralPort = 32768
+
+// machinePair returns a reader for process ids and for the port that a client calls from.
+func (e explainer) machinePair(before string) func(want, got string) (a, b string, form Form) {
+	return func(want, got string) (a, b string, form Form) {
+		a, b = runOf(want, isDigit), runOf(got, isDigit)
+		was, _ := strconv.Atoi(a)
+		is, _ := strconv.Atoi(b)
+		loopback := strings.HasSuffix(before, "127.0.0.1:") || strings.HasSuffix(before, "[::1]:")
+		switch {
+		case was == 0 || is == 0 || isAlnum(nextByte(want, len(a))):
+		case loopback && min(was, is) >= firstEphemeralPort:
+			return a, b, Port
+		case was >= proc.SmallIDs && e.process != nil && e.process(is) == proc.Ours:
+			return a, b, PID
+		}
+		return "", "", ""
+	}
+}
+
+// learnFileTime frees the headers that a server takes from a static file's time,
+// which git sets anew in every clone. Nothing here shows that they will change.
+func (m *matcher) learnFileTime(path, want string) {
+	header := m.Want.Get("header")
+	modified, ok := readTime(header.Get("Last-Modified").Text)
+	if m.Mock != "" || !ok || !modified.at.Before(m.recorded.Start) || len(m.content().replies.trees) > 0 {
+		return
+	}
+	form := map[string]Form{"header.Last-Modified": FileTime, "header.Etag": ETag}[path]
+	if form == FileTime {
+		want = want[:modified.length]
+	}
+	if known, ok := m.session.spellings[want]; form != "" && len(want) >= minVariable && (!ok || known.form != form) {
+		m.add(Rule{At: path, Form: form, Value: want})
+		m.session.bind(m.session.spellings[want].variable, want)
+	}
+}

@@ -1,0 +1,177 @@
+package learn
+
+import (
+	"slices"
+	"strings"
+
+	"provenflow/internal/match/compare"
+	"provenflow/internal/model/tree"
+)
+
+// matcher is the compare.Rules for one message.
+type matcher struct {
+	*Scope
+	Message
+	learning bool
+	claims   bool // inside a JWT, whose times are always free to follow the clock
+}
+
+// hole is a span of recorded text that a rule frees.
+type hole struct {
+	start, end int
+	form       Form
+	spelling   // if it is a variable
+}
+
+func (m *matcher) Live(text string) string { return m.session.Live(text) }
+
+func (m *matcher) Checkpoint() (undo func()) { return m.session.checkpoint() }
+
+func (m *matcher) Settled(text string) bool {
+	if _, ok := m.session.nextVariable(text, 0); ok {
+		return false
+	}
+	return !m.learning || m.Mock != "" || !mayHoldStopwatch(text) && !m.Want.Get("header").Get("Last-Modified").Exists()
+}
+
+func (m *matcher) Match(path string, want, got tree.Node) (string, bool) {
+	undo := m.Checkpoint()
+	expected, ok := m.fill(path, want.Text, got.Text)
+	if rename := m.session.Machine.Names; !ok && rename != nil && rename(want.Text) != want.Text {
+		undo()
+		want.Text = rename(want.Text)
+		expected, ok = m.fill(path, want.Text, got.Text)
+	}
+	if !m.learning || want.Kind == tree.Bool || path == "status" {
+		return expected, ok
+	}
+	if ok {
+		m.learnStopwatch(path, want.Text)
+		m.learnFileTime(path, want.Text)
+		return expected, true
+	}
+	undo()
+	m.learnSpans(path, want.Text, got.Text)
+	if expected, ok = m.fill(path, want.Text, got.Text); !ok {
+		undo()
+	}
+	return expected, ok
+}
+
+// fill reads got against want's text and holes.
+func (m *matcher) fill(path, want, got string) (expected string, ok bool) {
+	holes := m.holes(path, want)
+	i, j := 0, 0
+	for n, h := range holes {
+		if !strings.HasPrefix(got[j:], want[i:h.start]) {
+			break
+		}
+		i, j = h.start, j+h.start-i
+		next := follower{text: want[h.end:], last: true}
+		if n+1 < len(holes) {
+			next = follower{text: want[h.end:holes[n+1].start]}
+		}
+		length, ok := m.take(path, h, want[h.start:h.end], got[j:], next)
+		if !ok {
+			return got[:j] + m.Live(want[i:]), false
+		}
+		i, j = h.end, j+length
+	}
+	if len(holes) > 0 && i < holes[len(holes)-1].end || want[i:] != got[j:] {
+		return got[:j] + m.Live(want[i:]), false
+	}
+	return got, true
+}
+
+// follower is the fixed text after a hole.
+type follower struct {
+	text string
+	last bool // nothing comes after it
+}
+
+func (f follower) opens(rest string) bool {
+	return rest == f.text || !f.last && strings.HasPrefix(rest, f.text)
+}
+
+// holes lists what is free in want, in order and without overlap.
+func (m *matcher) holes(path, want string) []hole {
+	var holes []hole
+	for h, ok := m.session.nextVariable(want, 0); ok; h, ok = m.session.nextVariable(want, h.end) {
+		holes = append(holes, h)
+	}
+	for _, rule := range m.rules[place{m.Mock, path}] {
+		if at := indexAfter(want, rule.Value, rule.After); at >= 0 {
+			holes = append(holes, hole{start: at, end: at + len(rule.Value), form: rule.Form})
+		}
+	}
+	if t, ok := readTime(want); m.claims && ok && t.length == len(want) {
+		holes = append(holes, hole{end: len(want), form: Time})
+	}
+	slices.SortStableFunc(holes, func(a, b hole) int { return a.start - b.start })
+	end := 0
+	return slices.DeleteFunc(holes, func(h hole) bool {
+		overlaps := h.start < end
+		if !overlaps {
+			end = h.end
+		}
+		return overlaps
+	})
+}
+
+// indexAfter finds value in text, passing over its first skip occurrences.
+func indexAfter(text, value string, skip int) int {
+	for from := 0; ; skip-- {
+		at := strings.Index(text[from:], value)
+		if at < 0 {
+			return -1
+		}
+		if skip <= 0 {
+			return from + at
+		}
+		from += at + 1
+	}
+}
+
+// take reads the value that fills a hole from the front of rest, and returns its length.
+func (m *matcher) take(path string, h hole, recorded, rest string, next follower) (int, bool) {
+	live, bound := h.now()
+	switch {
+	case bound && strings.HasPrefix(rest, live):
+		return len(live), true
+	case bound && spells(rest, live) > 0:
+		return spells(rest, live), true
+	case bound && (h.form.Unique() || h.form == Secret):
+		return 0, false
+	case h.spell != nil:
+		return len(recorded), strings.HasPrefix(rest, recorded)
+	}
+	length := h.form.measure(recorded, rest, next)
+	if length == 0 || !m.admits(path, h, recorded, rest[:length]) {
+		return 0, false
+	}
+	if h.variable != nil && (!bound || h.form != Time) {
+		m.session.bind(h.variable, rest[:length])
+	}
+	return length, true
+}
+
+// admits reports whether live, which has the hole's form, can be what recorded has become.
+func (m *matcher) admits(path string, h hole, recorded, live string) bool {
+	switch {
+	case live == recorded:
+		return true
+	case h.form.Unique():
+		return m.session.owners[live] == nil && !m.recordedAnywhere(live)
+	case h.form == JWT || h.form == Encoded:
+		inside := *m
+		inside.claims = true
+		return len(compare.Trees(path, opened(h.form, recorded), opened(h.form, live), &inside, nil)) == 0
+	case h.form == Time || h.form == RealTime:
+		return m.followsClock(h.form, recorded, live) && m.followInstant(recorded, live)
+	case h.form == Seconds || h.form == Milliseconds:
+		return agedBy(0, m.slack(), h.form, recorded, live) || agedBy(m.shift, m.slack(), h.form, recorded, live)
+	case h.form == PID:
+		return m.session.Machine.mayBePID(live)
+	}
+	return true
+}

@@ -1,0 +1,71 @@
+package ledger
+
+import (
+	"slices"
+	"time"
+
+	"provenflow/internal/match/learn"
+	"provenflow/internal/model/call"
+)
+
+// repeat answers c from the background scope, if it can.
+func (l *Ledger) repeat(c *call.Call) *call.Call {
+	mock, counted := l.backgroundMock(c)
+	if counted && l.watching {
+		l.standIn(c)
+	}
+	if mock != nil && l.learning {
+		l.repeats = append(l.repeats, Arrival{Mock: mock, At: time.Now()})
+	}
+	return mock
+}
+
+// backgroundMock finds the background mock that c is. Of several it takes the
+// first recorded, so that a poller sees the same thing whenever it asks.
+func (l *Ledger) backgroundMock(c *call.Call) (mock *call.Call, counted bool) {
+	mocks := l.background[kindOf(c)]
+	firstAlike := func(counting bool) int {
+		likeness := learn.Likeness{Machine: l.session.Machine, Counting: counting}
+		return slices.IndexFunc(mocks, func(m *call.Call) bool { return alike(likeness, m, c) })
+	}
+	if at := slices.IndexFunc(mocks, func(m *call.Call) bool { return sameDestination(m, c) && m.Request.Equal(withAnyCredential(m, c)) }); at >= 0 {
+		return mocks[at], false
+	}
+	if len(l.spare) > 0 {
+		if mock := l.spare[topicOf(c)]; mock != nil {
+			return mock, false
+		}
+	}
+	if at := firstAlike(false); at >= 0 {
+		return mocks[at], false
+	}
+	// A number is free only where the recording shows it counting.
+	if at := firstAlike(true); at >= 0 && slices.ContainsFunc(mocks[at+1:], func(m *call.Call) bool { return Counts(mocks[at], m) && !Alike(mocks[at], m) }) {
+		return mocks[at], true
+	}
+	return nil, false
+}
+
+// Alike reports whether c could be mock made again, with other generated values.
+func Alike(mock, c *call.Call) bool { return alike(learn.Likeness{}, mock, c) }
+
+// Counts is Alike where plain numbers may differ too, as a heartbeat's count does.
+func Counts(mock, c *call.Call) bool { return alike(learn.Likeness{Counting: true}, mock, c) }
+
+func alike(likeness learn.Likeness, mock, c *call.Call) bool {
+	likeness.Key = c.Key
+	return kindOf(mock) == kindOf(c) && sameDestination(mock, c) && likeness.Alike(mock.Request, withAnyCredential(mock, c))
+}
+
+// standIn ends the wait for the call that c is, but for a number. While watching, c
+// was answered from the background, and its test would otherwise stay open for good.
+func (l *Ledger) standIn(c *call.Call) {
+	for _, queue := range append(l.dueQueues(kindOf(c)), l.earlyQueue(kindOf(c))) {
+		for _, e := range queue {
+			if !e.done() && !e.missed && Counts(e.mock, c) {
+				e.missed = true
+				return
+			}
+		}
+	}
+}

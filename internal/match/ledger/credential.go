@@ -1,0 +1,92 @@
+package ledger
+
+import (
+	"slices"
+	"strings"
+
+	"provenflow/internal/match/compare"
+	"provenflow/internal/match/learn"
+	"provenflow/internal/model/call"
+	"provenflow/internal/model/tree"
+	"provenflow/internal/wire/httpmsg"
+)
+
+// A live call's credentials are masked, and so are most of a mock's. One that a
+// mock spells out, as a stand-in, was handed to the app and must be passed on.
+
+// compare returns how c differs from the entry's mock. No live credential is in the differences.
+func (l *Ledger) compare(e *entry, c *call.Call, learning bool) ([]compare.Diff, func()) {
+	want, live := e.mock.Request, c.Request
+	if len(c.Withheld) > 0 {
+		live = httpmsg.Unmask(live, c.Withheld, func(part string, credential tree.Node) string {
+			return httpmsg.MaskLike(want.Get(part).Get(credential.Key).Text, credential.Text)
+		})
+		live = httpmsg.WithCredentialsOf(want, live, func(recorded, live string) bool {
+			return sameScheme(recorded, live) && l.issuers.interchangeable(recorded, live)
+		})
+	}
+	diffs, undo := e.account.Scope.Compare(learn.Message{Mock: e.mock.Name, Key: e.mock.Key, Want: want}, live, learning)
+	for i, d := range diffs {
+		for _, credential := range c.Withheld {
+			if d.Got.Text == credential.Text && strings.HasSuffix(d.Path, "."+credential.Key) {
+				diffs[i].Got.Text = httpmsg.Mask(credential.Text)
+			}
+		}
+	}
+	return diffs, undo
+}
+
+// withAnyCredential is c's request with the credentials that mock spells out, if their schemes agree.
+// The background scope gives its first answer each time, so a worker may hold an earlier token than it did.
+func withAnyCredential(mock, c *call.Call) tree.Node {
+	return httpmsg.WithCredentialsOf(mock.Request, c.Request, sameScheme)
+}
+
+func sameScheme(a, b string) bool { return httpmsg.Mask(a) == httpmsg.Mask(b) }
+
+// issuers tells which tokens an unchanged app may hold in place of each other.
+type issuers struct {
+	groups   [][]*call.Call // calls whose replies a replay may deal out differently: the background scope, and racing twins
+	unsorted [][]*call.Call // the mocks of each account that has not been searched for twins
+	groupOf  map[string]int // by token; -1 for none
+}
+
+func (s *issuers) interchangeable(a, b string) bool {
+	group := s.find(a)
+	return group >= 0 && group == s.find(b)
+}
+
+func (s *issuers) find(credential string) int {
+	token := credential[strings.LastIndexByte(credential, ' ')+1:]
+	if len(token) < learn.MinSecret {
+		return -1
+	}
+	if group, known := s.groupOf[token]; known {
+		return group
+	}
+	for _, mocks := range s.unsorted {
+		s.groups = append(s.groups, racingTwins(mocks)...)
+	}
+	s.unsorted = nil
+	issued := func(mock *call.Call) bool { return learn.Holds(token, mock.Reply) }
+	s.groupOf[token] = slices.IndexFunc(s.groups, func(group []*call.Call) bool { return slices.ContainsFunc(group, issued) })
+	return s.groupOf[token]
+}
+
+// racingTwins groups the equal calls that were not made one after the other on one connection.
+func racingTwins(mocks []*call.Call) (groups [][]*call.Call) {
+	equal := map[topic][]*call.Call{}
+	for _, mock := range mocks {
+		t := topicOf(mock)
+		equal[t] = append(equal[t], mock)
+	}
+	for _, twins := range equal {
+		for i, later := range twins[1:] {
+			if earlier := twins[i]; later.Connection != earlier.Connection || later.At.Before(earlier.At.Add(earlier.Took)) {
+				groups = append(groups, twins)
+				break
+			}
+		}
+	}
+	return groups
+}

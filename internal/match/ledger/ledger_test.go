@@ -1,0 +1,188 @@
+package ledger
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"provenflow/internal/match/learn"
+	"provenflow/internal/model/call"
+	"provenflow/internal/model/tree"
+)
+
+var recorded = time.Date(2020, 3, 4, 10, 20, 30, 0, time.UTC)
+
+func request(key, value string) call.Call {
+	return call.Call{Protocol: "Test", Destination: "db:1", Key: key, Request: tree.Obj(tree.Str(key).As("op"), tree.Str(value).As("value"))}
+}
+
+func mock(key, value, reply string, after time.Duration) *call.Call {
+	c := request(key, value)
+	c.Name, c.Reply, c.At = "mock-"+reply, tree.Str(reply), recorded.Add(after)
+	return &c
+}
+
+type fixture struct {
+	*Ledger
+	session *learn.Session
+}
+
+func newFixture(learning bool, background ...*call.Call) fixture {
+	session := learn.NewSession()
+	return fixture{New(session, Shared{Background: background}, learning), session}
+}
+
+// add prepares a test whose response was recorded at the start, so that later mocks are late.
+func (f fixture) add(mocks ...*call.Call) *Account {
+	return f.Add(f.session.Scope(learn.Recorded{Start: recorded, Content: func() learn.Content { return learn.Content{} }}, 0), mocks, recorded, func(m *call.Call) bool { return m.At.After(recorded) })
+}
+
+func (f fixture) start(mocks ...*call.Call) *Account {
+	a := f.add(mocks...)
+	f.Open(a, 0)
+	return a
+}
+
+func (f fixture) ask(key string, values ...string) (replies []string) {
+	for _, value := range values {
+		reply, ok := f.Answer(request(key, value))
+		if !ok {
+			reply.Text = "miss"
+		}
+		replies = append(replies, reply.Text)
+	}
+	return replies
+}
+
+func expect(t *testing.T, got any, want string) {
+	t.Helper()
+	if fmt.Sprint(got) != want {
+		t.Errorf("got %v, want %s", got, want)
+	}
+}
+
+func TestEqualCallsAreAnsweredOnceInOrderAndOthersInAny(t *testing.T) {
+	f := newFixture(false)
+	a := f.start(mock("get", "x", "1", 0), mock("get", "x", "2", 0), mock("get", "y", "3", 0), mock("get", "z", "4", 0))
+	expect(t, f.ask("get", "y", "x", "x", "x"), "[3 1 2 miss]")
+	if m := a.Misses[0]; m.Changed() || len(m.Diffs) > 0 {
+		t.Errorf("one call too many reads as %+v", m)
+	}
+	expect(t, a.Unmade()[0].Name, "mock-4")
+}
+
+func TestANearMissIsServedOnlyWhileLearning(t *testing.T) {
+	for learning, want := range map[bool]string{false: "[miss]", true: "[1]"} {
+		f := newFixture(learning)
+		a := f.start(mock("put", "x", "0", 0), mock("get", "EUR", "1", 0))
+		expect(t, f.ask("get", "SEK"), want)
+		if len(a.Misses) != 1 || !a.Misses[0].Changed() || a.Misses[0].Diffs[0].Path != "value" || len(a.Unmade()) != 1 {
+			t.Errorf("misses %+v, unmade %v", a.Misses, a.Unmade())
+		}
+	}
+}
+
+func TestAnotherDestinationIsAMiss(t *testing.T) {
+	f := newFixture(true)
+	a := f.start(mock("get", "x", "1", 0))
+	elsewhere := request("get", "x")
+	elsewhere.Destination = "other:1"
+	if _, ok := f.Answer(elsewhere); ok || a.Misses[0].Diffs[0].Path != "destination" {
+		t.Errorf("answered %v, misses %+v", ok, a.Misses)
+	}
+}
+
+func TestAGeneratedValueComesBackInTheReply(t *testing.T) {
+	const was, is = "0b0e7c1e-6f0f-4f6b-9a51-3d2c1f0a9b11", "7d9c2a44-1b3e-4c55-8e02-aa41f6c7d822"
+	f := newFixture(true)
+	f.start(mock("put", was, "row "+was, 0))
+	expect(t, f.ask("put", is), "[row "+is+"]")
+}
+
+func TestBackgroundCallsRepeatAndAnOfferIsNoMiss(t *testing.T) {
+	f := newFixture(false, mock("poll", "at 10:20:30", "1", 0), mock("poll", "at 10:20:31", "2", 0))
+	a := f.start()
+	expect(t, f.ask("poll", "at 18:00:00", "at 18:00:01"), "[1 1]")
+	f.Offer(request("connect", ""))
+	f.Idle()
+	f.ask("new", "x")
+	expect(t, []int{len(a.Misses), len(f.Unowned())}, "[0 1]")
+}
+
+func TestABackgroundNumberIsFreeOnlyIfItCounts(t *testing.T) {
+	f := newFixture(false, mock("beat", "n=1", "1", 0), mock("beat", "n=2", "2", 0), mock("get", "id=1", "3", 0), mock("get", "id=1", "4", 0))
+	f.start()
+	expect(t, slices.Concat(f.ask("beat", "n=2", "n=9"), f.ask("get", "id=9")), "[2 1 miss]")
+}
+
+func TestALateCallIsAwaitedButNotForEver(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFixture(false)
+		a := f.start(mock("audit", "x", "1", time.Second), mock("audit", "y", "2", 2*time.Second))
+		f.End(a, tree.Node{}, tree.Node{})
+		began := time.Now()
+		expect(t, f.Await(t.Context(), recorded.Add(time.Millisecond), time.Second, true), "true")
+		time.AfterFunc(1500*time.Millisecond, func() { f.ask("audit", "x") })
+		expect(t, f.Await(t.Context(), recorded.Add(time.Hour), time.Second, true), "false")
+		expect(t, time.Since(began), "3s")
+		expect(t, f.ask("audit", "y"), "[miss]")
+	})
+}
+
+func TestOnlyALateCallMayComeBeforeItsTest(t *testing.T) {
+	f := newFixture(false)
+	f.start()
+	f.add(mock("get", "x", "1", 0), mock("audit", "x", "2", time.Second))
+	expect(t, slices.Concat(f.ask("get", "x"), f.ask("audit", "x", "x")), "[miss 2 miss]")
+}
+
+func TestAPushedMessageWaitsForTheCallsBeforeIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFixture(false)
+		message := mock("channel", "news", "hello", -time.Millisecond)
+		message.Role = call.Pushed
+		delivered := make(chan tree.Node, 1)
+		defer f.Subscribe(request("channel", "news"), func(n tree.Node) { delivered <- n })()
+		f.start(mock("publish", "x", "1", -time.Second), message)
+		synctest.Wait()
+		expect(t, len(delivered), "0")
+		f.ask("publish", "x")
+		expect(t, (<-delivered).Text, "hello")
+	})
+}
+
+func TestTokensOfAWorkerOrOfRacingCallsAreInterchangeable(t *testing.T) {
+	bearing := func(token string) call.Call {
+		header := tree.Obj(tree.Str("Bearer " + token).As("Authorization")).As("header")
+		return call.Call{Protocol: "Http", Key: "GET", Request: tree.Obj(tree.Str("GET").As("method"), header), At: recorded}
+	}
+	answers := func(f fixture, token string) bool {
+		live := bearing("[masked]")
+		live.Withheld = []tree.Node{tree.Str("Bearer " + token).As("Authorization")}
+		_, ok := f.Offer(live)
+		return ok
+	}
+	f := newFixture(false, mock("grant", "", "first-token", 0), mock("grant", "", "second-token", 0))
+	f.start(new(bearing("second-token")))
+	expect(t, []bool{answers(f, "its-own-key"), answers(f, "first-token")}, "[false true]")
+	expect(t, answers(newFixture(false, new(bearing("second-token"))), "first-token"), "true")
+
+	for connection, want := range []string{"false", "true"} {
+		first, second := mock("grant", "", "first-token", 0), mock("grant", "", "second-token", 0)
+		second.Connection = connection
+		f = newFixture(false)
+		f.start(first, second, new(bearing("second-token")))
+		expect(t, answers(f, "first-token"), want)
+	}
+}
+
+func TestAnOlderRecordingAnswersACallInItsFormerNotation(t *testing.T) {
+	f := newFixture(false)
+	a := f.start(mock("get", "old", "1", 0))
+	c := request("get", "new")
+	c.Former = func() tree.Node { return request("get", "old").Request }
+	reply, _ := f.Answer(c)
+	expect(t, fmt.Sprint(reply.Text, " ", len(a.Misses)), "1 0")
+}

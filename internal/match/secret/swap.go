@@ -1,0 +1,137 @@
+// Package secret finds the credentials in a recording, and swaps them for
+// stand-ins of the same shape and back. docs/secrets.md has the rules.
+package secret
+
+import (
+	"net/http"
+	"strconv"
+	"strings"
+
+	"provenflow/internal/model/call"
+	"provenflow/internal/model/sensitive"
+	"provenflow/internal/model/tree"
+	"provenflow/internal/wire/inbound"
+)
+
+// Secret is a real value, and what stands for it in a set's files.
+type Secret struct {
+	Name, StandIn, Value string
+}
+
+// Swap replaces values, in every encoding, by others of the same length.
+// It is not safe for concurrent use.
+type Swap struct {
+	names *names
+	table table
+}
+
+// swapFor leaves out the public fields: a set may have been recorded before they were listed.
+func swapFor(fields *sensitive.Fields) *Swap {
+	if fields != nil {
+		fields = &sensitive.Fields{Secret: fields.Secret}
+	}
+	return &Swap{names: newNames(fields)}
+}
+
+// Hiding returns the swap from real values to stand-ins. fields are the names that keploy.yml lists.
+func Hiding(secrets []Secret, fields *sensitive.Fields) *Swap {
+	s := swapFor(fields)
+	for _, secret := range secrets {
+		s.table.add(secret.Value, secret.StandIn)
+	}
+	return s
+}
+
+// Revealing returns the swap from stand-ins to real values.
+func Revealing(secrets []Secret, fields *sensitive.Fields) *Swap {
+	s := swapFor(fields)
+	for _, secret := range secrets {
+		s.table.add(secret.StandIn, secret.Value)
+	}
+	return s
+}
+
+// Recall makes the finder go on from secrets that another found. Those with a name are on file already.
+func (f *Finder) Recall(secrets []Secret) {
+	for _, s := range secrets {
+		if f.table.get(s.Value) != nil {
+			continue
+		}
+		p := f.table.add(s.Value, s.StandIn)
+		f.fields[p], f.standIns[s.StandIn] = "environment", true
+		if at := strings.LastIndexByte(s.Name, '-'); at >= 0 {
+			f.fields[p] = s.Name[:at]
+			p.number, _ = strconv.Atoi(s.Name[at+1:])
+			f.numbered[f.fields[p]] = max(f.numbered[f.fields[p]], p.number)
+		}
+	}
+}
+
+// OnlyUnnamed makes the swap fit for text that was swapped before, where a
+// short value in a named field is a stand-in already.
+func (s *Swap) OnlyUnnamed() *Swap {
+	s.table.inField = 0
+	return s
+}
+
+// Used lists the values that were replaced since the last call, and never before it.
+func (s *Swap) Used() (values []string) {
+	for _, p := range s.table.used {
+		values = append(values, p.from)
+	}
+	s.table.used = nil
+	return values
+}
+
+// Text swaps in text that stands in no field.
+func (s *Swap) Text(text string) string { return s.table.anywhere(text) }
+
+// walker takes every request for a login, since a code that is known from one may be passed on in any other.
+func (s *Swap) walker() walker {
+	return walker{names: s.names, visit: s.table.inNamedField, about: sensitive.AnyLogin}
+}
+
+// Call swaps in a call's request and reply.
+func (s *Swap) Call(c call.Call) call.Call {
+	if s.table.inField > 0 && c.Role != call.Plumbing {
+		c.Request, c.Reply = s.walker().request(c.Protocol, c.Request), s.walker().reply(c.Protocol, c.Request, c.Reply)
+	}
+	c.Request, c.Reply = c.Request.Rewrite(s.Text), c.Reply.Rewrite(s.Text)
+	return c
+}
+
+// Exchange swaps in a test's request and response.
+func (s *Swap) Exchange(e inbound.Exchange) inbound.Exchange {
+	swap := func(name, text string) string {
+		if s.table.inField > 0 {
+			text = s.walker().named(name, text)
+		}
+		return s.Text(text)
+	}
+	e.Request, e.Response = eachInRequest(e.Request, swap), eachInResponse(e.Response, swap)
+	return e
+}
+
+func (w walker) named(name, text string) string { return w.node(w.field(name), tree.Str(text)).Text }
+
+type textChange func(name, text string) string
+
+func eachInRequest(r inbound.Request, change textChange) inbound.Request {
+	r.URL, r.Header, r.Body = change("", r.URL), eachInHeader(r.Header, change), change("", r.Body)
+	return r
+}
+
+func eachInResponse(r inbound.Response, change textChange) inbound.Response {
+	r.Header, r.Body, r.Trailer = eachInHeader(r.Header, change), change("", r.Body), eachInHeader(r.Trailer, change)
+	return r
+}
+
+func eachInHeader(header http.Header, change textChange) http.Header {
+	header = header.Clone()
+	for name, values := range header {
+		for i, value := range values {
+			values[i] = change(name, value)
+		}
+	}
+	return header
+}

@@ -1,0 +1,96 @@
+package secret
+
+import (
+	"slices"
+	"strings"
+
+	"provenflow/internal/model/call"
+	"provenflow/internal/model/sensitive"
+	"provenflow/internal/model/tree"
+	"provenflow/internal/wire/httpmsg"
+	"provenflow/internal/wire/inbound"
+)
+
+// A call's credential is masked, so that any will do in a replay. That is right
+// only for the app's own: one that it was handed must be the one that it passes on.
+
+// MaxEarlyBody is the largest body that is searched twice, before its calls and with its test.
+const MaxEarlyBody = 64 << 10
+
+// InRequest learns the secrets that a client hands the app, before the calls that may pass them on.
+func (f *Finder) InRequest(r inbound.Request) {
+	if len(r.Body) > MaxEarlyBody {
+		r.Body = ""
+	}
+	f.findPublic(given, func(w walker) { eachInRequest(r, w.named) })
+	w := f.looking(given).in(pathOf(r))
+	learn := w.visit
+	w.visit = func(at field, value []byte) {
+		learn(at, value)
+		for _, p := range f.pairsOf(at, string(value)) {
+			// "admin" may be a client's password and the app's by chance.
+			p.handed = p.handed || p.reach != namedField || !f.configured[p.from]
+		}
+	}
+	eachInRequest(r, w.named)
+}
+
+// pairsOf is the known secrets that make up a value, or nothing if a part of it is unknown.
+func (f *Finder) pairsOf(at field, value string) (pairs []*pair) {
+	if p := f.table.get(value); p != nil {
+		return []*pair{p}
+	}
+	for _, part := range partsOf(at, value) {
+		p := f.table.get(part)
+		if p == nil {
+			return nil
+		}
+		pairs = append(pairs, p)
+	}
+	return pairs
+}
+
+// Pinned puts back in a call what was masked, but is not the app's own credential. Call then hides it.
+func (f *Finder) Pinned(c call.Call) call.Call {
+	c.Request = httpmsg.Unmask(c.Request, c.Withheld, func(part string, credential tree.Node) string {
+		if part == "query" && f.constants[credential.Text] || f.public[credential.Text] || f.wasHanded(credential) {
+			return credential.Text
+		}
+		if f.masked.add(credential.Key); strings.EqualFold(credential.Key, "Authorization") {
+			return httpmsg.MaskParts(credential.Text)
+		}
+		return httpmsg.Mask(credential.Text)
+	})
+	return c
+}
+
+func (f *Finder) wasHanded(credential tree.Node) bool {
+	handed, own := false, strings.Contains(credential.Text, ", ") // a list has parts that the app computes
+	walker{names: f.names, visit: func(at field, value []byte) {
+		pairs := f.pairsOf(at, string(value))
+		own = own || len(pairs) == 0
+		for _, p := range pairs {
+			handed, own = true, own || !p.handed
+		}
+	}}.value(sensitive.As(credential.Key, sensitive.Token), []byte(credential.Text), 0)
+	return handed && !own && f.Text(f.walker().named(credential.Key, credential.Text)) != credential.Text
+}
+
+// wordMark is in the name of a secret that may as well be data: a client's "token": "ethereum".
+const wordMark = "-word"
+
+// MayBeOwn reports whether a secret can be a key of the app's, where the app sends it unasked.
+// Any other, such as a card's number, is data: it is hidden from git, but the app must send the very same.
+func (s Secret) MayBeOwn() bool { return !strings.HasSuffix(s.stem(), wordMark) && !s.HasShape() }
+
+// HasShape reports whether a secret is a PIN, a card's number or the like.
+func (s Secret) HasShape() bool { return sensitive.IsShape(s.stem()) }
+
+func (s Secret) stem() string {
+	return strings.TrimSuffix(strings.TrimRight(s.Name, "0123456789"), "-")
+}
+
+// Own lists the secrets that may be keys of the app's.
+func Own(secrets []Secret) []Secret {
+	return slices.DeleteFunc(slices.Clone(secrets), func(s Secret) bool { return !s.MayBeOwn() })
+}

@@ -1,0 +1,47 @@
+package sensitive
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// Withholding says whether a call's header or query parameter is the app's own credential, of which only the presence is stored.
+type Withholding uint8
+
+// The zero value is never.
+const (
+	IfRandom Withholding = iota + 1
+	Always               // unless the value is plainly data
+)
+
+// WithholdingOf is what the name of a header or query parameter says.
+func WithholdingOf(name string) Withholding {
+	whole := keeping(name, unicode.IsLetter)
+	for i := range byName {
+		if r := &byName[i]; r.withheld != 0 && r.fits(name, whole) {
+			return r.withheld
+		}
+	}
+	return 0
+}
+
+var (
+	keyForm = re(`^[\w.+=-]{16,}$`)
+	// wordsForm is a name, such as report-2027-01.pdf.
+	wordsForm = re(`^[a-z]{1,15}(?:[._-](?:[a-z]{1,15}|\d{1,8}))+$`)
+)
+
+// IsWithheld reports whether a header or query parameter carries a credential.
+func IsWithheld(name, value string) bool {
+	switch WithholdingOf(name) {
+	case IfRandom:
+		return keyForm.MatchString(value) && !wordsForm.MatchString(value)
+	case Always:
+		return !IsData(name, value)
+	}
+	return false
+}
+
+// IsScheme reports whether the first word of a credential only says what kind it is.
+func IsScheme(word string) bool { return slices.Contains(schemes, strings.ToLower(word)) }

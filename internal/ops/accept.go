@@ -1,0 +1,161 @@
+package ops
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"provenflow/internal/run/replay"
+	"provenflow/internal/store/report"
+	"provenflow/internal/store/suite"
+)
+
+// acceptRounds is how many replays must give an accepted response before it is written.
+const acceptRounds = 3
+
+// acceptance is the tests of one set that are to expect the last run's responses.
+type acceptance struct {
+	set    *suite.Set
+	tests  []*suite.Test
+	before map[string]*suite.Test // a copy of each, by name
+}
+
+// Accept makes tests expect the responses of the last gate run. It replays their
+// sets to learn what is generated in those, and writes nothing unless all of them pass.
+func (p *Project) Accept(ctx context.Context, app App, targets []string) error {
+	work, err := p.lastResponses(targets)
+	if err != nil {
+		return err
+	}
+	s, err := p.beginAsLast("accept", app)
+	if err != nil {
+		return err
+	}
+	defer s.close()
+	for _, a := range work {
+		if err := s.prove(ctx, a); err != nil {
+			return err
+		}
+	}
+	for _, a := range work {
+		if err := p.rewrite(a.set, a.tests...); err != nil {
+			return err
+		}
+		p.printEdits("ACCEPTED", a.set, a.tests, a.before)
+	}
+	return nil
+}
+
+func (p *Project) lastResponses(targets []string) (work []*acceptance, err error) {
+	results, err := p.Reports.Results("")
+	if err != nil {
+		return nil, err
+	}
+	sets, tests, err := p.groupTargets(targets)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range sets {
+		set, err := p.loadFinished(name, p.Suite.Load)
+		if err != nil {
+			return nil, err
+		}
+		a, err := p.expectOutcomes(set, tests[name], results.Outcomes(name))
+		if err != nil {
+			return nil, err
+		}
+		work = append(work, a)
+	}
+	return work, nil
+}
+
+// expectOutcomes gives the named tests the responses of their outcomes, in memory.
+func (p *Project) expectOutcomes(set *suite.Set, names []string, outcomes map[string]*report.Outcome) (*acceptance, error) {
+	if err := mustHaveTests(set, names...); err != nil {
+		return nil, err
+	}
+	a, tests := &acceptance{set: set, before: map[string]*suite.Test{}}, testsByName(set)
+	for _, name := range names {
+		if a.before[name] != nil {
+			continue
+		}
+		t := tests[name]
+		if err := p.checkAcceptable(set.Name, t, outcomes[name]); err != nil {
+			return nil, fmt.Errorf("nothing was accepted: %s/%s %w", set.Name, name, err)
+		}
+		a.tests, a.before[name] = append(a.tests, t), new(*t)
+		response := outcomes[name].Evidence.Response.Live()
+		if date := t.Response.Header["Date"]; date != nil && response.Header["Date"] != nil {
+			response.Header["Date"] = date // it is noise, and would only fill the git diff
+		}
+		expect(t, set.AsLoaded(response))
+	}
+	return a, p.checkRefs(set, a.tests, a.before)
+}
+
+func (p *Project) checkAcceptable(set string, t *suite.Test, o *report.Outcome) error {
+	runGate, again := p.Shell.Keploy("test"), p.Shell.Keploy("record", "--from", set)
+	switch {
+	case o != nil && o.Skipped != "":
+		return fmt.Errorf("is quarantined, so the last run has no response for it → %s", p.Shell.Keploy("test", "--all"))
+	case o == nil || o.Evidence == nil && o.Failure != "":
+		return fmt.Errorf("did not run in the last run → %s", runGate)
+	case o.Evidence == nil:
+		return errors.New("passed in the last run")
+	case o.Evidence.Hash != t.Hash:
+		return fmt.Errorf("changed since the last run → %s", runGate)
+	case len(o.Evidence.Unanswered) > 0:
+		return fmt.Errorf("has an unanswered call (%s), so its response is not what the app would really say: patch the mock, or record again → %s", o.Evidence.Unanswered[0].Label, again)
+	case o.Evidence.CallsWrong():
+		return fmt.Errorf("no longer makes its recorded calls, which a new response cannot mend → %s", again)
+	case o.Evidence.Response == nil || o.Evidence.Response.Status == 0:
+		return errors.New("got no response in the last run")
+	}
+	return nil
+}
+
+// prove learns the new responses, and holds the app to them as the gate will.
+// It uses mock.real destinations only if the tests fail without them.
+func (s *session) prove(ctx context.Context, a *acceptance) error {
+	if len(s.Settings.Mock.Real) > 0 {
+		if _, err := s.tryAcceptance(ctx, a, true); err == nil {
+			return nil
+		}
+	}
+	s.planLive("accept in "+a.set.Name, 2)
+	details, err := s.tryAcceptance(ctx, a, false)
+	s.Out.Print(details...)
+	return err
+}
+
+func (s *session) tryAcceptance(ctx context.Context, a *acceptance, spare bool) (details []string, err error) {
+	skip := s.quarantined(a.set)
+	for _, t := range a.tests {
+		delete(skip, t.Name)
+	}
+	opts := s.replayOptions(a.set, "full round", skip)
+	opts.Spare = spare
+	replay.Relearn(ctx, a.set, opts, a.tests)
+	for round := range acceptRounds {
+		opts := s.replayOptions(a.set, fmt.Sprint("confirming round ", round+1), skip)
+		opts.NoDrain, opts.Spare = true, spare
+		result := replay.Run(ctx, a.set, opts)
+		if result.Stopped != nil {
+			return s.appOutput(), fmt.Errorf("nothing was accepted: %s could not be replayed: %w", a.set.Name, result.Stopped)
+		}
+		if spare && slices.ContainsFunc(result.Live.Tests, func(name string) bool { return a.before[name] != nil }) {
+			return nil, replay.ErrNeedsLive
+		}
+		for _, outcome := range result.Tests {
+			if a.before[outcome.Name] != nil && !outcome.Passed() {
+				name := a.set.Name + "/" + outcome.Name
+				return explain(name, outcome), fmt.Errorf("nothing was accepted: %s does not repeat the last run's response: if the app changed since, run the gate again; if a field varies, mark it with keploy noise", name)
+			}
+		}
+		if !spare && result.Live.Any() {
+			break
+		}
+	}
+	return nil, nil
+}

@@ -1,0 +1,209 @@
+// Package record runs an app against its live dependencies, and writes each
+// request to it as a test and each call from it as a mock.
+package record
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"slices"
+	"sync"
+	"time"
+
+	"provenflow/internal/host/files"
+	"provenflow/internal/match/secret"
+	"provenflow/internal/sandbox/launch"
+	"provenflow/internal/sandbox/proxy"
+	"provenflow/internal/sandbox/tap"
+	"provenflow/internal/store/suite"
+	"provenflow/internal/wire/inbound"
+)
+
+const (
+	// lateCalls is how long after the last response the app may still make that test's calls.
+	// Each call that it makes starts the wait again, up to longestLateCalls.
+	lateCalls        = 250 * time.Millisecond
+	longestLateCalls = time.Second
+	// stopGrace is how long the app has to end by itself.
+	stopGrace = 2 * time.Second
+)
+
+// Options say what to record.
+type Options struct {
+	Launch launch.Launcher
+	Output io.Writer // takes the app's own output
+	Set    string    // the new set's name; empty for the next number
+	// Environment is the app's, as NAME=value. Its credentials are hidden wherever they turn up.
+	Environment []string
+	Resend      *Resend // if set, it sends the requests, and its last ends the recording
+
+	// Each of these may be nil. Recorded may be called beside the others.
+	Listening func(port int)
+	Begun     func() // the first request was answered
+	Recorded  func(test string, exchange inbound.Exchange)
+}
+
+// Summary is what a recording came to.
+type Summary struct {
+	Set           string // empty if no request came, in which case nothing is left on disk
+	Tests         int
+	Listened      bool
+	Exited        bool // the app ended by itself, with ExitCode
+	ExitCode      int
+	Unsent        error     // why a Resend stopped short
+	LastLoss      string    // the latest traffic that could not be captured, which may be why it did
+	ListenedUntil time.Time // for the calls of an app that was still running
+	Notes         tap.Notes
+	Account       secret.Account  // of what was masked
+	Secrets       []secret.Secret // all that were seen, to keep them out of what is shown
+}
+
+// Run records until ctx or the app ends. The set that it leaves is then closed
+// with suite.Finish. With an error, the summary still says what is on disk.
+func Run(ctx context.Context, s *suite.Suite, opts Options) (Summary, error) {
+	site, err := opts.Launch(ctx, "")
+	if err != nil {
+		return Summary{}, err
+	}
+	writer, err := s.Create(opts.Set, suite.Config{TimeZone: site.Zone, Started: time.Now().UTC(), NoUpdateCheck: true, Files: suite.FilesUnchanged})
+	if err != nil {
+		site.Close()
+		return Summary{}, fmt.Errorf("cannot write the recording: %w", err)
+	}
+	writer.Secrets.Environment(append(site.Settings, opts.Environment...))
+	j := newJournal(s, writer, opts)
+	f := &fileRecorder{journal: j, originals: writer.Originals(), asked: map[string]bool{}}
+	summary, err := run(ctx, site, j, f, opts)
+	if writeErr := errors.Join(j.close(), f.err); writeErr != nil {
+		err = errors.Join(err, fmt.Errorf("cannot write the recording: %w", writeErr))
+	}
+	summary.Secrets, summary.Account = writer.Secrets.All(), writer.Secrets.Account()
+	if summary.Tests, summary.LastLoss = j.tests, j.lastLoss; j.tests == 0 {
+		return summary, errors.Join(err, s.Remove(writer.Set))
+	}
+	summary.Set = writer.Set
+	return summary, err
+}
+
+func run(ctx context.Context, site *launch.Site, j *journal, f *fileRecorder, opts Options) (_ Summary, err error) {
+	outbound := proxy.Recorder(j, site.Real, site.Site)
+	defer outbound.Close()
+	serving, stopServing := context.WithCancel(context.Background())
+	defer stopServing()
+	r := &recorder{Proxy: outbound, journal: j, files: f, serving: serving, started: make(chan struct{})}
+	if opts.Resend != nil {
+		r.entrances = make(chan entrance)
+	}
+	spec := files.Spec{Rules: j.suite.FileRules}
+	if opts.Resend != nil {
+		spec.Stored, spec.Copies = opts.Resend.Files, true
+	}
+	r.app, err = site.Start(tap.Config{Env: append(slices.Clip(outbound.Env()), launch.NoUpdateCheck), Output: opts.Output, Network: r, Files: spec})
+	if err == nil {
+		f.sample = r.app.Sample
+	}
+	close(r.started)
+	if err != nil {
+		return Summary{}, err
+	}
+	var watching sync.WaitGroup
+	running, stopWatching := context.WithCancel(context.Background())
+	watching.Go(func() { f.watch(running) })
+	var summary Summary
+	sent := make(chan error, 1)
+	if opts.Resend != nil {
+		summary.Unsent = errors.New("the recording was ended before the last request")
+		go func() { sent <- opts.Resend.send(serving, r.entrances) }()
+	}
+	select {
+	case summary.Unsent = <-sent:
+	case <-ctx.Done():
+	case <-j.failed:
+	case <-r.app.Done():
+		summary.Exited, summary.ExitCode = true, r.app.ExitCode()
+	}
+	r.mu.Lock()
+	stopServing()
+	summary.Listened = r.listened
+	r.mu.Unlock()
+	r.fronts.Wait()
+	for wait := j.untilQuiet(); wait > 0 && !summary.Exited; wait = j.untilQuiet() {
+		time.Sleep(wait)
+	}
+	stopWatching()
+	watching.Wait()
+	f.takeAll()
+	j.ignoreFrom(time.Now())
+	if !summary.Exited {
+		summary.ListenedUntil = time.Now()
+	}
+	stopped := time.Now()
+	r.app.Terminate()
+	select {
+	case <-r.app.Done():
+	case <-time.After(stopGrace):
+	}
+	f.close(stopped)
+	r.app.Stop(0)
+	summary.Notes = r.app.Notes()
+	return summary, nil
+}
+
+// recorder is the app's tap.Network.
+type recorder struct {
+	*proxy.Proxy
+	journal   *journal
+	files     *fileRecorder
+	door      door
+	serving   context.Context
+	app       launch.Process
+	entrances chan entrance // for a Resend
+	started   chan struct{} // closed once app is set
+
+	mu       sync.Mutex
+	listened bool
+	fronts   sync.WaitGroup
+}
+
+func (r *recorder) Listening(port int, front net.Listener) {
+	at := time.Now()
+	<-r.started
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.serving.Err() != nil || r.app == nil {
+		return
+	}
+	r.listened = true
+	r.journal.listening(port, at)
+	dial := func(ctx context.Context) (net.Conn, error) { return r.app.Dial(ctx, port) }
+	r.fronts.Go(func() { inbound.Serve(r.serving, front, port, dial, r.admit, r.exchange) })
+	if r.entrances == nil {
+		return
+	}
+	if own, err := net.Listen("tcp", "127.0.0.1:0"); err == nil {
+		r.fronts.Go(func() { inbound.Serve(r.serving, own, port, dial, r.admit, r.resent) })
+		r.fronts.Go(func() {
+			select {
+			case r.entrances <- entrance{port, own.Addr(), dial}:
+			case <-r.serving.Done():
+			}
+		})
+	}
+}
+
+func (r *recorder) admit(request inbound.Request) (release func()) {
+	next := r.door.admit()
+	done := r.files.admit()
+	r.journal.admitted(request)
+	return func() {
+		done()
+		next()
+	}
+}
+
+func (r *recorder) exchange(e inbound.Exchange) {
+	r.files.exchange(e)
+	r.journal.exchange(e)
+}

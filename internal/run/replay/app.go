@@ -1,0 +1,123 @@
+package replay
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net"
+	"slices"
+	"sync"
+	"time"
+
+	"provenflow/internal/host/files"
+	"provenflow/internal/model/call"
+	"provenflow/internal/sandbox/launch"
+	"provenflow/internal/sandbox/proxy"
+	"provenflow/internal/sandbox/tap"
+	"provenflow/internal/store/suite"
+	"provenflow/internal/wire/inbound"
+)
+
+const (
+	// startTimeout allows for a command that compiles the app first.
+	startTimeout = 2 * time.Minute
+	// portTimeout is how long the port of a test may take once another is open.
+	portTimeout = 30 * time.Second
+	stopGrace   = 200 * time.Millisecond
+	// mayRunAhead is how far the app's clock may be past a recorded moment before it
+	// is set back, which id generators and sorted timestamps do not expect.
+	mayRunAhead = 20 * time.Millisecond
+)
+
+// app is one running copy of the app, and its tap.Network.
+type app struct {
+	*proxy.Proxy
+	book    *mutable
+	process launch.Process
+	offset  time.Duration
+	clients map[int]*inbound.Client
+	refused func() // set in a sparing round, and told of each call to a mock.real destination
+
+	mu     sync.Mutex
+	ports  []int
+	opened chan struct{} // signals a new port
+}
+
+func startApp(site *launch.Site, book call.Book, opts Options, config suite.Config, spec files.Spec, offset time.Duration, refused func()) (_ *app, err error) {
+	muting := &mutable{Book: book}
+	outbound := proxy.Replayer(muting, site.Real, site.Site)
+	a := &app{Proxy: outbound, book: muting, offset: offset, clients: map[int]*inbound.Client{}, opened: make(chan struct{}, 1)}
+	if opts.Spare {
+		a.refused = refused
+	}
+	env := slices.Clip(outbound.Env())
+	if config.TimeZone != "" {
+		env = append(env, "TZ="+config.TimeZone)
+	}
+	if config.NoUpdateCheck {
+		env = append(env, launch.NoUpdateCheck)
+	}
+	a.process, err = site.Start(tap.Config{Env: env, Output: opts.Output, Replay: true, Offset: offset, Network: a, Files: spec})
+	if err != nil {
+		outbound.Close()
+		return nil, err
+	}
+	return a, nil
+}
+
+func (a *app) Listening(port int, _ net.Listener) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.ports = append(a.ports, port)
+	select {
+	case a.opened <- struct{}{}:
+	default:
+	}
+}
+
+// client waits until the app listens on port, or on any if port is 0.
+func (a *app) client(ctx context.Context, port int) (*inbound.Client, error) {
+	for a.clients[port] == nil {
+		a.mu.Lock()
+		ports := a.ports
+		a.mu.Unlock()
+		if len(ports) > 0 && (port == 0 || slices.Contains(ports, port)) {
+			a.clients[port] = &inbound.Client{Dial: func(ctx context.Context) (net.Conn, error) { return a.process.Dial(ctx, cmp.Or(port, ports[0])) }}
+			break
+		}
+		timeout, late := startTimeout, fmt.Errorf("the app did not listen on a TCP port within %v: check that the command starts the server", startTimeout)
+		if len(ports) > 0 {
+			timeout, late = portTimeout, fmt.Errorf("the tests were recorded on port %d, but the app listens on %v: start it on the recorded port", port, ports)
+		}
+		select {
+		case <-a.opened:
+		case <-time.After(timeout):
+			return nil, late
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
+	return a.clients[port], nil
+}
+
+// awaitHealthy polls the app itself, whose port nobody else can reach in a replay.
+func (a *app) awaitHealthy(ctx context.Context, healthURL string) error {
+	return inbound.AwaitHealthy(ctx, healthURL, func(port int) (*inbound.Client, error) { return a.client(ctx, port) })
+}
+
+// setClock moves the app's clock to offset from the real one. Unless exact, a clock that is only just ahead stays.
+func (a *app) setClock(offset time.Duration, exact bool) {
+	if ahead := a.offset - offset; exact || ahead < 0 || ahead > mayRunAhead {
+		a.offset = offset
+		a.process.SetOffset(offset)
+	}
+}
+
+func (a *app) stop() tap.Notes {
+	for _, client := range a.clients {
+		client.Close()
+	}
+	a.process.Stop(stopGrace)
+	a.Close()
+	return a.process.Notes()
+}

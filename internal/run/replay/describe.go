@@ -1,0 +1,97 @@
+package replay
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+
+	"provenflow/internal/match/compare"
+	"provenflow/internal/match/ledger"
+	"provenflow/internal/model/call"
+	"provenflow/internal/wire/protocols"
+	"provenflow/urlshape"
+)
+
+// result is called once the app has stopped.
+func (r *round) result(stopped error) *Result {
+	startup := r.startup
+	result := &Result{
+		Tests: make([]TestResult, 0, len(r.steps)), Stopped: stopped, Live: r.live, Missing: r.set.Missing, Lost: r.describeAll(startup.lost),
+		Unattributed: r.describeMisses(slices.Concat(startup.account.Misses, r.ledger.Unowned())),
+	}
+	if !startup.account.Ended.IsZero() && (stopped == nil || r.sent > 0) {
+		result.Unmade = r.describeAll(startup.account.Unmade())
+	}
+	recorded := sync.OnceValue(r.session.Recorded)
+	for _, s := range r.steps {
+		t := r.testResult(s)
+		if t.Response != nil {
+			t.Response = new(t.Response.Rewrite(recorded()))
+		}
+		result.Tests = append(result.Tests, t)
+	}
+	return result
+}
+
+func (r *round) testResult(s *step) TestResult {
+	t := TestResult{Name: s.Name, Live: len(s.real) > 0, Missing: s.Missing, Lost: r.describeAll(s.lost)}
+	if s.Lost != "" {
+		t.Lost = append(t.Lost, Call{Protocol: "HTTP", Destination: fmt.Sprint("localhost:", s.Port), Label: s.Lost})
+	}
+	a := s.account
+	if a.Ended.IsZero() {
+		return t
+	}
+	t.Ran, t.Elapsed, t.Error, t.Response = true, a.Ended.Sub(a.Opened), s.failure, s.response
+	t.Diffs, t.Misses = r.describeDiffs(s.diffs), r.describeMisses(a.Misses)
+	t.Unmade, t.Answered = r.describeAll(a.Unmade()), a.Answered()
+	if s.stopping != nil && !s.stopping.Opened.IsZero() {
+		t.Misses, t.Unmade = append(t.Misses, r.describeMisses(s.stopping.Misses)...), append(t.Unmade, r.describeAll(s.stopping.Unmade())...)
+	}
+	if len(t.Misses)+len(t.Unmade) == 0 {
+		t.Misses = r.outOfOrder(s)
+	}
+	for _, destination := range s.real {
+		if !r.ledger.WasReached(destination) {
+			t.Unreached = append(t.Unreached, destination)
+		}
+	}
+	return t
+}
+
+func (r *round) describe(c *call.Call) Call {
+	d := Call{Mock: c.Name, Protocol: c.Protocol, Destination: c.Destination, Request: c.Request}
+	if c.Role == call.Lost {
+		d.Label = c.Request.Get("cause").Text
+		return d
+	}
+	blanked := *c
+	blanked.Request = c.Request.Rewrite(r.session.Blank)
+	d.Label = protocols.Label(&blanked)
+	return d
+}
+
+func (r *round) describeAll(calls []*call.Call) (described []Call) {
+	for _, c := range calls {
+		described = append(described, r.describe(c))
+	}
+	return described
+}
+
+func (r *round) describeDiffs(diffs []compare.Diff) (described []Diff) {
+	for _, d := range diffs {
+		described = append(described, Diff{d, urlshape.FieldPath(r.session.Blank(d.Path))})
+	}
+	return described
+}
+
+func (r *round) describeMisses(misses []ledger.Miss) (described []Miss) {
+	for _, m := range misses {
+		d := Miss{Call: r.describe(&m.Call), Diffs: r.describeDiffs(m.Diffs), Changed: m.Changed(), Instead: m.Instead()}
+		if m.Nearest != nil {
+			d.Nearest = new(r.describe(m.Nearest))
+		}
+		described = append(described, d)
+	}
+	return described
+}

@@ -1,0 +1,50 @@
+package replay
+
+import (
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"provenflow/internal/host/proc"
+	"provenflow/internal/match/learn"
+	"provenflow/internal/store/suite"
+)
+
+// machine relates this machine to the one on which a set was recorded.
+func machine(recorded suite.Config, process func(pid int) proc.State) learn.Machine {
+	host, _ := os.Hostname()
+	folder, _ := os.Getwd()
+	now, moved := map[string]string{}, false
+	for current, names := range map[string][]string{host: recorded.Hosts(), folder: recorded.Folders()} {
+		for _, name := range names {
+			now[name], moved = current, moved || name != current
+		}
+	}
+	m := learn.Machine{Process: askOnce(process)}
+	if moved {
+		var renames []string
+		// The longest first, as one name may begin another.
+		for _, name := range slices.SortedFunc(maps.Keys(now), func(a, b string) int { return len(b) - len(a) }) {
+			renames = append(renames, name, now[name])
+		}
+		m.Names = strings.NewReplacer(renames...).Replace
+	}
+	return m
+}
+
+// askOnce repeats its latest answer for a moment, as one live number is held against hundreds of mocks in a row.
+func askOnce(process func(pid int) proc.State) func(pid int) proc.State {
+	var (
+		asked int
+		at    time.Time
+		state proc.State
+	)
+	return func(pid int) proc.State {
+		if pid != asked || time.Since(at) > time.Millisecond {
+			asked, state, at = pid, process(pid), time.Now()
+		}
+		return state
+	}
+}

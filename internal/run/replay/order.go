@@ -1,0 +1,94 @@
+package replay
+
+import (
+	"fmt"
+	"slices"
+
+	"provenflow/internal/match/compare"
+	"provenflow/internal/match/ledger"
+	"provenflow/internal/model/call"
+	"provenflow/internal/model/tree"
+	"provenflow/internal/wire"
+	"provenflow/internal/wire/protocols"
+)
+
+// outOfOrder finds a call that overtook one on which its effect depends, as an
+// INSERT does that now comes before the DELETE. Other calls may come in any order.
+func (r *round) outOfOrder(s *step) []Miss {
+	arrivals := slices.DeleteFunc(r.ledger.Arrivals(s.account), func(a ledger.Arrival) bool { return a.At.IsZero() || late(s.Test, a.Mock) })
+	if slices.IsSortedFunc(arrivals, byArrival) {
+		return nil
+	}
+	if misses := r.settledOtherwise(s, arrivals); len(misses) > 0 {
+		return misses
+	}
+	type action struct {
+		destination string
+		wire.Touch
+	}
+	latest := map[action]ledger.Arrival{} // of each action so far, the one that came last
+	verbs := map[string][]action{}        // by subject
+	for _, arrival := range arrivals {
+		mock := arrival.Mock
+		this := action{mock.Destination, protocols.Touch(mock)}
+		if this.Subject == "" {
+			continue
+		}
+		for _, other := range verbs[this.Subject] {
+			before := latest[other]
+			awaited := before.Mock.Took > 0 && !before.Mock.At.Add(before.Mock.Took).After(mock.At)
+			if awaited && other.destination == this.destination && other.Conflicts(this.Touch) && before.At.After(arrival.At) && s.ordered(mock) {
+				return r.misplaced(mock, "after "+r.describe(before.Mock).Label, "before it")
+			}
+		}
+		if before, seen := latest[this]; !seen {
+			verbs[this.Subject], latest[this] = append(verbs[this.Subject], this), arrival
+		} else if arrival.At.After(before.At) {
+			latest[this] = arrival
+		}
+	}
+	return nil
+}
+
+// settledOtherwise finds a write that another COMMIT or ROLLBACK now covers.
+func (r *round) settledOtherwise(s *step, arrivals []ledger.Arrival) []Miss {
+	recorded := make([]ledger.Arrival, len(arrivals))
+	for i, a := range arrivals {
+		recorded[i] = ledger.Arrival{Mock: a.Mock, At: a.Mock.At, Connection: a.Mock.Connection}
+	}
+	was, is := fates(recorded), fates(slices.Clone(arrivals))
+	for _, a := range arrivals {
+		if mock := a.Mock; was[mock] != "" && is[mock] != "" && was[mock] != is[mock] && s.ordered(mock) {
+			return r.misplaced(mock, was[mock], is[mock])
+		}
+	}
+	return nil
+}
+
+// fates says of each write in a transaction what settled it, and with how many others.
+func fates(calls []ledger.Arrival) map[*call.Call]string {
+	slices.SortStableFunc(calls, byArrival)
+	fate, open := map[*call.Call]string{}, map[int][]*call.Call{}
+	for _, c := range calls {
+		switch touch := protocols.Touch(c.Mock); {
+		case touch.Writes && touch.InTransaction && c.Connection != 0:
+			open[c.Connection] = append(open[c.Connection], c.Mock)
+		case touch.Settles:
+			for _, write := range open[c.Connection] {
+				fate[write] = fmt.Sprintf("one of %d writes before a %s", len(open[c.Connection]), touch.Verb)
+			}
+			delete(open, c.Connection)
+		}
+	}
+	return fate
+}
+
+func byArrival(a, b ledger.Arrival) int { return a.At.Compare(b.At) }
+
+func (s *step) ordered(mock *call.Call) bool { return !s.noise.Covers(mock.Name+".order", tree.Node{}) }
+
+func (r *round) misplaced(mock *call.Call, was, is string) []Miss {
+	self := r.describe(mock)
+	diff := compare.Diff{Path: "order", Want: tree.Str(was), Got: tree.Str(is), Reordered: true}
+	return []Miss{{Call: self, Nearest: &self, Diffs: []Diff{{diff, diff.Path}}, Changed: true}}
+}

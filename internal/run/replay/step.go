@@ -1,0 +1,164 @@
+package replay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"provenflow/internal/host/files"
+	"provenflow/internal/match/compare"
+	"provenflow/internal/match/learn"
+	"provenflow/internal/match/ledger"
+	"provenflow/internal/model/call"
+	"provenflow/internal/model/tree"
+	"provenflow/internal/store/suite"
+	"provenflow/internal/wire/inbound"
+	"provenflow/internal/wire/protocols"
+	"provenflow/urlshape"
+)
+
+// defaultTimeout is how much longer than twice its recorded time a response may take.
+const defaultTimeout = 10 * time.Second
+
+// step is one test in one round. Start-up is a step too, whose response is the app listening.
+type step struct {
+	*suite.Test
+	account  *ledger.Account
+	stopping *ledger.Account // nil unless it has such effects
+	noise    compare.Noise
+	real     []string
+	lost     []*call.Call
+	pushes   bool
+
+	failure  string
+	response *inbound.Response
+	diffs    []compare.Diff
+}
+
+// startupOf is a set's start-up as a test that lasts until the app listens.
+func startupOf(set *suite.Set) *suite.Test {
+	t := set.StartupTest()
+	t.Start, t.End = set.Config.Started, set.Config.Ready
+	if t.End.IsZero() && len(set.Tests) > 0 {
+		t.End = set.Tests[0].Start
+	}
+	if t.Start.IsZero() {
+		t.Start = t.End
+	}
+	return t
+}
+
+// late reports whether mock was recorded after its owner's response.
+func late(owner *suite.Test, mock *call.Call) bool {
+	return mock.Role == call.Owned && mock.At.After(owner.End)
+}
+
+func (r *round) prepare(t *suite.Test, globalNoise compare.Noise) *step {
+	s := &step{Test: t}
+	noise, _ := compare.ParseNoise(t.Noise) // checked when it was read
+	recorded := learn.Recorded{Rules: t.Learned, Noise: slices.Concat(noise, globalNoise), Start: t.Start, Took: t.End.Sub(t.Start), Content: s.content}
+	s.noise = recorded.Noise
+	var answerable, onStopping []*call.Call
+	for _, mock := range t.Mocks {
+		switch {
+		case r.unchecked(mock):
+		case files.IsOnStopping(mock):
+			onStopping = append(onStopping, mock)
+		case r.real.Has(mock.Destination):
+			if !slices.Contains(s.real, mock.Destination) {
+				s.real = append(s.real, mock.Destination)
+			}
+		case mock.Role == call.Lost:
+			s.lost = append(s.lost, mock)
+		case mock.Role != call.Real:
+			answerable, s.pushes = append(answerable, mock), s.pushes || mock.Role == call.Pushed
+			recorded.Took = max(recorded.Took, min(mock.At.Sub(t.Start), t.End.Sub(t.Start)+ledger.LateBound))
+		}
+	}
+	// A late call comes when the app's own timers say, which may be before its test on a slow machine.
+	s.account = r.ledger.Add(r.session.Scope(recorded, r.shift), answerable, t.End, func(mock *call.Call) bool { return r.watching || late(t, mock) })
+	if len(onStopping) > 0 {
+		s.stopping = r.ledger.Add(s.account.Scope, onStopping, t.End, func(*call.Call) bool { return false })
+	}
+	s.account.Paced, s.account.Sort = t.Paced, s.sortOf
+	return s
+}
+
+// sortOf names a call by its route and its label, without values.
+func (s *step) sortOf(mock *call.Call) string {
+	return s.Request.Method + " " + urlshape.URL(s.Request.URL) + " " + mock.Destination + " " + protocols.Label(mock)
+}
+
+func (s *step) want() tree.Node { return s.Response.Tree(s.Request.Method) }
+
+func (s *step) content() learn.Content {
+	c := learn.Content{Request: tree.Strings(s.Request.Texts()), Made: []tree.Node{s.want()}}
+	for _, mock := range s.Mocks {
+		c.Made, c.Replies = append(c.Made, mock.Request), append(c.Replies, mock.Reply)
+	}
+	return c
+}
+
+// offset is how far from the real clock the app's must be for s to start now.
+func (r *round) offset(s *step) time.Duration {
+	if len(s.real) > 0 {
+		return 0
+	}
+	return time.Until(s.Start.Add(r.shift))
+}
+
+func (r *round) open(s *step, offset time.Duration) {
+	r.ledger.Open(s.account, time.Since(s.Start)+offset)
+}
+
+// send makes the request of an open step, and compares the response.
+func (r *round) send(ctx context.Context, s *step, client *inbound.Client) {
+	response, err := r.exchange(ctx, s, client)
+	r.effects.offer()
+	if err != nil {
+		s.failure = err.Error()
+		r.ledger.End(s.account, tree.Node{}, tree.Node{})
+		return
+	}
+	response.Header = s.AsRecorded(response.Header)
+	got := response.Tree(s.Request.Method)
+	s.diffs = r.check(s, got, r.ledger.End(s.account, s.want(), got))
+	if len(s.diffs) > 0 {
+		s.response = &response
+	}
+}
+
+func (r *round) exchange(ctx context.Context, s *step, client *inbound.Client) (inbound.Response, error) {
+	if s.Lost != "" {
+		return inbound.Response{}, errors.New("it cannot be replayed: " + s.Lost)
+	}
+	timeout := r.opts.APITimeout
+	if timeout == 0 {
+		timeout = defaultTimeout + 2*s.End.Sub(s.Start).Round(time.Second)
+	}
+	request := s.Request.Rewrite(r.ledger.Send)
+	timed, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	response, err := client.Do(timed, request, s.Response)
+	switch {
+	case err != nil && ctx.Err() != nil:
+		err = errors.New("the run stopped before the response came")
+	case err != nil && timed.Err() != nil:
+		err = fmt.Errorf("no response within %v (--api-timeout)", timeout)
+	}
+	return response, err
+}
+
+func (s *step) responseRight() bool { return s.failure == "" && len(s.diffs) == 0 }
+
+// check holds a response to the test config, if there is one, in place of the differences by value.
+func (r *round) check(s *step, got tree.Node, diffs []compare.Diff) []compare.Diff {
+	if r.opts.Config == nil {
+		return diffs
+	}
+	return r.opts.Config.Check(s.want(), got, s.noise, func(part string, more compare.Noise) []compare.Diff {
+		return r.ledger.Recompare(s.account, part, s.want().Get(part), got.Get(part), more)
+	})
+}

@@ -1,0 +1,134 @@
+package proxy
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"provenflow/internal/model/call"
+	"provenflow/internal/model/tree"
+	"provenflow/internal/sandbox/tap"
+)
+
+// A failed connect is a call like any other. But apps try each address of a
+// destination in turn, and machines differ in how many there are, so only the
+// failures at one address are kept, and a replay counts the turn as one call.
+
+// turnGap is the longest pause between two addresses of one turn.
+const turnGap = 250 * time.Millisecond
+
+var failureNames = map[syscall.Errno]string{
+	syscall.ECONNREFUSED: "refused", syscall.ETIMEDOUT: "timed out", syscall.ECONNRESET: "reset",
+	syscall.EHOSTUNREACH: "host unreachable", syscall.ENETUNREACH: "network unreachable",
+	syscall.EADDRNOTAVAIL: "address not available", syscall.ENOENT: "no such socket", syscall.EACCES: "permission denied",
+}
+
+type failure struct {
+	to    tap.Addr
+	at    time.Time
+	errno syscall.Errno
+}
+
+func (f failure) reply() tree.Node {
+	return tree.Obj(tree.Str(failureNames[f.errno]).As("error"))
+}
+
+func errnoOf(reply tree.Node) syscall.Errno {
+	for errno, name := range failureNames {
+		if name == reply.Get("error").Text {
+			return errno
+		}
+	}
+	return syscall.ECONNREFUSED
+}
+
+// outcomes holds what became of the connects to each destination.
+type outcomes struct {
+	mu sync.Mutex
+	of map[string]*history
+}
+
+type history struct {
+	monitored bool
+	accepting map[tap.Addr]bool
+	failures  []failure // in a replay, only the one that began the current turn
+}
+
+// history needs mu to be held.
+func (o *outcomes) history(destination string) *history {
+	if o.of == nil {
+		o.of = map[string]*history{}
+	}
+	if o.of[destination] == nil {
+		o.of[destination] = &history{accepting: map[tap.Addr]bool{}}
+	}
+	return o.of[destination]
+}
+
+func (o *outcomes) monitor(hostPort string) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.history(canonical(hostPort)).monitored = true
+}
+
+func (o *outcomes) add(destination string, f failure, err error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	h := o.history(destination)
+	if err == nil {
+		h.accepting[f.to] = true
+		return
+	}
+	if errors.Is(err, context.Canceled) {
+		f.errno = syscall.ETIMEDOUT
+	} else if !errors.As(err, &f.errno) || failureNames[f.errno] == "" {
+		f.errno = syscall.ECONNREFUSED
+	}
+	h.failures = append(h.failures, f)
+}
+
+// record waits for the end of the recording, when it is known which addresses ever accept.
+func (o *outcomes) record(sink call.Sink) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for _, destination := range slices.Sorted(maps.Keys(o.of)) {
+		h := o.of[destination]
+		for i, f := range h.failures {
+			c := event(destination, "connect")
+			c.At, c.Reply = f.at, f.reply()
+			counted := len(h.accepting) == 1 && h.accepting[f.to] || len(h.accepting) == 0 && f.to == h.failures[0].to
+			if counted && !h.monitored {
+				sink.Add(c)
+			}
+			if len(h.accepting) == 0 && i == 0 {
+				c = event(destination, "always down")
+				c.Role, c.At, c.Reply = call.Plumbing, f.at, f.reply()
+				sink.Add(c)
+			}
+		}
+	}
+}
+
+// replay returns how a connect failed in the recording, if it did.
+func (o *outcomes) replay(book call.Book, destination string, to tap.Addr) error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	h := o.history(destination)
+	if len(h.failures) > 0 && h.failures[0].to != to && time.Since(h.failures[0].at) < turnGap {
+		return h.failures[0].errno
+	}
+	h.failures = nil
+	reply, failed := book.Offer(event(destination, "connect"))
+	if !failed {
+		reply, failed = book.Plumbing(event(destination, "always down"))
+	}
+	if !failed {
+		return nil
+	}
+	h.failures = []failure{{to, time.Now(), errnoOf(reply)}}
+	return h.failures[0].errno
+}

@@ -1,0 +1,56 @@
+//go:build linux && (amd64 || arm64)
+
+package clock
+
+import (
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"provenflow/internal/sandbox/tap/seccomp"
+)
+
+// Some programs ask the kernel for the time directly, as modernc's C library does. Those calls are trapped.
+
+// fromStub is what the stub passes as a third argument, which clock_gettime lacks, so that its own call is not.
+const fromStub = 0x7a03
+
+func timeRules() []seccomp.Rule {
+	rules := []seccomp.Rule{{Nr: unix.SYS_CLOCK_GETTIME, If: []seccomp.Condition{seccomp.Is(2, fromStub)}, Then: seccomp.Allow}}
+	for nr, function := range timeCalls {
+		if function != clockGettime {
+			rules = append(rules, seccomp.Rule{Nr: nr, Then: seccomp.Trap})
+			continue
+		}
+		for _, id := range []uint32{unix.CLOCK_REALTIME, unix.CLOCK_REALTIME_COARSE} {
+			rules = append(rules, seccomp.Rule{Nr: nr, If: []seccomp.Condition{seccomp.Is(0, id)}, Then: seccomp.Trap})
+		}
+	}
+	return rules
+}
+
+func (c *Clock) tellTime(call *seccomp.Call, function int) seccomp.Result {
+	if isBuildTool(call.Program()) {
+		return seccomp.Continue
+	}
+	now := time.Now().Add(c.offset())
+	store := func(arg int, data []byte) error {
+		if call.Args[arg] == 0 && function != clockGettime {
+			return nil
+		}
+		return call.Write(call.Args[arg], data)
+	}
+	switch function {
+	case clockGettime:
+		return seccomp.Status(store(1, seccomp.Bytes(new(unix.NsecToTimespec(now.UnixNano())))))
+	case gettimeofday:
+		if err := store(1, make([]byte, 8)); err != nil { // the time zone, which nobody sets
+			return seccomp.Status(err)
+		}
+		return seccomp.Status(store(0, seccomp.Bytes(&unix.Timeval{Sec: now.Unix(), Usec: int64(now.Nanosecond() / 1000)})))
+	}
+	if err := store(0, seccomp.Bytes(new(now.Unix()))); err != nil {
+		return seccomp.Status(err)
+	}
+	return seccomp.Return(int(now.Unix()))
+}

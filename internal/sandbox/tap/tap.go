@@ -1,0 +1,66 @@
+// Package tap runs an app with its sockets redirected to us and, in a replay, its own clock and files.
+// It needs no root and no change to the app; docs/tap.md tells how it works.
+package tap
+
+import (
+	"context"
+	"io"
+	"net"
+	"net/netip"
+	"time"
+
+	"provenflow/internal/host/files"
+)
+
+// Config says what to run and who answers it.
+type Config struct {
+	Command string   // a shell line
+	Argv    []string // if set, runs in its place, with no shell
+	Dir     string
+	Env     []string  // added to ours
+	Output  io.Writer // stdout and stderr, written from one goroutine and drained before Done closes
+	// Replay leaves the ports that the app asks for unserved, drops its datagrams other than DNS,
+	// and makes its clock ours.
+	Replay  bool
+	Offset  time.Duration // in a replay, the first offset of the app's realtime clock from the real one
+	Network Network
+	Files   files.Spec
+}
+
+// Addr is where the app asked to connect. Either IP is valid (and unmapped),
+// or Path is a Unix socket: absolute, or "@name" if abstract.
+type Addr struct {
+	IP   netip.AddrPort
+	Path string
+}
+
+func (a Addr) String() string {
+	if a.IP.IsValid() {
+		return a.IP.String()
+	}
+	return a.Path
+}
+
+// Network is the world as the app sees it. Its methods are called concurrently,
+// possibly before Start has returned.
+type Network interface {
+	// Connect decides a stream connection; dial reaches the real destination. An error fails the
+	// app's connect with the syscall.Errno that it wraps, or else ECONNREFUSED. Otherwise serve
+	// gets our end, on its own goroutine, and closes it.
+	Connect(to Addr, dial func(context.Context) (net.Conn, error)) (serve func(net.Conn), err error)
+	// Resolve answers one DNS message; nil sends nothing. ask puts a message to the server that the app meant.
+	Resolve(query []byte, ask func(context.Context, []byte) ([]byte, error)) []byte
+	// Listening reports, once per port and on its own goroutine, that the app listens on a TCP port
+	// that it chose. While recording, front accepts the outside's connections to the addresses that
+	// it asked for, until Stop. In a replay front is nil.
+	Listening(port int, front net.Listener)
+}
+
+// Notes is what the tap saw that a user may need to know. Each list is sorted and has no repeats.
+type Notes struct {
+	Live     []string // the app's own listeners that it connected to
+	Unfrozen []string // programs whose clock could not be set, with the cause
+	Busy     []string // addresses that it asked for which were in use; it got EADDRINUSE
+	Denied   []string // anything else that it was refused, as a sentence with the next step
+	Wrote    []string // what it was about to change when it was ended; see files.Spec.ReadOnly
+}

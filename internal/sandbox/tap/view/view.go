@@ -1,0 +1,172 @@
+//go:build linux && (amd64 || arm64)
+
+// Package view answers an app's calls on files, so that in a replay it changes only copies.
+//
+// The copies are in a private folder, the upper layer, which mirrors the disk's tree. A path is
+// "own" once the upper layer alone says what is there, be it a changed file, a new one or nothing.
+// A call that meets no own path runs as it is. Any other is made by us, on the upper layer, after
+// what it changes has been copied up. Mounts would be cheaper, but need a user namespace.
+//
+// A first recording has no upper layer, and calls are only watched.
+package view
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"provenflow/internal/host/files"
+	"provenflow/internal/host/proc"
+)
+
+// View is the files of one start of the app.
+type View struct {
+	Tracker *files.Tracker
+
+	site     files.Site
+	upper    string // empty if the app has the real files, or may change none
+	watching bool   // for a recording
+	sorted   bool
+	refuse   func(path string) // if set, it ends the app before its first change
+
+	mu   sync.RWMutex
+	root *node
+
+	folders  sync.Map // the folders on the disk that paths have led through: by path, a link's target or ""
+	listings listings
+	clock    fileClock
+}
+
+// node is a path that is own, or a folder on the disk that has own paths below it.
+type node struct {
+	own      bool
+	writable bool // the recorded app could change the folder, whoever owns it here
+	kids     map[string]*node
+}
+
+func (n *node) kid(name string) *node {
+	if n == nil || n.own {
+		return n
+	}
+	return n.kids[name]
+}
+
+// New returns the view of a recording, or of a replay, which must be closed. refuse is for files.Spec.ReadOnly.
+func New(spec files.Spec, replay bool, refuse func(path string)) (*View, error) {
+	v := &View{site: files.Here(spec.Roots), watching: !replay, sorted: !spec.Unchecked, root: &node{}}
+	v.Tracker = files.NewTracker(v.site, spec.Rules, !replay, v)
+	if !replay && !spec.Copies {
+		return v, nil
+	}
+	if replay && spec.ReadOnly {
+		v.refuse = refuse
+		return v, nil
+	}
+	upper, err := os.MkdirTemp(spec.Scratch, "keploy-files-")
+	if err == nil {
+		v.upper, err = filepath.Abs(upper)
+	}
+	if err == nil {
+		v.upper, err = filepath.EvalSymlinks(v.upper)
+	}
+	if err == nil && os.Geteuid() == 0 {
+		err = os.Chmod(upper, 0o711) // the app may become another user
+	}
+	if err == nil {
+		err = v.restore(spec.Stored)
+	}
+	if err != nil {
+		Remove(upper)
+		return nil, fmt.Errorf("cannot make the replay's own copy of the app's files (TMPDIR chooses where): %w", err)
+	}
+	return v, nil
+}
+
+// Folder is the upper layer, if there is one.
+func (v *View) Folder() string { return v.upper }
+
+// Close removes the copies.
+func (v *View) Close() error {
+	v.Tracker.Close()
+	Remove(v.upper)
+	return nil
+}
+
+// Remove removes an upper layer, also where the app has made a folder read-only.
+func Remove(upper string) {
+	if upper == "" || !errors.Is(os.RemoveAll(upper), fs.ErrPermission) {
+		return
+	}
+	_ = filepath.WalkDir(upper, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700)
+		}
+		return nil
+	})
+	_ = os.RemoveAll(upper)
+}
+
+// find returns a path's node, which is that of an own folder for all below it. The lock must be held.
+func (v *View) find(path string) *node {
+	n := v.root
+	for name := range strings.FieldsFuncSeq(path, isSlash) {
+		if n = n.kid(name); n == nil || n.own {
+			break
+		}
+	}
+	return n
+}
+
+func isSlash(r rune) bool { return r == '/' }
+
+func (v *View) isOwn(path string) bool {
+	n := v.find(path)
+	return n != nil && n.own
+}
+
+// at is where the file is that the app sees at a path with no link in it. The lock must be held.
+func (v *View) at(path string) string {
+	if v.isOwn(path) {
+		return v.upper + path
+	}
+	return path
+}
+
+// Real implements files.Disk.
+func (v *View) Real(path string) string {
+	v.mu.RLock()
+	defer v.mu.RUnlock()
+	return v.at(path)
+}
+
+// Shown is the inverse of Real: the path by which the app knows what the kernel calls real.
+func (v *View) Shown(real string) (path string, inUpper bool) {
+	if rest, ok := files.Within(real, v.upper); ok && v.upper != "" {
+		return "/" + rest, true
+	}
+	return real, false
+}
+
+// Open implements files.Disk, for all the processes that we started.
+func (*View) Open() map[string]bool {
+	open := map[string]bool{}
+	for _, pid := range proc.Descendants() {
+		folder := fmt.Sprintf("/proc/%d/", pid)
+		descriptors, _ := os.ReadDir(folder + "fd")
+		for _, fd := range descriptors {
+			target, _ := os.Readlink(folder + "fd/" + fd.Name())
+			open[target] = true
+		}
+		maps, _ := os.ReadFile(folder + "maps")
+		for line := range strings.Lines(string(maps)) {
+			if at := strings.Index(line, " /"); at >= 0 && strings.Contains(line, " rw-s ") {
+				open[strings.TrimSpace(line[at:])] = true
+			}
+		}
+	}
+	return open
+}

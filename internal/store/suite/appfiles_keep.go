@@ -1,0 +1,239 @@
+package suite
+
+import (
+	"bufio"
+	"encoding/gob"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path"
+	"slices"
+
+	"provenflow/internal/host/env"
+	"provenflow/internal/host/files"
+	"provenflow/internal/host/git"
+	"provenflow/internal/match/secret"
+)
+
+// originalsFile holds the app's files, unmasked, until Finish has chosen and masked those that the set keeps.
+const originalsFile = stagedPrefix + "files"
+
+// The most that a set keeps of the app's files: in git, and in all.
+const (
+	MaxCommittedFiles = 50 << 20
+	maxStoredFiles    = 1 << 30
+)
+
+// originalsHead starts the file, which goes on with a files.Sample for each that held anything to keep.
+type originalsHead struct {
+	Version int
+	Known   []secret.Secret // from the environment, which may be another after a crash
+}
+
+// Originals keeps safe from a crash how the app's files were before it changed them.
+type Originals struct {
+	suite   *Suite
+	name    string
+	known   []secret.Secret
+	file    *os.File
+	encoder *gob.Encoder
+	size    int
+}
+
+// Originals must be called before the recording starts.
+func (w *Writer) Originals() *Originals {
+	return &Originals{suite: w.suite, name: path.Join(w.Set, originalsFile), known: w.Secrets.All()}
+}
+
+// Add keeps what a sample says of the files as they were.
+func (o *Originals) Add(sample files.Sample) error {
+	if len(sample.Entries)+len(sample.Changed) == 0 && (o.file != nil || !sample.Wrote) {
+		return nil
+	}
+	for i, e := range sample.Entries {
+		if o.size+len(e.Content) > maxStoredFiles {
+			sample.Entries[i].Kind, sample.Entries[i].Content = files.OnDisk, nil
+		}
+		o.size += len(sample.Entries[i].Content)
+	}
+	if o.file == nil {
+		if err := o.suite.inside(o.name, o.create); err != nil {
+			return err
+		}
+	}
+	return o.suite.blame(o.name, o.encoder.Encode(files.Sample{Entries: sample.Entries, Changed: sample.Changed}))
+}
+
+func (o *Originals) create(root *os.Root) (err error) {
+	if o.file, err = root.OpenFile(o.name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600); err != nil {
+		return err
+	}
+	o.encoder = gob.NewEncoder(o.file)
+	return o.encoder.Encode(originalsHead{formatVersion, o.known})
+}
+
+// Close ends the writing.
+func (o *Originals) Close() error {
+	if o.file == nil {
+		return nil
+	}
+	return o.file.Close()
+}
+
+func readOriginals(in io.Reader) (head originalsHead, entries map[string]files.Entry, err error) {
+	decoder, entries := gob.NewDecoder(bufio.NewReader(in)), map[string]files.Entry{}
+	if err = decoder.Decode(&head); err == nil && head.Version != formatVersion {
+		return head, nil, newerFormat(head.Version)
+	}
+	for err == nil {
+		var sample files.Sample
+		if err = decoder.Decode(&sample); err != nil {
+			break
+		}
+		for _, e := range sample.Entries {
+			if was := entries[e.Name]; e.Use < was.Use && e.Kind == files.Listing {
+				e.Use = was.Use
+			} else if was.Kind == files.Listing && e.Kind == files.Folder {
+				e.Kind = was.Kind
+			}
+			entries[e.Name] = e
+		}
+		for _, name := range sample.Changed {
+			e := entries[name]
+			e.Use = files.Changed
+			entries[name] = e
+		}
+	}
+	if err == io.EOF || err == io.ErrUnexpectedEOF { // a torn end
+		err = nil
+	}
+	return head, entries, err
+}
+
+// keepFiles makes a recording's stored files of its originals.
+func (s *Suite) keepFiles(set string) (masked secret.Account, err error) {
+	name := path.Join(set, originalsFile)
+	if !s.exists(name) {
+		return masked, nil
+	}
+	var head originalsHead
+	var entries map[string]files.Entry
+	err = s.inside(name, func(root *os.Root) error {
+		file, err := root.Open(name)
+		if err == nil {
+			defer file.Close()
+			head, entries, err = readOriginals(file)
+		}
+		return err
+	})
+	if err != nil {
+		return masked, err
+	}
+	kept := chooseFiles(entries, s.FileRules.Filter(""))
+	if masked, err = s.maskFiles(set, &kept, head.Known); err != nil {
+		return masked, err
+	}
+	kept.limit()
+	use, err := s.writeFiles(set, kept)
+	if err == nil {
+		err = s.UpdateConfig(set, func(c *Config) { c.Files = use })
+	}
+	if err != nil {
+		return masked, err
+	}
+	return masked, s.Remove(name)
+}
+
+// chooseFiles says which files a set keeps, and which of those stay out of git.
+func chooseFiles(entries map[string]files.Entry, filter files.Filter) (kept appFiles) {
+	names := slices.Sorted(maps.Keys(entries))
+	inProject := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !files.InProject(name) || entries[name].Use == files.Transient })
+	ignored, tracked := git.In(env.OfProcess()).Ignored(inProject), git.In(env.OfProcess()).Tracked(inProject)
+	for _, name := range names {
+		e, outside := entries[name], !files.InProject(name) && !filter.Includes(name)
+		f := storedOf(e)
+		switch unchanged := e.Use == files.Read || e.Use == files.Opened; {
+		case wasInsideNothing(name, entries):
+			continue
+		case unchanged && tracked[name], e.Use == files.Opened && !ignored[name] && !filter.Includes(name) && !outside:
+			if f = storedOf(files.Entry{Name: name, Kind: files.OnDisk}); entries[path.Dir(name)].Kind != files.Listing {
+				continue
+			}
+		case e.Use == files.Opened && e.Kind == files.Absent: // it came and went
+			continue
+		case e.Use == files.Transient:
+			f.local = true
+		case e.Kind == files.OnDisk && e.Size > 0:
+			kept.local = append(kept.local, LocalFile{f.Name, fmt.Sprintf("it is unreadable, or a set keeps at most %d MiB of one file and %d MiB in all", files.MaxFile>>20, maxStoredFiles>>20)})
+		case e.Kind == files.File && files.IsPrivate(name):
+			kept.keepLocal(&f, "it holds keys or settings, so CI must supply its own")
+		case outside && (e.Kind == files.File || e.Kind == files.Link):
+			kept.keepLocal(&f, "it is outside the project; to commit it, list it under files.include in keploy.yml and record again")
+		case files.InProject(name) && (!ignored[name] || tracked[name]):
+			f.Known, f.Tracked = knownStates(e, tracked[name]), tracked[name]
+		}
+		kept.stored = append(kept.stored, f)
+	}
+	return kept
+}
+
+// wasInsideNothing reports whether a folder above a name was not there yet, which says it all.
+func wasInsideNothing(name string, entries map[string]files.Entry) bool {
+	for folder := path.Dir(name); folder != path.Dir(folder); folder = path.Dir(folder) {
+		if e := entries[folder]; e.Kind == files.Absent && e.Use != files.Opened && (e.Use != files.Transient || entries[name].Use == files.Transient) {
+			return true
+		}
+	}
+	return false
+}
+
+func (a *appFiles) keepLocal(f *storedFile, why string) {
+	if !f.local {
+		f.local, a.local = true, append(a.local, LocalFile{f.Name, why})
+	}
+}
+
+// limit keeps the largest files out of git until the rest fit.
+func (a *appFiles) limit() {
+	slices.SortStableFunc(a.stored, func(a, b storedFile) int { return len(a.content) - len(b.content) })
+	size := 0
+	for i := range a.stored {
+		if f := &a.stored[i]; !f.local {
+			if size += len(f.content); size > MaxCommittedFiles {
+				a.keepLocal(f, fmt.Sprintf("a set commits at most %d MiB of the app's files; record with less data", MaxCommittedFiles>>20))
+			}
+		}
+	}
+}
+
+// maskFiles finds the secrets in the files before it hides any, as one file may repeat what another names.
+func (s *Suite) maskFiles(set string, kept *appFiles, known []secret.Secret) (masked secret.Account, err error) {
+	w, err := s.resumeSecrets(set)
+	if err != nil {
+		return masked, err
+	}
+	w.Secrets.Recall(known)
+	for _, f := range kept.stored {
+		if !files.IsPrivate(string(f.Name)) {
+			_ = files.Scan(f.entry(), w.Secrets.InCall) // hiding fails in the same way
+		}
+	}
+	for i := range kept.stored {
+		f := &kept.stored[i]
+		// A session's file may be named after its token.
+		if f.Name, f.To = text(w.Secrets.Text(string(f.Name))), text(w.Secrets.Text(string(f.To))); f.Kind != files.File || files.IsPrivate(string(f.Name)) {
+			continue
+		}
+		if content, err := files.Swap(f.entry(), w.Secrets.Call); err != nil {
+			kept.keepLocal(f, "its secrets cannot be masked: "+err.Error())
+		} else {
+			f.content = content
+		}
+	}
+	for i, f := range kept.local {
+		kept.local[i].Name = text(w.Secrets.Text(string(f.Name)))
+	}
+	err = w.saveSecrets()
+	return w.Secrets.Account(), err
+}

@@ -1,0 +1,240 @@
+package suite
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"strconv"
+	"strings"
+
+	"provenflow/internal/match/secret"
+	"provenflow/internal/model/call"
+	"provenflow/internal/wire"
+	"provenflow/internal/wire/inbound"
+)
+
+// backlogFile is named so that git ignores it twice over.
+const backlogFile = stagedPrefix + "backlog"
+
+// Backlog keeps safe from a crash what a Writer has yet to write. It is quick
+// because nothing in it is masked, and Finish makes tests and mocks of it.
+type Backlog struct {
+	suite   *Suite
+	name    string
+	known   []secret.Secret
+	file    *os.File
+	out     *bufio.Writer
+	encoder *gob.Encoder
+}
+
+// backlogHead starts the file, which goes on with a backlogEntry for each call and exchange.
+type backlogHead struct {
+	Version int
+	Known   []secret.Secret // from the environment, which may be another after a crash
+}
+
+type backlogEntry struct {
+	Mock     int              // the call's place in the recording
+	Admitted *inbound.Request // before its calls, which may pass its secrets on
+	Call     *call.Call
+	Exchange *inbound.Exchange
+	// Long has the length of each long text, by its place among the entry's. They
+	// follow the entry as they are, since gob would first copy them, and more than once.
+	Long map[int]int
+}
+
+// rewrite changes the texts that may be long, in a fixed order.
+func (e *backlogEntry) rewrite(change func(place int, text string) string) {
+	place := 0
+	next := func(text string) string {
+		place++
+		return change(place, text)
+	}
+	if c := e.Call; c != nil {
+		c.Request, c.Reply = c.Request.Rewrite(next), c.Reply.Rewrite(next)
+	} else if x := e.Exchange; x != nil {
+		x.Request.Body, x.Response.Body = next(x.Request.Body), next(x.Response.Body)
+	}
+}
+
+func (b *Backlog) write(e backlogEntry) error {
+	const shortest = 64 << 10
+	var long []string
+	e.Long = map[int]int{}
+	e.rewrite(func(place int, text string) string {
+		if len(text) < shortest {
+			return text
+		}
+		long, e.Long[place] = append(long, text), len(text)
+		return "-" // an empty key would have no place
+	})
+	err := b.encoder.Encode(e)
+	for _, text := range long {
+		b.out.WriteString(text) // an error shows in Flush
+	}
+	return err
+}
+
+func (e *backlogEntry) read(decoder *gob.Decoder, in *bufio.Reader) error {
+	err := decoder.Decode(e)
+	e.rewrite(func(place int, text string) string {
+		if length := e.Long[place]; length > 0 && err == nil {
+			var long strings.Builder
+			long.Grow(min(length, wire.MaxMessage))
+			_, err = io.CopyN(&long, in, int64(length))
+			return long.String()
+		}
+		return text
+	})
+	return err
+}
+
+// Backlog returns an empty one. It is asked for before anything is written, and may then be used beside the Writer.
+func (w *Writer) Backlog() *Backlog {
+	return &Backlog{suite: w.suite, name: path.Join(w.Set, backlogFile), known: w.Secrets.All()}
+}
+
+// Add keeps the requests that were let in, calls, which follow as many as firstMock, and then exchanges.
+func (b *Backlog) Add(admitted []inbound.Request, firstMock int, calls []call.Call, exchanges []inbound.Exchange) error {
+	if b.file == nil {
+		if err := b.suite.inside(b.name, b.create); err != nil {
+			return err
+		}
+	}
+	var err error
+	for i := 0; i < len(admitted) && err == nil; i++ {
+		request := admitted[i]
+		if len(request.Body) > secret.MaxEarlyBody {
+			request.Body = ""
+		}
+		err = b.write(backlogEntry{Admitted: &request})
+	}
+	for i := 0; i < len(calls) && err == nil; i++ {
+		err = b.write(backlogEntry{Mock: firstMock + i, Call: new(calls[i])})
+	}
+	for i := 0; i < len(exchanges) && err == nil; i++ {
+		err = b.write(backlogEntry{Exchange: new(exchanges[i])})
+	}
+	if err == nil {
+		err = b.out.Flush()
+	}
+	return b.suite.blame(b.name, err)
+}
+
+func (b *Backlog) create(root *os.Root) (err error) {
+	if b.file, err = root.OpenFile(b.name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600); err != nil {
+		return err
+	}
+	b.out = bufio.NewWriter(b.file)
+	b.encoder = gob.NewEncoder(b.out)
+	return b.encoder.Encode(backlogHead{formatVersion, b.known})
+}
+
+// Clear removes the file, once the Writer has caught up.
+func (b *Backlog) Clear() error {
+	if b.file == nil {
+		return nil
+	}
+	b.file.Close()
+	b.file, b.encoder = nil, nil
+	return b.suite.Remove(b.name)
+}
+
+// CatchUp writes what a crash left in a recording's backlog.
+func (s *Suite) CatchUp(set string) error {
+	name := path.Join(set, backlogFile)
+	if !s.exists(name) {
+		return nil
+	}
+	w, started, err := s.reopen(set)
+	if err != nil {
+		return err
+	}
+	defer w.Close()
+	return s.inside(name, func(root *os.Root) error {
+		file, err := root.Open(name)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		if err = w.catchUp(bufio.NewReader(file), started); err == io.EOF || err == io.ErrUnexpectedEOF { // a torn end
+			return root.Remove(name)
+		}
+		return fmt.Errorf("the recording's last requests cannot be written (delete this file to go on without them): %v", err)
+	})
+}
+
+// catchUp passes over what reached the set before the crash: the first mocks, and the tests that started then.
+func (w *Writer) catchUp(in *bufio.Reader, started map[int64]bool) error {
+	var head backlogHead
+	decoder := gob.NewDecoder(in)
+	err := decoder.Decode(&head)
+	if err == nil && head.Version != formatVersion {
+		return newerFormat(head.Version)
+	}
+	w.Secrets.Recall(head.Known)
+	for err == nil {
+		var entry backlogEntry
+		switch err = entry.read(decoder, in); {
+		case err != nil:
+		case entry.Admitted != nil:
+			w.Secrets.InRequest(*entry.Admitted)
+		case entry.Call != nil && entry.Mock >= w.mocks:
+			err = w.AddMocks([]call.Call{*entry.Call})
+		case entry.Exchange != nil && !started[entry.Exchange.Start.UnixNano()]:
+			_, err = w.AddTest(*entry.Exchange)
+		}
+	}
+	return err
+}
+
+// reopen returns the Writer of a recording that was cut short, and when each of its tests started.
+func (s *Suite) reopen(set string) (w *Writer, started map[int64]bool, err error) {
+	w, secretsErr := s.resumeSecrets(set)
+	started = map[int64]bool{}
+	tests, testsErr := s.eachTest(set, func(t *Test, text []byte) (*Test, error) { return t, s.decodeTest(set, t, text) })
+	mocks, mocksErr := s.readLimited(w.journalName(), MaxMocks)
+	if err := errors.Join(testsErr, mocksErr, secretsErr); err != nil {
+		return nil, nil, err
+	}
+	for _, t := range tests {
+		base := strings.TrimRight(t.Name, "0123456789")
+		number, _ := strconv.Atoi(t.Name[len(base):])
+		base = strings.TrimSuffix(base, "-")
+		started[t.Start.UnixNano()], w.named[base] = true, max(w.named[base], number)
+	}
+	w.mocks, w.size = bytes.Count(mocks, []byte("\n"+separator)), len(mocks)
+	if err := s.dropTornEnd(w.journalName(), separator); err != nil {
+		return nil, nil, err
+	}
+	return w, started, w.openJournal()
+}
+
+// resumeSecrets returns a Writer that can go on finding and saving a recording's secrets.
+func (s *Suite) resumeSecrets(set string) (*Writer, error) {
+	w := s.newWriter(set)
+	secrets, _, err := s.readSecrets(set, true)
+	w.Secrets.Recall(secrets)
+	if w.hasSecrets = len(secrets) > 0; err == nil && s.exists(path.Join(set, SecretFile)) {
+		err = s.dropTornEnd(path.Join(set, SecretFile), endOfBatch)
+	}
+	return w, err
+}
+
+// dropTornEnd cuts a file after the last line that ends an append.
+func (s *Suite) dropTornEnd(name, lastLine string) error {
+	data, err := s.readLimited(name, MaxMocks)
+	whole := 0
+	if at := bytes.LastIndex(data, []byte("\n"+lastLine)); at >= 0 {
+		whole = at + 1 + len(lastLine)
+	}
+	if err != nil || whole == len(data) {
+		return err
+	}
+	return s.write(name, data[:whole], durable)
+}

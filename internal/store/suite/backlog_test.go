@@ -1,0 +1,76 @@
+package suite
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"provenflow/internal/host/env"
+	"provenflow/internal/model/call"
+	"provenflow/internal/model/tree"
+	"provenflow/internal/wire/httpmsg"
+	"provenflow/internal/wire/inbound"
+)
+
+// A crash may come after any of the backlog was written to the set, and in the middle of its last entry.
+func TestABacklogIsWrittenOnce(t *testing.T) {
+	const count = 3
+	var calls []call.Call
+	var exchanges []inbound.Exchange
+	for i := range count {
+		at, body := time.Unix(int64(1000+i), 0), strings.Repeat(fmt.Sprint("\xff", i), 50_000)
+		calls = append(calls, call.Call{Protocol: "Http", At: at.Add(1), Request: tree.Obj(tree.Str(body).As("body")), Reply: tree.Strings([]string{"", "a" + body})})
+		exchanges = append(exchanges, inbound.Exchange{Start: at, End: at.Add(2),
+			Request: inbound.Request{Method: "GET", URL: "http://localhost/a", Body: "b"}, Response: inbound.Response{Status: 200, Body: body}})
+	}
+	check := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	for written := range count {
+		for torn := range 2 {
+			s := Open(env.OfProcess(), t.TempDir())
+			w, err := s.Create("", Config{Started: time.Unix(1, 0)})
+			check(err)
+			check(w.Backlog().Add(nil, 0, calls, exchanges))
+			check(w.AddMocks(calls[:written+1]))
+			for _, e := range exchanges[:written] {
+				_, err := w.AddTest(e)
+				check(err)
+			}
+			info, err := os.Stat(s.Path(w.Set, backlogFile))
+			check(err)
+			check(os.Truncate(s.Path(w.Set, backlogFile), info.Size()-int64(torn)))
+			set, err := s.Finish(w.Set)
+			check(err)
+			if len(set.Tests) != count-torn || len(set.allMocks()) != count {
+				t.Fatalf("%d written, %d torn: got %d tests and %d mocks", written, torn, len(set.Tests), len(set.allMocks()))
+			}
+			for i, got := range set.Tests {
+				if got.Name != fmt.Sprint("get-a-", i+1) || got.Response.Body != exchanges[i].Response.Body ||
+					!got.Mocks[0].Request.Equal(calls[i].Request) || !got.Mocks[0].Reply.Equal(calls[i].Reply) {
+					t.Errorf("%d written, %d torn: %s is not exchange %d with its call", written, torn, got.Name, i)
+				}
+			}
+		}
+	}
+}
+
+func TestABacklogKnowsWhichCredentialWasPassedOn(t *testing.T) {
+	const token = "Bearer 9fK2xQ7Lm4Zp8Rt1Vb6N"
+	request := inbound.Request{Method: "GET", URL: "http://localhost/a", Header: http.Header{"Authorization": {token}}}
+	sent := httpmsg.Request{Method: "GET", Target: "/b", Header: request.Header.Clone()}
+	c := call.Call{Protocol: "Http", At: began, Request: must(sent.Tree()), Withheld: sent.Withheld()}
+	s := Open(env.OfProcess(), t.TempDir())
+	w := must(s.Create("", Config{Started: began}))
+	must(0, w.Backlog().Add([]inbound.Request{request}, 0, []call.Call{c}, []inbound.Exchange{{Request: request, Start: began}}))
+	test := must(s.Finish(w.Set)).Tests[0]
+	if standIn := test.Request.Header.Get("Authorization"); standIn == token || !strings.Contains(test.Mocks[0].Request.String(), standIn) {
+		t.Errorf("the test has %s, and its mock %s", standIn, test.Mocks[0].Request)
+	}
+}

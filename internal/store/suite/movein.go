@@ -1,0 +1,82 @@
+package suite
+
+import (
+	"maps"
+	"os"
+	"path"
+	"slices"
+
+	"provenflow/internal/match/secret"
+	"provenflow/internal/model/call"
+)
+
+// keptPrefix marks a file of Keploy's that was replaced, and is kept where git ignores it.
+const keptPrefix = ".keploy-"
+
+// prepareUpload checks mocks that were edited or moved in, and takes secrets out of them.
+// It returns the stand-ins, by name, of those whose real values a run then needs.
+func (s *Suite) prepareUpload(set string, config Config, w *workingCopy) (needed map[string]text, err error) {
+	movingIn := config.byKeploy() && config.MockRegistry.Mock == ""
+	if !movingIn && !w.edited() {
+		return config.Secrets, nil
+	}
+	mocks, err := parseMocks(w.mocks, w.base != "")
+	if err != nil {
+		return nil, s.blame(path.Join(set, MocksFile), err)
+	}
+	var hidden []secret.Secret
+	if movingIn {
+		if hidden, err = s.hideMovedIn(set, mocks); err != nil {
+			return nil, err
+		}
+	}
+	if len(hidden) == 0 && !slices.ContainsFunc(mocks, func(mock *call.Call) bool { return len(mock.Withheld) > 0 }) {
+		return config.Secrets, nil
+	}
+	// No replay has shown that stand-ins will do, and the tests have none.
+	needed = map[string]text{}
+	maps.Copy(needed, config.Secrets)
+	maps.Copy(needed, standInsOf(hidden))
+	ours, err := encodeMocks(mocks)
+	if err == nil {
+		err = s.write(keptFile(set, MocksFile), w.mocks, durable)
+		w.mocks, w.hash = ours, hashOf(ours)
+	}
+	return needed, err
+}
+
+// hideMovedIn gives the secrets in Keploy's mocks stand-ins, as a recording would, and saves their values.
+func (s *Suite) hideMovedIn(name string, mocks []*call.Call) (hidden []secret.Secret, err error) {
+	set, err := s.LoadHidden(name)
+	if err != nil {
+		return nil, err
+	}
+	known, _, err := s.readSecrets(name, false) // of tests that were recorded again
+	if err != nil {
+		return nil, err
+	}
+	finder, revealing := secret.NewFinder(s.SecretFields), secret.Revealing(known, s.SecretFields)
+	finder.Recall(known)
+	finder.Environment(os.Environ())
+	for _, t := range set.Tests {
+		finder.InExchange(revealing.Exchange(t.Exchange))
+	}
+	for _, mock := range mocks {
+		*mock = revealing.Call(*mock)
+		finder.InCall(*mock)
+	}
+	for _, mock := range mocks {
+		*mock = finder.Call(*mock)
+	}
+	if hidden, _ = finder.Found(); len(hidden) == 0 {
+		return nil, nil
+	}
+	if theirs, err := s.read(path.Join(name, SecretFile)); err == nil && len(known) == 0 {
+		if err := s.write(keptFile(name, SecretFile), theirs, durable); err != nil {
+			return nil, err
+		}
+	}
+	return hidden, s.writeSecrets(name, append(without(known, hidden), hidden...))
+}
+
+func keptFile(set, file string) string { return path.Join(ReportsDir, set+keptPrefix+file) }

@@ -1,0 +1,233 @@
+package suite
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+
+	"provenflow/internal/match/learn"
+	"provenflow/internal/match/secret"
+	"provenflow/internal/model/call"
+	"provenflow/internal/model/tree"
+	"provenflow/internal/wire/inbound"
+	"provenflow/internal/wire/protocols"
+)
+
+// A set's files hold stand-ins only. Where its config says that the app needs
+// real values, Load swaps them in, and saving swaps them out again.
+
+func (set *Set) loadSecrets() error {
+	known, needed, err := set.suite.Secrets(set.Name, set.Config)
+	if err != nil && len(set.Config.Secrets) == 0 && !set.Config.Recording {
+		set.Warnings, err = append(set.Warnings, err.Error()), nil
+	}
+	set.Secrets = known
+	set.reveal(needed)
+	return err
+}
+
+func (set *Set) reveal(secrets []secret.Secret) {
+	if len(secrets) > 0 {
+		set.revealed, set.restored = append(set.revealed, secrets...), nil
+		set.swap(secret.Revealing(secrets, set.suite.SecretFields))
+	}
+}
+
+// Revealing returns the swap that would give the set all its real values.
+func (set *Set) Revealing() *secret.Swap {
+	return secret.Revealing(set.Secrets, set.suite.SecretFields)
+}
+
+// WithRealValues loads the set again, with the real value of every secret that
+// the app does not supply itself. It returns nil if that changes nothing.
+func (set *Set) WithRealValues() (*Set, error) {
+	if len(set.Secrets) == len(set.revealed) {
+		return nil, nil
+	}
+	again, err := set.suite.Load(set.Name)
+	if err != nil {
+		return nil, err
+	}
+	given := again.givenStandIns()
+	if len(given) == 0 {
+		return nil, nil
+	}
+	again.reveal(slices.DeleteFunc(slices.Clone(again.Secrets), func(s secret.Secret) bool { return !given[s.StandIn] }))
+	return again, nil
+}
+
+// WithShapedStandIns lists those of the tests in which a PIN, a card's number or the like is not the real one.
+func (set *Set) WithShapedStandIns(tests []*Test) []*Test {
+	shaped := slices.DeleteFunc(without(set.Secrets, set.revealed), func(s secret.Secret) bool { return !s.HasShape() })
+	if len(shaped) == 0 {
+		return nil
+	}
+	revealing := secret.Revealing(shaped, set.suite.SecretFields)
+	return slices.DeleteFunc(slices.Clone(tests), func(t *Test) bool {
+		return reflect.DeepEqual(revealing.Exchange(t.Exchange), t.Exchange) &&
+			!slices.ContainsFunc(t.Mocks, func(mock *call.Call) bool { return !revealing.Call(*mock).Reply.Equal(mock.Reply) })
+	})
+}
+
+// givenStandIns are all but the keys that the app is the first to send to a dependency, and no
+// client sees. Those are generated or configured, and a replay follows them as variables.
+func (set *Set) givenStandIns() map[string]bool {
+	revealing, given := set.Revealing(), map[string]bool{}
+	for _, s := range set.Secrets {
+		given[s.StandIn] = !s.MayBeOwn()
+	}
+	note := func(sent bool) {
+		for _, standIn := range revealing.Used() {
+			if !sent || len(standIn) < learn.MinSecret {
+				given[standIn] = true
+			}
+		}
+	}
+	for _, t := range set.Tests {
+		revealing.Exchange(t.Exchange)
+	}
+	for _, mock := range slices.Concat(set.Background, set.Plumbing) { // nothing is learned of these
+		revealing.Call(*mock)
+	}
+	_, _ = set.revealFiles(revealing) // a replay says what is wrong with one
+	note(false)
+	for _, mock := range set.allMocks() {
+		revealing.Call(call.Call{Protocol: mock.Protocol, Request: mock.Request})
+		note(true)
+		revealing.Call(*mock)
+		note(false)
+	}
+	return given
+}
+
+// SaveNeeds is SetNeeds for the real values that the set holds, less what these tests generate.
+func (set *Set) SaveNeeds(passed []*Test) error {
+	if len(set.revealed) == 0 {
+		return nil
+	}
+	hiding := set.hiding()
+	for _, t := range passed {
+		for _, rule := range t.Learned {
+			hiding.Text(rule.Value)
+		}
+	}
+	generated := setOf(hiding.Used())
+	return set.SetNeeds(slices.DeleteFunc(slices.Clone(set.revealed), func(s secret.Secret) bool { return generated[s.Value] }))
+}
+
+// SetNeeds writes which real values the app needs, and loads the set again with those.
+func (set *Set) SetNeeds(secrets []secret.Secret) error {
+	if err := set.suite.UpdateConfig(set.Name, func(c *Config) { c.Secrets = standInsOf(secrets) }); err != nil {
+		return err
+	}
+	again, err := set.suite.Load(set.Name)
+	if err == nil {
+		*set = *again
+	}
+	return err
+}
+
+// standInsOf is secrets as a config lists them.
+func standInsOf(secrets []secret.Secret) map[string]text {
+	byName := map[string]text{}
+	for _, s := range secrets {
+		byName[s.Name] = text(s.StandIn)
+	}
+	return byName
+}
+
+// AsLoaded gives a response that holds stand-ins the real values that the set's tests hold.
+func (set *Set) AsLoaded(response inbound.Response) inbound.Response {
+	return secret.Revealing(set.revealed, set.suite.SecretFields).Exchange(inbound.Exchange{Response: response}).Response
+}
+
+func (set *Set) hiding() *secret.Swap { return secret.Hiding(set.revealed, set.suite.SecretFields) }
+
+// hidden returns tests as their files hold them.
+func (set *Set) hidden(tests []*Test) []*Test {
+	if len(set.revealed) == 0 {
+		return tests
+	}
+	hiding, copies := set.hiding(), make([]*Test, len(tests))
+	for i, t := range tests {
+		hidden := *t
+		hidden.Exchange, hidden.Learned = hiding.Exchange(t.Exchange), swapRules(hiding, t)
+		copies[i] = &hidden
+	}
+	return copies
+}
+
+func (set *Set) hiddenStartupRules() []learn.Rule {
+	return set.hidden([]*Test{set.StartupTest()})[0].Learned
+}
+
+// swap changes the set in memory, and says what changed.
+func (set *Set) swap(s *secret.Swap) (tests []*Test, mocks bool) {
+	set.StartupLearned = swapRules(s, set.StartupTest())
+	for _, t := range set.Tests {
+		exchange := s.Exchange(t.Exchange)
+		if !reflect.DeepEqual(exchange, t.Exchange) {
+			tests = append(tests, t)
+		}
+		t.Learned = swapRules(s, t)
+		t.Exchange = exchange
+	}
+	for _, mock := range set.allMocks() {
+		if swapped := s.Call(*mock); !swapped.Request.Equal(mock.Request) || !swapped.Reply.Equal(mock.Reply) {
+			if *mock, mocks = swapped, true; mock.Role == call.Owned {
+				mock.Key = protocols.Key(mock)
+			}
+		}
+	}
+	return tests, mocks
+}
+
+// swapRules returns a test's rules for its swapped text. A rule may name a part of a secret,
+// so its value is taken from the same place in the swapped field, which is as long.
+func swapRules(s *secret.Swap, t *Test) []learn.Rule {
+	if len(t.Learned) == 0 {
+		return nil
+	}
+	before := []tree.Node{t.Response.Tree(t.Request.Method)}
+	after := []tree.Node{s.Exchange(inbound.Exchange{Response: t.Response}).Response.Tree(t.Request.Method)}
+	for _, mock := range t.Mocks {
+		before, after = append(before, mock.Request), append(after, s.Call(call.Call{Protocol: mock.Protocol, Request: mock.Request}).Request)
+	}
+	var changed [][2]string
+	was, is := slices.Collect(tree.Arr(before...).Texts()), slices.Collect(tree.Arr(after...).Texts())
+	for i := range min(len(was), len(is)) {
+		if was[i] != is[i] && len(was[i]) == len(is[i]) {
+			changed = append(changed, [2]string{was[i], is[i]})
+		}
+	}
+	rules := slices.Clone(t.Learned)
+	for i, rule := range rules {
+		rules[i].At, rules[i].Value = s.Text(rule.At), s.Text(rule.Value)
+		for _, texts := range changed {
+			// A shorter value, such as a duration, may be inside a secret by chance.
+			if at := strings.Index(texts[0], rule.Value); at >= 0 && len(rule.Value) >= learn.MinSecret {
+				rules[i].Value = texts[1][at : at+len(rule.Value)]
+				break
+			}
+		}
+	}
+	return rules
+}
+
+// RevealAll puts in every real value that is at hand, for requests that go to an app with live dependencies.
+func (set *Set) RevealAll() {
+	set.reveal(without(set.Secrets, set.revealed))
+}
+
+func without(secrets, others []secret.Secret) []secret.Secret {
+	left := setOf(others)
+	return slices.DeleteFunc(slices.Clone(secrets), func(s secret.Secret) bool { return left[s] })
+}
+
+func setOf[T comparable](items []T) map[T]bool {
+	set := make(map[T]bool, len(items))
+	for _, item := range items {
+		set[item] = true
+	}
+	return set
+}

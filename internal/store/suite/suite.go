@@ -1,0 +1,130 @@
+// Package suite reads and writes the test sets under keploy/. docs/files.md
+// describes the formats.
+package suite
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"provenflow/internal/host/env"
+	"provenflow/internal/host/files"
+	"provenflow/internal/model/sensitive"
+)
+
+// The names of the files of a suite and of each set.
+const (
+	Folder         = "keploy"
+	IgnoreFile     = ".gitignore"
+	ReportsDir     = "reports"
+	RegistryDir    = ".registry"
+	TestConfigsDir = "testconfigs"
+	TestsDir       = "tests"
+	AssetsDir      = "assets"
+	MappingsFile   = "mappings.yaml"
+	ConfigFile     = "config.yaml"
+	MocksFile      = "mocks.yaml"
+	SecretFile     = "secret.yaml"
+)
+
+const numberedSet = "test-set-"
+
+// Suite is a keploy/ folder, which need not exist yet.
+type Suite struct {
+	Env      env.Env // of the operation: paths are from its folder
+	Dir      string
+	Registry Registry
+	// SecretFields are the names that keploy.yml adds to those of secrets, or takes from them.
+	SecretFields *sensitive.Fields
+	FileRules    files.Rules
+	// Replacing is the set that is being recorded again, which Create notes in the new one.
+	Replacing string
+}
+
+// Open returns the suite in a project's folder, with the in-repo registry.
+func Open(e env.Env, project string) *Suite {
+	s := &Suite{Env: e, Dir: filepath.Join(project, Folder)}
+	s.Registry = folderRegistry{s}
+	return s
+}
+
+// InRepo reports whether the mocks are committed with the tests.
+func (s *Suite) InRepo() bool { return s.Registry == folderRegistry{s} }
+
+// Path returns the path of a file of the suite, for people to read.
+func (s *Suite) Path(elem ...string) string { return filepath.Join(s.Dir, path.Join(elem...)) }
+
+// Init creates the folder, and makes git ignore what must never be committed.
+func (s *Suite) Init() error {
+	if err := os.MkdirAll(s.Dir, 0o777); err != nil {
+		return err
+	}
+	text, err := s.readText(IgnoreFile)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	// The last two are what a crash may leave of a file that was being replaced.
+	missing := slices.DeleteFunc([]string{ReportsDir + "/", "*/" + MocksFile, "*/" + SecretFile, stagedPrefix + "*", ".verdicts.yaml*"}, func(pattern string) bool {
+		return slices.Contains(strings.Fields(string(text)), pattern)
+	})
+	if len(missing) == 0 {
+		return nil
+	}
+	if len(text) > 0 && text[len(text)-1] != '\n' {
+		text = append(text, '\n')
+	}
+	return s.write(IgnoreFile, append(text, strings.Join(missing, "\n")+"\n"...), durable)
+}
+
+// SetNames lists the sets, test-set-2 before test-set-10. A set is a folder
+// with tests, or with the config or mappings that say it should have some.
+func (s *Suite) SetNames() ([]string, error) {
+	entries, err := s.list(".")
+	var names []string
+	for _, entry := range entries {
+		name := entry.Name()
+		if strings.HasPrefix(name, ".") || name == ReportsDir || entry.Type().IsRegular() {
+			continue
+		}
+		if slices.ContainsFunc([]string{TestsDir, ConfigFile, MappingsFile}, func(file string) bool { return s.exists(path.Join(name, file)) }) {
+			names = append(names, name)
+		}
+	}
+	slices.SortFunc(names, byNumber)
+	return names, err
+}
+
+// byNumber orders names that differ only in a final number by that number.
+func byNumber(a, b string) int {
+	stemA, stemB := strings.TrimRight(a, "0123456789"), strings.TrimRight(b, "0123456789")
+	return cmp.Or(strings.Compare(stemA, stemB), len(a)-len(b), strings.Compare(a, b))
+}
+
+// CheckSetName reports a name that a new set cannot have.
+func CheckSetName(name string) error {
+	if !regexp.MustCompile(`^[\pL\pN][\pL\pN._-]*$`).MatchString(name) || len(name) > 100 || name == ReportsDir || name == TestConfigsDir {
+		return fmt.Errorf("%q cannot name a test set: use up to 100 letters, digits, '.', '_' and '-', starting with a letter or digit, and not %q or %q", name, ReportsDir, TestConfigsDir)
+	}
+	return nil
+}
+
+func (s *Suite) nextSetName() (string, error) {
+	entries, err := s.list(".")
+	next := 0
+	for _, entry := range entries {
+		if digits, ok := strings.CutPrefix(entry.Name(), numberedSet); ok {
+			if n, err := strconv.Atoi(digits); err == nil {
+				next = max(next, n+1)
+			}
+		}
+	}
+	return numberedSet + strconv.Itoa(next), err
+}

@@ -1,0 +1,215 @@
+package suite
+
+import (
+	"bytes"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"provenflow/internal/host/env"
+	"provenflow/internal/model/call"
+	"provenflow/internal/model/tree"
+	"provenflow/internal/wire/inbound"
+)
+
+const first = "test-set-0"
+
+var began = time.Date(2020, 3, 4, 10, 20, 30, 0, time.UTC)
+
+func second(n float64) time.Time { return began.Add(time.Duration(n * float64(time.Second))) }
+
+func exchange(target, body string, start float64) inbound.Exchange {
+	return inbound.Exchange{
+		Port: 8080, Start: second(start), End: second(start + 0.5),
+		Request:  inbound.Request{Method: "POST", URL: "http://localhost:8080" + target, ProtoMajor: 1, ProtoMinor: 1, Header: http.Header{"Host": {"localhost"}}, Body: body},
+		Response: inbound.Response{Status: 201, Header: http.Header{"Set-Cookie": {"a=1; Expires=Wed, 04 Mar 2020 10:20:30 GMT", "b=2"}}, Body: body},
+	}
+}
+
+var exchanges = []inbound.Exchange{exchange("/orders", " {\n\t\"a\": 1\r\n}\n\n", 2), exchange("/orders/17?x=1", "\x00\xff\r\n", 3), exchange("/", "null", 4)}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// recorded leaves a set as a crash would, without Finish.
+func recorded(t testing.TB) *Suite {
+	s := Open(env.OfProcess(), t.TempDir())
+	w := must(s.Create("", Config{Started: began, Ready: second(1)}))
+	var calls []call.Call
+	for _, at := range []float64{0.5, 2.1, 2.7, 3.1} {
+		calls = append(calls, call.Call{Protocol: "Http", Destination: "rates:80", At: second(at), Request: tree.Obj(tree.Str("GET").As("method")), Reply: tree.Obj(tree.Str("rate\n---\n3").As("body"))})
+	}
+	must(0, w.AddMocks(calls))
+	for _, e := range exchanges {
+		must(w.AddTest(e))
+	}
+	must(0, w.Close())
+	return s
+}
+
+func finished(t testing.TB) *Suite {
+	s := recorded(t)
+	must(s.Finish(first))
+	must(s.Upload(first))
+	return s
+}
+
+func edit(s *Suite, name string, change func(string) string) {
+	must(0, os.WriteFile(s.Path(first, name), []byte(change(string(must(os.ReadFile(s.Path(first, name)))))), 0o666))
+}
+
+func replace(old, with string) func(string) string { return strings.NewReplacer(old, with).Replace }
+
+func owners(set *Set) string {
+	text := fmt.Sprint("start-up:", len(set.Startup))
+	for _, t := range set.Tests {
+		text += fmt.Sprint(" ", t.Name, ":", len(t.Mocks))
+	}
+	return text
+}
+
+const wantOwners = "start-up:1 post-orders-1:2 post-orders-by-id-1:1 post-root-1:0"
+
+func TestARecordingReadsBackEvenAfterATornWrite(t *testing.T) {
+	s := recorded(t)
+	edit(s, MocksFile, func(text string) string { return text + "version: provenflow/v1\nkind: Http\nname: \"mo" })
+	must(s.Finish(first))
+	must(s.Upload(first))
+	must(0, os.Remove(s.Path(first, MocksFile)))
+	set := must(s.Load(first))
+	if got := owners(set); got != wantOwners {
+		t.Error(got)
+	}
+	for i, test := range set.Tests {
+		if diff := cmp.Diff(exchanges[i], test.Exchange); diff != "" {
+			t.Error(diff)
+		}
+	}
+}
+
+func TestWindowsLineEndsChangeNoHash(t *testing.T) {
+	s := finished(t)
+	before, mocks := must(s.TestHashes(first)), must(s.MocksHash(first))
+	must(0, filepath.WalkDir(s.Dir, func(path string, _ fs.DirEntry, err error) error {
+		if filepath.Ext(path) != ".yaml" {
+			return err
+		}
+		return os.WriteFile(path, append([]byte("\ufeff"), bytes.ReplaceAll(must(os.ReadFile(path)), []byte("\n"), []byte("\r\n"))...), 0o666)
+	}))
+	if !cmp.Equal(before, must(s.TestHashes(first))) || must(s.MocksHash(first)) != mocks || !must(s.Uploaded(first, mocks)) || owners(must(s.Load(first))) != wantOwners {
+		t.Error("the set reads differently")
+	}
+	edit(s, "assets/post-orders-by-id-1/response", replace("\r", ""))
+	if after := must(s.TestHashes(first)); after["post-orders-by-id-1"] == before["post-orders-by-id-1"] {
+		t.Error("an asset is not part of its test's hash")
+	}
+}
+
+func TestTheWorkingCopy(t *testing.T) {
+	s := finished(t)
+	rate := func() string { return must(s.Load(first)).Startup[0].Reply.Get("body").Text[:4] }
+	onMain := string(must(os.ReadFile(s.Path(first, ConfigFile))))
+	edit(s, MocksFile, replace("rate\n", "cost\n"))
+	if _, err := s.Download(first); err == nil || rate() != "cost" || must(s.Uploaded(first, must(s.MocksHash(first)))) {
+		t.Fatal("an edit must be used, kept, and count as not uploaded")
+	}
+	must(s.Upload(first))
+	onBranch := string(must(os.ReadFile(s.Path(first, ConfigFile))))
+	edit(s, ConfigFile, func(string) string { return onMain })
+	if rate() != "rate" {
+		t.Error("another branch's copy was used")
+	}
+	edit(s, MocksFile, replace("rate\n", "mine\n"))
+	edit(s, ConfigFile, func(string) string { return onBranch })
+	if rate() != "cost" || !bytes.Contains(must(os.ReadFile(s.Path(first, MocksFile))), []byte("mine")) {
+		t.Error("an edit from another branch must be kept, but not used")
+	}
+}
+
+func TestDamageIsNamed(t *testing.T) {
+	const test = "tests/post-orders-1.yaml"
+	for _, c := range []struct {
+		file   string
+		change func(string) string
+		want   string
+	}{
+		{test, func(string) string { return "" }, test + ": not a test"},
+		{test, replace("status_code: 201", "status_code: ok"), test + ": line "},
+		{test, replace("kind: Http\n", "<<<<<<< HEAD\nkind: Http\n=======\n"), "line 2: a git conflict marker"},
+		{test, func(text string) string { return text + "---\n" + text }, "a second YAML document"},
+		{test, replace("  resp:", "  response:"), `unknown key "response"`},
+		{test, replace("    status_code:", "    trailers: {a: b}\n    status_code:"), `unknown key "trailers"`},
+		{test, replace("/orders", "/caf\xe9"), "line 10: not UTF-8"},
+		{"tests/post-orders-by-id-1.yaml", replace(`body: ""`, "body: edited"), "both a body and a body_ref"},
+		{MocksFile, replace("  reply:", "  replay:"), `unknown key "replay"`},
+		{MappingsFile, replace("mock_entries", "mock_entires"), `unknown key "mock_entires"`},
+		{test, replace("201", `"201"`), "`201` is not a number"},
+		{test, replace("    method", "\tmethod"), "line 7: a tab"},
+		{test, replace("kind: ", "kind:\u00a0"), "line 2: a tab or no-break space"},
+		{ConfigFile, replace("10:20:31Z", "10.20"), `line 5: "2020-03-04T10.20" is not a time`},
+		{MappingsFile, replace("format:", "fromat:"), `unknown key "fromat"`},
+		{"tests/post-orders-by-id-1.yaml", replace("assets/post", "assets/../../../post"), "not inside"},
+		{MocksFile, replace("name: mock-1", "name: [mock-1"), MocksFile + ": line 1"},
+		{test, replace("version: ", "version: a: "), "line 1: mapping values"},
+		{test, replace("/orders", "/or\x1bders"), "line 10: a control character"},
+		{MocksFile, replace("mock-1", "mock-0"), "two mocks are named mock-0"},
+		{MocksFile, replace("provenflow/v1\nkind: Http", "api.keploy.io/v1beta1\nkind: Postgres"), "kind Postgres cannot be read: record the set again"},
+		{MocksFile, replace("provenflow/v1", "provenflow/v2"), "format version"},
+		{ConfigFile, replace("version: 1", "version: 2"), "format version 2"},
+		{ConfigFile, replace("sha256:", "../"), "mockRegistry.mock"},
+	} {
+		s := finished(t)
+		edit(s, c.file, c.change)
+		if _, err := s.Load(first); !strings.Contains(fmt.Sprint(err), c.want) {
+			t.Errorf("got %v, want %q", err, c.want)
+		}
+	}
+}
+
+func TestADamagedRegistryIsNotUsed(t *testing.T) {
+	s := finished(t)
+	hash := must(s.MocksHash(first))
+	edit(s, "../"+registryFile(hash), replace("rate", "cost"))
+	must(0, os.Remove(s.Path(first, MocksFile)))
+	if _, err := s.Load(first); !strings.Contains(fmt.Sprint(err), "other bytes") || must(s.Uploaded(first, hash)) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestASymlinkCannotLeadOutOfTheSuite(t *testing.T) {
+	s := finished(t)
+	outside := filepath.Join(t.TempDir(), "test.yaml")
+	must(0, os.Rename(s.Path(first, "tests/post-root-1.yaml"), outside))
+	must(0, os.Symlink(outside, s.Path(first, "tests/post-root-1.yaml")))
+	if _, err := s.Load(first); !strings.Contains(fmt.Sprint(err), "escapes") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func FuzzReaders(f *testing.F) {
+	f.Add([]byte("version: provenflow/v1\nkind: Postgres\nname: mock-0\nspec: {request: {sql: [1]}}\n"))
+	f.Add([]byte("version: api.keploy.io/v1beta1\nkind: Http\nname: a\nspec: {req: {method: GET, url: 'http://a/', timestamp: 2020-03-04T10:20:30Z}, resp: {}}\n"))
+	s := Open(env.OfProcess(), f.TempDir())
+	f.Fuzz(func(t *testing.T, data []byte) {
+		mocks, _ := parseMocks(data, false)
+		for _, mock := range mocks {
+			if mock.Name == "" {
+				t.Error("a mock without a name was read")
+			}
+		}
+		if test := new(Test); s.decodeTest(first, test, data) == nil && test.Start.IsZero() {
+			t.Error("a test without a time was read")
+		}
+	})
+}

@@ -1,0 +1,192 @@
+package suite
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"provenflow/internal/match/secret"
+	"provenflow/internal/model/call"
+	"provenflow/internal/wire/inbound"
+	"provenflow/urlshape"
+)
+
+// Writer adds to a new set as a recording goes on. Whatever it has written
+// outlives a crash, after which Finish still makes a whole set of it.
+type Writer struct {
+	Set     string
+	Secrets *secret.Finder
+	suite   *Suite
+	journal *os.File // mocks.yaml, each document followed by a separator
+	mocks   int
+	size    int
+	named   map[string]int
+
+	hasSecrets bool
+}
+
+// Create starts a set, which is given the next number if name is empty.
+func (s *Suite) Create(name string, config Config) (*Writer, error) {
+	err := s.Init()
+	if err == nil && name == "" {
+		name, err = s.nextSetName()
+	}
+	if err == nil {
+		err = CheckSetName(name)
+	}
+	if err != nil {
+		return nil, err
+	}
+	w := s.newWriter(name)
+	err = s.inside(name, func(root *os.Root) error { return root.Mkdir(name, 0o777) })
+	if errors.Is(err, fs.ErrExist) {
+		return nil, fmt.Errorf("%s already exists: choose another name, or delete it", s.Path(name))
+	}
+	if err != nil {
+		return nil, err
+	}
+	host, _ := os.Hostname()
+	folder, _ := os.Getwd()
+	config.Replaces = s.Replacing
+	config.Recording, config.Host, config.Folder = true, text(host), text(folder)
+	if err = s.write(path.Join(name, IgnoreFile), []byte(unfinishedGuard), durable); err == nil {
+		err = s.UpdateConfig(name, func(c *Config) { *c = config })
+	}
+	if err == nil {
+		err = w.openJournal()
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.Remove(name))
+	}
+	return w, nil
+}
+
+func (s *Suite) newWriter(set string) *Writer {
+	return &Writer{Set: set, Secrets: secret.NewFinder(s.SecretFields), suite: s, named: map[string]int{}}
+}
+
+func (w *Writer) openJournal() error {
+	return w.suite.inside(w.journalName(), func(root *os.Root) (err error) {
+		w.journal, err = root.OpenFile(w.journalName(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+		return err
+	})
+}
+
+func (w *Writer) journalName() string { return path.Join(w.Set, MocksFile) }
+
+// AddMocks names and writes calls.
+func (w *Writer) AddMocks(calls []call.Call) error {
+	for _, c := range calls {
+		w.Secrets.InCall(c)
+	}
+	var batch []byte
+	for _, c := range calls {
+		c = w.Secrets.Call(w.Secrets.Pinned(c))
+		c.Name = "mock-" + strconv.Itoa(w.mocks)
+		w.mocks++
+		doc, err := encodeMock(&c)
+		if err != nil {
+			return w.suite.blame(w.journalName(), err)
+		}
+		batch = append(append(batch, doc...), separator...)
+	}
+	const firstLine = 1 << 10
+	if w.size += len(batch); w.size > MaxMocks-firstLine {
+		return w.suite.blame(w.journalName(), fmt.Errorf("a set holds at most %d MiB of mocks: record the rest as another set", MaxMocks>>20))
+	}
+	if err := w.saveSecrets(); err != nil {
+		return err
+	}
+	_, err := w.journal.Write(batch)
+	return err
+}
+
+// AddTest names and writes an exchange.
+func (w *Writer) AddTest(exchange inbound.Exchange) (name string, err error) {
+	w.Secrets.InExchange(exchange)
+	exchange = w.Secrets.Exchange(exchange)
+	if err := w.saveSecrets(); err != nil {
+		return "", err
+	}
+	base := testName(exchange.Request)
+	w.named[base]++
+	name = base + "-" + strconv.Itoa(w.named[base])
+	t := &Test{Name: name, Exchange: exchange, file: name + ".yaml"}
+	if exchange.Response.Header.Get("Date") != "" {
+		t.Noise = map[string][]string{"header.Date": {}}
+	}
+	return name, w.suite.saveTest(w.Set, t)
+}
+
+var notInName = regexp.MustCompile(`[^a-z0-9]+`)
+
+// testName is method-path, with the path's values left out.
+func testName(request inbound.Request) string {
+	const longest = 80
+	_, rest, _ := strings.Cut(request.URL, "://")
+	rest, _, _ = strings.Cut(rest, "?")
+	_, route, _ := strings.Cut(rest, "/")
+	if route = strings.ReplaceAll(urlshape.URL("/"+route), "{}", "by-id"); route == "/" {
+		route = "root"
+	}
+	name := notInName.ReplaceAllString(strings.ToLower(request.Method+"-"+route), "-")
+	return strings.Trim(name[:min(len(name), longest)], "-")
+}
+
+// Close ends the writing. The set is whole after Finish.
+func (w *Writer) Close() error { return w.journal.Close() }
+
+// Finish closes a recording, also one that a crash cut short: it writes the
+// mappings and returns the set. Any other set is only loaded.
+func (s *Suite) Finish(name string) (*Set, error) {
+	if err := s.CatchUp(name); err != nil {
+		return nil, err
+	}
+	masked, err := s.keepFiles(name)
+	if err != nil {
+		return nil, err
+	}
+	config, w, err := s.mocksState(name)
+	if err != nil {
+		return nil, err
+	}
+	if !config.Recording {
+		return s.Load(name)
+	}
+	if w.base == "" {
+		whole := w.mocks[:bytes.LastIndex(w.mocks, []byte("\n"+separator))+1]
+		if err := s.writeWorkingCopy(name, hashOf(whole), whole, durable); err != nil {
+			return nil, err
+		}
+	}
+	set, err := s.Load(name)
+	if err == nil {
+		err = errors.Join(s.hideLate(set), set.loadFiles())
+	}
+	if err != nil {
+		return nil, err
+	}
+	set.MaskedInFiles = masked
+	if err := set.SaveMappings(); err != nil {
+		return nil, err
+	}
+	return set, s.UpdateConfig(name, func(c *Config) {
+		c.Recording, c.Took = false, max(0, c.Ready.Sub(c.Started))
+		for _, t := range set.Tests {
+			c.Took += t.End.Sub(t.Start)
+		}
+		c.Host, c.Folder = set.ifMentioned(c.Host), set.ifMentioned(c.Folder)
+		set.Config = *c
+	})
+}
+
+// Remove deletes a set.
+func (s *Suite) Remove(name string) error {
+	return s.inside(name, func(root *os.Root) error { return root.RemoveAll(name) })
+}

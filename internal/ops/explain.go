@@ -7,6 +7,7 @@ import (
 	"provenflow/internal/model/plain"
 	"provenflow/internal/run/replay"
 	"provenflow/internal/store/report"
+	"provenflow/internal/wire/protocols"
 	"provenflow/verdicts"
 )
 
@@ -56,7 +57,7 @@ func aroundDifference(a, b string) (string, string) {
 }
 
 func describe(c replay.Call) string {
-	return strings.TrimSuffix(fmt.Sprintf("%s %s to %s", protocolName(c), plain.Cut(c.Label, maxValue), c.Destination), " to ")
+	return strings.TrimSuffix(fmt.Sprintf("%s %s to %s", protocols.All.Title(c.Protocol), plain.Cut(c.Label, maxValue), c.Destination), " to ")
 }
 
 // summarise is a test's failure on one line, without values.

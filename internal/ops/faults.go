@@ -7,6 +7,7 @@ import (
 
 	"provenflow/internal/model/plain"
 	"provenflow/internal/run/replay"
+	"provenflow/internal/wire/protocols"
 	"provenflow/judge"
 	"provenflow/verdicts"
 )
@@ -91,15 +92,7 @@ func lossesOf(calls []replay.Call) (evidence []verdicts.Call) {
 const maxLabel = 200
 
 func callOf(c replay.Call, phase verdicts.Phase) verdicts.Call {
-	return verdicts.Call{Protocol: protocolName(c), Call: plain.Cut(c.Label, maxLabel), Destination: c.Destination, Phase: phase}
-}
-
-// protocolName is how evidence spells a mock's kind.
-func protocolName(c replay.Call) string {
-	if c.Protocol == "Http" {
-		return "HTTP"
-	}
-	return c.Protocol
+	return verdicts.Call{Protocol: protocols.All.Title(c.Protocol), Call: plain.Cut(c.Label, maxLabel), Destination: c.Destination, Phase: phase}
 }
 
 func mockOf(c replay.Call) verdicts.Mock { return verdicts.Mock{Name: c.Mock, Kind: c.Protocol} }

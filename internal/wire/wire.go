@@ -9,7 +9,7 @@
 // and an object's fields in any order.
 package wire
 
-import "provenflow/internal/model/tree"
+import "provenflow/internal/model/call"
 
 // MaxMessage caps one decoded message or body, after decompression.
 const MaxMessage = 256 << 20
@@ -26,22 +26,9 @@ func Missing(text string) bool {
 	return false
 }
 
-// Touch is what a call does, and to which table or key.
-type Touch struct {
-	Subject, Verb         string
-	Writes, InTransaction bool
-	Settles               bool // the writes before it in its transaction, as COMMIT and ROLLBACK do
-}
-
-// Conflicts reports whether two calls on one subject must keep their order.
-// Calls with one verb are left free, since they come from loops over maps.
-func (t Touch) Conflicts(other Touch) bool {
-	return t.Verb != other.Verb && (t.Writes && other.Writes || (t.Writes || other.Writes) && t.InTransaction && other.InTransaction)
-}
-
-// Protocol is one dependency protocol.
+// Protocol is one dependency protocol: what the core may ask about its calls, and how it serves a connection.
 type Protocol struct {
-	Name string // the kind of its mocks
+	call.Protocol
 
 	// Opens recognises the app's first bytes, Greets the server's. A protocol has one of the two.
 	Opens, Greets func(first []byte) bool
@@ -51,16 +38,6 @@ type Protocol struct {
 	// Replay serves one connection to its end. An error counts as an unanswered
 	// call. Both kinds of error become evidence, so they must not quote traffic.
 	Replay func(*Replaying) error
-
-	// Key derives call.Call.Key. It leaves out all that the app may generate,
-	// and copes with any tree, since people edit mocks.
-	Key func(request tree.Node) string
-	// Label names a request for verdicts.yaml, without any value. If nil, Key does.
-	Label func(request tree.Node) string
-	// CheckReply, if set, says why an edited reply could not be sent.
-	CheckReply func(reply tree.Node) error
-	// Touch, if set, says what a request acts on.
-	Touch func(request tree.Node) Touch
 }
 
 // TLS turns both sides of a connection to TLS, for StartTLS. In a replay there

@@ -8,7 +8,6 @@ import (
 	"provenflow/internal/match/ledger"
 	"provenflow/internal/model/call"
 	"provenflow/internal/model/tree"
-	"provenflow/internal/wire"
 	"provenflow/internal/wire/protocols"
 )
 
@@ -24,27 +23,29 @@ func (r *round) outOfOrder(s *step) []Miss {
 	}
 	type action struct {
 		destination string
-		wire.Touch
+		call.Access
 	}
 	latest := map[action]ledger.Arrival{} // of each action so far, the one that came last
 	verbs := map[string][]action{}        // by subject
 	for _, arrival := range arrivals {
 		mock := arrival.Mock
-		this := action{mock.Destination, protocols.Touch(mock)}
-		if this.Subject == "" {
-			continue
-		}
-		for _, other := range verbs[this.Subject] {
-			before := latest[other]
-			awaited := before.Mock.Took > 0 && !before.Mock.At.Add(before.Mock.Took).After(mock.At)
-			if awaited && other.destination == this.destination && other.Conflicts(this.Touch) && before.At.After(arrival.At) && s.ordered(mock) {
-				return r.misplaced(mock, "after "+r.describe(before.Mock).Label, "before it")
+		for _, access := range protocols.All.Accesses(mock) {
+			this := action{mock.Destination, access}
+			if this.Subject == "" {
+				continue
 			}
-		}
-		if before, seen := latest[this]; !seen {
-			verbs[this.Subject], latest[this] = append(verbs[this.Subject], this), arrival
-		} else if arrival.At.After(before.At) {
-			latest[this] = arrival
+			for _, other := range verbs[this.Subject] {
+				before := latest[other]
+				awaited := before.Mock.Took > 0 && !before.Mock.At.Add(before.Mock.Took).After(mock.At)
+				if awaited && other.destination == this.destination && other.Conflicts(access) && before.At.After(arrival.At) && s.ordered(mock) {
+					return r.misplaced(mock, "after "+r.describe(before.Mock).Label, "before it")
+				}
+			}
+			if before, seen := latest[this]; !seen {
+				verbs[this.Subject], latest[this] = append(verbs[this.Subject], this), arrival
+			} else if arrival.At.After(before.At) {
+				latest[this] = arrival
+			}
 		}
 	}
 	return nil
@@ -70,12 +71,13 @@ func fates(calls []ledger.Arrival) map[*call.Call]string {
 	slices.SortStableFunc(calls, byArrival)
 	fate, open := map[*call.Call]string{}, map[int][]*call.Call{}
 	for _, c := range calls {
-		switch touch := protocols.Touch(c.Mock); {
-		case touch.Writes && touch.InTransaction && c.Connection != 0:
+		switch accesses := protocols.All.Accesses(c.Mock); {
+		case len(accesses) == 0:
+		case accesses[0].Writes && accesses[0].InTransaction && c.Connection != 0:
 			open[c.Connection] = append(open[c.Connection], c.Mock)
-		case touch.Settles:
+		case accesses[0].Settles:
 			for _, write := range open[c.Connection] {
-				fate[write] = fmt.Sprintf("one of %d writes before a %s", len(open[c.Connection]), touch.Verb)
+				fate[write] = fmt.Sprintf("one of %d writes before a %s", len(open[c.Connection]), accesses[0].Verb)
 			}
 			delete(open, c.Connection)
 		}

@@ -19,6 +19,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"provenflow/internal/model/call"
+	"provenflow/internal/model/tree"
 	"provenflow/internal/sandbox/tap"
 	"provenflow/internal/testenv"
 	"provenflow/internal/wire"
@@ -203,10 +204,10 @@ func TestRealEntries(t *testing.T) {
 
 func TestPanicBreaksNoTraffic(t *testing.T) {
 	broken := &wire.Protocol{
-		Name:   "Broken",
-		Opens:  func(first []byte) bool { return first[0] == '!' },
-		Record: func(*wire.Recording) error { panic("!secret") },
-		Replay: func(*wire.Replaying) error { panic("!secret") },
+		Protocol: call.Protocol{Name: "Broken", Key: func(tree.Node) string { return "" }},
+		Opens:    func(first []byte) bool { return first[0] == '!' },
+		Record:   func(*wire.Recording) error { panic("!secret") },
+		Replay:   func(*wire.Replaying) error { panic("!secret") },
 	}
 	protocols.Table = append(protocols.Table, broken)
 	defer func() { protocols.Table = protocols.Table[:len(protocols.Table)-1] }()

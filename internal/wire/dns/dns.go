@@ -20,9 +20,11 @@ const askTimeout = 5 * time.Second
 
 // Protocol is DNS. Its traffic goes to a Resolver.
 var Protocol = &wire.Protocol{
-	Name:  "DNS",
-	Key:   func(request tree.Node) string { return request.Get("type").Text + " " + request.Get("name").Text },
-	Label: func(request tree.Node) string { return request.Get("type").Text + " look-up" },
+	Protocol: call.Protocol{
+		Name:  "DNS",
+		Key:   func(request tree.Node) string { return request.Get("type").Text + " " + request.Get("name").Text },
+		Label: func(request tree.Node) string { return request.Get("type").Text + " look-up" },
+	},
 }
 
 // destination is the same for every server, as machines have different ones.

@@ -4,13 +4,19 @@ package http1
 import (
 	"net/http"
 
+	"provenflow/internal/model/call"
 	"provenflow/internal/model/tree"
 	"provenflow/internal/wire"
 	"provenflow/internal/wire/httpmsg"
 )
 
 // Protocol is HTTP/1.0 and 1.1.
-var Protocol = &wire.Protocol{Name: "Http", Opens: httpmsg.OpensRequest, Record: record, Replay: replay, Key: key, Label: httpmsg.Label, CheckReply: httpmsg.CheckReply}
+var Protocol = &wire.Protocol{
+	Protocol: call.Protocol{Name: "Http", Title: "HTTP", Key: key, Label: httpmsg.Label, CheckReply: httpmsg.CheckReply},
+	Opens:    httpmsg.OpensRequest,
+	Record:   record,
+	Replay:   replay,
+}
 
 // unsent marks a request that was answered while it waited for "100 Continue".
 var unsent = tree.Boolean(true).As("unsent")

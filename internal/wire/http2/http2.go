@@ -9,6 +9,7 @@ package http2
 import (
 	"strings"
 
+	"provenflow/internal/model/call"
 	"provenflow/internal/model/tree"
 	"provenflow/internal/wire"
 	"provenflow/internal/wire/grpcmsg"
@@ -16,7 +17,12 @@ import (
 )
 
 // Protocol is HTTP/2, with gRPC.
-var Protocol = &wire.Protocol{Name: "Http2", Opens: httpmsg.OpensHTTP2, Record: record, Replay: replay, Key: key, Label: httpmsg.Label, CheckReply: checkReply}
+var Protocol = &wire.Protocol{
+	Protocol: call.Protocol{Name: "Http2", Key: key, Label: httpmsg.Label, CheckReply: checkReply},
+	Opens:    httpmsg.OpensHTTP2,
+	Record:   record,
+	Replay:   replay,
+}
 
 // ServerPreface reports whether a server's first bytes are HTTP/2's SETTINGS.
 // They may come before the app has spoken, but are no greeting that it waits for.

@@ -6,12 +6,18 @@ import (
 	"encoding/binary"
 	"regexp"
 
+	"provenflow/internal/model/call"
 	"provenflow/internal/model/tree"
 	"provenflow/internal/wire"
 )
 
 // Protocol is MongoDB.
-var Protocol = &wire.Protocol{Name: "Mongo", Opens: opens, Record: record, Replay: replay, Key: name, Label: label, CheckReply: checkReply}
+var Protocol = &wire.Protocol{
+	Protocol: call.Protocol{Name: "Mongo", Key: name, Label: label, CheckReply: checkReply},
+	Opens:    opens,
+	Record:   record,
+	Replay:   replay,
+}
 
 func opens(first []byte) bool {
 	if len(first) < headerSize {

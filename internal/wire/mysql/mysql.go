@@ -8,6 +8,7 @@ package mysql
 import (
 	"strconv"
 
+	"provenflow/internal/model/call"
 	"provenflow/internal/model/sqltext"
 	"provenflow/internal/model/tree"
 	"provenflow/internal/wire"
@@ -15,15 +16,16 @@ import (
 
 // Protocol is the 4.1 protocol, which every server since has spoken.
 var Protocol = &wire.Protocol{
-	Name:   "MySQL",
+	Protocol: call.Protocol{
+		Name:       "MySQL",
+		Key:        func(request tree.Node) string { return title(request, dialect.Shape) },
+		Label:      func(request tree.Node) string { return title(request, dialect.Label) },
+		CheckReply: checkReply,
+		Accesses:   dialect.Accesses,
+	},
 	Greets: greets,
 	Record: record,
 	Replay: replay,
-	Key:    func(request tree.Node) string { return title(request, dialect.Shape) },
-	Touch:  dialect.Touch,
-	Label:  func(request tree.Node) string { return title(request, dialect.Label) },
-
-	CheckReply: checkReply,
 }
 
 var dialect = sqltext.MySQL

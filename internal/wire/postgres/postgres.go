@@ -8,6 +8,7 @@ package postgres
 import (
 	"encoding/binary"
 
+	"provenflow/internal/model/call"
 	"provenflow/internal/model/sqltext"
 	"provenflow/internal/model/tree"
 	"provenflow/internal/wire"
@@ -15,15 +16,16 @@ import (
 
 // Protocol is PostgreSQL's frontend/backend protocol, version 3.
 var Protocol = &wire.Protocol{
-	Name:   "Postgres",
+	Protocol: call.Protocol{
+		Name:       "Postgres",
+		Key:        func(request tree.Node) string { return name(request, dialect.Shape) },
+		Label:      func(request tree.Node) string { return name(request, dialect.Label) },
+		CheckReply: checkReply,
+		Accesses:   dialect.Accesses,
+	},
 	Opens:  opens,
 	Record: record,
 	Replay: replay,
-	Key:    func(request tree.Node) string { return name(request, dialect.Shape) },
-	Touch:  dialect.Touch,
-	Label:  func(request tree.Node) string { return name(request, dialect.Label) },
-
-	CheckReply: checkReply,
 }
 
 var dialect = sqltext.Postgres

@@ -33,12 +33,14 @@ var Table = []*wire.Protocol{
 	dns.Protocol,
 	Connection,
 	// These come from the tap, and not over a connection.
-	{Name: files.FileKind, Key: files.Key, Label: files.Label},
-	{Name: files.SQLiteKind, Key: files.Key, Label: files.Label},
+	{Protocol: files.FileProtocol},
+	{Protocol: files.SQLiteProtocol},
 }
 
 // Connection is the kind of what happens below any protocol: connecting, tunnels and TLS.
-var Connection = &wire.Protocol{Name: "Connection", Key: func(request tree.Node) string { return request.Get("event").Text }}
+var Connection = &wire.Protocol{
+	Protocol: call.Protocol{Name: "Connection", Key: func(request tree.Node) string { return request.Get("event").Text }},
+}
 
 func find(is func(*wire.Protocol) bool) *wire.Protocol {
 	if i := slices.IndexFunc(Table, is); i >= 0 {
@@ -49,7 +51,7 @@ func find(is func(*wire.Protocol) bool) *wire.Protocol {
 
 // Named returns the protocol of that name, or nil.
 func Named(name string) *wire.Protocol {
-	return find(func(p *wire.Protocol) bool { return p.Name == name })
+	return find(func(p *wire.Protocol) bool { return strings.EqualFold(p.Name, name) })
 }
 
 // OpenedBy returns the protocol in which an app begins with these bytes, or nil.
@@ -62,45 +64,18 @@ func GreetedBy(first []byte) *wire.Protocol {
 	return find(func(p *wire.Protocol) bool { return p.Greets != nil && p.Greets(first) })
 }
 
-// Known returns a kind of mock as its protocol spells it, and whether it can be replayed.
-func Known(kind string) (protocol string, ok bool) {
-	if p := find(func(p *wire.Protocol) bool { return strings.EqualFold(p.Name, kind) }); p != nil {
-		return p.Name, true
-	}
-	return kind, false
-}
-
-// Key derives the key of a call that was read from disk.
-func Key(c *call.Call) string {
-	if p := Named(c.Protocol); p != nil && p.Key != nil {
-		return p.Key(c.Request)
-	}
-	return ""
-}
-
-// CheckReply says why a call's reply could not be sent, as far as that shows without a connection.
-func CheckReply(c *call.Call) error {
-	if p := Named(c.Protocol); p != nil && p.CheckReply != nil {
-		return p.CheckReply(c.Reply)
+// All is the table as the core sees it.
+var All call.Protocols = func(name string) *call.Protocol {
+	if p := Named(name); p != nil {
+		return &p.Protocol
 	}
 	return nil
 }
 
-// Label names a call without any of its values.
-func Label(c *call.Call) string {
-	if cause := c.Request.Get("cause"); cause.Exists() && len(c.Request.Kids) == 1 {
-		return cause.Text
-	}
-	if p := Named(c.Protocol); p != nil && p.Label != nil {
-		return p.Label(c.Request)
-	}
-	return Key(c)
-}
-
-// Touch says what a call acts on, if its protocol can tell.
-func Touch(c *call.Call) wire.Touch {
-	if p := Named(c.Protocol); p != nil && p.Touch != nil {
-		return p.Touch(c.Request)
-	}
-	return wire.Touch{}
-}
+// Shorthands for the methods of All.
+var (
+	Known      = All.Known
+	Key        = All.Key
+	Label      = All.Label
+	CheckReply = All.CheckReply
+)

@@ -5,12 +5,18 @@ import (
 	"regexp"
 	"strings"
 
+	"provenflow/internal/model/call"
 	"provenflow/internal/model/tree"
 	"provenflow/internal/wire"
 )
 
 // Protocol is Redis.
-var Protocol = &wire.Protocol{Name: "Redis", Opens: opening.Match, Record: record, Replay: replay, Key: key, Label: label, Touch: touch}
+var Protocol = &wire.Protocol{
+	Protocol: call.Protocol{Name: "Redis", Key: key, Label: label, Accesses: accesses},
+	Opens:    opening.Match,
+	Record:   record,
+	Replay:   replay,
+}
 
 var (
 	opening     = regexp.MustCompile(`^\*\d+\r\n\$\d+\r\n[A-Za-z]`)
@@ -31,12 +37,12 @@ func key(request tree.Node) string {
 
 var writing = regexp.MustCompile(`^(?:SET|DEL|UNLINK|P?EXPIRE|PERSIST|INCR|DECR|APPEND|[HLRSZX](?:M?SET|ADD|PUSH|POP|REM|DEL|TRIM|INCR))`)
 
-func touch(request tree.Node) wire.Touch {
+func accesses(request tree.Node) []call.Access {
 	command, args := request.Get("command").Text, request.Get("args").Kids
 	if len(args) == 0 {
-		return wire.Touch{}
+		return nil
 	}
-	return wire.Touch{Subject: args[0].Text, Verb: command, Writes: writing.MatchString(command)}
+	return []call.Access{{Subject: args[0].Text, Verb: command, Writes: writing.MatchString(command)}}
 }
 
 func label(request tree.Node) string {

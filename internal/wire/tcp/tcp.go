@@ -8,17 +8,16 @@ package tcp
 import (
 	"fmt"
 
+	"provenflow/internal/model/call"
 	"provenflow/internal/model/tree"
 	"provenflow/internal/wire"
 )
 
 // Protocol is any other TCP.
 var Protocol = &wire.Protocol{
-	Name:   "Tcp",
-	Record: record,
-	Replay: replay,
-	Key:    key,
-	Label:  func(tree.Node) string { return "bytes of an unknown protocol" },
+	Protocol: call.Protocol{Name: "Tcp", Key: key, Label: func(tree.Node) string { return "bytes of an unknown protocol" }},
+	Record:   record,
+	Replay:   replay,
 }
 
 var errTooLong = fmt.Errorf("an exchange is longer than %d MiB", wire.MaxMessage>>20)

@@ -1,0 +1,76 @@
+package call
+
+import (
+	"cmp"
+
+	"provenflow/internal/model/tree"
+)
+
+// Protocol is what the core may ask about the calls of one protocol, with no
+// connection at hand. Only Name and Key are required. Every function must cope
+// with any tree, since people edit mocks.
+type Protocol struct {
+	Name  string // the kind of its mocks
+	Title string // how evidence spells Name, if in another way
+
+	// Key derives Call.Key. It leaves out all that the app may generate.
+	Key func(request tree.Node) string
+	// Label names a request for verdicts.yaml, without any value. If nil, Key does.
+	Label func(request tree.Node) string
+	// CheckReply says why an edited reply could not be sent.
+	CheckReply func(reply tree.Node) error
+	// Accesses says what a request reads and writes, and so which calls must keep their order.
+	Accesses func(request tree.Node) []Access
+}
+
+// Protocols finds a protocol by its name in any letter case, or returns nil.
+// The product has one, protocols.All, and hands it to the packages that may not import the protocols.
+type Protocols func(name string) *Protocol
+
+var unknown = &Protocol{Key: func(tree.Node) string { return "" }}
+
+// Of returns the protocol of a call, or one with no hooks if it is unknown.
+func (find Protocols) Of(c *Call) *Protocol { return cmp.Or(find(c.Protocol), unknown) }
+
+// Known returns a kind of mock as its protocol spells it, and whether it can be replayed.
+func (find Protocols) Known(kind string) (name string, ok bool) {
+	if p := find(kind); p != nil {
+		return p.Name, true
+	}
+	return kind, false
+}
+
+// Title returns a kind of mock as evidence spells it.
+func (find Protocols) Title(kind string) string {
+	return cmp.Or(cmp.Or(find(kind), unknown).Title, kind)
+}
+
+// Key derives the key of a call that was read from disk.
+func (find Protocols) Key(c *Call) string { return find.Of(c).Key(c.Request) }
+
+// Label names a call without any of its values.
+func (find Protocols) Label(c *Call) string {
+	if cause := c.Request.Get("cause"); cause.Exists() && len(c.Request.Kids) == 1 {
+		return cause.Text
+	}
+	if label := find.Of(c).Label; label != nil {
+		return label(c.Request)
+	}
+	return find.Key(c)
+}
+
+// CheckReply says why a call's reply could not be sent, as far as that shows without a connection.
+func (find Protocols) CheckReply(c *Call) error {
+	if check := find.Of(c).CheckReply; check != nil {
+		return check(c.Reply)
+	}
+	return nil
+}
+
+// Accesses says what a call reads and writes, if its protocol can tell.
+func (find Protocols) Accesses(c *Call) []Access {
+	if accesses := find.Of(c).Accesses; accesses != nil {
+		return accesses(c.Request)
+	}
+	return nil
+}

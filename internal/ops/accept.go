@@ -85,11 +85,7 @@ func (p *Project) expectOutcomes(set *suite.Set, names []string, outcomes map[st
 			return nil, fmt.Errorf("nothing was accepted: %s/%s %w", set.Name, name, err)
 		}
 		a.tests, a.before[name] = append(a.tests, t), new(*t)
-		response := outcomes[name].Evidence.Response.Live()
-		if date := t.Response.Header["Date"]; date != nil && response.Header["Date"] != nil {
-			response.Header["Date"] = date // it is noise, and would only fill the git diff
-		}
-		expect(t, set.AsLoaded(response))
+		expect(t, set.AsLoaded(t.Trigger.Driver.Accept(t.Trigger, outcomes[name].Evidence.Response.Live())))
 	}
 	return a, p.checkRefs(set, a.tests, a.before)
 }

@@ -29,7 +29,7 @@ func failedProject(t *testing.T, n int) (p *Project, targets []string) {
 	for i := range n {
 		at := time.Unix(int64(1e9+i), 0)
 		request := inbound.Request{Method: "GET", URL: fmt.Sprint("http://localhost:80/items/", i), ProtoMajor: 1, ProtoMinor: 1}
-		_, err := w.AddTest(inbound.Exchange{Request: request, Response: inbound.Response{Status: 200, Body: "old"}, Start: at, End: at, Port: 80})
+		_, err := w.AddTest(inbound.Exchange{Request: request, Response: inbound.Response{Status: 200, Body: "old"}, Start: at, End: at, Port: 80}.Trigger())
 		check(err)
 	}
 	check(w.Close())
@@ -52,7 +52,7 @@ func TestAcceptingEveryTestIsLinear(t *testing.T) {
 		p, targets := failedProject(t, n)
 		return testing.AllocsPerRun(1, func() {
 			work, err := p.lastResponses(targets)
-			if err != nil || len(work[0].tests) != n || work[0].tests[n-1].Response.Body != "new" {
+			if err != nil || len(work[0].tests) != n || work[0].tests[n-1].Trigger.Reply.Get("body").Text != "new" {
 				t.Fatalf("not all of %d tests got the new response: %v", n, err)
 			}
 		})

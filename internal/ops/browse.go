@@ -51,7 +51,7 @@ func (p *Project) ListTests(name string) (list []TestInfo, err error) {
 	}
 	listed, _ := p.readList(name) // an unreadable list skips nothing
 	for _, t := range set.Tests {
-		info := TestInfo{Name: t.Name, Endpoint: endpointOf(t), Status: t.Response.Status}
+		info := TestInfo{Name: t.Name, Endpoint: t.Trigger.Summary().Endpoint, Status: t.Trigger.Summary().Status}
 		if entry := listed.Entries[t.Name]; entry.AppliesTo(t.Hash) {
 			info.Quarantined = entry.Reason.String()
 		}

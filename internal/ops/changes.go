@@ -9,12 +9,12 @@ import (
 
 	"provenflow/internal/match/learn"
 	"provenflow/internal/match/secret"
-	"provenflow/internal/match/shape"
+	"provenflow/internal/model/learned"
 	"provenflow/internal/model/plain"
+	"provenflow/internal/model/shape"
 	"provenflow/internal/model/tree"
 	"provenflow/internal/run/replay"
 	"provenflow/internal/store/suite"
-	"provenflow/internal/wire/httpmsg"
 	"provenflow/internal/wire/protocols"
 )
 
@@ -41,11 +41,11 @@ func (p *Project) readerOf(set *suite.Set) reader {
 	return r
 }
 
-func (r reader) declare(origin string, rules []learn.Rule) {
+func (r reader) declare(origin string, rules []learned.Rule) {
 	r.variables.Declare(rules)
-	counts := map[learn.Form]int{}
+	counts := map[learned.Form]int{}
 	for _, rule := range rules {
-		if _, inOnePlace := rule.Placeholder(time.Time{}); !inOnePlace && r.names[rule.Value] == "" {
+		if _, inOnePlace := learn.Placeholder(rule, time.Time{}); !inOnePlace && r.names[rule.Value] == "" {
 			counts[rule.Form]++
 			r.names[rule.Value] = fmt.Sprintf("{%s %d of %s}", rule.Form, counts[rule.Form], origin)
 		}
@@ -93,7 +93,7 @@ func keysOf[V any](a, b map[string]V) []string {
 
 // fields gives each value of a test by path. A call goes by its label, since mocks are renumbered.
 func (r reader) fields(t *suite.Test) map[string]string {
-	fields, rules := map[string]string{}, map[[2]string][]learn.Rule{}
+	fields, rules := map[string]string{}, map[[2]string][]learned.Rule{}
 	for _, rule := range t.Learned {
 		place := [2]string{rule.In, rule.At}
 		rules[place] = append(rules[place], rule)
@@ -101,15 +101,13 @@ func (r reader) fields(t *suite.Test) map[string]string {
 	add := func(prefix, in string, n tree.Node) {
 		for path, leaf := range shape.Leaves("", n) {
 			if !incidental[path] && (path != "header" || leaf.Text != "") {
-				fields[prefix+r.censor.Text(r.variables.Blank(path))] = r.value(path, leaf, rules[[2]string{in, path}], t.Start)
+				fields[prefix+r.censor.Text(r.variables.Blank(path))] = r.value(path, leaf, rules[[2]string{in, path}], t.Start())
 			}
 		}
 	}
 	if t.Name != "" {
-		add("", "", t.Response.Tree(t.Request.Method))
-		_, target, _ := strings.Cut(strings.TrimPrefix(t.Request.URL, "http://"), "/")
-		add("request ", "request", tree.Obj(tree.Str(t.Request.Method+" /"+target).As("url"),
-			httpmsg.HeaderTree(httpmsg.EndToEnd(t.Request.Header)).As("header"), tree.Str(t.Request.Body).OmitEmpty().As("body")))
+		add("", "", t.Trigger.Response())
+		add("request ", "request", t.Trigger.Driver.Request(t.Trigger))
 	}
 	for path, patterns := range t.Noise {
 		fields["noise "+path] = strings.TrimSpace("not compared " + strings.Join(patterns, " "))
@@ -135,9 +133,9 @@ const (
 	inCall    = " › "
 )
 
-func (r reader) value(path string, leaf tree.Node, rules []learn.Rule, start time.Time) string {
+func (r reader) value(path string, leaf tree.Node, rules []learned.Rule, start time.Time) string {
 	for _, rule := range rules {
-		if placeholder, ok := rule.Placeholder(start); ok {
+		if placeholder, ok := learn.Placeholder(rule, start); ok {
 			leaf.Text = strings.Replace(leaf.Text, rule.Value, placeholder, 1)
 		}
 	}

@@ -64,7 +64,7 @@ func (p *Project) printChanges(before, after map[string]*version) (counts map[st
 		}
 		heading := outsideTests
 		if is.test.Name != "" {
-			heading = endpointOf(is.test)
+			heading = is.test.Trigger.Summary().Endpoint
 			counts[verb]++
 		}
 		byEndpoint[heading] = append(byEndpoint[heading], "  "+verb+"  "+name)

@@ -4,15 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/http"
 	"slices"
-	"strconv"
 	"sync"
 
-	"provenflow/internal/match/learn"
-	"provenflow/internal/match/shape"
+	"provenflow/internal/model/learned"
+	"provenflow/internal/model/tree"
+	"provenflow/internal/model/trigger"
 	"provenflow/internal/store/suite"
-	"provenflow/internal/wire/inbound"
 	"provenflow/verdicts"
 )
 
@@ -45,18 +43,8 @@ func (p *Project) rewrite(set *suite.Set, tests ...*suite.Test) error {
 	return errors.Join(err, listErr)
 }
 
-// ResponseEdit is the parts of an expected response to replace. A header that is "" is removed.
-type ResponseEdit struct {
-	Status int
-	Header map[string]string
-	Body   *string
-}
-
 // SetResponse changes what a test expects. Its values are taken as they are: only Accept learns.
-func (p *Project) SetResponse(target string, edit ResponseEdit) error {
-	if edit.Status != 0 && (edit.Status < 100 || edit.Status > 999) {
-		return Usagef("%d is not an HTTP status", edit.Status)
-	}
+func (p *Project) SetResponse(target string, edit trigger.Edit) error {
 	if edit.Status == 0 && len(edit.Header) == 0 && edit.Body == nil {
 		return Usagef("the response needs a status, a header or a body")
 	}
@@ -65,25 +53,11 @@ func (p *Project) SetResponse(target string, edit ResponseEdit) error {
 		return err
 	}
 	edited, before := []*suite.Test{t}, map[string]*suite.Test{t.Name: new(*t)}
-	response := t.Response
-	response.Header = response.Header.Clone()
-	if edit.Status != 0 {
-		response.Status = edit.Status
+	reply, err := t.Trigger.Driver.Edit(t.Trigger, edit)
+	if err != nil {
+		return UsageError(err.Error())
 	}
-	if edit.Body != nil {
-		response.Body = *edit.Body
-		if response.Header.Get("Content-Length") != "" && t.Request.Method != http.MethodHead {
-			response.Header.Set("Content-Length", strconv.Itoa(len(response.Body)))
-		}
-	}
-	for name, value := range edit.Header {
-		if value == "" {
-			response.Header.Del(name)
-		} else {
-			response.Header.Set(name, value)
-		}
-	}
-	expect(t, p.censorOf(set).Response(t.Exchange, response)) // credentials get stand-ins, as in a recording
+	expect(t, p.censorOf(set).Response(t.Trigger, reply)) // credentials get stand-ins, as in a recording
 	if err := p.checkRefs(set, edited, before); err != nil {
 		return err
 	}
@@ -94,8 +68,9 @@ func (p *Project) SetResponse(target string, edit ResponseEdit) error {
 	return nil
 }
 
-func expect(t *suite.Test, response inbound.Response) {
-	t.Response, t.Learned = response, learn.Surviving(t.Learned, response.Tree(t.Request.Method))
+func expect(t *suite.Test, reply tree.Node) {
+	t.Trigger.Reply = reply
+	t.Learned = learned.Surviving(t.Learned, t.Trigger.Response())
 }
 
 // checkRefs refuses an edit that would give a smart set two running tests of one shape.
@@ -104,8 +79,8 @@ func (p *Project) checkRefs(set *suite.Set, edited []*suite.Test, before map[str
 	list, err := p.readList(set.Name)
 	errs := []error{err}
 	for _, t := range edited {
-		ref := shape.Ref(t.Exchange)
-		if t.SchemaRef == "" || ref == shape.Ref(before[t.Name].Exchange) {
+		ref := t.Trigger.Shape()
+		if t.SchemaRef == "" || ref == before[t.Name].Trigger.Shape() {
 			continue
 		}
 		twins := byRef()[ref]

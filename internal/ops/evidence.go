@@ -33,7 +33,7 @@ func reportEvidence(t replay.TestResult, hash string) *report.Evidence {
 		e.Lost = append(e.Lost, describe(c))
 	}
 	if t.Response != nil {
-		e.Response = report.NewResponse(*t.Response)
+		e.Response = report.NewResponse(t.Response.Reply)
 	}
 	return e
 }

@@ -68,7 +68,7 @@ func keepFileWriters(sent *thinning) {
 	for _, t := range slices.Backward(sent.set.Tests) {
 		if sent.drop[t.Name] == "" {
 			later = t.Name
-		} else if later != "" && t.Lost == "" && len(t.Mocks) > 0 && !slices.ContainsFunc(t.Mocks, isCall) {
+		} else if later != "" && t.Trigger.Lost == "" && len(t.Mocks) > 0 && !slices.ContainsFunc(t.Mocks, isCall) {
 			sent.keep(t.Name, later)
 		}
 	}

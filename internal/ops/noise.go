@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"provenflow/internal/match/compare"
-	"provenflow/internal/match/shape"
+	"provenflow/internal/model/shape"
 	"provenflow/internal/model/tree"
 	"provenflow/internal/store/report"
 	"provenflow/internal/store/suite"
@@ -55,7 +55,7 @@ func checkNoisePath(t *suite.Test, path string) error {
 
 // warnOfIdleNoise tells of a path that names no field, recorded or live, and so may be mistyped.
 func (p *Project) warnOfIdleNoise(t *suite.Test, paths []string, last *report.Outcome) {
-	trees := map[string]tree.Node{"": t.Response.Tree(t.Request.Method)}
+	trees := map[string]tree.Node{"": t.Trigger.Response()}
 	for _, mock := range t.Mocks {
 		trees[mock.Name] = mock.Request
 	}

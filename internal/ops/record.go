@@ -5,15 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/url"
 	"time"
 
 	"provenflow/gate"
 	"provenflow/internal/match/secret"
+	"provenflow/internal/model/trigger"
 	"provenflow/internal/run/record"
 	"provenflow/internal/store/suite"
-	"provenflow/internal/wire/inbound"
-	"provenflow/urlshape"
 )
 
 // RecordOptions say what to record, and how to judge it.
@@ -116,9 +114,9 @@ func (s *session) capture(opts RecordOptions) (record.Summary, error) {
 			}
 		},
 		Begun: func() { beginErr = s.beginRecording() },
-		Recorded: func(test string, e inbound.Exchange) {
-			if target, err := url.Parse(e.Request.URL); err == nil && (s.Out.Terminal || s.Debug) {
-				s.Out.Printf("  %s  %s %s  %d", test, e.Request.Method, urlshape.URL(target.RequestURI()), e.Response.Status)
+		Recorded: func(test string, t trigger.Trigger) {
+			if s.Out.Terminal || s.Debug {
+				s.Out.Printf("  %s  %s  %d", test, t.Summary().Route, t.Summary().Status)
 			}
 		},
 	})

@@ -89,8 +89,8 @@ func (s *session) planResend(opts RecordOptions) (resend *record.Resend, wanted 
 	keepFileWriters(sent)
 	sent.keepSourcesOf(usedBy) // live dependencies reply from their own data
 	tests := sent.without().Tests
-	if i := slices.IndexFunc(tests, func(t *suite.Test) bool { return t.Lost != "" }); i >= 0 {
-		return nil, nil, fmt.Errorf("%s/%s cannot be sent again (%s): delete it, or name the other tests", set.Name, tests[i].Name, tests[i].Lost)
+	if i := slices.IndexFunc(tests, func(t *suite.Test) bool { return t.Trigger.Lost != "" }); i >= 0 {
+		return nil, nil, fmt.Errorf("%s/%s cannot be sent again (%s): delete it, or name the other tests", set.Name, tests[i].Name, tests[i].Trigger.Lost)
 	}
 	spec, err := set.FileSpec()
 	if opts.CurrentFiles {

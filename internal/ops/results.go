@@ -1,7 +1,6 @@
 package ops
 
 import (
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,8 +9,6 @@ import (
 	"provenflow/gate"
 	"provenflow/internal/run/replay"
 	"provenflow/internal/store/report"
-	"provenflow/internal/store/suite"
-	"provenflow/urlshape"
 )
 
 // saveResults is called before a gate run too, so that an older run never stands for one that was killed.
@@ -41,7 +38,7 @@ func (t *tally) annotate(turn *turn, result *replay.Result) {
 	set, hashes, outcomes := turn.set, turn.hashes, t.outcomes.ByName()
 	for _, test := range set.Tests {
 		if o := outcomes[test.Name]; o != nil {
-			o.Endpoint = endpointOf(test)
+			o.Endpoint = test.Trigger.Summary().Endpoint
 			if _, listed := t.plan.list.Entries[test.Name]; listed && o.Skipped != "" {
 				o.Remedy = strings.TrimSpace(strings.Join(t.remedies(t.plan.list, []string{test.Name}), " "))
 			}
@@ -66,11 +63,3 @@ func (t *tally) annotate(turn *turn, result *replay.Result) {
 
 // outsideTests names the outcome of the calls that no test owns.
 const outsideTests = "(outside any test)"
-
-func endpointOf(test *suite.Test) string {
-	target, err := url.Parse(test.Request.URL)
-	if err != nil {
-		return test.Request.Method + " {}"
-	}
-	return test.Request.Method + " " + urlshape.URL(target.EscapedPath())
-}

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 
-	"provenflow/internal/match/shape"
 	"provenflow/internal/run/replay"
 	"provenflow/internal/store/suite"
 )
@@ -61,7 +60,7 @@ func (s *session) keepSmart(ctx context.Context, name string, target *suite.Set,
 
 func withRefs(tests []*suite.Test) []*suite.Test {
 	for _, t := range tests {
-		t.SchemaRef = shape.Ref(t.Exchange)
+		t.SchemaRef = t.Trigger.Shape()
 	}
 	return tests
 }
@@ -97,7 +96,7 @@ func (s *session) thinFresh(ctx context.Context, name string, target *suite.Set)
 func testsByRef(set *suite.Set) map[string][]*suite.Test {
 	byRef := map[string][]*suite.Test{}
 	for _, t := range set.Tests {
-		ref := shape.Ref(t.Exchange)
+		ref := t.Trigger.Shape()
 		byRef[ref] = append(byRef[ref], t)
 	}
 	return byRef
@@ -107,7 +106,7 @@ func testsByRef(set *suite.Set) map[string][]*suite.Test {
 func twinsOf(tests []*suite.Test, set *suite.Set) map[string]*suite.Test {
 	byRef, twins := testsByRef(set), map[string]*suite.Test{}
 	for _, t := range tests {
-		if ref := shape.Ref(t.Exchange); len(byRef[ref]) > 0 {
+		if ref := t.Trigger.Shape(); len(byRef[ref]) > 0 {
 			twins[t.Name], byRef[ref] = byRef[ref][0], byRef[ref][1:]
 		}
 	}
@@ -155,7 +154,7 @@ func (s *session) mergeSmart(ctx context.Context, fresh *thinning, failing map[s
 	}
 	for _, t := range th.set.Tests {
 		if th.drop[t.Name] != "" {
-			s.Out.Printf("SKIPPED  %s, status %d: its shape is kept already", endpointOf(t), t.Response.Status)
+			s.Out.Printf("SKIPPED  %s, status %d: its shape is kept already", t.Trigger.Summary().Endpoint, t.Trigger.Summary().Status)
 		}
 	}
 	oldTests := testsByName(target)

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"provenflow/gate"
+	"provenflow/internal/model/trigger"
 	"provenflow/internal/run/replay"
 	"provenflow/internal/store/report"
 	"provenflow/internal/store/suite"
@@ -65,7 +66,7 @@ func (t *tally) play(ctx context.Context, turn *turn, all bool) {
 
 // brokeDown reports whether the app's own output may explain a test's failure.
 func brokeDown(t replay.TestResult) bool {
-	return t.Error != "" || t.Response != nil && (t.Response.Status >= 500 || t.Response.Status == 0)
+	return t.Error != "" || t.Response != nil && slices.Contains([]trigger.Outcome{trigger.Failed, trigger.Unanswered}, t.Response.Summary().Outcome)
 }
 
 func (t *tally) announce(set *suite.Set) {

@@ -4,15 +4,14 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"net/http"
 	"net/url"
 	"slices"
 	"strings"
 
-	"provenflow/internal/match/learn"
-	"provenflow/internal/match/shape"
+	"provenflow/internal/model/learned"
+	"provenflow/internal/model/shape"
+	"provenflow/internal/model/trigger"
 	"provenflow/internal/store/suite"
-	"provenflow/urlshape"
 )
 
 // thinning is what keeping one test of each shape does to a set.
@@ -31,7 +30,7 @@ func thin(set *suite.Set, quarantined map[string]bool, seen map[string]string) *
 	th := newThinning(set)
 	refs := map[string]string{}
 	for _, t := range set.Tests {
-		ref := shape.Ref(t.Exchange)
+		ref := t.Trigger.Shape()
 		refs[t.Name] = ref
 		if seen[ref] == "" && !quarantined[t.Name] {
 			seen[ref] = set.Name + "/" + t.Name
@@ -119,7 +118,9 @@ func (th *thinning) keepBefore(broken map[string]bool) {
 		neededBy = th.set.Tests[end].Name
 	}
 	for _, suspect := range []func(i int, t *suite.Test) bool{
-		func(i int, t *suite.Test) bool { return i < end && changesState(t) && t.Response.Status < 400 },
+		func(i int, t *suite.Test) bool {
+			return i < end && changesState(t) && t.Trigger.Summary().Outcome < trigger.Refused
+		},
 		func(i int, _ *suite.Test) bool { return i < end },
 		func(int, *suite.Test) bool { return true },
 	} {
@@ -151,24 +152,19 @@ func (th *thinning) lines(label string) (lines []string) {
 
 // madeBy lists a test's variables, and the path at which what it created is found.
 func madeBy(t *suite.Test) (values []string) {
-	for _, value := range learn.Variables(t.Learned) {
+	for _, value := range learned.Variables(t.Learned) {
 		values = append(values, longestWord(value))
 	}
 	if changesState(t) {
-		for _, id := range shape.IDs(t.Request.URL, t.Response.Body) {
+		for _, id := range t.Trigger.Driver.Created(t.Trigger) {
 			values = append(values, id.Of+"/"+id.Value)
-		}
-		for _, id := range shape.IDsAt(t.Request.URL, t.Response.Header.Get("Location")) {
-			if urlshape.Segment(id.Value) == urlshape.Value && !slices.Contains(shape.IDsAt(t.Request.URL, t.Request.URL), id) {
-				values = append(values, id.Of+"/"+id.Value)
-			}
 		}
 	}
 	return values
 }
 
 func usedBy(t *suite.Test) (values []string) {
-	texts := slices.AppendSeq(t.Request.Texts(), t.Response.Tree(t.Request.Method).Texts())
+	texts := slices.AppendSeq(trigger.Values(t.Trigger.Request), t.Trigger.Response().Texts())
 	for _, mock := range t.Mocks {
 		texts = slices.AppendSeq(texts, mock.Request.Texts())
 	}
@@ -178,23 +174,18 @@ func usedBy(t *suite.Test) (values []string) {
 		}
 		values = append(values, words(text)...)
 	}
-	shape.RewriteIDs(t.Request, func(id shape.ID) string {
+	t.Trigger.Driver.RewriteIDs(t.Trigger, func(id shape.ID) string {
 		values = append(values, id.Of+"/"+id.Value)
 		return id.Value
 	})
 	return values
 }
 
-func headerWords(t *suite.Test) (values []string) {
-	for _, header := range t.Request.Header {
-		values = append(values, words(strings.Join(header, " "))...)
-	}
-	return values
+func headerWords(t *suite.Test) []string {
+	return words(strings.Join(trigger.NamedValues(t.Trigger.Request), " "))
 }
 
-func changesState(t *suite.Test) bool {
-	return t.Request.Method != http.MethodGet && t.Request.Method != http.MethodHead
-}
+func changesState(t *suite.Test) bool { return t.Trigger.Summary().Writes }
 
 // longestWord stands for a value, so that it is found in any spelling around it.
 func longestWord(value string) string {

@@ -2,6 +2,7 @@ package learn
 
 import (
 	"provenflow/internal/match/compare"
+	"provenflow/internal/model/learned"
 	"provenflow/internal/model/tree"
 )
 
@@ -29,10 +30,10 @@ func (g anyGenerated) Match(path string, want, got tree.Node) (string, bool) {
 	_, complete := explainer{
 		path: path, hint: g.Key, want: want.Text, got: got.Text, process: g.Process,
 		known:    func(int) (span, bool) { return span{}, false },
-		timeForm: func(_, _ string) Form { return Time },
-		ageForm: func(_, _, _ string) Form {
+		timeForm: func(_, _ string) learned.Form { return learned.Time },
+		ageForm: func(_, _, _ string) learned.Form {
 			if g.Counting {
-				return Seconds
+				return learned.Seconds
 			}
 			return ""
 		},

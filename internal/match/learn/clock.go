@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"provenflow/internal/model/learned"
 )
 
 const (
@@ -24,7 +26,7 @@ func (sc *Scope) slack() time.Duration { return clockSlack + sc.recorded.Took + 
 
 // followsClock reports whether live is recorded, moved as far as the clock was.
 // So an expiry that is set an hour later than before fails.
-func (sc *Scope) followsClock(form Form, recorded, live string) bool {
+func (sc *Scope) followsClock(form learned.Form, recorded, live string) bool {
 	was, _ := readTime(recorded)
 	is, _ := readTime(live)
 	slack := sc.slack()
@@ -32,16 +34,16 @@ func (sc *Scope) followsClock(form Form, recorded, live string) bool {
 		slack += sc.session.slowest
 	}
 	return is.movedBy(was, sc.shift, slack) ||
-		form == RealTime && is.movedBy(was, time.Since(sc.recorded.Start), slack) ||
+		form == learned.RealTime && is.movedBy(was, time.Since(sc.recorded.Start), slack) ||
 		sc.session.boundTo(was, is)
 }
 
 // agedBy reports whether a number grew or shrank by shift, in the form's unit.
-func agedBy(shift, slack time.Duration, form Form, recorded, live string) bool {
+func agedBy(shift, slack time.Duration, form learned.Form, recorded, live string) bool {
 	was, _ := strconv.ParseFloat(recorded, 64)
 	is, _ := strconv.ParseFloat(live, 64)
 	change := math.Abs(is - was)
-	if form == Milliseconds {
+	if form == learned.Milliseconds {
 		change /= 1000
 	}
 	return math.Abs(change-shift.Abs().Seconds()) <= slack.Seconds()

@@ -2,7 +2,6 @@ package learn
 
 import (
 	"index/suffixarray"
-	"strings"
 
 	"provenflow/internal/model/tree"
 )
@@ -52,7 +51,7 @@ const scansPerIndex = 256
 func (t *texts) hold(value string) bool {
 	if t.scans < scansPerIndex {
 		t.scans++
-		return Holds(value, t.trees...)
+		return tree.Holds(value, t.trees...)
 	}
 	if t.index == nil {
 		var joined []byte
@@ -62,16 +61,4 @@ func (t *texts) hold(value string) bool {
 		t.index = suffixarray.New(joined)
 	}
 	return len(t.index.Lookup([]byte(value), 1)) > 0
-}
-
-// Holds reports whether value is in any text of the trees.
-func Holds(value string, trees ...tree.Node) bool {
-	for _, t := range trees {
-		for text := range t.Texts() {
-			if strings.Contains(text, value) {
-				return true
-			}
-		}
-	}
-	return false
 }

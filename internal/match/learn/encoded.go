@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 
+	"provenflow/internal/model/learned"
 	"provenflow/internal/model/tree"
 )
 
@@ -23,11 +24,11 @@ func measureJWT(recorded, text string) int {
 	return len(jwt)
 }
 
-func encodedPair(want, got string) (a, b string, form Form) {
-	if a, b, form = patternPair(jwtPattern, JWT, want, got); form != "" {
+func encodedPair(want, got string) (a, b string, form learned.Form) {
+	if a, b, form = patternPair(jwtPattern, learned.JWT, want, got); form != "" {
 		return a, b, form
 	}
-	a, b, form = patternPair(encodedPattern, Encoded, want, got)
+	a, b, form = patternPair(encodedPattern, learned.Encoded, want, got)
 	if _, ok := tree.FromJSON(fromBase64(a).Text); !ok {
 		return "", "", ""
 	}
@@ -35,8 +36,8 @@ func encodedPair(want, got string) (a, b string, form Form) {
 }
 
 // opened returns the fields inside a JWT or an encoded object.
-func opened(form Form, text string) tree.Node {
-	if form == Encoded {
+func opened(form learned.Form, text string) tree.Node {
+	if form == learned.Encoded {
 		return tree.Obj(fromBase64(text).As("(decoded)"))
 	}
 	header, rest, _ := strings.Cut(text, ".")

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strings"
 
+	"provenflow/internal/model/learned"
 	"provenflow/internal/wire"
 )
 
@@ -16,36 +17,36 @@ var (
 
 // measure returns the length of the value at the front of text that has the
 // same form as recorded, or 0 if there is none.
-func (f Form) measure(recorded, text string, next follower) int {
+func measure(f learned.Form, recorded, text string, next follower) int {
 	switch f {
-	case UUID:
+	case learned.UUID:
 		return varied(uuidPattern.FindString(text))
-	case Hex:
+	case learned.Hex:
 		return measureRun(recorded, text, next, isHex)
-	case Digits:
+	case learned.Digits:
 		return measureRun(recorded, text, next, isDigit)
-	case Token:
+	case learned.Token:
 		return measureRun(recorded, text, next, inToken)
-	case Secret:
+	case learned.Secret:
 		return measureSecret(text, next)
-	case JWT:
+	case learned.JWT:
 		return measureJWT(recorded, text)
-	case Encoded:
+	case learned.Encoded:
 		return len(encodedPattern.FindString(text))
-	case ETag:
+	case learned.ETag:
 		if strings.HasPrefix(text, "W/") != strings.HasPrefix(recorded, "W/") {
 			return 0
 		}
 		return varied(etagPattern.FindString(text))
-	case Time, RealTime, FileTime:
+	case learned.Time, learned.RealTime, learned.FileTime:
 		was, _ := readTime(recorded)
 		if is, ok := readTime(text); ok && is.writtenLike(was) {
 			return is.length
 		}
 		return 0
-	case PID, Port:
+	case learned.PID, learned.Port:
 		return len(runOf(text, isDigit))
-	case Duration:
+	case learned.Duration:
 		was, is := durationPattern.FindStringSubmatch(recorded), durationPattern.FindStringSubmatch(text)
 		if was == nil || is == nil || (was[1] == "") != (is[1] == "") {
 			return 0

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"provenflow/internal/host/proc"
+	"provenflow/internal/model/learned"
 	"provenflow/internal/model/tree"
 )
 
@@ -28,7 +29,7 @@ var moment = time.Date(2020, 3, 4, 10, 20, 30, 0, time.UTC)
 
 func body(text string) tree.Node { return tree.Obj(tree.Str(text).As("body")) }
 
-func scope(s *Session, rules []Rule, shift time.Duration, given ...tree.Node) *Scope {
+func scope(s *Session, rules []learned.Rule, shift time.Duration, given ...tree.Node) *Scope {
 	s.Declare(rules)
 	return s.Scope(Recorded{Rules: rules, Start: moment, Took: 3 * time.Millisecond, Content: func() Content { return Content{Replies: given} }}, shift)
 }
@@ -39,13 +40,13 @@ func same(sc *Scope, mock, want, got string, learn bool) bool {
 }
 
 // fullRound returns what is learned from a response, and whether it then passes.
-func fullRound(recorded, live string) ([]Rule, bool) {
+func fullRound(recorded, live string) ([]learned.Rule, bool) {
 	sc := scope(NewSession(), nil, fullShift)
 	ok := same(sc, "", recorded, live, true)
 	return sc.Learned(), ok
 }
 
-func gate(rules []Rule, recorded, live string) bool {
+func gate(rules []learned.Rule, recorded, live string) bool {
 	return same(scope(NewSession(), rules, 0), "", recorded, live, false)
 }
 
@@ -136,7 +137,7 @@ func TestStoredIDsInAnotherOrderAreNotGenerated(t *testing.T) {
 }
 
 func TestAVariableIsFollowed(t *testing.T) {
-	rules := []Rule{{In: "mock-1", At: "body", Form: UUID, Value: idA}, {At: "body", Form: UUID, Value: idD}}
+	rules := []learned.Rule{{In: "mock-1", At: "body", Form: learned.UUID, Value: idA}, {At: "body", Form: learned.UUID, Value: idD}}
 	s := NewSession()
 	sc := scope(s, rules, 0, tree.Str(idC))
 	if same(sc, "mock-1", idA, idC, false) {
@@ -287,7 +288,7 @@ func TestManyIDsAreStillHeldAgainstTheRecording(t *testing.T) {
 }
 
 func TestAPIDStaysOne(t *testing.T) {
-	withProcesses := func(rules []Rule) *Scope {
+	withProcesses := func(rules []learned.Rule) *Scope {
 		s := NewSession()
 		s.Machine.Process = func(pid int) proc.State {
 			return map[int]proc.State{21: proc.Ours, 20100: proc.Ours, 20090: proc.JustEnded}[pid]
@@ -301,10 +302,10 @@ func TestAPIDStaysOne(t *testing.T) {
 	}
 	// On a busy machine the pid may have grown by as many as the seconds of the clock's shift.
 	shifted := scope(withProcesses(nil).session, nil, 61500*time.Millisecond)
-	if same(shifted, "", "20039", "20100", true); len(shifted.Learned()) != 1 || shifted.Learned()[0].Form != PID {
+	if same(shifted, "", "20039", "20100", true); len(shifted.Learned()) != 1 || shifted.Learned()[0].Form != learned.PID {
 		t.Errorf("learned %+v", shifted.Learned())
 	}
-	rules := []Rule{{At: "body", Form: PID, Value: "18000"}}
+	rules := []learned.Rule{{At: "body", Form: learned.PID, Value: "18000"}}
 	for live, want := range map[string]bool{"20100": true, "20090": true, "54321": false, "0": false} {
 		if got := same(withProcesses(rules), "", "18000", live, false); got != want {
 			t.Errorf("pid %s passes: %v", live, got)

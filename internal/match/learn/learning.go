@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"provenflow/internal/model/learned"
 )
 
 // learnSpans adds a rule for each generated value that explains a difference.
@@ -12,7 +14,7 @@ func (m *matcher) learnSpans(path, want, got string) {
 	own := revealedSpans(m.session.Reveal, want, got)
 	if m.Mock != "" {
 		for _, s := range revealedSpans(m.session.RevealOwn, want, got) {
-			m.add(Rule{In: m.Mock, At: path, Form: Secret, Value: s.recorded})
+			m.add(learned.Rule{In: m.Mock, At: path, Form: learned.Secret, Value: s.recorded})
 		}
 	}
 	holes := m.holes(path, want)
@@ -24,8 +26,8 @@ func (m *matcher) learnSpans(path, want, got string) {
 		if free[[2]int{s.at, s.at + len(s.recorded)}] || s.form.Unique() && m.given(s.recorded) || reproduces(s, own) {
 			continue
 		}
-		rule := Rule{In: m.Mock, At: path, Form: s.form, Value: s.recorded}
-		for !rule.followed() && indexAfter(want, s.recorded, rule.After) < s.at {
+		rule := learned.Rule{In: m.Mock, At: path, Form: s.form, Value: s.recorded}
+		for !rule.Followed() && indexAfter(want, s.recorded, rule.After) < s.at {
 			rule.After++
 		}
 		m.add(rule)
@@ -48,7 +50,7 @@ func (m *matcher) explain(path, want, got string, holes []hole, hasOwnSecret boo
 		known: func(at int) (span, bool) {
 			h, _ := covering(at)
 			live, bound := h.now()
-			if h.form == Secret && !bound && hasOwnSecret {
+			if h.form == learned.Secret && !bound && hasOwnSecret {
 				live, bound = m.session.Reveal(want)[h.start:h.end], true
 			}
 			return span{at: h.start, recorded: want[h.start:h.end], live: live}, bound
@@ -57,12 +59,12 @@ func (m *matcher) explain(path, want, got string, holes []hole, hasOwnSecret boo
 	return spans
 }
 
-func (m *matcher) timeForm(recorded, live string) Form {
+func (m *matcher) timeForm(recorded, live string) learned.Form {
 	switch {
-	case m.followsClock(Time, recorded, live):
-		return Time
-	case m.followsClock(RealTime, recorded, live) && !m.recordedAnywhere(live):
-		return RealTime
+	case m.followsClock(learned.Time, recorded, live):
+		return learned.Time
+	case m.followsClock(learned.RealTime, recorded, live) && !m.recordedAnywhere(live):
+		return learned.RealTime
 	}
 	return ""
 }
@@ -70,12 +72,12 @@ func (m *matcher) timeForm(recorded, live string) Form {
 var ageName = regexp.MustCompile(`(?i)(?:^|[^a-z])(?:age|ttl)(?:[^a-z]|$)|since|remaining|expires_?in|retry.?after|time_?left`)
 
 // ageForm knows an age by the shift or, if it counts from earlier in the same run, by its name.
-func (m *matcher) ageForm(name, recorded, live string) Form {
+func (m *matcher) ageForm(name, recorded, live string) learned.Form {
 	named := ageName.MatchString(name)
-	for _, form := range []Form{Seconds, Milliseconds} {
+	for _, form := range []learned.Form{learned.Seconds, learned.Milliseconds} {
 		slack := m.slack()
 		// With no name to go by, a second either way is too easily hit by a random number.
-		if form == Milliseconds && !named && !(strings.HasSuffix(recorded, "000") && strings.HasSuffix(live, "000")) {
+		if form == learned.Milliseconds && !named && !(strings.HasSuffix(recorded, "000") && strings.HasSuffix(live, "000")) {
 			slack -= clockSlack - fineSlack
 		}
 		if m.shift >= minAgingShift && agedBy(m.shift, slack, form, recorded, live) || named && agedBy(0, slack, form, recorded, live) {
@@ -101,6 +103,6 @@ func (m *matcher) learnStopwatch(path, want string) {
 	value, err := strconv.ParseFloat(numberPattern.FindString(want), 64)
 	fits := value <= float64(m.recorded.Took/time.Millisecond+1) || strings.Contains(strings.ToLower(name), "uptime")
 	if err == nil && fits && durationPattern.FindString(want) == want {
-		m.add(Rule{At: path, Form: Duration, Value: want})
+		m.add(learned.Rule{At: path, Form: learned.Duration, Value: want})
 	}
 }

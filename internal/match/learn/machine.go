@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"provenflow/internal/host/proc"
+	"provenflow/internal/model/learned"
 )
 
 // Machine is what an app can read off the machine that it runs on, which CI's does not share.
@@ -24,8 +25,8 @@ func (m Machine) mayBePID(number string) bool {
 const firstEphemeralPort = 32768
 
 // machinePair returns a reader for process ids and for the port that a client calls from.
-func (e explainer) machinePair(before string) func(want, got string) (a, b string, form Form) {
-	return func(want, got string) (a, b string, form Form) {
+func (e explainer) machinePair(before string) func(want, got string) (a, b string, form learned.Form) {
+	return func(want, got string) (a, b string, form learned.Form) {
 		a, b = runOf(want, isDigit), runOf(got, isDigit)
 		was, _ := strconv.Atoi(a)
 		is, _ := strconv.Atoi(b)
@@ -33,9 +34,9 @@ func (e explainer) machinePair(before string) func(want, got string) (a, b strin
 		switch {
 		case was == 0 || is == 0 || isAlnum(nextByte(want, len(a))):
 		case loopback && min(was, is) >= firstEphemeralPort:
-			return a, b, Port
+			return a, b, learned.Port
 		case was >= proc.SmallIDs && e.process != nil && e.process(is) == proc.Ours:
-			return a, b, PID
+			return a, b, learned.PID
 		}
 		return "", "", ""
 	}
@@ -49,12 +50,12 @@ func (m *matcher) learnFileTime(path, want string) {
 	if m.Mock != "" || !ok || !modified.at.Before(m.recorded.Start) || len(m.content().replies.trees) > 0 {
 		return
 	}
-	form := map[string]Form{"header.Last-Modified": FileTime, "header.Etag": ETag}[path]
-	if form == FileTime {
+	form := map[string]learned.Form{"header.Last-Modified": learned.FileTime, "header.Etag": learned.ETag}[path]
+	if form == learned.FileTime {
 		want = want[:modified.length]
 	}
-	if known, ok := m.session.spellings[want]; form != "" && len(want) >= minVariable && (!ok || known.form != form) {
-		m.add(Rule{At: path, Form: form, Value: want})
+	if known, ok := m.session.spellings[want]; form != "" && len(want) >= learned.MinVariable && (!ok || known.form != form) {
+		m.add(learned.Rule{At: path, Form: form, Value: want})
 		m.session.bind(m.session.spellings[want].variable, want)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"provenflow/internal/match/compare"
+	"provenflow/internal/model/learned"
 	"provenflow/internal/model/tree"
 )
 
@@ -19,7 +20,7 @@ type matcher struct {
 // hole is a span of recorded text that a rule frees.
 type hole struct {
 	start, end int
-	form       Form
+	form       learned.Form
 	spelling   // if it is a variable
 }
 
@@ -105,7 +106,7 @@ func (m *matcher) holes(path, want string) []hole {
 		}
 	}
 	if t, ok := readTime(want); m.claims && ok && t.length == len(want) {
-		holes = append(holes, hole{end: len(want), form: Time})
+		holes = append(holes, hole{end: len(want), form: learned.Time})
 	}
 	slices.SortStableFunc(holes, func(a, b hole) int { return a.start - b.start })
 	end := 0
@@ -140,16 +141,16 @@ func (m *matcher) take(path string, h hole, recorded, rest string, next follower
 		return len(live), true
 	case bound && spells(rest, live) > 0:
 		return spells(rest, live), true
-	case bound && (h.form.Unique() || h.form == Secret):
+	case bound && (h.form.Unique() || h.form == learned.Secret):
 		return 0, false
 	case h.spell != nil:
 		return len(recorded), strings.HasPrefix(rest, recorded)
 	}
-	length := h.form.measure(recorded, rest, next)
+	length := measure(h.form, recorded, rest, next)
 	if length == 0 || !m.admits(path, h, recorded, rest[:length]) {
 		return 0, false
 	}
-	if h.variable != nil && (!bound || h.form != Time) {
+	if h.variable != nil && (!bound || h.form != learned.Time) {
 		m.session.bind(h.variable, rest[:length])
 	}
 	return length, true
@@ -162,15 +163,15 @@ func (m *matcher) admits(path string, h hole, recorded, live string) bool {
 		return true
 	case h.form.Unique():
 		return m.session.owners[live] == nil && !m.recordedAnywhere(live)
-	case h.form == JWT || h.form == Encoded:
+	case h.form == learned.JWT || h.form == learned.Encoded:
 		inside := *m
 		inside.claims = true
 		return len(compare.Trees(path, opened(h.form, recorded), opened(h.form, live), &inside, nil)) == 0
-	case h.form == Time || h.form == RealTime:
+	case h.form == learned.Time || h.form == learned.RealTime:
 		return m.followsClock(h.form, recorded, live) && m.followInstant(recorded, live)
-	case h.form == Seconds || h.form == Milliseconds:
+	case h.form == learned.Seconds || h.form == learned.Milliseconds:
 		return agedBy(0, m.slack(), h.form, recorded, live) || agedBy(m.shift, m.slack(), h.form, recorded, live)
-	case h.form == PID:
+	case h.form == learned.PID:
 		return m.session.Machine.mayBePID(live)
 	}
 	return true

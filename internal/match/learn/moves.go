@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"provenflow/internal/match/compare"
-	"provenflow/internal/match/shape"
+	"provenflow/internal/model/shape"
 	"provenflow/internal/model/tree"
 )
 

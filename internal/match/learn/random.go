@@ -3,6 +3,8 @@ package learn
 import (
 	"math"
 	"strings"
+
+	"provenflow/internal/model/learned"
 )
 
 // minIDDigits is the length from which a number that changes is taken for an id.
@@ -10,7 +12,7 @@ const minIDDigits = 12
 
 // tokenPair returns the tokens at the front of two texts, if they look like two
 // draws from one generator.
-func tokenPair(want, got string) (a, b string, form Form) {
+func tokenPair(want, got string) (a, b string, form learned.Form) {
 	a, b = runOf(want, isAlnum), runOf(got, isAlnum)
 	if !allIn(a+b, isHex) || !drawnAlike(a, b) || nextByte(want, len(a)) != nextByte(got, len(b)) {
 		a, b = withoutSharedTail(tokenRun(want), tokenRun(got))
@@ -20,23 +22,23 @@ func tokenPair(want, got string) (a, b string, form Form) {
 	case !drawnAlike(a, b):
 	case allIn(both, isDigit):
 		if len(a) >= minIDDigits && nextByte(want, len(a)) != '.' {
-			return a, b, Digits
+			return a, b, learned.Digits
 		}
 	case allIn(both, isHex):
-		return a, b, Hex
+		return a, b, learned.Hex
 	case strings.ContainsFunc(both, func(r rune) bool { return isLetter(byte(r)) }) && !numeric(a) && !readable(a, b):
-		return a, b, Token
+		return a, b, learned.Token
 	}
 	return "", "", ""
 }
 
 // suffixPair returns the random numbers that follow a generated value to make it unique.
-func suffixPair(want, got string) (a, b string, form Form) {
+func suffixPair(want, got string) (a, b string, form learned.Form) {
 	a, b = runOf(want, isDigit), runOf(got, isDigit)
 	if !drawnAlike(a, b) || isLetter(nextByte(want, len(a))) {
 		return "", "", ""
 	}
-	return a, b, Digits
+	return a, b, learned.Digits
 }
 
 func nextByte(text string, at int) byte {
@@ -74,7 +76,7 @@ func withoutSharedTail(a, b string) (string, string) {
 // more than the last digits of a counter.
 func drawnAlike(a, b string) bool {
 	off := width(a) - width(b)
-	if len(a) < minVariable || max(off, -off) > lengthSlack(a) {
+	if len(a) < learned.MinVariable || max(off, -off) > lengthSlack(a) {
 		return false
 	}
 	differing := 0

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"provenflow/internal/model/learned"
 )
 
 func (s *Session) replace(text string, with func(spelling, string) string) string {
@@ -35,7 +37,7 @@ func (s *Session) Live(text string) string {
 // because the test that makes it was skipped, keeps its recorded value from here on.
 func (s *Session) Send(text string) string {
 	text = s.replace(text, func(sp spelling, recorded string) string {
-		if sp.live == "" && sp.form == Secret { // only the app says what its secret is
+		if sp.live == "" && sp.form == learned.Secret { // only the app says what its secret is
 			return recorded
 		} else if sp.live == "" {
 			s.bind(sp.variable, sp.recorded)
@@ -67,8 +69,8 @@ func (s *Session) Name(text string, names map[string]string) string {
 func (s *Session) Recorded() func(text string) string {
 	inverse := NewSession()
 	for live, v := range s.owners {
-		if len(live) >= minVariable {
-			inverse.declare(Rule{Form: v.form, Value: live})
+		if len(live) >= learned.MinVariable {
+			inverse.declare(learned.Rule{Form: v.form, Value: live})
 			if sp := inverse.spellings[live]; sp.variable != nil {
 				sp.live = v.recorded
 			}

@@ -5,12 +5,13 @@ import (
 	"time"
 
 	"provenflow/internal/match/compare"
+	"provenflow/internal/model/learned"
 	"provenflow/internal/model/tree"
 )
 
 // Recorded is what a scope needs to know of its test, or of start-up.
 type Recorded struct {
-	Rules []Rule
+	Rules []learned.Rule
 	Noise compare.Noise
 	Start time.Time
 	Took  time.Duration // until its last call or its response, whichever came later
@@ -22,8 +23,8 @@ type Recorded struct {
 type Scope struct {
 	session  *Session
 	recorded Recorded
-	rules    map[place][]Rule
-	learned  []Rule
+	rules    map[place][]learned.Rule
+	learned  []learned.Rule
 	loaded   *content
 	began    time.Time
 	shift    time.Duration
@@ -34,9 +35,9 @@ type place struct{ in, at string }
 // Scope prepares for one test, whose clock is taken to be shift ahead of the
 // recording until Begin says otherwise.
 func (s *Session) Scope(recorded Recorded, shift time.Duration) *Scope {
-	sc := &Scope{session: s, recorded: recorded, shift: shift, rules: map[place][]Rule{}}
+	sc := &Scope{session: s, recorded: recorded, shift: shift, rules: map[place][]learned.Rule{}}
 	for _, rule := range recorded.Rules {
-		if !rule.followed() {
+		if !rule.Followed() {
 			at := place{rule.In, rule.At}
 			sc.rules[at] = append(sc.rules[at], rule)
 		}
@@ -61,7 +62,7 @@ func (sc *Scope) elapsed() time.Duration {
 }
 
 // Learned returns the rules that comparisons have added.
-func (sc *Scope) Learned() []Rule { return sc.learned }
+func (sc *Scope) Learned() []learned.Rule { return sc.learned }
 
 // Message is one side of a comparison: a mock's request, or the response.
 type Message struct {
@@ -83,11 +84,11 @@ func (sc *Scope) Compare(msg Message, got tree.Node, learn bool) (diffs []compar
 	return compare.Trees("", msg.Want, got, &matcher{Scope: sc, Message: msg, learning: learn}, noise), undo
 }
 
-func (sc *Scope) add(rule Rule) {
+func (sc *Scope) add(rule learned.Rule) {
 	s, learned := sc.session, len(sc.learned)
 	sc.learned = append(sc.learned, rule)
 	s.journal = append(s.journal, func() { sc.learned = sc.learned[:learned] })
-	if at := (place{rule.In, rule.At}); rule.followed() {
+	if at := (place{rule.In, rule.At}); rule.Followed() {
 		s.declare(rule)
 	} else {
 		put(s, sc.rules, at, append(slices.Clip(sc.rules[at]), rule))

@@ -3,11 +3,9 @@ package learn
 import (
 	"strings"
 
+	"provenflow/internal/model/learned"
 	"provenflow/internal/wire"
 )
-
-// MinSecret is the length of the shortest secret that is followed.
-const MinSecret = minVariable
 
 // A recording holds stand-ins for secrets, so the app differs from it where it
 // writes a real one that it was not given: a key from its own configuration.
@@ -37,8 +35,8 @@ func revealedSpans(reveal func(string) string, want, got string) (spans []span) 
 		}
 		start := strings.LastIndexAny(want[:at], aroundSecret+"=") + 1
 		end += len(runOf(want[end:], func(c byte) bool { return strings.IndexByte(aroundSecret, c) < 0 }))
-		if end-start >= MinSecret && strings.Contains(got, real[start:end]) {
-			spans = append(spans, span{at: start, recorded: want[start:end], live: real[start:end], form: Secret})
+		if end-start >= learned.MinVariable && strings.Contains(got, real[start:end]) {
+			spans = append(spans, span{at: start, recorded: want[start:end], live: real[start:end], form: learned.Secret})
 		}
 		at = end
 	}
@@ -49,7 +47,7 @@ func revealedSpans(reveal func(string) string, want, got string) (spans []span) 
 // which is then not generated. A JWT's claims are compared either way.
 func reproduces(s span, own []span) bool {
 	for _, o := range own {
-		if s.form != JWT && s.at < o.at+len(o.recorded) && o.at < s.at+len(s.recorded) {
+		if s.form != learned.JWT && s.at < o.at+len(o.recorded) && o.at < s.at+len(s.recorded) {
 			return true
 		}
 	}

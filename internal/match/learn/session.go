@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"provenflow/internal/model/learned"
 )
 
 // Session holds the variables of one replay of one set. It is not safe for
@@ -27,7 +29,7 @@ type Session struct {
 }
 
 type variable struct {
-	form           Form
+	form           learned.Form
 	recorded, live string // live is empty until it is bound
 }
 
@@ -48,36 +50,36 @@ func NewSession() *Session {
 }
 
 // Declare makes the variables among rules known to every scope.
-func (s *Session) Declare(rules []Rule) {
+func (s *Session) Declare(rules []learned.Rule) {
 	for _, rule := range rules {
 		s.declare(rule)
 	}
 	s.journal = nil
 }
 
-func (s *Session) declare(rule Rule) {
-	if known, ok := s.spellings[rule.Value]; !rule.followed() || ok && known.spell == nil {
+func (s *Session) declare(rule learned.Rule) {
+	if known, ok := s.spellings[rule.Value]; !rule.Followed() || ok && known.spell == nil {
 		return
 	}
 	v := &variable{form: rule.Form, recorded: rule.Value}
 	s.index(rule.Value, spelling{variable: v})
 	for _, spell := range respellings(rule.Form) {
 		text := spell(rule.Value)
-		if _, known := s.spellings[text]; !known && len(text) >= minVariable {
+		if _, known := s.spellings[text]; !known && len(text) >= learned.MinVariable {
 			s.index(text, spelling{v, spell})
 		}
 	}
 }
 
-func respellings(form Form) []func(string) string {
+func respellings(form learned.Form) []func(string) string {
 	switch form {
-	case UUID:
+	case learned.UUID:
 		return []func(string) string{strings.ToUpper, strings.ToLower, func(id string) string { return strings.ReplaceAll(id, "-", "") }}
-	case Hex:
+	case learned.Hex:
 		return []func(string) string{strings.ToUpper, strings.ToLower, dashed}
-	case Token, Secret, Encoded:
+	case learned.Token, learned.Secret, learned.Encoded:
 		return []func(string) string{url.QueryEscape, unescaped}
-	case ETag:
+	case learned.ETag:
 		return []func(string) string{func(tag string) string { return strings.ReplaceAll(tag, `"`, `\"`) }}
 	}
 	return nil
@@ -152,7 +154,7 @@ func (s *Session) nextVariable(text string, from int) (hole, bool) {
 	if s.starts == nil {
 		return hole{}, false
 	}
-	for i := from; i+minVariable <= len(text); i++ {
+	for i := from; i+learned.MinVariable <= len(text); i++ {
 		key, word, bit := startOf(text[i:])
 		if s.starts[word]&bit == 0 {
 			continue

@@ -7,13 +7,14 @@ import (
 	"unicode/utf8"
 
 	"provenflow/internal/host/proc"
+	"provenflow/internal/model/learned"
 )
 
 // span is a stretch of recorded text, and the live text in its place.
 type span struct {
 	at, liveAt     int
 	recorded, live string
-	form           Form
+	form           learned.Form
 }
 
 // explainer finds generated values behind the differences of two texts.
@@ -23,8 +24,8 @@ type explainer struct {
 	// known returns the variable that covers a recorded offset, if it is bound.
 	known func(at int) (span, bool)
 	// timeForm and ageForm name how a time or a number has moved, or return "".
-	timeForm func(recorded, live string) Form
-	ageForm  func(name, recorded, live string) Form
+	timeForm func(recorded, live string) learned.Form
+	ageForm  func(name, recorded, live string) learned.Form
 	process  func(pid int) proc.State
 }
 
@@ -55,9 +56,9 @@ const longestFixedForm = 40
 // explain finds the value around the offsets at which the texts part.
 func (e explainer) explain(i, j int) (span, bool) {
 	if strings.EqualFold(e.path, "header.etag") {
-		return span{recorded: e.want, live: e.got, form: ETag}, len(e.want) >= minVariable
+		return span{recorded: e.want, live: e.got, form: learned.ETag}, len(e.want) >= learned.MinVariable
 	}
-	from := func(back int, read func(want, got string) (a, b string, form Form)) (span, bool) {
+	from := func(back int, read func(want, got string) (a, b string, form learned.Form)) (span, bool) {
 		if back > j {
 			return span{}, false
 		}
@@ -89,7 +90,7 @@ func (e explainer) explain(i, j int) (span, bool) {
 		return s, true
 	}
 	s, ok := from(tokenStart(e.want[:i]), tokenPair)
-	return s, ok && (s.form != Digits || lastByte(e.want[:s.at]) != '.')
+	return s, ok && (s.form != learned.Digits || lastByte(e.want[:s.at]) != '.')
 }
 
 // explainSuffix finds a number that is joined to the span before it, as in "1700000000000-482913057".
@@ -141,14 +142,14 @@ func tokenStart(before string) int {
 	return n
 }
 
-func uuidPair(want, got string) (a, b string, form Form) {
+func uuidPair(want, got string) (a, b string, form learned.Form) {
 	if nextByte(want, 8) != '-' {
 		return "", "", ""
 	}
-	return patternPair(uuidPattern, UUID, want, got)
+	return patternPair(uuidPattern, learned.UUID, want, got)
 }
 
-func patternPair(pattern *regexp.Regexp, form Form, want, got string) (string, string, Form) {
+func patternPair(pattern *regexp.Regexp, form learned.Form, want, got string) (string, string, learned.Form) {
 	a, b := pattern.FindString(want), pattern.FindString(got)
 	if a == "" || b == "" {
 		return "", "", ""
@@ -156,7 +157,7 @@ func patternPair(pattern *regexp.Regexp, form Form, want, got string) (string, s
 	return a, b, form
 }
 
-func (e explainer) timePair(want, got string) (a, b string, form Form) {
+func (e explainer) timePair(want, got string) (a, b string, form learned.Form) {
 	was, ok := readTime(want)
 	if !ok {
 		return "", "", ""
@@ -177,12 +178,12 @@ var (
 
 // numberPair returns a reader for ages and measured durations, which are known
 // by their unit or by the words before them.
-func (e explainer) numberPair(before string) func(want, got string) (a, b string, form Form) {
-	return func(want, got string) (a, b string, form Form) {
+func (e explainer) numberPair(before string) func(want, got string) (a, b string, form learned.Form) {
+	return func(want, got string) (a, b string, form learned.Form) {
 		if isLetter(lastByte(before)) {
 			return "", "", ""
 		}
-		a, b, form = patternPair(numberPattern, Seconds, want, got)
+		a, b, form = patternPair(numberPattern, learned.Seconds, want, got)
 		if form == "" {
 			return "", "", ""
 		}
@@ -201,6 +202,6 @@ func (e explainer) numberPair(before string) func(want, got string) (a, b string
 		if hasUnit := was[1] != "" && is[1] != ""; !hasUnit && !named {
 			return "", "", ""
 		}
-		return was[0], is[0], Duration
+		return was[0], is[0], learned.Duration
 	}
 }

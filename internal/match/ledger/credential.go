@@ -7,6 +7,7 @@ import (
 	"provenflow/internal/match/compare"
 	"provenflow/internal/match/learn"
 	"provenflow/internal/model/call"
+	"provenflow/internal/model/learned"
 	"provenflow/internal/model/tree"
 	"provenflow/internal/wire/httpmsg"
 )
@@ -58,7 +59,7 @@ func (s *issuers) interchangeable(a, b string) bool {
 
 func (s *issuers) find(credential string) int {
 	token := credential[strings.LastIndexByte(credential, ' ')+1:]
-	if len(token) < learn.MinSecret {
+	if len(token) < learned.MinVariable {
 		return -1
 	}
 	if group, known := s.groupOf[token]; known {
@@ -68,7 +69,7 @@ func (s *issuers) find(credential string) int {
 		s.groups = append(s.groups, racingTwins(mocks)...)
 	}
 	s.unsorted = nil
-	issued := func(mock *call.Call) bool { return learn.Holds(token, mock.Reply) }
+	issued := func(mock *call.Call) bool { return tree.Holds(token, mock.Reply) }
 	s.groupOf[token] = slices.IndexFunc(s.groups, func(group []*call.Call) bool { return slices.ContainsFunc(group, issued) })
 	return s.groupOf[token]
 }

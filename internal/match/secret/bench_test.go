@@ -23,8 +23,8 @@ func BenchmarkMasking(b *testing.B) {
 			exchange := inbound.Exchange{Response: inbound.Response{Status: 200, Body: body}}
 			b.SetBytes(int64(len(body)))
 			for b.Loop() {
-				f.InExchange(exchange)
-				f.Exchange(exchange)
+				f.InTrigger(exchange.Trigger())
+				f.Trigger(exchange.Trigger())
 			}
 		})
 	}

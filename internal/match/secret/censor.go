@@ -9,7 +9,6 @@ import (
 	"provenflow/internal/model/call"
 	"provenflow/internal/model/sensitive"
 	"provenflow/internal/model/tree"
-	"provenflow/internal/wire/inbound"
 )
 
 // Censor stars out secrets in what is shown to people. It remembers each that it finds.
@@ -86,20 +85,6 @@ func (c *Censor) Request(protocol string, request tree.Node) tree.Node {
 	live := call.Call{Protocol: protocol, Request: request}
 	c.finder.InCall(live)
 	return c.finder.Call(live).Request
-}
-
-// Response hides the secrets of a live response as a recording would, since it may be
-// accepted as the test's. Those that the recorded exchange has too are stand-ins already.
-func (c *Censor) Response(recorded inbound.Exchange, live inbound.Response) inbound.Response {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.keeper.standIn = func(_ field, value string) string { return value }
-	c.keeper.InExchange(recorded)
-	c.keeper.standIn = c.keeper.draw
-	exchange := inbound.Exchange{Response: live}
-	c.keeper.InExchange(exchange)
-	c.finder.InExchange(exchange)
-	return c.keeper.Exchange(exchange).Response
 }
 
 // Field censors the value at a path such as body.user.password or header.Set-Cookie[0].

@@ -11,7 +11,6 @@ import (
 	"provenflow/internal/model/call"
 	"provenflow/internal/model/sensitive"
 	"provenflow/internal/model/tree"
-	"provenflow/internal/wire/inbound"
 )
 
 // Finder learns the secrets of one recording, and hides those that it knows.
@@ -189,23 +188,4 @@ func replySource(reply tree.Node) source {
 		return refused
 	}
 	return replied
-}
-
-func pathOf(r inbound.Request) string {
-	if address, err := url.Parse(r.URL); err == nil {
-		return address.Path
-	}
-	return ""
-}
-
-// InExchange learns the secrets of a test.
-func (f *Finder) InExchange(e inbound.Exchange) {
-	f.findPublic(given, func(w walker) { eachInRequest(e.Request, w.named) })
-	f.findPublic(answered, func(w walker) { eachInResponse(e.Response, w.named) })
-	eachInRequest(e.Request, f.looking(given).in(pathOf(e.Request)).named)
-	if e.Response.Status >= 400 {
-		eachInResponse(e.Response, f.looking(refused).named)
-	} else {
-		eachInResponse(e.Response, f.looking(answered).named)
-	}
 }

@@ -49,7 +49,7 @@ func TestBinaryDataHasOnlyTheSecretsOfItsText(t *testing.T) {
 	rand.NewChaCha8([32]byte{}).Read(noise)
 	const part = "\r\n--b\r\nContent-Disposition: form-data; name=\"password\"\r\n\r\npä55wört\r\n--b--"
 	f := NewFinder(nil)
-	f.InExchange(inbound.Exchange{Request: inbound.Request{Body: string(noise) + "\x12\x10token=k7Hq2xKd93&\x00" + part}})
+	f.InTrigger(inbound.Exchange{Request: inbound.Request{Body: string(noise) + "\x12\x10token=k7Hq2xKd93&\x00" + part}}.Trigger())
 	var found []string
 	_, spare := f.Found()
 	for _, s := range Own(spare) { // which leaves out the password's hashes

@@ -120,9 +120,9 @@ func TestRequests(t *testing.T) {
 			e.Request = inbound.Request{Header: http.Header{c.header: {sent}}}
 		}
 		f := starring("SSN")
-		f.InRequest(e.Request)
-		f.InExchange(e)
-		request := f.Exchange(e).Request
+		f.InRequest(e.Trigger())
+		f.InTrigger(e.Trigger())
+		request := inbound.ExchangeOf(f.Trigger(e.Trigger())).Request
 		if got := request.Body + request.Header.Get(c.header); got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}
@@ -217,9 +217,9 @@ func TestProtobuf(t *testing.T) {
 	e := inbound.Exchange{Request: inbound.Request{Body: grpcmsg.Text(string(message))}}
 	c := call.Call{Protocol: "gRPC", Request: grpcmsg.Tree(string(message))}
 	inTest, inCall := starring(), starring()
-	inTest.InExchange(e)
+	inTest.InTrigger(e.Trigger())
 	inCall.InCall(c)
-	for _, got := range []string{inTest.Exchange(e).Request.Body, inCall.Call(c).Request.String()} {
+	for _, got := range []string{inbound.ExchangeOf(inTest.Trigger(e.Trigger())).Request.Body, inCall.Call(c).Request.String()} {
 		if strings.Contains(got, "hunter2") || strings.Contains(got, "abc123") || !strings.Contains(got, "Bergen2") {
 			t.Errorf("got %s", got)
 		}
@@ -233,8 +233,8 @@ func TestEncodedSession(t *testing.T) {
 	}
 	sent, want := marked(`{"user":7,"password":"«hunter2»","iv":"«Zq8vT3kLm9Xw2Rb5»"}--«9fK2xQ7Lm4Zp8Rt1Vb6N»`)
 	e, f := inbound.Exchange{Request: inbound.Request{Header: http.Header{"Cookie": {cookie(sent)}}}}, starring()
-	f.InExchange(e)
-	if got := f.Exchange(e).Request.Header.Get("Cookie"); got != cookie(want) {
+	f.InTrigger(e.Trigger())
+	if got := inbound.ExchangeOf(f.Trigger(e.Trigger())).Request.Header.Get("Cookie"); got != cookie(want) {
 		t.Errorf("got  %s\nwant %s", got, cookie(want))
 	}
 }
@@ -294,7 +294,7 @@ func TestEveryEncoding(t *testing.T) {
 // Release 0.1.0 ended a form's password at a semicolon.
 func TestRevealingTheStartOfAPassword(t *testing.T) {
 	e := inbound.Exchange{Request: inbound.Request{Body: "password=xyz;ter"}}
-	if got := Revealing([]Secret{{StandIn: "xyz", Value: "hun"}}, nil).Exchange(e).Request.Body; got != "password=hun;ter" {
+	if got := inbound.ExchangeOf(Revealing([]Secret{{StandIn: "xyz", Value: "hun"}}, nil).Trigger(e.Trigger())).Request.Body; got != "password=hun;ter" {
 		t.Errorf("got %s", got)
 	}
 }
@@ -342,8 +342,8 @@ func keepsTheLength(t *testing.T, body, other string) {
 	e := inbound.Exchange{Request: inbound.Request{Body: body, Header: http.Header{"Authorization": {other}, "Cookie": {other}}}}
 	c := call.Call{Protocol: "Postgres", Request: tree.Obj(tree.Str(other).As("sql"), tree.Strings([]string{body}).As("copy"))}
 	finder := NewFinder(nil)
-	finder.InRequest(e.Request)
-	finder.InExchange(e)
+	finder.InRequest(e.Trigger())
+	finder.InTrigger(e.Trigger())
 	c.Withheld = []tree.Node{tree.Str(other).As("Authorization")}
 	finder.InCall(c)
 	finder.Pinned(c)
@@ -353,7 +353,7 @@ func keepsTheLength(t *testing.T, body, other string) {
 			t.Fatalf("the length of %q changed in %s", other+body, name)
 		}
 	}
-	if len(finder.Exchange(e).Request.Body) != len(body) || len(finder.Call(c).Request.Get("sql").Text) != len(other) || len(NewCensor(nil, nil).Log(body)) != len(body) {
+	if len(inbound.ExchangeOf(finder.Trigger(e.Trigger())).Request.Body) != len(body) || len(finder.Call(c).Request.Get("sql").Text) != len(other) || len(NewCensor(nil, nil).Log(body)) != len(body) {
 		t.Fatalf("the length of %q or %q changed", body, other)
 	}
 }
@@ -370,8 +370,8 @@ func BenchmarkFindAndHide(b *testing.B) {
 			b.SetBytes(int64(body.Len()))
 			for b.Loop() {
 				f := NewFinder(nil)
-				f.InExchange(e)
-				f.Exchange(e)
+				f.InTrigger(e.Trigger())
+				f.Trigger(e.Trigger())
 			}
 		})
 	}

@@ -38,9 +38,9 @@ func numbered(format string) (text string) {
 
 func hideRequest(f *Finder, path, body string) string {
 	e := inbound.Exchange{Request: inbound.Request{URL: "http://app" + path, Body: body}}
-	f.InRequest(e.Request)
-	f.InExchange(e)
-	return f.Exchange(e).Request.Body
+	f.InRequest(e.Trigger())
+	f.InTrigger(e.Trigger())
+	return inbound.ExchangeOf(f.Trigger(e.Trigger())).Request.Body
 }
 
 func TestShapesInRequests(t *testing.T) {
@@ -258,7 +258,7 @@ func TestPublicFields(t *testing.T) {
 		t.Error("the app's own password is left in a public field")
 	}
 	// A client's key is passed on as it is. The app's own is not, although its name is the same.
-	c.finder.InRequest(inbound.Request{Header: http.Header{"X-Api-Key": {"client-key-1"}}})
+	c.finder.InRequest(inbound.Exchange{Request: inbound.Request{Header: http.Header{"X-Api-Key": {"client-key-1"}}}}.Trigger())
 	for value, want := range map[string]string{"client-key-1": "client-key-1", "Zq8vT3kLm9Xw2Rb5": "[masked]"} {
 		request, _ := tree.FromJSON(`{"method": "GET", "header": {"X-Api-Key": "[masked]"}}`)
 		sent := call.Call{Request: request, Withheld: []tree.Node{tree.Str(value).As("X-Api-Key")}}

@@ -3,14 +3,12 @@
 package secret
 
 import (
-	"net/http"
 	"strconv"
 	"strings"
 
 	"provenflow/internal/model/call"
 	"provenflow/internal/model/sensitive"
 	"provenflow/internal/model/tree"
-	"provenflow/internal/wire/inbound"
 )
 
 // Secret is a real value, and what stands for it in a set's files.
@@ -100,38 +98,4 @@ func (s *Swap) Call(c call.Call) call.Call {
 	return c
 }
 
-// Exchange swaps in a test's request and response.
-func (s *Swap) Exchange(e inbound.Exchange) inbound.Exchange {
-	swap := func(name, text string) string {
-		if s.table.inField > 0 {
-			text = s.walker().named(name, text)
-		}
-		return s.Text(text)
-	}
-	e.Request, e.Response = eachInRequest(e.Request, swap), eachInResponse(e.Response, swap)
-	return e
-}
-
 func (w walker) named(name, text string) string { return w.node(w.field(name), tree.Str(text)).Text }
-
-type textChange func(name, text string) string
-
-func eachInRequest(r inbound.Request, change textChange) inbound.Request {
-	r.URL, r.Header, r.Body = change("", r.URL), eachInHeader(r.Header, change), change("", r.Body)
-	return r
-}
-
-func eachInResponse(r inbound.Response, change textChange) inbound.Response {
-	r.Header, r.Body, r.Trailer = eachInHeader(r.Header, change), change("", r.Body), eachInHeader(r.Trailer, change)
-	return r
-}
-
-func eachInHeader(header http.Header, change textChange) http.Header {
-	header = header.Clone()
-	for name, values := range header {
-		for i, value := range values {
-			values[i] = change(name, value)
-		}
-	}
-	return header
-}

@@ -8,32 +8,10 @@ import (
 	"provenflow/internal/model/sensitive"
 	"provenflow/internal/model/tree"
 	"provenflow/internal/wire/httpmsg"
-	"provenflow/internal/wire/inbound"
 )
 
 // A call's credential is masked, so that any will do in a replay. That is right
 // only for the app's own: one that it was handed must be the one that it passes on.
-
-// MaxEarlyBody is the largest body that is searched twice, before its calls and with its test.
-const MaxEarlyBody = 64 << 10
-
-// InRequest learns the secrets that a client hands the app, before the calls that may pass them on.
-func (f *Finder) InRequest(r inbound.Request) {
-	if len(r.Body) > MaxEarlyBody {
-		r.Body = ""
-	}
-	f.findPublic(given, func(w walker) { eachInRequest(r, w.named) })
-	w := f.looking(given).in(pathOf(r))
-	learn := w.visit
-	w.visit = func(at field, value []byte) {
-		learn(at, value)
-		for _, p := range f.pairsOf(at, string(value)) {
-			// "admin" may be a client's password and the app's by chance.
-			p.handed = p.handed || p.reach != namedField || !f.configured[p.from]
-		}
-	}
-	eachInRequest(r, w.named)
-}
 
 // pairsOf is the known secrets that make up a value, or nothing if a part of it is unknown.
 func (f *Finder) pairsOf(at field, value string) (pairs []*pair) {

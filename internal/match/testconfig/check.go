@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"provenflow/internal/match/compare"
-	"provenflow/internal/match/shape"
+	"provenflow/internal/model/shape"
 	"provenflow/internal/model/tree"
 )
 

@@ -6,6 +6,7 @@ import (
 	"iter"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // MaxDepth bounds the nesting of a tree that is read from JSON or YAML.
@@ -181,4 +182,14 @@ func (n *Node) rewrite(change func(string) string) (changed bool) {
 		}
 	}
 	return copied || n.Key != key || n.Text != text
+}
+
+// Holds reports whether value is in any text of the trees.
+func Holds(value string, trees ...Node) bool {
+	for text := range Arr(trees...).Texts() {
+		if strings.Contains(text, value) {
+			return true
+		}
+	}
+	return false
 }

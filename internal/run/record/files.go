@@ -11,8 +11,8 @@ import (
 	"provenflow/internal/host/env"
 	"provenflow/internal/host/files"
 	"provenflow/internal/host/git"
+	"provenflow/internal/model/trigger"
 	"provenflow/internal/store/suite"
-	"provenflow/internal/wire/inbound"
 )
 
 // An effect is a file's net change since the last was taken, so they are taken where a replay can
@@ -41,7 +41,7 @@ type fileRecorder struct {
 	admitted, probes int // requests in all, and since the app first changed a file
 	writesLate       bool
 	takenAt          time.Time // last
-	started          time.Time // the latest exchange
+	started          time.Time // the latest trigger
 	ended            time.Time
 	unchecked        []string        // folders in which the app changed something, of which git was not asked yet
 	asked            map[string]bool // and those of which it was
@@ -121,13 +121,13 @@ func (f *fileRecorder) admit() (done func()) {
 	})
 }
 
-func (f *fileRecorder) exchange(e inbound.Exchange) {
+func (f *fileRecorder) responded(t trigger.Trigger) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if e.Start.After(f.started) {
-		f.started = e.Start
+	if t.At.After(f.started) {
+		f.started = t.At
 	}
-	f.ended = e.End
+	f.ended = t.End()
 }
 
 // watch takes the effects that come in pauses.

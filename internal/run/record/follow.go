@@ -2,17 +2,16 @@ package record
 
 import (
 	"cmp"
-	"net/http"
 	"regexp"
 	"strings"
 	"time"
 
 	"provenflow/internal/match/learn"
-	"provenflow/internal/match/shape"
 	"provenflow/internal/model/sensitive"
+	"provenflow/internal/model/shape"
 	"provenflow/internal/model/tree"
+	"provenflow/internal/model/trigger"
 	"provenflow/internal/store/suite"
-	"provenflow/internal/wire/inbound"
 )
 
 // follower carries ids and tokens from live responses into later requests. Unlike
@@ -40,18 +39,19 @@ func newFollower(set *suite.Set) *follower {
 }
 
 func (f *follower) begin(t *suite.Test) *learn.Scope {
-	content := func() learn.Content { return learn.Content{Made: []tree.Node{t.Response.Tree(t.Request.Method)}} }
-	scope := f.session.Scope(learn.Recorded{Rules: t.Learned, Start: t.Start, Took: t.End.Sub(t.Start), Content: content}, 0)
-	scope.Begin(time.Since(t.Start))
+	content := func() learn.Content { return learn.Content{Made: []tree.Node{t.Trigger.Response()}} }
+	scope := f.session.Scope(learn.Recorded{Rules: t.Learned, Start: t.Start(), Took: t.Trigger.Took, Content: content}, 0)
+	scope.Begin(time.Since(t.Start()))
 	return scope
 }
 
-func (f *follower) request(t *suite.Test) inbound.Request {
-	request := shape.RewriteIDs(t.Request, func(id shape.ID) string { return cmp.Or(f.ids[id], id.Value) })
-	return request.Rewrite(func(text string) string {
+func (f *follower) request(t trigger.Trigger) trigger.Trigger {
+	request := t.Driver.RewriteIDs(t, func(id shape.ID) string { return cmp.Or(f.ids[id], id.Value) })
+	t.Request = trigger.Rewrite(request, func(text string) string {
 		text = word.ReplaceAllStringFunc(text, f.liveToken)
 		return f.session.Send(jwt.ReplaceAllStringFunc(text, func(token string) string { return cmp.Or(f.tokens[token], token) }))
 	})
+	return t
 }
 
 // liveToken follows a word that is a token, or a name and a token.
@@ -68,22 +68,8 @@ func (f *follower) token(was, is string) {
 	}
 }
 
-// cookies pairs the cookies of two responses by name.
-func (f *follower) cookies(was, is http.Header) {
-	live := map[string]string{}
-	for _, cookie := range (&http.Response{Header: is}).Cookies() {
-		live[cookie.Name] = cookie.Value
-	}
-	for _, cookie := range (&http.Response{Header: was}).Cookies() {
-		if value := live[cookie.Name]; value != "" && cookie.Value != "" {
-			f.tokens[cookie.Name+"="+cookie.Value] = cookie.Name + "=" + value
-			f.token(cookie.Value, value)
-		}
-	}
-}
-
-func (f *follower) response(scope *learn.Scope, t *suite.Test, live inbound.Response) {
-	want, got := t.Response.Tree(t.Request.Method), live.Tree(t.Request.Method)
+func (f *follower) response(scope *learn.Scope, t trigger.Trigger, live tree.Node) {
+	want, got := t.Response(), t.With(live).Response()
 	diffs, _ := scope.Compare(learn.Message{Want: want}, got, true)
 	scope.FollowMoves(diffs)
 	scope.End()
@@ -97,23 +83,12 @@ func (f *follower) response(scope *learn.Scope, t *suite.Test, live inbound.Resp
 			f.token(leaf.Text, leaves[path].Text)
 		}
 	}
-	f.cookies(t.Response.Header, live.Header)
-	ids := shape.IDs(t.Request.URL, live.Body)
-	for path, id := range shape.IDs(t.Request.URL, t.Response.Body) {
-		f.ids[id] = cmp.Or(f.ids[id], ids[path].Value)
+	moves := t.Driver.Moved(t, live)
+	for _, s := range moves.Sessions {
+		f.tokens[s.Name+"="+s.Recorded] = s.Name + "=" + s.Live
+		f.token(s.Recorded, s.Live)
 	}
-	f.location(t.Request.URL, t.Response.Header.Get("Location"), live.Header.Get("Location"))
-}
-
-// location follows the ids of a response that names what it made only by where it is, as a form's redirect does.
-func (f *follower) location(base, was, is string) {
-	if !sameTarget(base, was, is) {
-		return
-	}
-	recorded, live := shape.IDsAt(base, was), shape.IDsAt(base, is)
-	for i := range min(len(recorded), len(live)) {
-		if id := recorded[i]; id != live[i] && id.Of == live[i].Of {
-			f.ids[id] = cmp.Or(f.ids[id], live[i].Value)
-		}
+	for _, moved := range moves.IDs {
+		f.ids[moved.ID] = cmp.Or(f.ids[moved.ID], moved.Live)
 	}
 }

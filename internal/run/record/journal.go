@@ -8,8 +8,8 @@ import (
 
 	"provenflow/internal/model/call"
 	"provenflow/internal/model/tree"
+	"provenflow/internal/model/trigger"
 	"provenflow/internal/store/suite"
-	"provenflow/internal/wire/inbound"
 	"provenflow/internal/wire/protocols"
 )
 
@@ -53,9 +53,9 @@ type journal struct {
 
 type batch struct {
 	listens   []listen
-	requests  []inbound.Request
+	requests  []trigger.Trigger // that were let in, and have no reply yet
 	calls     []call.Call
-	exchanges []inbound.Exchange
+	triggers  []trigger.Trigger
 	firstMock int
 	size      int
 }
@@ -115,21 +115,20 @@ func (j *journal) listening(port int, at time.Time) {
 	j.pending.listens = append(j.pending.listens, listen{port, at})
 }
 
-func (j *journal) admitted(request inbound.Request) {
-	request.Header = request.Header.Clone()
+func (j *journal) admitted(request trigger.Trigger) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.pending.requests = append(j.pending.requests, request)
 	clear(j.realInTest)
 }
 
-// exchange holds the end of a response back while too much would be lost in a crash.
-func (j *journal) exchange(e inbound.Exchange) {
+// responded holds the end of a response back while too much would be lost in a crash.
+func (j *journal) responded(t trigger.Trigger) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.pending.exchanges, j.lastResponse = append(j.pending.exchanges, e), time.Now()
+	j.pending.triggers, j.lastResponse = append(j.pending.triggers, t), time.Now()
 	j.lastActivity = j.lastResponse
-	size := len(e.Request.Body) + len(e.Response.Body)
+	size := sizeOf(t.Request) + sizeOf(t.Reply)
 	for j.pending.size, j.atRisk = j.pending.size+size, j.atRisk+size; j.atRisk > maxAtRisk; {
 		j.secured.Wait()
 	}
@@ -202,7 +201,7 @@ func (j *journal) flush() error {
 // keepUntil puts b in the backlog, then each new batch until a write is over. It returns the new ones.
 func (j *journal) keepUntil(written <-chan error, b batch) (behind []batch, err error) {
 	for err == nil {
-		if err = j.backlog.Add(b.requests, b.firstMock, b.calls, b.exchanges); err != nil {
+		if err = j.backlog.Add(b.requests, b.firstMock, b.calls, b.triggers); err != nil {
 			break
 		}
 		j.secure(b.size)
@@ -218,7 +217,7 @@ func (j *journal) keepUntil(written <-chan error, b batch) (behind []batch, err 
 	return nil, cmp.Or(<-written, err)
 }
 
-func (b batch) empty() bool { return len(b.calls)+len(b.exchanges) == 0 }
+func (b batch) empty() bool { return len(b.calls)+len(b.triggers) == 0 }
 
 // take returns what has gathered, and does what must not wait for it to be written.
 func (j *journal) take() (b batch, err error) {
@@ -236,7 +235,7 @@ func (j *journal) take() (b batch, err error) {
 			j.ready, err = true, j.suite.UpdateConfig(j.writer.Set, func(c *suite.Config) { c.Ready = l.at.UTC() })
 		}
 	}
-	if len(b.exchanges) > 0 && !j.begun && j.opts.Begun != nil {
+	if len(b.triggers) > 0 && !j.begun && j.opts.Begun != nil {
 		j.begun = true
 		j.opts.Begun()
 	}
@@ -253,13 +252,13 @@ func (j *journal) writeAll(batches ...batch) error {
 		if err := j.writer.AddMocks(b.calls); err != nil {
 			return err
 		}
-		for _, exchange := range b.exchanges {
-			name, err := j.writer.AddTest(exchange)
+		for _, t := range b.triggers {
+			name, err := j.writer.AddTest(t)
 			if err != nil {
 				return err
 			}
 			if j.tests++; j.opts.Recorded != nil {
-				j.opts.Recorded(name, exchange)
+				j.opts.Recorded(name, t)
 			}
 		}
 	}

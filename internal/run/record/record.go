@@ -14,6 +14,7 @@ import (
 
 	"provenflow/internal/host/files"
 	"provenflow/internal/match/secret"
+	"provenflow/internal/model/trigger"
 	"provenflow/internal/sandbox/launch"
 	"provenflow/internal/sandbox/proxy"
 	"provenflow/internal/sandbox/tap"
@@ -42,7 +43,7 @@ type Options struct {
 	// Each of these may be nil. Recorded may be called beside the others.
 	Listening func(port int)
 	Begun     func() // the first request was answered
-	Recorded  func(test string, exchange inbound.Exchange)
+	Recorded  func(test string, recorded trigger.Trigger)
 }
 
 // Summary is what a recording came to.
@@ -94,7 +95,7 @@ func run(ctx context.Context, site *launch.Site, j *journal, f *fileRecorder, op
 	defer stopServing()
 	r := &recorder{Proxy: outbound, journal: j, files: f, serving: serving, started: make(chan struct{})}
 	if opts.Resend != nil {
-		r.entrances = make(chan entrance)
+		r.ports = make(chan privatePort)
 	}
 	spec := files.Spec{Rules: j.suite.FileRules}
 	if opts.Resend != nil {
@@ -115,7 +116,7 @@ func run(ctx context.Context, site *launch.Site, j *journal, f *fileRecorder, op
 	sent := make(chan error, 1)
 	if opts.Resend != nil {
 		summary.Unsent = errors.New("the recording was ended before the last request")
-		go func() { sent <- opts.Resend.send(serving, r.entrances) }()
+		go func() { sent <- opts.Resend.send(serving, r.ports) }()
 	}
 	select {
 	case summary.Unsent = <-sent:
@@ -154,13 +155,13 @@ func run(ctx context.Context, site *launch.Site, j *journal, f *fileRecorder, op
 // recorder is the app's tap.Network.
 type recorder struct {
 	*proxy.Proxy
-	journal   *journal
-	files     *fileRecorder
-	door      door
-	serving   context.Context
-	app       launch.Process
-	entrances chan entrance // for a Resend
-	started   chan struct{} // closed once app is set
+	journal *journal
+	files   *fileRecorder
+	queue   queue
+	serving context.Context
+	app     launch.Process
+	ports   chan privatePort // for a Resend
+	started chan struct{}    // closed once app is set
 
 	mu       sync.Mutex
 	listened bool
@@ -178,23 +179,23 @@ func (r *recorder) Listening(port int, front net.Listener) {
 	r.listened = true
 	r.journal.listening(port, at)
 	dial := func(ctx context.Context) (net.Conn, error) { return r.app.Dial(ctx, port) }
-	r.fronts.Go(func() { inbound.Serve(r.serving, front, port, dial, r.admit, r.exchange) })
-	if r.entrances == nil {
+	r.fronts.Go(func() { inbound.Serve(r.serving, front, port, dial, r.admit, r.responded) })
+	if r.ports == nil {
 		return
 	}
 	if own, err := net.Listen("tcp", "127.0.0.1:0"); err == nil {
 		r.fronts.Go(func() { inbound.Serve(r.serving, own, port, dial, r.admit, r.resent) })
 		r.fronts.Go(func() {
 			select {
-			case r.entrances <- entrance{port, own.Addr(), dial}:
+			case r.ports <- privatePort{port, own.Addr(), dial}:
 			case <-r.serving.Done():
 			}
 		})
 	}
 }
 
-func (r *recorder) admit(request inbound.Request) (release func()) {
-	next := r.door.admit()
+func (r *recorder) admit(request trigger.Trigger) (release func()) {
+	next := r.queue.admit()
 	done := r.files.admit()
 	r.journal.admitted(request)
 	return func() {
@@ -203,7 +204,7 @@ func (r *recorder) admit(request inbound.Request) (release func()) {
 	}
 }
 
-func (r *recorder) exchange(e inbound.Exchange) {
-	r.files.exchange(e)
-	r.journal.exchange(e)
+func (r *recorder) responded(t trigger.Trigger) {
+	r.files.responded(t)
+	r.journal.responded(t)
 }

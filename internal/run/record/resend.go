@@ -11,6 +11,7 @@ import (
 
 	"provenflow/internal/host/files"
 	"provenflow/internal/model/call"
+	"provenflow/internal/model/trigger"
 	"provenflow/internal/store/suite"
 	"provenflow/internal/wire/inbound"
 )
@@ -32,89 +33,77 @@ type Resend struct {
 	Files     []files.Entry // what the earlier recording started from
 	HealthURL string        // if set, it must answer 2xx before the first
 
-	changes []Change // of each test that got a response
+	changes []trigger.Change // of each test that got a response
 	mu      sync.Mutex
-	starts  []time.Time // of its own exchanges
+	starts  []time.Time // of its own requests
 }
 
-// entrance is a listener of our own for one port of the app, so that nothing else can answer in its place.
-type entrance struct {
+// privatePort is a listener of our own for one port of the app, so that nothing else can answer in its place.
+type privatePort struct {
 	port int
 	net.Addr
-	unrecorded inbound.Dial
+	direct trigger.Dial // goes past the recorder
 }
 
-// hall gathers the entrances as they open. The first is also that of port 0.
-type hall struct {
-	opening <-chan entrance
-	open    map[int]entrance
+// privatePorts is the app as a Resend reaches it. It gathers the ports as they open; the first is also port 0.
+type privatePorts struct {
+	opening    <-chan privatePort
+	open       map[int]privatePort
+	unrecorded bool
 }
 
-func (h *hall) await(ctx context.Context, port int) (entrance, error) {
-	for h.open[port].Addr == nil {
+// Listening implements trigger.App.
+func (p privatePorts) Listening(ctx context.Context, port int) (trigger.Dial, error) {
+	for p.open[port].Addr == nil {
 		timeout := listenTimeout
-		if len(h.open) > 0 {
+		if len(p.open) > 0 {
 			timeout = responseTimeout / 3
 		}
 		select {
-		case e := <-h.opening:
-			if h.open[e.port] = e; h.open[0].Addr == nil {
-				h.open[0] = e
+		case opened := <-p.opening:
+			if p.open[opened.port] = opened; p.open[0].Addr == nil {
+				p.open[0] = opened
 			}
 		case <-time.After(timeout):
-			return entrance{}, fmt.Errorf("the app did not listen on port %d", port)
+			return nil, fmt.Errorf("the app did not listen on port %d", port)
 		case <-ctx.Done():
-			return entrance{}, errors.New("the recording ended")
+			return nil, errors.New("the recording ended")
 		}
 	}
-	return h.open[port], nil
-}
-
-// awaitHealthy goes past the entrance, so that its requests become no tests.
-func (r *Resend) awaitHealthy(ctx context.Context, h *hall) error {
-	if r.HealthURL == "" {
-		return nil
+	open := p.open[port]
+	if p.unrecorded {
+		return open.direct, nil
 	}
-	var probe inbound.Client
-	defer probe.Close()
-	return inbound.AwaitHealthy(ctx, r.HealthURL, func(port int) (*inbound.Client, error) {
-		e, err := h.await(ctx, port)
-		probe.Dial = e.unrecorded
-		return &probe, err
-	})
+	return func(ctx context.Context) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, open.Network(), open.String())
+	}, nil
 }
 
-// send sends each test, as entrances open.
-func (r *Resend) send(ctx context.Context, entrances <-chan entrance) error {
-	follow, clients, h := newFollower(r.Set), map[int]*inbound.Client{}, &hall{entrances, map[int]entrance{}}
-	defer func() {
-		for _, client := range clients {
-			client.Close()
+// send sends each test, once its port is open.
+func (r *Resend) send(ctx context.Context, opening <-chan privatePort) error {
+	open := map[int]privatePort{}
+	if r.HealthURL != "" { // its requests must become no tests
+		if err := inbound.AwaitHealthy(ctx, r.HealthURL, privatePorts{opening, open, true}); err != nil {
+			return err
 		}
-	}()
-	if err := r.awaitHealthy(ctx, h); err != nil {
-		return err
 	}
-	pause := r.Delay + workAfter(r.Set.Startup, r.Set.Config.Ready, r.Tests[0].Start)
+	follow, senders := newFollower(r.Set), trigger.Senders{App: privatePorts{opening, open, false}}
+	defer senders.Close()
+	pause := r.Delay + workAfter(r.Set.Startup, r.Set.Config.Ready, r.Tests[0].Start())
 	for i, t := range r.Tests {
-		e, err := h.await(ctx, t.Port)
+		sender, err := senders.Ready(ctx, t.Trigger)
 		if err != nil {
 			return fmt.Errorf("%s was not sent: %w", t.Name, err)
-		}
-		if clients[e.port] == nil {
-			clients[e.port] = &inbound.Client{Dial: func(ctx context.Context) (net.Conn, error) {
-				return new(net.Dialer).DialContext(ctx, e.Network(), e.String())
-			}}
 		}
 		select {
 		case <-time.After(pause + t.Wait):
 		case <-ctx.Done():
 		}
-		if err := r.exchange(ctx, clients[e.port], follow, t); err != nil {
+		if err := r.sendOne(ctx, sender, follow, t); err != nil {
 			return fmt.Errorf("%s got no response: %w", t.Name, err)
 		}
 		if i+1 < len(r.Tests) {
-			pause = workAfter(t.Mocks, t.End, r.Tests[i+1].Start)
+			pause = workAfter(t.Mocks, t.End(), r.Tests[i+1].Start())
 		}
 	}
 	return nil
@@ -130,35 +119,35 @@ func workAfter(mocks []*call.Call, from, to time.Time) (pause time.Duration) {
 	return pause
 }
 
-func (r *Resend) exchange(ctx context.Context, client *inbound.Client, follow *follower, t *suite.Test) error {
+func (r *Resend) sendOne(ctx context.Context, sender trigger.Sender, follow *follower, t *suite.Test) error {
 	timeout := r.Timeout
 	if timeout == 0 {
-		timeout = responseTimeout + 2*t.End.Sub(t.Start)
+		timeout = responseTimeout + 2*t.Trigger.Took
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	scope := follow.begin(t)
-	response, err := client.Do(ctx, follow.request(t), t.Response)
+	reply, err := sender.Send(ctx, follow.request(t.Trigger))
 	if err == nil {
-		follow.response(scope, t, response)
-		r.changes = append(r.changes, changeOf(t.Request.URL, t.Response, response, follow.session.Send))
+		follow.response(scope, t.Trigger, reply)
+		r.changes = append(r.changes, t.Trigger.Driver.Resent(t.Trigger, reply, follow.session.Send))
 	}
 	return err
 }
 
-// resent takes an exchange from an entrance, through which only the Resend's own requests come.
-func (r *recorder) resent(e inbound.Exchange) {
+// resent takes a trigger from a private port, through which only the Resend's own requests come.
+func (r *recorder) resent(t trigger.Trigger) {
 	resend := r.journal.opts.Resend
 	resend.mu.Lock()
-	resend.starts = append(resend.starts, e.Start)
+	resend.starts = append(resend.starts, t.At)
 	resend.mu.Unlock()
-	r.exchange(e)
+	r.responded(t)
 }
 
 // Resent is a test, with what sending it again gave.
 type Resent struct {
 	Was, Is *suite.Test
-	Change
+	trigger.Change
 }
 
 // Pair finds each test's own request in the recording that is over, where those of other clients, such
@@ -170,7 +159,7 @@ func (r *Resend) Pair(fresh *suite.Set) ([]Resent, error) {
 	slices.SortFunc(r.starts, time.Time.Compare) // a stream may end after the next request does
 	byStart := map[int64][]*suite.Test{}
 	for _, t := range fresh.Tests {
-		byStart[t.Start.UnixNano()] = append(byStart[t.Start.UnixNano()], t)
+		byStart[t.Start().UnixNano()] = append(byStart[t.Start().UnixNano()], t)
 	}
 	pairs := make([]Resent, len(r.Tests))
 	for i, was := range r.Tests {

@@ -11,11 +11,11 @@ import (
 
 	"provenflow/internal/host/files"
 	"provenflow/internal/model/call"
+	"provenflow/internal/model/trigger"
 	"provenflow/internal/sandbox/launch"
 	"provenflow/internal/sandbox/proxy"
 	"provenflow/internal/sandbox/tap"
 	"provenflow/internal/store/suite"
-	"provenflow/internal/wire/inbound"
 )
 
 const (
@@ -35,7 +35,7 @@ type app struct {
 	book    *mutable
 	process launch.Process
 	offset  time.Duration
-	clients map[int]*inbound.Client
+	senders trigger.Senders
 	refused func() // set in a sparing round, and told of each call to a mock.real destination
 
 	mu     sync.Mutex
@@ -46,7 +46,8 @@ type app struct {
 func startApp(site *launch.Site, book call.Book, opts Options, config suite.Config, spec files.Spec, offset time.Duration, refused func()) (_ *app, err error) {
 	muting := &mutable{Book: book}
 	outbound := proxy.Replayer(muting, site.Real, site.Site)
-	a := &app{Proxy: outbound, book: muting, offset: offset, clients: map[int]*inbound.Client{}, opened: make(chan struct{}, 1)}
+	a := &app{Proxy: outbound, book: muting, offset: offset, opened: make(chan struct{}, 1)}
+	a.senders.App = listening{a}
 	if opts.Spare {
 		a.refused = refused
 	}
@@ -75,15 +76,16 @@ func (a *app) Listening(port int, _ net.Listener) {
 	}
 }
 
-// client waits until the app listens on port, or on any if port is 0.
-func (a *app) client(ctx context.Context, port int) (*inbound.Client, error) {
-	for a.clients[port] == nil {
+// listening is an app as a trigger.App. It has the same ports as while recording, but nobody else can reach them.
+type listening struct{ *app }
+
+func (a listening) Listening(ctx context.Context, port int) (trigger.Dial, error) {
+	for {
 		a.mu.Lock()
 		ports := a.ports
 		a.mu.Unlock()
 		if len(ports) > 0 && (port == 0 || slices.Contains(ports, port)) {
-			a.clients[port] = &inbound.Client{Dial: func(ctx context.Context) (net.Conn, error) { return a.process.Dial(ctx, cmp.Or(port, ports[0])) }}
-			break
+			return func(ctx context.Context) (net.Conn, error) { return a.process.Dial(ctx, cmp.Or(port, ports[0])) }, nil
 		}
 		timeout, late := startTimeout, fmt.Errorf("the app did not listen on a TCP port within %v: check that the command starts the server", startTimeout)
 		if len(ports) > 0 {
@@ -97,12 +99,6 @@ func (a *app) client(ctx context.Context, port int) (*inbound.Client, error) {
 			return nil, context.Cause(ctx)
 		}
 	}
-	return a.clients[port], nil
-}
-
-// awaitHealthy polls the app itself, whose port nobody else can reach in a replay.
-func (a *app) awaitHealthy(ctx context.Context, healthURL string) error {
-	return inbound.AwaitHealthy(ctx, healthURL, func(port int) (*inbound.Client, error) { return a.client(ctx, port) })
 }
 
 // setClock moves the app's clock to offset from the real one. Unless exact, a clock that is only just ahead stays.
@@ -114,9 +110,7 @@ func (a *app) setClock(offset time.Duration, exact bool) {
 }
 
 func (a *app) stop() tap.Notes {
-	for _, client := range a.clients {
-		client.Close()
-	}
+	a.senders.Close()
 	a.process.Stop(stopGrace)
 	a.Close()
 	return a.process.Notes()

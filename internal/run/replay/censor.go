@@ -2,6 +2,7 @@ package replay
 
 import (
 	"provenflow/internal/match/secret"
+	"provenflow/internal/model/trigger"
 	"provenflow/internal/store/suite"
 )
 
@@ -34,7 +35,7 @@ func (r *Result) censor(set *suite.Set, c *secret.Censor) *Result {
 	for i := range r.Tests {
 		t := &r.Tests[i]
 		if t.Response != nil {
-			t.Response = new(c.Response(recorded[t.Name].Exchange, *t.Response))
+			t.Response = new(trigger.Trigger{Driver: t.Response.Driver}.With(c.Response(recorded[t.Name].Trigger, t.Response.Reply)))
 		}
 		misses(t.Misses)
 		calls(t.Unmade)

@@ -1,13 +1,13 @@
 package replay
 
 import (
-	"fmt"
 	"slices"
 	"sync"
 
 	"provenflow/internal/match/compare"
 	"provenflow/internal/match/ledger"
 	"provenflow/internal/model/call"
+	"provenflow/internal/model/trigger"
 	"provenflow/internal/wire/protocols"
 	"provenflow/urlshape"
 )
@@ -26,7 +26,7 @@ func (r *round) result(stopped error) *Result {
 	for _, s := range r.steps {
 		t := r.testResult(s)
 		if t.Response != nil {
-			t.Response = new(t.Response.Rewrite(recorded()))
+			t.Response = new(t.Response.With(trigger.Rewrite(t.Response.Reply, recorded())))
 		}
 		result.Tests = append(result.Tests, t)
 	}
@@ -35,8 +35,8 @@ func (r *round) result(stopped error) *Result {
 
 func (r *round) testResult(s *step) TestResult {
 	t := TestResult{Name: s.Name, Live: len(s.real) > 0, Missing: s.Missing, Lost: r.describeAll(s.lost)}
-	if s.Lost != "" {
-		t.Lost = append(t.Lost, Call{Protocol: "HTTP", Destination: fmt.Sprint("localhost:", s.Port), Label: s.Lost})
+	if s.Trigger.Lost != "" {
+		t.Lost = append(t.Lost, Call{Protocol: s.Trigger.Protocol, Destination: s.Trigger.Destination, Label: s.Trigger.Lost})
 	}
 	a := s.account
 	if a.Ended.IsZero() {

@@ -12,7 +12,7 @@ type flight struct {
 }
 
 func fly(s *step, send func(), lead time.Duration) flight {
-	f := flight{s.End, make(chan struct{})}
+	f := flight{s.End(), make(chan struct{})}
 	go func() {
 		send()
 		close(f.landed)

@@ -148,7 +148,7 @@ func (l *learner) keep(r *round, result *Result) {
 			continue
 		}
 		now, before := result.Tests[i], l.outcomes[s.Name]
-		sameStatus := s.response == nil || s.response.Status == s.Response.Status
+		sameStatus := s.response == nil || s.response.Summary().Status == s.Trigger.Summary().Status
 		// What differs for want of a live test is not generated.
 		trusted := !r.opts.Spare || now.Passed() && !before.Passed()
 		if learned := s.account.Scope.Learned(); len(learned) > 0 && len(now.Misses) == 0 && sameStatus && trusted {

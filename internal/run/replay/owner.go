@@ -4,9 +4,10 @@ import (
 	"slices"
 	"time"
 
-	"provenflow/internal/match/learn"
 	"provenflow/internal/match/ledger"
 	"provenflow/internal/model/call"
+	"provenflow/internal/model/learned"
+	"provenflow/internal/model/tree"
 )
 
 // likeliestOwner returns the step that set a call off: the latest that had begun
@@ -16,14 +17,14 @@ func likeliestOwner(steps []*step, arrival ledger.Arrival) *step {
 	var best *step
 	var toBeat time.Duration
 	for i, s := range slices.Backward(steps) {
-		if best != nil && arrival.Mock.At.Sub(s.End) > ledger.LateBound {
+		if best != nil && arrival.Mock.At.Sub(s.End()) > ledger.LateBound {
 			break
 		}
 		if s.account.Opened.After(arrival.At) {
 			continue
 		}
-		fromStart := arrival.Mock.At.Sub(s.Start) - arrival.At.Sub(s.account.Opened)
-		fromEnd := arrival.Mock.At.Sub(s.End) - arrival.At.Sub(s.account.Ended)
+		fromStart := arrival.Mock.At.Sub(s.Start()) - arrival.At.Sub(s.account.Opened)
+		fromEnd := arrival.Mock.At.Sub(s.End()) - arrival.At.Sub(s.account.Ended)
 		if best == nil && fromEnd <= 0 && fromEnd > paceStep-longGap {
 			return s // a little later than recorded is what a busy machine does
 		}
@@ -43,8 +44,8 @@ func likeliestOwner(steps []*step, arrival ledger.Arrival) *step {
 // madeValueOf reports whether mock carries an id or token that was new in the step's
 // response. No earlier step can then have set it off.
 func (s *step) madeValueOf(mock *call.Call) bool {
-	return slices.ContainsFunc(learn.Variables(slices.Concat(s.Learned, s.account.Scope.Learned())), func(value string) bool {
-		return learn.Holds(value, mock.Request) && learn.Holds(value, s.want())
+	return slices.ContainsFunc(learned.Variables(slices.Concat(s.Learned, s.account.Scope.Learned())), func(value string) bool {
+		return tree.Holds(value, mock.Request) && tree.Holds(value, s.want())
 	})
 }
 

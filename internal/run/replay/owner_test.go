@@ -8,8 +8,10 @@ import (
 	"provenflow/internal/match/learn"
 	"provenflow/internal/match/ledger"
 	"provenflow/internal/model/call"
+	"provenflow/internal/model/learned"
 	"provenflow/internal/model/tree"
 	"provenflow/internal/store/suite"
+	"provenflow/internal/wire/inbound"
 )
 
 // The recording was busy, and the order's call came 11 ms after its response. In the replay it
@@ -19,11 +21,11 @@ func TestACallIsNotOwnedByATestBeforeTheOneThatMadeItsID(t *testing.T) {
 	at := func(ms time.Duration) time.Time { return time.Unix(1e9, 0).Add(ms * time.Millisecond) }
 	newStep := func(name string, recorded, replayed time.Duration) *step {
 		s := &step{Test: &suite.Test{Name: name}, account: &ledger.Account{Opened: at(replayed), Ended: at(replayed + 1)}}
-		s.Start, s.End, s.account.Scope = at(recorded), at(recorded+1), learn.NewSession().Scope(learn.Recorded{}, 0)
+		s.Trigger, s.account.Scope = inbound.Exchange{Start: at(recorded), End: at(recorded + 1)}.Trigger(), learn.NewSession().Scope(learn.Recorded{}, 0)
 		return s
 	}
 	steps := []*step{newStep("rates", 0, 0), newStep("order", 2, 13), newStep("next", 13, 30)}
-	steps[1].Learned, steps[1].Response.Body = []learn.Rule{{At: "body", Form: learn.UUID, Value: id}}, id
+	steps[1].Learned, steps[1].Trigger.Reply = []learned.Rule{{At: "body", Form: learned.UUID, Value: id}}, inbound.Response{Body: id}.Node()
 	for subject, want := range map[string]string{id: "order", "no id": "rates"} {
 		arrival := ledger.Arrival{Mock: &call.Call{At: at(14), Request: tree.Str(subject)}, At: at(14)}
 		if got := likeliestOwner(steps, arrival).Name; got != want {
@@ -46,7 +48,7 @@ func TestTicksInsideARequest(t *testing.T) {
 		"the test's own among them": {[]int{80, 95, 120}, []int{80, 120}},
 	} {
 		request := &suite.Test{Mocks: polls(append(c.inside, 160, 200, 240)...)}
-		request.Start, request.End = at(50), at(150)
+		request.Trigger.At, request.Trigger.Took = at(50), 100*time.Millisecond
 		got := ticks([]*step{{Test: &suite.Test{Mocks: polls(0, 40)}}, {Test: request}}, polls(0)[0])
 		if !slices.EqualFunc(got, c.want, func(mock *call.Call, ms int) bool { return mock.At.Equal(at(ms)) }) {
 			t.Errorf("%s: %d ticks were found, want those at %v", name, len(got), c.want)

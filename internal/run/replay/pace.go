@@ -48,7 +48,7 @@ func (r *round) otherPace() func(ctx context.Context, previous, next *step) {
 	budget := pauseBudget
 	return func(ctx context.Context, previous, next *step) {
 		pause := min(paceStep, pauseBudget/time.Duration(len(r.steps)))
-		if gap := max(0, next.Start.Sub(previous.End)); previous == r.startup && gap < 2*longGap {
+		if gap := max(0, next.Start().Sub(previous.End())); previous == r.startup && gap < 2*longGap {
 			pause = gap + longGap
 		} else if pause == paceStep && gap < longGap {
 			pause += gap

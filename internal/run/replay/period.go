@@ -33,7 +33,7 @@ func (r *round) longestGap() (longest time.Duration) {
 			if arrival.At.IsZero() || s.during(arrival.At) && !late(s.Test, mock) {
 				continue
 			}
-			recordedGap, gap := mock.At.Sub(r.startup.Start), arrival.At.Sub(r.startup.account.Opened)
+			recordedGap, gap := mock.At.Sub(r.startup.Start()), arrival.At.Sub(r.startup.account.Opened)
 			if i := slices.IndexFunc(heard, func(other ledger.Arrival) bool { return ledger.Counts(other.Mock, mock) }); i >= 0 {
 				recordedGap, gap = mock.At.Sub(heard[i].Mock.At), arrival.At.Sub(heard[i].At).Abs()
 				heard = slices.Delete(heard, i, i+1)
@@ -47,7 +47,7 @@ func (r *round) longestGap() (longest time.Duration) {
 
 // finalSilence is how long the recording went on after its last call; not above 0 if unknown.
 func (r *round) finalSilence() time.Duration {
-	last := r.startup.Start
+	last := r.startup.Start()
 	for _, s := range r.withStartup() {
 		if n := len(s.Mocks); n > 0 && s.Mocks[n-1].At.After(last) {
 			last = s.Mocks[n-1].At

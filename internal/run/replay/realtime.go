@@ -74,14 +74,14 @@ func (l *learner) wait(gap func(i int) time.Duration) aid {
 func (l *learner) lastGap(i int) time.Duration {
 	since := l.set.Config.Ready
 	if i > 0 {
-		since = l.set.Tests[i-1].End
+		since = l.set.Tests[i-1].End()
 	}
-	return min(l.set.Tests[i].Start.Sub(since), longestWait)
+	return min(l.set.Tests[i].Start().Sub(since), longestWait)
 }
 
 // recentGaps is the time that passed over the last few tests before test i, if that is much more.
 func (l *learner) recentGaps(i int) time.Duration {
-	span := min(l.set.Tests[i].Start.Sub(l.set.Tests[0].Start), longestWait)
+	span := min(l.set.Tests[i].Start().Sub(l.set.Tests[0].Start()), longestWait)
 	if span < l.lastGap(i)+shortestWait {
 		return 0
 	}

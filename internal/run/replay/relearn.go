@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"provenflow/internal/match/learn"
+	"provenflow/internal/model/learned"
 	"provenflow/internal/store/suite"
 )
 
@@ -23,7 +23,7 @@ func Relearn(ctx context.Context, set *suite.Set, opts Options, tests []*suite.T
 				continue
 			}
 			if outcome := result.Tests[i]; outcome.Passed() {
-				s.Learned = append(s.Learned, slices.DeleteFunc(s.account.Scope.Learned(), func(rule learn.Rule) bool { return rule.In != "" })...)
+				s.Learned = append(s.Learned, slices.DeleteFunc(s.account.Scope.Learned(), func(rule learned.Rule) bool { return rule.In != "" })...)
 			} else if !outcome.Live {
 				again = true
 			}

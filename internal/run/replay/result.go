@@ -7,9 +7,9 @@ import (
 
 	"provenflow/internal/match/compare"
 	"provenflow/internal/model/tree"
+	"provenflow/internal/model/trigger"
 	"provenflow/internal/sandbox/tap"
 	"provenflow/internal/store/suite"
-	"provenflow/internal/wire/inbound"
 )
 
 // Result is what one round came to.
@@ -63,8 +63,8 @@ type TestResult struct {
 	Ran      bool // false if the round stopped before it
 	Live     bool // it uses a mock.real destination
 	Elapsed  time.Duration
-	Error    string            // why there was no response to compare, without values
-	Response *inbound.Response // the live one if it differs, with the recorded value of each variable
+	Error    string           // why there was no response to compare, without values
+	Response *trigger.Trigger // its Reply is the live one if that differs, with the recorded value of each variable
 	Diffs    []Diff
 	Misses   []Miss
 	Unmade   []Call // recorded calls that never came, and for which no miss stands
@@ -80,7 +80,7 @@ func (t *TestResult) ResponseRight() bool { return t.Ran && t.Error == "" && len
 
 // OnlyResponseWrong reports whether another response came, after the recorded calls.
 func (t *TestResult) OnlyResponseWrong() bool {
-	return t.Response != nil && t.Response.Status != 0 && t.callsRight()
+	return t.Response != nil && t.Response.Summary().Outcome != trigger.Unanswered && t.callsRight()
 }
 
 func (t *TestResult) callsRight() bool {

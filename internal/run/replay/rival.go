@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"provenflow/internal/match/learn"
+	"provenflow/internal/model/learned"
 	"provenflow/internal/store/suite"
 )
 
@@ -75,13 +75,13 @@ func (r *rival) pins(l *learner) (tests []string) {
 	if r == nil {
 		return nil
 	}
-	theirs := map[string][]learn.Rule{}
+	theirs := map[string][]learned.Rule{}
 	for _, t := range r.passed() {
 		theirs[t.Name] = generatedAt(t)
 	}
 	for _, t := range l.mayDerive() {
 		freed, passed := theirs[t.Name]
-		if passed && slices.ContainsFunc(generatedAt(t), func(place learn.Rule) bool { return !slices.Contains(freed, place) }) {
+		if passed && slices.ContainsFunc(generatedAt(t), func(place learned.Rule) bool { return !slices.Contains(freed, place) }) {
 			tests = append(tests, t.Name)
 		}
 	}
@@ -89,10 +89,10 @@ func (r *rival) pins(l *learner) (tests []string) {
 }
 
 // generatedAt lists the places, as rules that say nothing else, of a test's random values.
-func generatedAt(t *suite.Test) (places []learn.Rule) {
+func generatedAt(t *suite.Test) (places []learned.Rule) {
 	for _, rule := range t.Learned {
 		if rule.Form.Unique() {
-			places = append(places, learn.Rule{In: rule.In, At: rule.At})
+			places = append(places, learned.Rule{In: rule.In, At: rule.At})
 		}
 	}
 	return places

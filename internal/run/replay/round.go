@@ -16,8 +16,10 @@ import (
 	"provenflow/internal/match/secret"
 	"provenflow/internal/model/call"
 	"provenflow/internal/model/tree"
+	"provenflow/internal/model/trigger"
 	"provenflow/internal/sandbox/proxy"
 	"provenflow/internal/store/suite"
+	"provenflow/internal/wire/inbound"
 )
 
 // How long past its recorded delay a call is waited for.
@@ -191,7 +193,7 @@ func (r *round) prepareAll() error {
 // sendsAnyway reports whether a skipped test is sent so that later ones find the files as it left them.
 func (r *round) sendsAnyway(t *suite.Test) bool {
 	live := func(mock *call.Call) bool { return r.real.Has(mock.Destination) }
-	return (r.savesOnStopping || r.changesFiles(t.Mocks)) && t.Lost == "" && !r.omitted[t.Name] && !slices.ContainsFunc(t.Mocks, live)
+	return (r.savesOnStopping || r.changesFiles(t.Mocks)) && t.Trigger.Lost == "" && !r.omitted[t.Name] && !slices.ContainsFunc(t.Mocks, live)
 }
 
 func (r *round) drive(ctx context.Context, a *app) error {
@@ -202,9 +204,9 @@ func (r *round) drive(ctx context.Context, a *app) error {
 	defer func() { land(flying, endOfTime) }()
 	previous := r.startup
 	for i, s := range r.steps {
-		flying = land(flying, s.Start)
+		flying = land(flying, s.Start())
 		r.awaitTurn(ctx, previous, s, len(flying) > 0)
-		client, err := a.client(ctx, s.Port)
+		sender, err := a.senders.Ready(ctx, s.Trigger)
 		if err = errors.Join(err, r.effects.require(ctx), ctx.Err()); err != nil {
 			return err
 		}
@@ -214,15 +216,15 @@ func (r *round) drive(ctx context.Context, a *app) error {
 		if r.opts.Progress != nil {
 			r.opts.Progress(r.sent, len(r.steps))
 		}
-		if i+1 < len(r.steps) && r.steps[i+1].Start.Before(s.End) {
-			flying = append(flying, fly(s, func() { r.send(ctx, s, client) }, min(r.steps[i+1].Start.Sub(s.Start), overlapLead)))
+		if i+1 < len(r.steps) && r.steps[i+1].Start().Before(s.End()) {
+			flying = append(flying, fly(s, func() { r.send(ctx, s, sender) }, min(r.steps[i+1].Start().Sub(s.Start()), overlapLead)))
 			continue
 		}
 		r.effects.setIdle(false)
-		r.send(ctx, s, client)
+		r.send(ctx, s, sender)
 		r.effects.setIdle(true)
 		previous = s
-		if s.failure != "" || s.response != nil && s.response.Status == 0 {
+		if s.failure != "" || s.response != nil && s.response.Summary().Outcome == trigger.Unanswered {
 			sleep(ctx, exitLead)
 		}
 	}
@@ -238,11 +240,15 @@ func (r *round) drive(ctx context.Context, a *app) error {
 
 // boot waits until the app listens and has made its start-up calls.
 func (r *round) boot(ctx context.Context, a *app) error {
-	port, first := 0, endOfTime
+	first := endOfTime
+	var err error
 	if len(r.steps) > 0 {
-		port, first = r.steps[0].Port, r.set.Tests[0].Start
+		first = r.set.Tests[0].Start()
+		_, err = a.senders.Ready(ctx, r.steps[0].Trigger)
+	} else {
+		_, err = a.senders.App.Listening(ctx, 0)
 	}
-	if _, err := a.client(ctx, port); err != nil {
+	if err != nil {
 		return err
 	}
 	r.effects.offer()
@@ -260,12 +266,12 @@ func (r *round) boot(ctx context.Context, a *app) error {
 	if r.opts.HealthURL == "" {
 		return nil
 	}
-	return a.awaitHealthy(ctx, r.opts.HealthURL)
+	return inbound.AwaitHealthy(ctx, r.opts.HealthURL, a.senders.App)
 }
 
 // awaitTurn waits for what had happened before s was recorded.
 func (r *round) awaitTurn(ctx context.Context, previous, s *step, overlapping bool) {
-	r.awaitCalls(ctx, previous, s.Start)
+	r.awaitCalls(ctx, previous, s.Start())
 	if r.pause != nil {
 		r.pause(ctx, previous, s)
 	}

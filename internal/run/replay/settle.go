@@ -142,7 +142,7 @@ func (l *learner) settle(ctx context.Context) {
 func (r *round) longestDelay() (delay time.Duration) {
 	for _, s := range r.withStartup() {
 		if n := len(s.Mocks); n > 0 {
-			delay = max(delay, s.Mocks[n-1].At.Sub(r.startup.End))
+			delay = max(delay, s.Mocks[n-1].At.Sub(r.startup.End()))
 		}
 	}
 	return min(delay, ledger.LateBound)

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,10 +14,9 @@ import (
 	"provenflow/internal/match/ledger"
 	"provenflow/internal/model/call"
 	"provenflow/internal/model/tree"
+	"provenflow/internal/model/trigger"
 	"provenflow/internal/store/suite"
-	"provenflow/internal/wire/inbound"
 	"provenflow/internal/wire/protocols"
-	"provenflow/urlshape"
 )
 
 // defaultTimeout is how much longer than twice its recorded time a response may take.
@@ -33,32 +33,30 @@ type step struct {
 	pushes   bool
 
 	failure  string
-	response *inbound.Response
+	response *trigger.Trigger // with the live reply, if that differs
 	diffs    []compare.Diff
 }
 
 // startupOf is a set's start-up as a test that lasts until the app listens.
 func startupOf(set *suite.Set) *suite.Test {
-	t := set.StartupTest()
-	t.Start, t.End = set.Config.Started, set.Config.Ready
-	if t.End.IsZero() && len(set.Tests) > 0 {
-		t.End = set.Tests[0].Start
+	t, started, ready := set.StartupTest(), set.Config.Started, set.Config.Ready
+	if ready.IsZero() && len(set.Tests) > 0 {
+		ready = set.Tests[0].Start()
 	}
-	if t.Start.IsZero() {
-		t.Start = t.End
-	}
+	t.Trigger.At = cmp.Or(started, ready)
+	t.Trigger.Took = max(0, ready.Sub(t.Trigger.At))
 	return t
 }
 
 // late reports whether mock was recorded after its owner's response.
 func late(owner *suite.Test, mock *call.Call) bool {
-	return mock.Role == call.Owned && mock.At.After(owner.End)
+	return mock.Role == call.Owned && mock.At.After(owner.End())
 }
 
 func (r *round) prepare(t *suite.Test, globalNoise compare.Noise) *step {
 	s := &step{Test: t}
 	noise, _ := compare.ParseNoise(t.Noise) // checked when it was read
-	recorded := learn.Recorded{Rules: t.Learned, Noise: slices.Concat(noise, globalNoise), Start: t.Start, Took: t.End.Sub(t.Start), Content: s.content}
+	recorded := learn.Recorded{Rules: t.Learned, Noise: slices.Concat(noise, globalNoise), Start: t.Start(), Took: t.Trigger.Took, Content: s.content}
 	s.noise = recorded.Noise
 	var answerable, onStopping []*call.Call
 	for _, mock := range t.Mocks {
@@ -74,13 +72,13 @@ func (r *round) prepare(t *suite.Test, globalNoise compare.Noise) *step {
 			s.lost = append(s.lost, mock)
 		case mock.Role != call.Real:
 			answerable, s.pushes = append(answerable, mock), s.pushes || mock.Role == call.Pushed
-			recorded.Took = max(recorded.Took, min(mock.At.Sub(t.Start), t.End.Sub(t.Start)+ledger.LateBound))
+			recorded.Took = max(recorded.Took, min(mock.At.Sub(t.Start()), t.Trigger.Took+ledger.LateBound))
 		}
 	}
 	// A late call comes when the app's own timers say, which may be before its test on a slow machine.
-	s.account = r.ledger.Add(r.session.Scope(recorded, r.shift), answerable, t.End, func(mock *call.Call) bool { return r.watching || late(t, mock) })
+	s.account = r.ledger.Add(r.session.Scope(recorded, r.shift), answerable, t.End(), func(mock *call.Call) bool { return r.watching || late(t, mock) })
 	if len(onStopping) > 0 {
-		s.stopping = r.ledger.Add(s.account.Scope, onStopping, t.End, func(*call.Call) bool { return false })
+		s.stopping = r.ledger.Add(s.account.Scope, onStopping, t.End(), func(*call.Call) bool { return false })
 	}
 	s.account.Paced, s.account.Sort = t.Paced, s.sortOf
 	return s
@@ -88,13 +86,13 @@ func (r *round) prepare(t *suite.Test, globalNoise compare.Noise) *step {
 
 // sortOf names a call by its route and its label, without values.
 func (s *step) sortOf(mock *call.Call) string {
-	return s.Request.Method + " " + urlshape.URL(s.Request.URL) + " " + mock.Destination + " " + protocols.Label(mock)
+	return s.Trigger.Destination + " " + s.Trigger.Summary().Route + " " + mock.Destination + " " + protocols.Label(mock)
 }
 
-func (s *step) want() tree.Node { return s.Response.Tree(s.Request.Method) }
+func (s *step) want() tree.Node { return s.Trigger.Response() }
 
 func (s *step) content() learn.Content {
-	c := learn.Content{Request: tree.Strings(s.Request.Texts()), Made: []tree.Node{s.want()}}
+	c := learn.Content{Request: tree.Strings(trigger.Values(s.Trigger.Request)), Made: []tree.Node{s.want()}}
 	for _, mock := range s.Mocks {
 		c.Made, c.Replies = append(c.Made, mock.Request), append(c.Replies, mock.Reply)
 	}
@@ -106,49 +104,50 @@ func (r *round) offset(s *step) time.Duration {
 	if len(s.real) > 0 {
 		return 0
 	}
-	return time.Until(s.Start.Add(r.shift))
+	return time.Until(s.Start().Add(r.shift))
 }
 
 func (r *round) open(s *step, offset time.Duration) {
-	r.ledger.Open(s.account, time.Since(s.Start)+offset)
+	r.ledger.Open(s.account, time.Since(s.Start())+offset)
 }
 
 // send makes the request of an open step, and compares the response.
-func (r *round) send(ctx context.Context, s *step, client *inbound.Client) {
-	response, err := r.exchange(ctx, s, client)
+func (r *round) send(ctx context.Context, s *step, sender trigger.Sender) {
+	reply, err := r.exchange(ctx, s, sender)
 	r.effects.offer()
 	if err != nil {
 		s.failure = err.Error()
 		r.ledger.End(s.account, tree.Node{}, tree.Node{})
 		return
 	}
-	response.Header = s.AsRecorded(response.Header)
-	got := response.Tree(s.Request.Method)
+	response := s.Trigger.With(reply)
+	got := response.Response()
 	s.diffs = r.check(s, got, r.ledger.End(s.account, s.want(), got))
 	if len(s.diffs) > 0 {
 		s.response = &response
 	}
 }
 
-func (r *round) exchange(ctx context.Context, s *step, client *inbound.Client) (inbound.Response, error) {
-	if s.Lost != "" {
-		return inbound.Response{}, errors.New("it cannot be replayed: " + s.Lost)
+func (r *round) exchange(ctx context.Context, s *step, sender trigger.Sender) (tree.Node, error) {
+	if s.Trigger.Lost != "" {
+		return tree.Node{}, errors.New("it cannot be replayed: " + s.Trigger.Lost)
 	}
 	timeout := r.opts.APITimeout
 	if timeout == 0 {
-		timeout = defaultTimeout + 2*s.End.Sub(s.Start).Round(time.Second)
+		timeout = defaultTimeout + 2*s.Trigger.Took.Round(time.Second)
 	}
-	request := s.Request.Rewrite(r.ledger.Send)
+	live := s.Trigger
+	live.Request = trigger.Rewrite(live.Request, r.ledger.Send)
 	timed, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	response, err := client.Do(timed, request, s.Response)
+	reply, err := sender.Send(timed, live)
 	switch {
 	case err != nil && ctx.Err() != nil:
 		err = errors.New("the run stopped before the response came")
 	case err != nil && timed.Err() != nil:
 		err = fmt.Errorf("no response within %v (--api-timeout)", timeout)
 	}
-	return response, err
+	return reply, err
 }
 
 func (s *step) responseRight() bool { return s.failure == "" && len(s.diffs) == 0 }

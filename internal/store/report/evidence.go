@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"unicode/utf8"
 
+	"provenflow/internal/model/tree"
 	"provenflow/internal/wire/inbound"
 )
 
@@ -89,13 +90,14 @@ type Response struct {
 }
 
 // NewResponse keeps a live response.
-func NewResponse(r inbound.Response) *Response {
+func NewResponse(reply tree.Node) *Response {
+	r := inbound.ResponseOf(reply)
 	return &Response{r.Status, convert[Text](r.Header), convert[Text](r.Trailer), Text(r.Body), r.Open}
 }
 
 // Live returns the response as the app gave it.
-func (r *Response) Live() inbound.Response {
-	return inbound.Response{Status: r.Status, Header: http.Header(convert[string](r.Header)), Trailer: convert[string](r.Trailer), Body: string(r.Body), Open: r.Open}
+func (r *Response) Live() tree.Node {
+	return inbound.Response{Status: r.Status, Header: http.Header(convert[string](r.Header)), Trailer: convert[string](r.Trailer), Body: string(r.Body), Open: r.Open}.Node()
 }
 
 func convert[To, From ~string](header map[string][]From) map[string][]To {

@@ -24,12 +24,12 @@ func TestLiveResponseSurvivesToTheByte(t *testing.T) {
 			Header:  http.Header{"Set-Cookie": rapid.SliceOfN(text, 1, 3).Draw(t, "header")},
 			Trailer: http.Header{"Grpc-Message": {text.Draw(t, "trailer")}},
 		}
-		data, err := JSON(NewResponse(want))
+		data, err := JSON(NewResponse(want.Node()))
 		var read Response
 		if err != nil || json.Unmarshal(data, &read) != nil {
 			t.Fatalf("cannot read %s: %v", data, err)
 		}
-		if diff := cmp.Diff(want, read.Live()); diff != "" {
+		if diff := cmp.Diff(want, inbound.ResponseOf(read.Live())); diff != "" {
 			t.Fatal(diff)
 		}
 	})

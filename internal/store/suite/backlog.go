@@ -14,12 +14,15 @@ import (
 
 	"provenflow/internal/match/secret"
 	"provenflow/internal/model/call"
+	"provenflow/internal/model/trigger"
 	"provenflow/internal/wire"
 	"provenflow/internal/wire/inbound"
 )
 
 // backlogFile is named so that git ignores it twice over.
 const backlogFile = stagedPrefix + "backlog"
+
+const backlogVersion = 2
 
 // Backlog keeps safe from a crash what a Writer has yet to write. It is quick
 // because nothing in it is masked, and Finish makes tests and mocks of it.
@@ -32,16 +35,19 @@ type Backlog struct {
 	encoder *gob.Encoder
 }
 
-// backlogHead starts the file, which goes on with a backlogEntry for each call and exchange.
+// backlogHead starts the file, which goes on with a backlogEntry for each call and trigger.
 type backlogHead struct {
 	Version int
 	Known   []secret.Secret // from the environment, which may be another after a crash
 }
 
 type backlogEntry struct {
-	Mock     int              // the call's place in the recording
-	Admitted *inbound.Request // before its calls, which may pass its secrets on
-	Call     *call.Call
+	Mock    int              // the call's place in the recording
+	Arrived *trigger.Trigger // before its calls, which may pass its secrets on
+	Call    *call.Call
+	Trigger *trigger.Trigger
+	// Version 1 had these in place of Arrived and Trigger.
+	Admitted *inbound.Request
 	Exchange *inbound.Exchange
 	// Long has the length of each long text, by its place among the entry's. They
 	// follow the entry as they are, since gob would first copy them, and more than once.
@@ -57,6 +63,8 @@ func (e *backlogEntry) rewrite(change func(place int, text string) string) {
 	}
 	if c := e.Call; c != nil {
 		c.Request, c.Reply = c.Request.Rewrite(next), c.Reply.Rewrite(next)
+	} else if t := e.Trigger; t != nil {
+		t.Request, t.Reply = t.Request.Rewrite(next), t.Reply.Rewrite(next)
 	} else if x := e.Exchange; x != nil {
 		x.Request.Body, x.Response.Body = next(x.Request.Body), next(x.Response.Body)
 	}
@@ -91,6 +99,11 @@ func (e *backlogEntry) read(decoder *gob.Decoder, in *bufio.Reader) error {
 		}
 		return text
 	})
+	if e.Admitted != nil {
+		e.Arrived = new(inbound.Exchange{Request: *e.Admitted}.Trigger())
+	} else if e.Exchange != nil {
+		e.Trigger = new(e.Exchange.Trigger())
+	}
 	return err
 }
 
@@ -99,8 +112,8 @@ func (w *Writer) Backlog() *Backlog {
 	return &Backlog{suite: w.suite, name: path.Join(w.Set, backlogFile), known: w.Secrets.All()}
 }
 
-// Add keeps the requests that were let in, calls, which follow as many as firstMock, and then exchanges.
-func (b *Backlog) Add(admitted []inbound.Request, firstMock int, calls []call.Call, exchanges []inbound.Exchange) error {
+// Add keeps the requests that were let in, calls, which follow as many as firstMock, and then the triggers that are over.
+func (b *Backlog) Add(admitted []trigger.Trigger, firstMock int, calls []call.Call, triggers []trigger.Trigger) error {
 	if b.file == nil {
 		if err := b.suite.inside(b.name, b.create); err != nil {
 			return err
@@ -108,17 +121,13 @@ func (b *Backlog) Add(admitted []inbound.Request, firstMock int, calls []call.Ca
 	}
 	var err error
 	for i := 0; i < len(admitted) && err == nil; i++ {
-		request := admitted[i]
-		if len(request.Body) > secret.MaxEarlyBody {
-			request.Body = ""
-		}
-		err = b.write(backlogEntry{Admitted: &request})
+		err = b.write(backlogEntry{Arrived: new(secret.Early(admitted[i]))})
 	}
 	for i := 0; i < len(calls) && err == nil; i++ {
 		err = b.write(backlogEntry{Mock: firstMock + i, Call: new(calls[i])})
 	}
-	for i := 0; i < len(exchanges) && err == nil; i++ {
-		err = b.write(backlogEntry{Exchange: new(exchanges[i])})
+	for i := 0; i < len(triggers) && err == nil; i++ {
+		err = b.write(backlogEntry{Trigger: new(triggers[i])})
 	}
 	if err == nil {
 		err = b.out.Flush()
@@ -132,7 +141,7 @@ func (b *Backlog) create(root *os.Root) (err error) {
 	}
 	b.out = bufio.NewWriter(b.file)
 	b.encoder = gob.NewEncoder(b.out)
-	return b.encoder.Encode(backlogHead{formatVersion, b.known})
+	return b.encoder.Encode(backlogHead{backlogVersion, b.known})
 }
 
 // Clear removes the file, once the Writer has caught up.
@@ -174,7 +183,7 @@ func (w *Writer) catchUp(in *bufio.Reader, started map[int64]bool) error {
 	var head backlogHead
 	decoder := gob.NewDecoder(in)
 	err := decoder.Decode(&head)
-	if err == nil && head.Version != formatVersion {
+	if err == nil && (head.Version < 1 || head.Version > backlogVersion) {
 		return newerFormat(head.Version)
 	}
 	w.Secrets.Recall(head.Known)
@@ -182,12 +191,12 @@ func (w *Writer) catchUp(in *bufio.Reader, started map[int64]bool) error {
 		var entry backlogEntry
 		switch err = entry.read(decoder, in); {
 		case err != nil:
-		case entry.Admitted != nil:
-			w.Secrets.InRequest(*entry.Admitted)
+		case entry.Arrived != nil:
+			w.Secrets.InRequest(*entry.Arrived)
 		case entry.Call != nil && entry.Mock >= w.mocks:
 			err = w.AddMocks([]call.Call{*entry.Call})
-		case entry.Exchange != nil && !started[entry.Exchange.Start.UnixNano()]:
-			_, err = w.AddTest(*entry.Exchange)
+		case entry.Trigger != nil && !started[entry.Trigger.At.UnixNano()]:
+			_, err = w.AddTest(*entry.Trigger)
 		}
 	}
 	return err
@@ -206,7 +215,7 @@ func (s *Suite) reopen(set string) (w *Writer, started map[int64]bool, err error
 		base := strings.TrimRight(t.Name, "0123456789")
 		number, _ := strconv.Atoi(t.Name[len(base):])
 		base = strings.TrimSuffix(base, "-")
-		started[t.Start.UnixNano()], w.named[base] = true, max(w.named[base], number)
+		started[t.Start().UnixNano()], w.named[base] = true, max(w.named[base], number)
 	}
 	w.mocks, w.size = bytes.Count(mocks, []byte("\n"+separator)), len(mocks)
 	if err := s.dropTornEnd(w.journalName(), separator); err != nil {

@@ -11,6 +11,7 @@ import (
 	"provenflow/internal/host/env"
 	"provenflow/internal/model/call"
 	"provenflow/internal/model/tree"
+	"provenflow/internal/model/trigger"
 	"provenflow/internal/wire/httpmsg"
 	"provenflow/internal/wire/inbound"
 )
@@ -19,12 +20,12 @@ import (
 func TestABacklogIsWrittenOnce(t *testing.T) {
 	const count = 3
 	var calls []call.Call
-	var exchanges []inbound.Exchange
+	var exchanges []trigger.Trigger
 	for i := range count {
 		at, body := time.Unix(int64(1000+i), 0), strings.Repeat(fmt.Sprint("\xff", i), 50_000)
 		calls = append(calls, call.Call{Protocol: "Http", At: at.Add(1), Request: tree.Obj(tree.Str(body).As("body")), Reply: tree.Strings([]string{"", "a" + body})})
 		exchanges = append(exchanges, inbound.Exchange{Start: at, End: at.Add(2),
-			Request: inbound.Request{Method: "GET", URL: "http://localhost/a", Body: "b"}, Response: inbound.Response{Status: 200, Body: body}})
+			Request: inbound.Request{Method: "GET", URL: "http://localhost/a", Body: "b"}, Response: inbound.Response{Status: 200, Body: body}}.Trigger())
 	}
 	check := func(err error) {
 		t.Helper()
@@ -52,7 +53,7 @@ func TestABacklogIsWrittenOnce(t *testing.T) {
 				t.Fatalf("%d written, %d torn: got %d tests and %d mocks", written, torn, len(set.Tests), len(set.allMocks()))
 			}
 			for i, got := range set.Tests {
-				if got.Name != fmt.Sprint("get-a-", i+1) || got.Response.Body != exchanges[i].Response.Body ||
+				if got.Name != fmt.Sprint("get-a-", i+1) || !got.Trigger.Reply.Equal(exchanges[i].Reply) ||
 					!got.Mocks[0].Request.Equal(calls[i].Request) || !got.Mocks[0].Reply.Equal(calls[i].Reply) {
 					t.Errorf("%d written, %d torn: %s is not exchange %d with its call", written, torn, got.Name, i)
 				}
@@ -68,9 +69,10 @@ func TestABacklogKnowsWhichCredentialWasPassedOn(t *testing.T) {
 	c := call.Call{Protocol: "Http", At: began, Request: must(sent.Tree()), Withheld: sent.Withheld()}
 	s := Open(env.OfProcess(), t.TempDir())
 	w := must(s.Create("", Config{Started: began}))
-	must(0, w.Backlog().Add([]inbound.Request{request}, 0, []call.Call{c}, []inbound.Exchange{{Request: request, Start: began}}))
+	sole := []trigger.Trigger{inbound.Exchange{Request: request, Start: began}.Trigger()}
+	must(0, w.Backlog().Add(sole, 0, []call.Call{c}, sole))
 	test := must(s.Finish(w.Set)).Tests[0]
-	if standIn := test.Request.Header.Get("Authorization"); standIn == token || !strings.Contains(test.Mocks[0].Request.String(), standIn) {
+	if standIn := inbound.ExchangeOf(test.Trigger).Request.Header.Get("Authorization"); standIn == token || !strings.Contains(test.Mocks[0].Request.String(), standIn) {
 		t.Errorf("the test has %s, and its mock %s", standIn, test.Mocks[0].Request)
 	}
 }

@@ -7,8 +7,6 @@ import (
 	"slices"
 
 	"gopkg.in/yaml.v3"
-
-	"provenflow/internal/match/shape"
 )
 
 // Rewrite is SaveTests for files that people may have added to: their comments and keys stay.
@@ -18,7 +16,7 @@ func (set *Set) Rewrite(tests []*Test) (err error) {
 			return err
 		}
 		if t.SchemaRef != "" {
-			t.SchemaRef = shape.Ref(t.Exchange)
+			t.SchemaRef = t.Trigger.Shape()
 		}
 	}
 	if slices.ContainsFunc(tests, func(t *Test) bool { return t.renamed }) { // its file is about to lose its former name

@@ -85,12 +85,12 @@ func TestAnyBytesReadBack(t *testing.T) {
 			texts[i] += pieces[random.IntN(len(pieces))]
 		}
 		must(0, w.AddMocks([]call.Call{{Protocol: "Http", At: second(float64(i)), Request: tree.Obj(), Reply: tree.Obj(tree.Str(texts[i]).As("body"))}}))
-		must(w.AddTest(exchange("/", texts[i], float64(i))))
+		must(w.AddTest(exchange("/", texts[i], float64(i)).Trigger()))
 	}
 	must(0, w.Close())
 	set := must(s.Finish(first))
 	for i, want := range texts {
-		if body, reply := set.Tests[i].Response.Body, set.Tests[i].Mocks[0].Reply.Get("body").Text; body != want || reply != want {
+		if body, reply := set.Tests[i].Trigger.Reply.Get("body").Text, set.Tests[i].Mocks[0].Reply.Get("body").Text; body != want || reply != want {
 			t.Errorf("%q came back as %q and %q", want, body, reply)
 		}
 	}

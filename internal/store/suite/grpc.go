@@ -39,11 +39,11 @@ type grpcBody struct {
 }
 
 // isGRPC reports whether all of a test fits the gRPC format. A gateway's error page does not.
-func isGRPC(t *Test) bool {
+func isGRPC(t inbound.Exchange) bool {
 	return t.Request.ProtoMajor == 2 && grpcmsg.Is(t.Request.Header) && grpcmsg.Is(t.Response.Header)
 }
 
-func (s *Suite) decodeGRPC(set string, t *Test, request, response *grpcFile) error {
+func (s *Suite) decodeGRPC(set string, t *inbound.Exchange, request, response *grpcFile) error {
 	if request == nil || response == nil {
 		return errors.New("a gRPC test needs both spec.grpcReq and spec.grpcResp")
 	}
@@ -93,7 +93,7 @@ func (s *Suite) readMessages(set string, file grpcBody, failed bool) (body strin
 	return grpcmsg.Join(texts), nil
 }
 
-func (s *Suite) encodeGRPC(set string, t *Test, f *testFile) error {
+func (s *Suite) encodeGRPC(set string, t inbound.Exchange, f *testFile) error {
 	authority, path, _ := strings.Cut(strings.TrimPrefix(t.Request.URL, "http://"), "/")
 	request := &grpcFile{Timestamp: t.Start.UTC(), Headers: grpcHeaders{
 		Pseudo:   map[string]text{":authority": text(authority), ":method": text(t.Request.Method), ":path": text("/" + path), ":scheme": "http"},
@@ -107,8 +107,8 @@ func (s *Suite) encodeGRPC(set string, t *Test, f *testFile) error {
 	}
 	f.Kind, f.Spec.GRPCRequest, f.Spec.GRPCResponse = grpcKind, request, response
 	var requestErr, responseErr error
-	request.Body, requestErr = s.writeMessages(set, t.Name, "request", t.Request.Header, t.Request.Body)
-	response.Body, responseErr = s.writeMessages(set, t.Name, "response", t.Response.Header, t.Response.Body)
+	request.Body, requestErr = s.writeMessages(set, f.Name, "request", t.Request.Header, t.Request.Body)
+	response.Body, responseErr = s.writeMessages(set, f.Name, "response", t.Response.Header, t.Response.Body)
 	return errors.Join(requestErr, responseErr)
 }
 

@@ -29,11 +29,11 @@ func TestGRPCTestsReadBack(t *testing.T) {
 		}
 		s := Open(env.OfProcess(), t.TempDir())
 		w := must(s.Create("", Config{Started: began, Ready: second(1)}))
-		must(w.AddTest(want))
+		must(w.AddTest(want.Trigger()))
 		must(0, w.Close())
 		must(s.Finish(first))
 		got := must(s.Load(first)).Tests[0]
-		if diff := cmp.Diff(want, got.Exchange); diff != "" {
+		if diff := cmp.Diff(want, inbound.ExchangeOf(got.Trigger)); diff != "" {
 			t.Errorf("%s: %.1000s", name, diff)
 		}
 		if file := string(must(os.ReadFile(s.Path(first, TestsDir, got.file)))); !strings.Contains(file, "kind: gRPC") || !strings.Contains(file, "/shop.Orders/Get") {

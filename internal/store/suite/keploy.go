@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"net/http"
 	"path"
 	"regexp"
@@ -17,7 +16,9 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"provenflow/internal/model/trigger"
 	"provenflow/internal/wire/httpmsg"
+	"provenflow/internal/wire/inbound"
 )
 
 const keployPrefix = "api.keploy.io/"
@@ -104,22 +105,7 @@ func serverSentEvent(fields []*yaml.Node) string {
 	return event.String()
 }
 
-// AsRecorded returns a live response's header in the form of the test's:
-// Keploy joins a header's repeats with commas, which cannot be undone.
-func (t *Test) AsRecorded(live http.Header) http.Header {
-	if !t.byKeploy {
-		return live
-	}
-	joined := maps.Clone(live)
-	for name, values := range live {
-		if len(t.Response.Header[name]) == 1 {
-			joined[name] = []string{strings.Join(values, ",")}
-		}
-	}
-	return joined
-}
-
-// withCookiesApart undoes that for Set-Cookie, which alone means something else once joined.
+// withCookiesApart splits the repeats of Set-Cookie, which Keploy joins with commas as it does any header's, and which alone means something else once joined.
 func withCookiesApart(header http.Header) http.Header {
 	if joined := header["Set-Cookie"]; len(joined) == 1 {
 		header["Set-Cookie"] = strings.Split(regexp.MustCompile(`,([^\s,;=]+=)`).ReplaceAllString(joined[0], "\n$1"), "\n")
@@ -137,31 +123,25 @@ func (set *Set) adopt() error {
 	}
 	placeholder := regexp.MustCompile(`\{\{\s*((?:string|int|float)\s+)?\.([\w.-]+)\s*\}\}`)
 	for _, t := range set.Tests {
-		t.byKeploy = true
-		t.Request.Body, t.Response.Body = decompressed(t.Request.Header, t.Request.Body), decompressed(t.Response.Header, t.Response.Body)
-		t.rewrite(func(text string) string {
+		e := inbound.ExchangeOf(t.Trigger)
+		e.Request.Body, e.Response.Body = decompressed(e.Request.Header, e.Request.Body), decompressed(e.Response.Header, e.Response.Body)
+		e.Response.Joined = true
+		t.Trigger = e.Trigger()
+		fill := func(text string) string {
 			return placeholder.ReplaceAllStringFunc(text, func(whole string) string {
 				parts := placeholder.FindStringSubmatch(whole)
 				if value := values[parts[2]]; value.Kind == yaml.ScalarNode {
 					return value.Value
 				}
 				if parts[1] != "" { // without a type it may be the app's own text
-					t.Lost = cmp.Or(t.Lost, fmt.Sprintf("Keploy's placeholder %s has no value under template in %s: record the test again", whole, ConfigFile))
+					t.Trigger.Lost = cmp.Or(t.Trigger.Lost, fmt.Sprintf("Keploy's placeholder %s has no value under template in %s: record the test again", whole, ConfigFile))
 				}
 				return whole
 			})
-		})
+		}
+		t.Trigger.Request, t.Trigger.Reply = trigger.Rewrite(t.Trigger.Request, fill), trigger.Rewrite(t.Trigger.Reply, fill)
 	}
 	return nil
-}
-
-func (t *Test) rewrite(change func(string) string) {
-	t.Request.URL, t.Request.Body, t.Response.Body = change(t.Request.URL), change(t.Request.Body), change(t.Response.Body)
-	for _, header := range []http.Header{t.Request.Header, t.Response.Header} {
-		for name, values := range header {
-			header[name] = httpmsg.Each(values, change)
-		}
-	}
 }
 
 // decompressed takes a body that Keploy may have stored either way.

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"slices"
 
-	"provenflow/internal/match/learn"
 	"provenflow/internal/model/call"
 	"provenflow/internal/model/tree"
 )
@@ -50,9 +49,9 @@ func (set *Set) ifMentioned(name text) text {
 	if slices.ContainsFunc(set.files.stored, func(f storedFile) bool { return bytes.Contains(f.entry().Content, []byte(name)) }) {
 		return name
 	}
-	mentions := func(n tree.Node) bool { return learn.Holds(string(name), n) }
+	mentions := func(n tree.Node) bool { return tree.Holds(string(name), n) }
 	for _, t := range append([]*Test{{Mocks: set.Startup}}, set.Tests...) {
-		if mentions(t.Response.Tree("")) || slices.ContainsFunc(t.Mocks, func(mock *call.Call) bool { return mentions(mock.Request) }) {
+		if mentions(t.Trigger.Response()) || slices.ContainsFunc(t.Mocks, func(mock *call.Call) bool { return mentions(mock.Request) }) {
 			return name
 		}
 	}

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"sort"
 
-	"provenflow/internal/match/learn"
 	"provenflow/internal/model/call"
+	"provenflow/internal/model/learned"
 )
 
 // MockRef names a mock in mappings.yaml.
@@ -21,14 +21,14 @@ type MockRef struct {
 
 // mappingsFile is Keploy's layout, with the scopes that belong to no test added.
 type mappingsFile struct {
-	Version    string        `yaml:"version"`
-	Kind       string        `yaml:"kind"`
-	Format     int           `yaml:"format"` // 0 if Keploy wrote it
-	Set        string        `yaml:"test_set_id"`
-	Startup    []MockRef     `yaml:"startup,omitempty"`
-	Learned    []learn.Rule  `yaml:"startup_learned,omitempty"`
-	Background []MockRef     `yaml:"background,omitempty"`
-	Tests      []testMapping `yaml:"tests,omitempty"`
+	Version    string         `yaml:"version"`
+	Kind       string         `yaml:"kind"`
+	Format     int            `yaml:"format"` // 0 if Keploy wrote it
+	Set        string         `yaml:"test_set_id"`
+	Startup    []MockRef      `yaml:"startup,omitempty"`
+	Learned    []learned.Rule `yaml:"startup_learned,omitempty"`
+	Background []MockRef      `yaml:"background,omitempty"`
+	Tests      []testMapping  `yaml:"tests,omitempty"`
 }
 
 type testMapping struct {
@@ -129,9 +129,9 @@ func (set *Set) assignByTime(mocks []*call.Call) {
 	var running []*Test
 	next := 0
 	for _, mock := range mocks {
-		started := next + sort.Search(len(set.Tests)-next, func(i int) bool { return set.Tests[next+i].Start.After(mock.At) })
+		started := next + sort.Search(len(set.Tests)-next, func(i int) bool { return set.Tests[next+i].Start().After(mock.At) })
 		running, next = append(running, set.Tests[next:started]...), started
-		running = slices.DeleteFunc(running, func(t *Test) bool { return t.End.Before(mock.At) })
+		running = slices.DeleteFunc(running, func(t *Test) bool { return t.End().Before(mock.At) })
 		switch {
 		case len(running) > 0:
 			owner := running[len(running)-1]

@@ -25,9 +25,9 @@ func large(t *testing.T) *Suite {
 	for i := range 12 {
 		reply := tree.Obj(tree.Str(fmt.Sprint("rate ", i, padding)).As("body"), tree.Arr().As("none"), tree.Nil().As("null"))
 		must(0, w.AddMocks([]call.Call{{Protocol: "Http", At: second(float64(i) + 2.1), Request: tree.Obj(tree.Str("GET").As("method")), Reply: reply}}))
-		must(w.AddTest(exchange("/orders", fmt.Sprint("order ", i, padding), float64(i)+2)))
+		must(w.AddTest(exchange("/orders", fmt.Sprint("order ", i, padding), float64(i)+2).Trigger()))
 	}
-	must(w.AddTest(exchanges[1]))
+	must(w.AddTest(exchanges[1].Trigger()))
 	must(0, w.Close())
 	must(s.Finish(first))
 	edit(s, MappingsFile, func(text string) string { return text + "# " + strings.Repeat("x", memoWorth) + "\n" })
@@ -81,7 +81,7 @@ func TestMemoGivesWhatTheFilesSay(t *testing.T) {
 		must(s.Load(first))
 		eachPart(s, resealed(strings.NewReplacer("order 2", "order 9", "rate 2", "rate 9").Replace))
 		test := must(s.Load(first)).Test("post-orders-3")
-		if got := test.Request.Body[:7] + test.Mocks[0].Reply.Get("body").Text[:6]; got != "order 9rate 9" {
+		if got := test.Trigger.Request.Get("body").Text[:7] + test.Mocks[0].Reply.Get("body").Text[:6]; got != "order 9rate 9" {
 			t.Errorf("got %q from the files", got)
 		}
 	})

@@ -59,7 +59,7 @@ func (s *Suite) hideMovedIn(name string, mocks []*call.Call) (hidden []secret.Se
 	finder.Recall(known)
 	finder.Environment(os.Environ())
 	for _, t := range set.Tests {
-		finder.InExchange(revealing.Exchange(t.Exchange))
+		finder.InTrigger(revealing.Trigger(t.Trigger))
 	}
 	for _, mock := range mocks {
 		*mock = revealing.Call(*mock)

@@ -1,15 +1,13 @@
 package suite
 
 import (
-	"reflect"
 	"slices"
 	"strings"
 
-	"provenflow/internal/match/learn"
 	"provenflow/internal/match/secret"
 	"provenflow/internal/model/call"
+	"provenflow/internal/model/learned"
 	"provenflow/internal/model/tree"
-	"provenflow/internal/wire/inbound"
 	"provenflow/internal/wire/protocols"
 )
 
@@ -64,7 +62,7 @@ func (set *Set) WithShapedStandIns(tests []*Test) []*Test {
 	}
 	revealing := secret.Revealing(shaped, set.suite.SecretFields)
 	return slices.DeleteFunc(slices.Clone(tests), func(t *Test) bool {
-		return reflect.DeepEqual(revealing.Exchange(t.Exchange), t.Exchange) &&
+		return sameText(revealing.Trigger(t.Trigger).Call, t.Trigger.Call) &&
 			!slices.ContainsFunc(t.Mocks, func(mock *call.Call) bool { return !revealing.Call(*mock).Reply.Equal(mock.Reply) })
 	})
 }
@@ -78,13 +76,13 @@ func (set *Set) givenStandIns() map[string]bool {
 	}
 	note := func(sent bool) {
 		for _, standIn := range revealing.Used() {
-			if !sent || len(standIn) < learn.MinSecret {
+			if !sent || len(standIn) < learned.MinVariable {
 				given[standIn] = true
 			}
 		}
 	}
 	for _, t := range set.Tests {
-		revealing.Exchange(t.Exchange)
+		revealing.Trigger(t.Trigger)
 	}
 	for _, mock := range slices.Concat(set.Background, set.Plumbing) { // nothing is learned of these
 		revealing.Call(*mock)
@@ -137,8 +135,8 @@ func standInsOf(secrets []secret.Secret) map[string]text {
 }
 
 // AsLoaded gives a response that holds stand-ins the real values that the set's tests hold.
-func (set *Set) AsLoaded(response inbound.Response) inbound.Response {
-	return secret.Revealing(set.revealed, set.suite.SecretFields).Exchange(inbound.Exchange{Response: response}).Response
+func (set *Set) AsLoaded(reply tree.Node) tree.Node {
+	return secret.Revealing(set.revealed, set.suite.SecretFields).Message(reply)
 }
 
 func (set *Set) hiding() *secret.Swap { return secret.Hiding(set.revealed, set.suite.SecretFields) }
@@ -151,13 +149,13 @@ func (set *Set) hidden(tests []*Test) []*Test {
 	hiding, copies := set.hiding(), make([]*Test, len(tests))
 	for i, t := range tests {
 		hidden := *t
-		hidden.Exchange, hidden.Learned = hiding.Exchange(t.Exchange), swapRules(hiding, t)
+		hidden.Trigger, hidden.Learned = hiding.Trigger(t.Trigger), swapRules(hiding, t)
 		copies[i] = &hidden
 	}
 	return copies
 }
 
-func (set *Set) hiddenStartupRules() []learn.Rule {
+func (set *Set) hiddenStartupRules() []learned.Rule {
 	return set.hidden([]*Test{set.StartupTest()})[0].Learned
 }
 
@@ -165,15 +163,15 @@ func (set *Set) hiddenStartupRules() []learn.Rule {
 func (set *Set) swap(s *secret.Swap) (tests []*Test, mocks bool) {
 	set.StartupLearned = swapRules(s, set.StartupTest())
 	for _, t := range set.Tests {
-		exchange := s.Exchange(t.Exchange)
-		if !reflect.DeepEqual(exchange, t.Exchange) {
+		swapped := s.Trigger(t.Trigger)
+		if !sameText(swapped.Call, t.Trigger.Call) {
 			tests = append(tests, t)
 		}
 		t.Learned = swapRules(s, t)
-		t.Exchange = exchange
+		t.Trigger = swapped
 	}
 	for _, mock := range set.allMocks() {
-		if swapped := s.Call(*mock); !swapped.Request.Equal(mock.Request) || !swapped.Reply.Equal(mock.Reply) {
+		if swapped := s.Call(*mock); !sameText(swapped, *mock) {
 			if *mock, mocks = swapped, true; mock.Role == call.Owned {
 				mock.Key = protocols.Key(mock)
 			}
@@ -182,14 +180,16 @@ func (set *Set) swap(s *secret.Swap) (tests []*Test, mocks bool) {
 	return tests, mocks
 }
 
+func sameText(a, b call.Call) bool { return a.Request.Equal(b.Request) && a.Reply.Equal(b.Reply) }
+
 // swapRules returns a test's rules for its swapped text. A rule may name a part of a secret,
 // so its value is taken from the same place in the swapped field, which is as long.
-func swapRules(s *secret.Swap, t *Test) []learn.Rule {
+func swapRules(s *secret.Swap, t *Test) []learned.Rule {
 	if len(t.Learned) == 0 {
 		return nil
 	}
-	before := []tree.Node{t.Response.Tree(t.Request.Method)}
-	after := []tree.Node{s.Exchange(inbound.Exchange{Response: t.Response}).Response.Tree(t.Request.Method)}
+	before := []tree.Node{t.Trigger.Response()}
+	after := []tree.Node{t.Trigger.With(s.Message(t.Trigger.Reply)).Response()}
 	for _, mock := range t.Mocks {
 		before, after = append(before, mock.Request), append(after, s.Call(call.Call{Protocol: mock.Protocol, Request: mock.Request}).Request)
 	}
@@ -205,7 +205,7 @@ func swapRules(s *secret.Swap, t *Test) []learn.Rule {
 		rules[i].At, rules[i].Value = s.Text(rule.At), s.Text(rule.Value)
 		for _, texts := range changed {
 			// A shorter value, such as a duration, may be inside a secret by chance.
-			if at := strings.Index(texts[0], rule.Value); at >= 0 && len(rule.Value) >= learn.MinSecret {
+			if at := strings.Index(texts[0], rule.Value); at >= 0 && len(rule.Value) >= learned.MinVariable {
 				rules[i].Value = texts[1][at : at+len(rule.Value)]
 				break
 			}

@@ -214,8 +214,8 @@ func (s *Suite) Masked(sets []string) secret.Account {
 			continue
 		}
 		for _, t := range set.Tests { // a stand-in is found as its secret was
-			finder.InExchange(t.Exchange)
-			finder.Exchange(t.Exchange)
+			finder.InTrigger(t.Trigger)
+			finder.Trigger(t.Trigger)
 		}
 		for _, mock := range set.allMocks() {
 			finder.InCall(*mock)

@@ -15,9 +15,9 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"provenflow/internal/host/files"
-	"provenflow/internal/match/learn"
 	"provenflow/internal/match/secret"
 	"provenflow/internal/model/call"
+	"provenflow/internal/model/learned"
 )
 
 // Set is the tests of one recording, each with its mocks.
@@ -30,7 +30,7 @@ type Set struct {
 	Doomed []string // as given to LoadToDelete
 
 	Startup        []*call.Call // made before the first request
-	StartupLearned []learn.Rule
+	StartupLearned []learned.Rule
 	Background     []*call.Call // made by pollers and workers
 	Plumbing       []*call.Call
 	Missing        []MockRef // start-up and background mocks that the mappings name, but are not there
@@ -201,7 +201,7 @@ func (s *Suite) TestHashes(set string, doomed ...string) (map[string]string, err
 }
 
 func (s *Suite) loadTests(set *Set) ([]*Test, error) {
-	var recent recentMaps
+	var recent sharer
 	memo := openMemo(set, TestsDir, recent.share)
 	tests, err := s.eachTest(set.Name, func(t *Test, text []byte) (*Test, error) {
 		decode := func() (*Test, error) {
@@ -219,7 +219,7 @@ func (s *Suite) loadTests(set *Set) ([]*Test, error) {
 		return nil, err
 	}
 	memo.save()
-	slices.SortFunc(tests, func(a, b *Test) int { return cmp.Or(a.Start.Compare(b.Start), byNumber(a.Name, b.Name)) })
+	slices.SortFunc(tests, func(a, b *Test) int { return cmp.Or(a.Start().Compare(b.Start()), byNumber(a.Name, b.Name)) })
 	return tests, nil
 }
 

@@ -11,30 +11,22 @@ import (
 // A recording repeats itself, so what is read shares its memory with equal
 // parts that were read just before. That halves the memory of a large set.
 
-// recentMaps holds the headers and noise of the latest tests.
-type recentMaps struct {
-	mu     sync.Mutex
-	recent []map[string][]string // the latest to be used first
+// sharer has each test share with the one before it.
+type sharer struct {
+	mu   sync.Mutex
+	last *Test
 }
 
-func (r *recentMaps) share(t *Test) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	t.Request.Header, t.Response.Header, t.Noise = r.twin(t.Request.Header), r.twin(t.Response.Header), r.twin(t.Noise)
-}
-
-func (r *recentMaps) twin(m map[string][]string) map[string][]string {
-	const remembered = 8
-	if len(m) == 0 {
-		return m
+func (s *sharer) share(t *Test) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if like := s.last; like != nil {
+		t.Trigger.Request, t.Trigger.Reply = t.Trigger.Request.Sharing(like.Trigger.Request), t.Trigger.Reply.Sharing(like.Trigger.Reply)
+		if maps.EqualFunc(t.Noise, like.Noise, slices.Equal) {
+			t.Noise = like.Noise
+		}
 	}
-	at := slices.IndexFunc(r.recent, func(other map[string][]string) bool { return maps.EqualFunc(m, other, slices.Equal) })
-	if at >= 0 {
-		m = r.recent[at]
-		r.recent = slices.Delete(r.recent, at, at+1)
-	}
-	r.recent = slices.Insert(r.recent[:min(len(r.recent), remembered)], 0, m)
-	return m
+	s.last = t
 }
 
 // shareMocks has each mock share with the last one of its key.

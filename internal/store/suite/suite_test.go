@@ -52,7 +52,7 @@ func recorded(t testing.TB) *Suite {
 	}
 	must(0, w.AddMocks(calls))
 	for _, e := range exchanges {
-		must(w.AddTest(e))
+		must(w.AddTest(e.Trigger()))
 	}
 	must(0, w.Close())
 	return s
@@ -92,7 +92,7 @@ func TestARecordingReadsBackEvenAfterATornWrite(t *testing.T) {
 		t.Error(got)
 	}
 	for i, test := range set.Tests {
-		if diff := cmp.Diff(exchanges[i], test.Exchange); diff != "" {
+		if diff := cmp.Diff(exchanges[i], inbound.ExchangeOf(test.Trigger)); diff != "" {
 			t.Error(diff)
 		}
 	}
@@ -208,7 +208,7 @@ func FuzzReaders(f *testing.F) {
 				t.Error("a mock without a name was read")
 			}
 		}
-		if test := new(Test); s.decodeTest(first, test, data) == nil && test.Start.IsZero() {
+		if test := new(Test); s.decodeTest(first, test, data) == nil && test.Start().IsZero() {
 			t.Error("a test without a time was read")
 		}
 	})

@@ -15,19 +15,20 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"provenflow/internal/match/compare"
-	"provenflow/internal/match/learn"
 	"provenflow/internal/model/call"
+	"provenflow/internal/model/learned"
+	"provenflow/internal/model/trigger"
 	"provenflow/internal/wire/inbound"
 )
 
-// Test is one recorded request, with all that a replay holds the app to.
-// Tests that were read share equal headers and noise: replace those, never edit them.
+// Test is one recorded trigger, with all that a replay holds the app to.
+// Tests that were read share equal noise: replace it, never edit it.
 type Test struct {
-	Name string
-	Hash string // of its file and assets, as verdicts.yaml names it
-	inbound.Exchange
+	Name    string
+	Hash    string // of its file and assets, as verdicts.yaml names it
+	Trigger trigger.Trigger
 	Noise   map[string][]string // the user's
-	Learned []learn.Rule
+	Learned []learned.Rule
 	Wait    time.Duration // the real time that must pass before it, for a cache or a rate limit
 	Paced   bool          // its mocks take as long to answer as the dependencies did
 
@@ -41,8 +42,13 @@ type Test struct {
 	file     string
 	previous []byte // its file before a Rewrite
 	renamed  bool   // the mappings know it as MappedAs
-	byKeploy bool
 }
+
+// Start is when the app was given the trigger, in the recording.
+func (t *Test) Start() time.Time { return t.Trigger.At }
+
+// End is when it had responded.
+func (t *Test) End() time.Time { return t.Trigger.End() }
 
 // testFile is Keploy's format for a test.
 type testFile struct {
@@ -65,7 +71,7 @@ type testFile struct {
 		Objects      []struct{}    `yaml:"objects"`
 		Assertions   struct {
 			Noise   noiseFile            `yaml:"noise,omitempty"`
-			Learned []learn.Rule         `yaml:"learned,omitempty"`
+			Learned []learned.Rule       `yaml:"learned,omitempty"`
 			Other   map[string]yaml.Node `yaml:",inline"`
 		} `yaml:"assertions,omitempty"`
 		Created int64 `yaml:"created"`
@@ -160,7 +166,7 @@ func (s *Suite) decodeTest(set string, t *Test, data []byte) error {
 		}
 	}
 	slices.Sort(t.Unhonoured)
-	t.Port, t.Lost = spec.Port, spec.Metadata.Lost
+	e := &inbound.Exchange{Port: spec.Port, Lost: spec.Metadata.Lost}
 	switch {
 	case f.Version != "" && !strings.HasPrefix(f.Version, keployPrefix+"v1"):
 		return newerFormat(strconv.Quote(f.Version))
@@ -168,19 +174,22 @@ func (s *Suite) decodeTest(set string, t *Test, data []byte) error {
 	case f.Version == "":
 		return errors.New("not a test: it has no version")
 	case strings.EqualFold(f.Kind, "Http"):
-		err = s.decodeHTTP(set, t, spec.Request, spec.Response)
+		err = s.decodeHTTP(set, e, spec.Request, spec.Response)
 	case strings.EqualFold(f.Kind, grpcKind):
-		err = s.decodeGRPC(set, t, spec.GRPCRequest, spec.GRPCResponse)
+		err = s.decodeGRPC(set, e, spec.GRPCRequest, spec.GRPCResponse)
 	default:
 		return fmt.Errorf("tests of kind %q cannot be read", f.Kind)
 	}
-	if err != nil {
+	if err == nil {
+		err = complete(e)
+	}
+	if t.Trigger = e.Trigger(); err != nil {
 		return err
 	}
-	return t.check()
+	return t.checkAssertions()
 }
 
-func (s *Suite) decodeHTTP(set string, t *Test, request *requestFile, response *responseFile) error {
+func (s *Suite) decodeHTTP(set string, t *inbound.Exchange, request *requestFile, response *responseFile) error {
 	if request == nil || response == nil {
 		return errors.New("a test needs both spec.req and spec.resp")
 	}
@@ -197,19 +206,21 @@ func (s *Suite) decodeHTTP(set string, t *Test, request *requestFile, response *
 	return errors.Join(requestErr, responseErr)
 }
 
-func (t *Test) check() error {
+// complete checks an exchange that was read, and takes its port from its URL if the file names none.
+func complete(t *inbound.Exchange) error {
 	if t.Lost == "" && (t.Request.Method == "" || !strings.Contains(t.Request.URL, "://")) {
 		return errors.New("spec.req needs a method and a url such as http://localhost:8080/path")
 	}
 	if t.Start.IsZero() {
 		return errors.New("the request has no timestamp, which gives a test its place and its clock")
 	}
-	if t.End.Before(t.Start) {
-		t.End = t.Start
-	}
 	if target, err := url.Parse(t.Request.URL); t.Port == 0 && err == nil {
 		t.Port, _ = strconv.Atoi(target.Port())
 	}
+	return nil
+}
+
+func (t *Test) checkAssertions() error {
 	for _, rule := range t.Learned {
 		if err := rule.Check(); err != nil {
 			return err
@@ -223,15 +234,16 @@ func (t *Test) check() error {
 func (s *Suite) saveTest(set string, t *Test) error {
 	f := testFile{Version: keployVersion, Kind: "Http", Name: t.Name}
 	spec := &f.Spec
+	e := inbound.ExchangeOf(t.Trigger)
 	spec.Metadata.Paced = t.Paced
-	spec.Metadata.Lost, spec.Metadata.Wait, spec.Metadata.SchemaRef = t.Lost, t.Wait, t.SchemaRef
+	spec.Metadata.Lost, spec.Metadata.Wait, spec.Metadata.SchemaRef = e.Lost, t.Wait, t.SchemaRef
 	spec.Assertions.Noise, spec.Assertions.Learned = t.Noise, t.Learned
-	spec.Created, spec.Port = t.Start.Unix(), t.Port
+	spec.Created, spec.Port = e.Start.Unix(), e.Port
 	fill := s.encodeHTTP
-	if isGRPC(t) {
+	if isGRPC(e) {
 		fill = s.encodeGRPC
 	}
-	if err := fill(set, t, &f); err != nil {
+	if err := fill(set, e, &f); err != nil {
 		return err
 	}
 	name := path.Join(set, TestsDir, t.file)
@@ -249,10 +261,10 @@ func (s *Suite) saveTest(set string, t *Test) error {
 	return err
 }
 
-func (s *Suite) encodeHTTP(set string, t *Test, f *testFile) error {
+func (s *Suite) encodeHTTP(set string, t inbound.Exchange, f *testFile) error {
 	request, response := t.Request, t.Response
-	requestBody, requestErr := s.writeBody(set, t.Name, "request", request.Body)
-	responseBody, responseErr := s.writeBody(set, t.Name, "response", response.Body)
+	requestBody, requestErr := s.writeBody(set, f.Name, "request", request.Body)
+	responseBody, responseErr := s.writeBody(set, f.Name, "response", response.Body)
 	f.Spec.Request = &requestFile{
 		Method: request.Method, ProtoMajor: request.ProtoMajor, ProtoMinor: request.ProtoMinor,
 		URL: text(request.URL), Header: formatHeader(request.Header), bodyFile: requestBody, Timestamp: t.Start.UTC(),

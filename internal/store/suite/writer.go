@@ -13,8 +13,7 @@ import (
 
 	"provenflow/internal/match/secret"
 	"provenflow/internal/model/call"
-	"provenflow/internal/wire/inbound"
-	"provenflow/urlshape"
+	"provenflow/internal/model/trigger"
 )
 
 // Writer adds to a new set as a recording goes on. Whatever it has written
@@ -107,35 +106,29 @@ func (w *Writer) AddMocks(calls []call.Call) error {
 	return err
 }
 
-// AddTest names and writes an exchange.
-func (w *Writer) AddTest(exchange inbound.Exchange) (name string, err error) {
-	w.Secrets.InExchange(exchange)
-	exchange = w.Secrets.Exchange(exchange)
+// AddTest names and writes a test.
+func (w *Writer) AddTest(recorded trigger.Trigger) (name string, err error) {
+	w.Secrets.InTrigger(recorded)
+	recorded = w.Secrets.Trigger(recorded)
 	if err := w.saveSecrets(); err != nil {
 		return "", err
 	}
-	base := testName(exchange.Request)
+	summary := recorded.Summary()
+	base := fileName(summary.Name)
 	w.named[base]++
 	name = base + "-" + strconv.Itoa(w.named[base])
-	t := &Test{Name: name, Exchange: exchange, file: name + ".yaml"}
-	if exchange.Response.Header.Get("Date") != "" {
-		t.Noise = map[string][]string{"header.Date": {}}
+	t := &Test{Name: name, Trigger: recorded, Noise: map[string][]string{}, file: name + ".yaml"}
+	for _, path := range summary.Noise {
+		t.Noise[path] = []string{}
 	}
 	return name, w.suite.saveTest(w.Set, t)
 }
 
 var notInName = regexp.MustCompile(`[^a-z0-9]+`)
 
-// testName is method-path, with the path's values left out.
-func testName(request inbound.Request) string {
+func fileName(text string) string {
 	const longest = 80
-	_, rest, _ := strings.Cut(request.URL, "://")
-	rest, _, _ = strings.Cut(rest, "?")
-	_, route, _ := strings.Cut(rest, "/")
-	if route = strings.ReplaceAll(urlshape.URL("/"+route), "{}", "by-id"); route == "/" {
-		route = "root"
-	}
-	name := notInName.ReplaceAllString(strings.ToLower(request.Method+"-"+route), "-")
+	name := notInName.ReplaceAllString(strings.ToLower(text), "-")
 	return strings.Trim(name[:min(len(name), longest)], "-")
 }
 
@@ -179,7 +172,7 @@ func (s *Suite) Finish(name string) (*Set, error) {
 	return set, s.UpdateConfig(name, func(c *Config) {
 		c.Recording, c.Took = false, max(0, c.Ready.Sub(c.Started))
 		for _, t := range set.Tests {
-			c.Took += t.End.Sub(t.Start)
+			c.Took += t.End().Sub(t.Start())
 		}
 		c.Host, c.Folder = set.ifMentioned(c.Host), set.ifMentioned(c.Folder)
 		set.Config = *c

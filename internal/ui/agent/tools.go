@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"provenflow/internal/model/trigger"
 	"provenflow/internal/ops"
 )
 
@@ -145,7 +146,7 @@ func (s *server) updateTest(ctx context.Context, in updateInput) (string, error)
 		edits = append(edits, func(p *ops.Project) error { return p.Noise(in.target(), in.Noise) })
 	}
 	if r := in.Response; r != nil {
-		edit := ops.ResponseEdit{Status: r.Status, Header: r.Header, Body: r.Body}
+		edit := trigger.Edit{Status: r.Status, Header: r.Header, Body: r.Body}
 		edits = append(edits, func(p *ops.Project) error { return p.SetResponse(in.target(), edit) })
 	}
 	if in.Obsolete != nil {

@@ -6,12 +6,14 @@ import (
 	"io"
 	"net/http"
 	"sync/atomic"
+
+	"provenflow/internal/model/trigger"
 )
 
 // Client sends tests to the app. It keeps connections open, is safe for
 // concurrent use, and never sends a request twice.
 type Client struct {
-	Dial Dial
+	Dial trigger.Dial
 
 	idle  atomic.Pointer[conn]
 	http2 atomic.Pointer[http.Transport]

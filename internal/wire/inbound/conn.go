@@ -17,9 +17,6 @@ import (
 	"provenflow/internal/wire/httpmsg"
 )
 
-// Dial connects to the app.
-type Dial func(context.Context) (net.Conn, error)
-
 const (
 	// maxIdle is less than any server's keep-alive timeout, so that a request never races it.
 	maxIdle = 900 * time.Millisecond

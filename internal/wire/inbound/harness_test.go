@@ -9,6 +9,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"provenflow/internal/model/trigger"
 )
 
 // rig is an app behind Serve, which lets in one request at a time.
@@ -35,13 +37,15 @@ func newRig(t testing.TB, serve func(net.Listener)) *rig {
 	r := &rig{TB: t, front: front.Addr().String(), app: app.Addr().String(), exchanges: make(chan Exchange, 100)}
 	r.replay.Dial = func(ctx context.Context) (net.Conn, error) { return new(net.Dialer).DialContext(ctx, "tcp", r.app) }
 	var door sync.Mutex
-	admit := func(Request) func() {
+	admit := func(trigger.Trigger) func() {
 		door.Lock()
 		return sync.OnceFunc(door.Unlock)
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	var serving sync.WaitGroup
-	serving.Go(func() { Serve(ctx, front, 8080, r.replay.Dial, admit, func(e Exchange) { r.exchanges <- e }) })
+	serving.Go(func() {
+		Serve(ctx, front, 8080, r.replay.Dial, admit, func(t trigger.Trigger) { r.exchanges <- ExchangeOf(t) })
+	})
 	r.stop = func() {
 		cancel()
 		serving.Wait()
@@ -127,7 +131,7 @@ func (r *rig) kept() Exchange {
 	}
 	got.Header.Del("Date")
 	e.Response.Header.Del("Date")
-	if got, want := got.Tree(e.Request.Method), e.Response.Tree(e.Request.Method); !got.Equal(want) {
+	if got, want := got.compared(e.Request.Method), e.Response.compared(e.Request.Method); !got.Equal(want) {
 		r.Fatalf("replayed %.500s\nrecorded %.500s", got, want)
 	}
 	return e

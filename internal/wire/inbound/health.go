@@ -8,6 +8,8 @@ import (
 	"net/url"
 	"strconv"
 	"time"
+
+	"provenflow/internal/model/trigger"
 )
 
 const healthTimeout = time.Minute
@@ -21,17 +23,19 @@ func ParseHealthURL(healthURL string) (*url.URL, error) {
 	return target, nil
 }
 
-// AwaitHealthy polls a URL for a 2xx, with the client for its port, which is 0 if it names none.
-func AwaitHealthy(ctx context.Context, healthURL string, clientFor func(port int) (*Client, error)) error {
+// AwaitHealthy polls a URL for a 2xx. One that names no port is asked on the first that the app opens.
+func AwaitHealthy(ctx context.Context, healthURL string, app trigger.App) error {
 	target, err := ParseHealthURL(healthURL)
 	if err != nil {
 		return err
 	}
 	port, _ := strconv.Atoi(target.Port())
-	client, err := clientFor(port)
+	dial, err := app.Listening(ctx, port)
 	if err != nil {
 		return err
 	}
+	client := &Client{Dial: dial}
+	defer client.Close()
 	ctx, cancel := context.WithTimeoutCause(ctx, healthTimeout, errors.New("the health URL gave no 2xx within "+healthTimeout.String()))
 	defer cancel()
 	probe := Request{Method: http.MethodGet, URL: healthURL, ProtoMajor: 1, ProtoMinor: 1, Header: http.Header{"Host": {target.Host}}}

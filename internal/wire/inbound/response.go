@@ -13,9 +13,9 @@ import (
 	"provenflow/internal/wire/httpmsg"
 )
 
-// Tree is what a test compares: status, header, trailer and body, without what
+// compared is what a test compares: status, header, trailer and body, without what
 // describes the connection or the versions on this machine.
-func (r Response) Tree(method string) tree.Node {
+func (r Response) compared(method string) tree.Node {
 	header := httpmsg.EndToEnd(r.Header)
 	if method != http.MethodHead {
 		delete(header, "Content-Length")

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"provenflow/internal/model/trigger"
 	"provenflow/internal/wire/httpmsg"
 )
 
@@ -36,20 +37,22 @@ type server struct {
 
 // Serve fronts one port of the app until ctx ends. It then closes front,
 // finishes what is in flight and returns. Every request reaches done: one that
-// was cut short is Lost or Open.
+// was cut short is lost, or its response is left open.
 //
 // admit is called once a request is read, and blocks until it may go in. Its
 // release, which must be idempotent, is called when the response is over, or
-// early once that shows itself a long-lived stream or an upgrade. Start is
-// taken after admit returns, and End before the client can see the end, which also waits for done.
-func Serve(ctx context.Context, front net.Listener, port int, dial Dial, admit func(Request) (release func()), done func(Exchange)) {
+// early once that shows itself a long-lived stream or an upgrade. The trigger
+// begins after admit returns, and ends before the client can see the end, which also waits for done.
+func Serve(ctx context.Context, front net.Listener, port int, dial trigger.Dial, admit func(trigger.Trigger) (release func()), done func(trigger.Trigger)) {
 	cutoff, cut := context.WithCancel(context.WithoutCancel(ctx))
 	defer cut()
 	defer context.AfterFunc(ctx, func() {
 		front.Close()
 		time.AfterFunc(patience, cut)
 	})()
-	s := &server{port: port, app: Client{Dial: dial}, admit: admit, done: done, stopping: ctx, cutoff: cutoff}
+	s := &server{port: port, app: Client{Dial: dial}, stopping: ctx, cutoff: cutoff}
+	s.admit = func(r Request) func() { return admit(Exchange{Port: port, Request: r}.Trigger()) }
+	s.done = func(e Exchange) { done(e.Trigger()) }
 	defer s.app.Close()
 	var clients sync.WaitGroup
 	defer clients.Wait()

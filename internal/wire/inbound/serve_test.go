@@ -175,7 +175,7 @@ func TestAnEndlessStream(t *testing.T) {
 				r.stop()
 			}
 			e := r.kept()
-			if got := e.Response.Tree("GET").Get("body").String(); !e.Response.Open || got != `[{"data": "1"}, {"event": "e", "data": "2"}]` {
+			if got := e.Response.compared("GET").Get("body").String(); !e.Response.Open || got != `[{"data": "1"}, {"event": "e", "data": "2"}]` {
 				t.Errorf("open: %v, body: %s", e.Response.Open, got)
 			}
 		})
@@ -302,7 +302,7 @@ func TestTree(t *testing.T) {
 		"GET":  `{"status": 200, "header": {` + rest,
 		"HEAD": `{"status": 200, "header": {"Content-Length": "2", ` + rest,
 	} {
-		if got := r.Tree(method).String(); got != want {
+		if got := r.compared(method).String(); got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}
 	}

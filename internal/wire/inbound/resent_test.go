@@ -1,24 +1,22 @@
-package record
+package inbound
 
 import (
 	"net/http"
 	"strings"
 	"testing"
-
-	"provenflow/internal/wire/inbound"
 )
 
 func TestChangeOf(t *testing.T) {
-	status := func(code int) inbound.Response { return inbound.Response{Status: code} }
-	with := func(code int, name, value string) inbound.Response {
-		return inbound.Response{Status: code, Header: http.Header{name: {value}}}
+	status := func(code int) Response { return Response{Status: code} }
+	with := func(code int, name, value string) Response {
+		return Response{Status: code, Header: http.Header{name: {value}}}
 	}
-	to := func(location string) inbound.Response { return with(302, "Location", location) }
-	grpc := func(code string) inbound.Response {
-		return inbound.Response{Status: 200, Trailer: http.Header{"Grpc-Status": {code}}}
+	to := func(location string) Response { return with(302, "Location", location) }
+	grpc := func(code string) Response {
+		return Response{Status: 200, Trailer: http.Header{"Grpc-Status": {code}}}
 	}
 	for name, c := range map[string]struct {
-		was, is inbound.Response
+		was, is Response
 		grave   bool
 	}{
 		"the same error":        {status(404), status(404), false},

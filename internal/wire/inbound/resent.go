@@ -1,28 +1,57 @@
-package record
+package inbound
 
 import (
 	"cmp"
 	"fmt"
 	"maps"
+	"net/http"
 	"net/url"
 	"regexp"
 	"slices"
 	"strings"
 
-	"provenflow/internal/wire/inbound"
+	"provenflow/internal/model/shape"
+	"provenflow/internal/model/tree"
+	"provenflow/internal/model/trigger"
 	"provenflow/urlshape"
 )
 
-// Change is how the outcome of a request that was sent again differs from the recorded one.
-type Change struct {
-	Text string // such as "200 → 302"; empty if there is none. It may hold secrets
-	// Grave says that the test would now check something else, as after a failed login.
-	Grave bool
+// Resent implements trigger.Driver.
+func (Driver) Resent(recorded trigger.Trigger, live tree.Node, follow func(string) string) trigger.Change {
+	return changeOf(targetOf(recorded), ResponseOf(recorded.Reply), ResponseOf(live), follow)
+}
+
+// Moved implements trigger.Driver. It finds cookies, the ids in a body, and those in a Location,
+// which is all that a form's redirect says of what it made.
+func (Driver) Moved(recorded trigger.Trigger, live tree.Node) (moves trigger.Moves) {
+	target, was, is := targetOf(recorded), ResponseOf(recorded.Reply), ResponseOf(live)
+	cookies := map[string]string{}
+	for _, cookie := range (&http.Response{Header: is.Header}).Cookies() {
+		cookies[cookie.Name] = cookie.Value
+	}
+	for _, cookie := range (&http.Response{Header: was.Header}).Cookies() {
+		if value := cookies[cookie.Name]; value != "" && cookie.Value != "" {
+			moves.Sessions = append(moves.Sessions, trigger.MovedSession{Name: cookie.Name, Recorded: cookie.Value, Live: value})
+		}
+	}
+	ids := shape.IDs(target, is.Body)
+	for path, id := range shape.IDs(target, was.Body) {
+		moves.IDs = append(moves.IDs, trigger.MovedID{ID: id, Live: ids[path].Value})
+	}
+	if from, to := was.Header.Get("Location"), is.Header.Get("Location"); sameTarget(target, from, to) {
+		before, after := shape.IDsAt(target, from), shape.IDsAt(target, to)
+		for i := range min(len(before), len(after)) {
+			if before[i] != after[i] && before[i].Of == after[i].Of {
+				moves.IDs = append(moves.IDs, trigger.MovedID{ID: before[i], Live: after[i].Value})
+			}
+		}
+	}
+	return moves
 }
 
 // changeOf compares two responses to a request for target. follow gives recorded text its live values.
-func changeOf(target string, was, is inbound.Response, follow func(string) string) Change {
-	var c Change
+func changeOf(target string, was, is Response, follow func(string) string) trigger.Change {
+	var c trigger.Change
 	var parts []string
 	if was.Status != is.Status {
 		parts, c.Grave = append(parts, fmt.Sprint(was.Status, " → ", is.Status)), was.Status/100 != is.Status/100 || is.Status >= 400
@@ -40,7 +69,7 @@ func changeOf(target string, was, is inbound.Response, follow func(string) strin
 var refreshURL = regexp.MustCompile(`(?i)url\s*=\s*['"]?([^'"]*)`)
 
 // redirectOf is where a response sends its client, if anywhere. htmx and Inertia follow headers of their own.
-func redirectOf(r inbound.Response) string {
+func redirectOf(r Response) string {
 	if location := r.Header.Get("Location"); r.Status/100 == 3 && location != "" {
 		return location
 	}

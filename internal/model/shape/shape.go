@@ -2,18 +2,13 @@
 package shape
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"maps"
-	"net/http"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
 
 	"provenflow/internal/model/tree"
-	"provenflow/internal/wire/httpmsg"
-	"provenflow/internal/wire/inbound"
 	"provenflow/urlshape"
 )
 
@@ -91,29 +86,3 @@ func (f Fields) String() string {
 	}
 	return text.String()
 }
-
-// Ref is a test's schema_ref, which two tests share if they differ only in values.
-func Ref(e inbound.Exchange) string {
-	target, _ := url.Parse(e.Request.URL)
-	if target == nil {
-		target = &url.URL{}
-	}
-	response := e.Response.Tree(e.Request.Method)
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q", []string{
-		e.Request.Method, urlshape.URL(target.EscapedPath()), names(target.Query()),
-		httpmsg.MediaType(e.Request.Header), bodyShape(e.Request.Header, e.Request.Body),
-		strconv.Itoa(e.Response.Status), e.Response.Trailer.Get("Grpc-Status"),
-		httpmsg.MediaType(e.Response.Header), Of("", response.Get("body"), Key).String(),
-	}))
-	return fmt.Sprintf("%x", sum[:8])
-}
-
-func bodyShape(header http.Header, body string) string {
-	if _, isJSON := tree.FromJSON(body); !isJSON && httpmsg.MediaType(header) == "application/x-www-form-urlencoded" {
-		form, _ := url.ParseQuery(body)
-		return names(form)
-	}
-	return Of("", httpmsg.BodyTree(header, body).OmitEmpty(), Key).String()
-}
-
-func names(values url.Values) string { return fmt.Sprintf("%q", slices.Sorted(maps.Keys(values))) }

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"provenflow/internal/model/tree"
-	"provenflow/internal/wire/inbound"
 	"provenflow/urlshape"
 )
 
@@ -61,7 +60,7 @@ func IDsAt(target, location string) (ids []ID) {
 		at, err = at.Parse(location)
 	}
 	if err == nil && location != "" {
-		RewriteIDs(inbound.Request{URL: at.String()}, func(id ID) string {
+		RewriteURL(at.String(), func(id ID) string {
 			ids = append(ids, id)
 			return id.Value
 		})
@@ -69,24 +68,24 @@ func IDsAt(target, location string) (ids []ID) {
 	return ids
 }
 
-// RewriteIDs passes through change each path segment, as an id of the one before it, and each field such as order_id.
-func RewriteIDs(request inbound.Request, change func(ID) string) inbound.Request {
-	inFields := func(text string) string {
-		return idField.ReplaceAllStringFunc(text, func(field string) string {
-			parts := idField.FindStringSubmatch(field)
-			return parts[1] + change(ID{sortOf(parts[2]), parts[3]})
-		})
-	}
-	path, query, hasQuery := strings.Cut(request.URL, "?")
+// RewriteFields passes through change the value of each field such as order_id, in JSON, a form or a query.
+func RewriteFields(text string, change func(ID) string) string {
+	return idField.ReplaceAllStringFunc(text, func(field string) string {
+		parts := idField.FindStringSubmatch(field)
+		return parts[1] + change(ID{sortOf(parts[2]), parts[3]})
+	})
+}
+
+// RewriteURL does so for a URL's query, and for each segment of its path, as an id of the segment before it.
+func RewriteURL(target string, change func(ID) string) string {
+	path, query, hasQuery := strings.Cut(target, "?")
 	segments := strings.Split(path, "/")
 	const first = 3 // after http://HOST/
 	for i := len(segments) - 1; i > first; i-- {
 		segments[i] = change(ID{sortOf(segments[i-1]), segments[i]})
 	}
-	request.URL = strings.Join(segments, "/")
-	if hasQuery {
-		request.URL += "?" + inFields(query)
+	if path = strings.Join(segments, "/"); hasQuery {
+		return path + "?" + RewriteFields(query, change)
 	}
-	request.Body = inFields(request.Body)
-	return request
+	return path
 }

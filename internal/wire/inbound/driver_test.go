@@ -1,13 +1,11 @@
-package shape
+package inbound
 
 import (
 	"net/http"
 	"testing"
-
-	"provenflow/internal/wire/inbound"
 )
 
-func TestRef(t *testing.T) {
+func TestShape(t *testing.T) {
 	type parts struct {
 		method, target, request, mediaType, response string
 		status                                       int
@@ -15,10 +13,10 @@ func TestRef(t *testing.T) {
 	ref := func(edit func(*parts)) string {
 		p := parts{"POST", "/orders/7?page=1&sort=up", `{"n":1}`, "application/json", `{"items":[{"id":1}],"by":{"10442":true}}`, 200}
 		edit(&p)
-		return Ref(inbound.Exchange{
-			Request:  inbound.Request{Method: p.method, URL: "http://localhost" + p.target, Body: p.request},
-			Response: inbound.Response{Status: p.status, Header: http.Header{"Content-Type": {p.mediaType}}, Body: p.response},
-		})
+		return (Exchange{
+			Request:  Request{Method: p.method, URL: "http://localhost" + p.target, Body: p.request},
+			Response: Response{Status: p.status, Header: http.Header{"Content-Type": {p.mediaType}}, Body: p.response},
+		}).Trigger().Shape()
 	}
 	for name, c := range map[string]struct {
 		edit func(*parts)
@@ -40,22 +38,5 @@ func TestRef(t *testing.T) {
 		if same := ref(c.edit) == ref(func(*parts) {}); same != c.same {
 			t.Errorf("%s: same ref is %t", name, same)
 		}
-	}
-}
-
-func TestIDsAreFollowedByPlace(t *testing.T) {
-	live := IDs("http://h/v1/categories", `{"id":9,"owner":{"id":8}}`)
-	followed := map[ID]string{}
-	for path, id := range IDs("http://h/v1/categories", `{"id":1,"owner":{"id":1}}`) {
-		followed[id] = live[path].Value
-	}
-	got := RewriteIDs(inbound.Request{URL: "http://h/categories/1/items/1?owner_id=1&page=1", Body: `{"categoryId": "1", "count": 1, "category_id":12}`}, func(id ID) string {
-		if value, ok := followed[id]; ok {
-			return value
-		}
-		return id.Value
-	})
-	if got.URL != "http://h/categories/9/items/1?owner_id=8&page=1" || got.Body != `{"categoryId": "9", "count": 1, "category_id":12}` {
-		t.Errorf("got %s %s", got.URL, got.Body)
 	}
 }

@@ -1,0 +1,96 @@
+// Package learned holds what judging has found out about a test's values: which of them
+// the app generates afresh in each run, and in what form. Tests store these rules, and
+// package learn finds and applies them.
+package learned
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"provenflow/internal/model/shape"
+	"provenflow/internal/model/tree"
+)
+
+// Form is the shape that a generated value must keep.
+type Form string
+
+// Variables are followed: wherever the recording has the value again, the
+// replay must have the same live value, and no two variables share one.
+const (
+	UUID     Form = "uuid"
+	Hex      Form = "hex"
+	Digits   Form = "digits" // a number too long to be anything but an id
+	Token    Form = "token"
+	JWT      Form = "jwt"      // its claims are compared by field; it may be issued again
+	Encoded  Form = "encoded"  // a JSON object in base64, treated as a JWT's claims are
+	ETag     Form = "etag"     // carried into later requests; it may be issued again
+	FileTime Form = "filetime" // a static file's Last-Modified; the same
+	Secret   Form = "secret"   // a credential that the app has of its own, and sends: any will do
+)
+
+// Noise is free in one place only.
+const (
+	Time         Form = "time"         // moves with the app's clock
+	RealTime     Form = "realtime"     // moves with the machine's clock, as a file's time does
+	Seconds      Form = "seconds"      // an age or a time left
+	Milliseconds Form = "milliseconds" // the same, in milliseconds
+	Duration     Form = "duration"     // how long something was measured to take
+	PID          Form = "pid"          // of one of the app's processes
+	Port         Form = "port"         // that a client calls from
+)
+
+var (
+	variableForms = []Form{UUID, Hex, Digits, Token, JWT, Encoded, ETag, FileTime, Secret}
+	noiseForms    = []Form{Time, RealTime, Seconds, Milliseconds, Duration, PID, Port}
+)
+
+// MinVariable is the length of the shortest value that is followed.
+const MinVariable = 6
+
+// Rule says that a recorded value is generated.
+type Rule struct {
+	In    string `yaml:"in,omitempty"` // a mock's name; empty for the response
+	At    string `yaml:"at"`           // the field's path
+	Form  Form   `yaml:"form"`
+	Value string `yaml:"value"`           // as recorded: the whole field or a span of it
+	After int    `yaml:"after,omitempty"` // earlier occurrences of Value in the field
+}
+
+// Check reports a rule that cannot be applied.
+func (r Rule) Check() error {
+	switch {
+	case !slices.Contains(variableForms, r.Form) && !slices.Contains(noiseForms, r.Form):
+		return fmt.Errorf("learned form %q is unknown: use one of %v", r.Form, slices.Concat(variableForms, noiseForms))
+	case r.Value == "" || r.Followed() && len(r.Value) < MinVariable:
+		return fmt.Errorf("learned %s at %s needs its recorded value", r.Form, r.At)
+	}
+	return nil
+}
+
+// Followed reports whether the rule applies wherever its value occurs. Apps use
+// the time in milliseconds as an id, so that is followed too.
+func (r Rule) Followed() bool {
+	return slices.Contains(variableForms, r.Form) || r.Form == Time && len(r.Value) >= len("1700000000000") && strings.Trim(r.Value, "0123456789") == ""
+}
+
+// Unique reports whether the form names one thing, for good.
+func (f Form) Unique() bool { return f == UUID || f == Hex || f == Digits || f == Token }
+
+// Surviving returns the rules that still apply once a test expects another response.
+func Surviving(rules []Rule, response tree.Node) []Rule {
+	leaves := shape.Leaves("", response)
+	return slices.DeleteFunc(slices.Clone(rules), func(r Rule) bool {
+		return r.In == "" && !r.Followed() && !strings.Contains(leaves[r.At].Text, r.Value)
+	})
+}
+
+// Variables returns the recorded values that rules follow from test to test.
+func Variables(rules []Rule) (values []string) {
+	for _, r := range rules {
+		if r.Followed() {
+			values = append(values, r.Value)
+		}
+	}
+	return values
+}

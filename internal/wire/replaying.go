@@ -16,8 +16,14 @@ type Replaying struct {
 	TLS         TLS
 	Book        call.Book
 	Shared      *sync.Map // as in a Recording
-	// Clues, if set, lists the settings of an app that is not our descendant; see mongo.Clues.
-	Clues func(inMemory bool) []string
+	Launch      Launch
+}
+
+// Launch is what a protocol can find out about the running app, apart from its traffic.
+type Launch struct {
+	Settings []string // the variables and the command that the user gave
+	// Inspect has the protocol's own Inspect answer a question where the app runs, which may be in a container.
+	Inspect func(question string) []string
 }
 
 // StartTLS is called when the app's next bytes are a TLS hello. It replaces App

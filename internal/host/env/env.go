@@ -4,20 +4,18 @@
 package env
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"mvdan.cc/sh/v3/expand"
-	"mvdan.cc/sh/v3/interp"
 )
 
 // Env is a working folder with its variables.
 type Env struct {
-	Dir  string   // absolute
+	Dir  string   // absolute; empty only in our own child processes, which stay where they were started
 	Vars []string // NAME=VALUE; the last of a name counts
 }
 
@@ -48,19 +46,36 @@ func (e Env) With(vars ...string) Env { return Env{e.Dir, slices.Concat(e.Vars, 
 
 // Abs resolves a path as a process in the folder would.
 func (e Env) Abs(path string) string {
-	if filepath.IsAbs(path) {
+	if filepath.IsAbs(path) || e.Dir == "" {
 		return path
+	}
+	if !filepath.IsLocal(path) {
+		// ".." leads to the parent of the real folder, and not to that of a symbolic link to it.
+		if real, err := filepath.EvalSymlinks(e.Dir); err == nil {
+			return filepath.Join(real, path)
+		}
 	}
 	return filepath.Join(e.Dir, path)
 }
 
-// LookPath finds a program by e's own PATH.
+// TempDir is the folder for temporary files.
+func (e Env) TempDir() string { return e.Abs(cmp.Or(e.Get("TMPDIR"), "/tmp")) }
+
+// LookPath finds a program by e's own PATH. It passes over relative entries, as os/exec refuses
+// them: through those a checkout could bring its own git or docker.
 func (e Env) LookPath(program string) (string, error) {
-	path, err := interp.LookPathDir(e.Dir, expand.ListEnviron(e.Vars...), program)
-	if err != nil {
-		return "", &exec.Error{Name: program, Err: exec.ErrNotFound}
+	if filepath.Base(program) != program {
+		return exec.LookPath(e.Abs(program))
 	}
-	return path, nil
+	for _, dir := range filepath.SplitList(e.Get("PATH")) {
+		if !filepath.IsAbs(dir) {
+			continue
+		}
+		if path, err := exec.LookPath(filepath.Join(dir, program)); err == nil {
+			return path, nil
+		}
+	}
+	return "", &exec.Error{Name: program, Err: exec.ErrNotFound}
 }
 
 // Command prepares a program to run in the folder, with the variables.

@@ -1,10 +1,11 @@
 package files
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"provenflow/internal/host/env"
 )
 
 // Site is the machine or container in which the app runs.
@@ -14,32 +15,31 @@ type Site struct {
 	caches []string
 }
 
-// Here describes the place of this process. The roots need not name the home folder.
-func Here(roots Roots) Site {
-	site := Site{temp: resolved(os.TempDir())}
+// SiteOf describes where an app runs that is started in e. The roots need not name the home folder.
+func SiteOf(e env.Env, roots Roots) Site {
+	site := Site{temp: Resolved(e.TempDir())}
 	for _, root := range roots {
-		root.Path = resolved(root.Path)
+		root.Path = Resolved(root.Path)
 		site.Roots = append(site.Roots, root)
 	}
-	home, _ := os.UserHomeDir()
-	if home = resolved(home); filepath.IsAbs(home) && home != "/" {
+	if home := Resolved(e.Get("HOME")); filepath.IsAbs(home) && home != "/" {
 		if outer, _ := site.Roots.of(home); outer.Name == "/" {
 			site.Roots = append(site.Roots, Root{Path: home, Name: "~", Fresh: outer.Fresh})
 		}
 		for _, cache := range homeCaches {
-			site.caches = append(site.caches, resolved(filepath.Join(home, cache)))
+			site.caches = append(site.caches, Resolved(filepath.Join(home, cache)))
 		}
 	}
-	folders := []string{filepath.Join(os.Getenv("XDG_CONFIG_HOME"), "go/telemetry")}
-	for _, list := range filepath.SplitList(os.Getenv("GOPATH")) {
+	folders := []string{filepath.Join(e.Get("XDG_CONFIG_HOME"), "go/telemetry")}
+	for _, list := range filepath.SplitList(e.Get("GOPATH")) {
 		folders = append(folders, filepath.Join(list, "pkg"))
 	}
 	for _, name := range cacheVariables {
-		folders = append(folders, os.Getenv(name))
+		folders = append(folders, e.Get(name))
 	}
 	for _, folder := range folders {
 		if filepath.IsAbs(folder) {
-			site.caches = append(site.caches, resolved(folder))
+			site.caches = append(site.caches, Resolved(folder))
 		}
 	}
 	// A cache that holds the project would let a replay write to it.
@@ -49,7 +49,11 @@ func Here(roots Roots) Site {
 	return site
 }
 
-func resolved(path string) string {
+// Resolved returns an absolute path without its symbolic links, if the file is there.
+func Resolved(path string) string {
+	if !filepath.IsAbs(path) {
+		return path
+	}
 	if real, err := filepath.EvalSymlinks(path); err == nil {
 		return real
 	}

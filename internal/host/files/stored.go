@@ -2,11 +2,11 @@ package files
 
 import (
 	"bytes"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
 
+	"provenflow/internal/host/env"
 	"provenflow/internal/host/files/sqlite"
 	"provenflow/internal/model/call"
 )
@@ -33,11 +33,16 @@ func Relocate(e Entry, old, new string) []byte {
 	return content
 }
 
-// HasNewSchema reports whether the disk's twin of a stored database has a definition that is neither in that nor in an effect.
+// HasNewSchema is a stopgap: call HasMigrated.
 func HasNewSchema(stored Entry, mocks []*call.Call) bool {
-	path := stored.Name
-	if rest, ok := Within(path, "~"); ok {
-		path = os.ExpandEnv("$HOME/") + rest
+	return HasMigrated(env.OfProcess(), stored, mocks)
+}
+
+// HasMigrated reports whether the disk's twin of a stored database has a definition that is neither in that nor in an effect.
+func HasMigrated(e env.Env, stored Entry, mocks []*call.Call) bool {
+	path := e.Abs(stored.Name)
+	if rest, ok := Within(stored.Name, "~"); ok {
+		path = e.Get("HOME") + "/" + rest
 	}
 	if !sqlite.Is(stored.Content) || !isDatabase(path) {
 		return false

@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"provenflow/internal/host/env"
 	"provenflow/internal/host/files/sqlite"
 )
 
@@ -31,8 +32,8 @@ func (app) Names(folder string) (names []string) {
 }
 
 func newApp(t *testing.T) app {
-	a := app{t: t, dir: resolved(t.TempDir())}
-	a.Tracker = NewTracker(Here(Roots{{Path: a.dir, Name: "."}}), Rules{}, true, a)
+	a := app{t: t, dir: Resolved(t.TempDir())}
+	a.Tracker = NewTracker(SiteOf(env.OfProcess(), Roots{{Path: a.dir, Name: "."}}), Rules{}, true, a)
 	a.check(os.WriteFile(filepath.Join(a.dir, "old"), []byte("old\n"), 0o644))
 	return a
 }

@@ -71,7 +71,7 @@ func (c Checkout) Ignored(files []string) map[string]bool {
 	}
 	args := []string{"check-ignore", "--no-index", "-z", "--stdin"}
 	if !c.inRepository() {
-		empty, err := os.MkdirTemp("", "keploy-git-")
+		empty, err := os.MkdirTemp(c.env.TempDir(), "keploy-git-")
 		if err != nil {
 			return nil
 		}

@@ -23,13 +23,13 @@ type State int
 const (
 	Foreign   State = iota
 	JustEnded       // it was one of the latest to be handed out, to us or not, and is gone
-	Ours            // a descendant's
+	Ours            // one of the app's
 )
 
-// StateOf says whose an id is.
-func StateOf(pid int) State {
-	const latest = 200
-	if IsDescendant(pid) {
+// StateOf says whose an id is. root is the first process of the app, or 0 if that has ended.
+func StateOf(pid, root int) State {
+	const latest = 200 // ids back from the newest; a wider window would take more plain numbers for ids
+	if inTree(pid, root) {
 		return Ours
 	}
 	last, limit := lastNumberIn("/proc/loadavg"), lastNumberIn("/proc/sys/kernel/pid_max")

@@ -14,11 +14,12 @@ func TestStateOf(t *testing.T) {
 		t.Fatal(err)
 	}
 	pid := child.Process.Pid
-	running := StateOf(pid)
+	self := os.Getpid()
+	running, anothers := StateOf(pid, self), StateOf(self, pid)
 	child.Process.Kill()
 	child.Wait()
-	got := [...]State{running, StateOf(pid), StateOf(os.Getppid()), StateOf(0), StateOf(1 << 30)}
-	if want := [...]State{Ours, JustEnded, Foreign, Foreign, Foreign}; got != want {
+	got := [...]State{running, anothers, StateOf(pid, self), StateOf(os.Getppid(), self), StateOf(0, self), StateOf(1<<30, self)}
+	if want := [...]State{Ours, Foreign, JustEnded, Foreign, Foreign, Foreign}; got != want {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }

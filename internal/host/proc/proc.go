@@ -1,4 +1,5 @@
-// Package proc reads from /proc which process started which.
+// Package proc reads from /proc which process started which, and so tells an app's processes from
+// those of another app that we run.
 package proc
 
 import (
@@ -8,31 +9,30 @@ import (
 	"strings"
 )
 
-// Descendants lists the processes that we started, however indirectly, each before its children.
-func Descendants() []int { return below(os.Getpid()) }
-
-func below(pid int) (found []int) {
+// Descendants lists the processes that one has started, however indirectly, each before its children.
+func Descendants(pid int) (found []int) {
 	threads, _ := os.ReadDir(fmt.Sprintf("/proc/%d/task", pid))
 	for _, thread := range threads {
 		children, _ := os.ReadFile(fmt.Sprintf("/proc/%d/task/%s/children", pid, thread.Name()))
 		for field := range strings.FieldsSeq(string(children)) {
 			if child, err := strconv.Atoi(field); err == nil {
-				found = append(append(found, child), below(child)...)
+				found = append(append(found, child), Descendants(child)...)
 			}
 		}
 	}
 	return found
 }
 
-// IsDescendant reports whether Descendants would list pid. It reads only that process's ancestors.
-func IsDescendant(pid int) bool {
+// inTree reports whether pid is root or descends from it. It reads only that process's ancestors.
+func inTree(pid, root int) bool {
 	for pid > 1 {
+		if pid == root {
+			return true
+		}
 		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 		_, parent, _ := strings.Cut(string(status), "\nPPid:\t")
 		parent, _, _ = strings.Cut(parent, "\n")
-		if pid, _ = strconv.Atoi(parent); pid == os.Getpid() {
-			return true
-		}
+		pid, _ = strconv.Atoi(parent)
 	}
 	return false
 }

@@ -16,13 +16,11 @@ import (
 	"syscall"
 	"time"
 
+	"provenflow/internal/host/env"
 	"provenflow/internal/host/files"
-	"provenflow/internal/host/proc"
 	"provenflow/internal/sandbox/launch"
-	"provenflow/internal/sandbox/proxy"
 	"provenflow/internal/sandbox/tap"
 	"provenflow/internal/sandbox/trust"
-	"provenflow/internal/wire/mongo"
 )
 
 const (
@@ -34,43 +32,37 @@ const (
 	dockerGrace = 10 * time.Second
 )
 
-// Main runs this package's own processes and never returns in them; in any other it returns at once.
-func Main() {
-	switch {
-	case len(os.Args) == 3 && os.Args[1] == agentArg:
-		if err := runAgent(os.Args[2]); err != nil {
-			fmt.Fprintln(os.Stderr, err)
-			os.Exit(1)
-		}
-	case len(os.Args) == 1 && os.Args[0] == janitorName:
-		runJanitor(os.Stdin)
-	default:
-		return
-	}
-	os.Exit(0)
-}
-
 // agent is the container's first process. It runs the tap for the host, and is the tap's Network.
 type agent struct {
-	host *channel
-	site proxy.Site
-	app  atomic.Pointer[tap.App]
+	env     env.Env
+	workDir string
+	log     io.Writer // what docker logs shows
+
+	host    *channel
+	site    *launch.Site
+	started atomic.Value // the launch.Process
 }
 
-// runAgent returns when the host hangs up or dies, and the container ends with it.
-func runAgent(socket string) error {
+// app is nil until it has started.
+func (a *agent) app() launch.Process {
+	app, _ := a.started.Load().(launch.Process)
+	return app
+}
+
+// serve returns when the host hangs up or dies, and the container ends with it.
+func (a *agent) serve(socket string) error {
 	conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: socket})
 	if err != nil {
 		return fmt.Errorf("cannot reach keploy from the container: %w: the engine must run on the same Linux machine", err)
 	}
-	a := &agent{host: &channel{UnixConn: conn}}
-	if a.site, err = proxy.Here(trust.Options{TempDir: scratchDir, Roots: path.Join(mountPoint, rootsFile)}); err != nil {
+	a.host = &channel{UnixConn: conn}
+	if a.site, err = launch.Here(a.env, trust.Options{TempDir: scratchDir, Roots: path.Join(mountPoint, rootsFile)}); err != nil {
 		return err
 	}
 	defer a.site.Close()
 	go a.passOnStop()
 	a.host.serve(a.answer)
-	if app := a.app.Load(); app != nil {
+	if app := a.app(); app != nil {
 		app.Stop(0) // with --pid host, the kernel would not
 	}
 	return nil
@@ -80,7 +72,7 @@ func (a *agent) passOnStop() {
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT)
 	<-signals
-	if app := a.app.Load(); app != nil {
+	if app := a.app(); app != nil {
 		app.Stop(dockerGrace)
 	} else {
 		a.host.Close()
@@ -94,10 +86,10 @@ func (a *agent) answer(request message, call *channel) {
 	call.onHangUp(cancel)
 	var result message
 	var err error
-	switch app := a.app.Load(); request.Op {
+	switch app := a.app(); request.Op {
 	case opSite:
 		_, missing := os.Stat(path.Join(zoneDir, request.Zone))
-		result = message{Machine: a.site.Machine, Env: a.site.Env, Settings: os.Environ(), Zone: launch.LocalZone(), HasZone: missing == nil}
+		result = message{Setup: a.site.Setup, Settings: a.env.Vars, Zone: a.site.Zone, HasZone: missing == nil}
 	case opStart:
 		result.ExitCode, err = a.run(request, call)
 	case opDial:
@@ -122,10 +114,10 @@ func (a *agent) answer(request message, call *channel) {
 		if chain, err = x509.ParseCertificates(slices.Concat(request.Chain...)); err == nil {
 			result, err = packCertificate(a.site.Issuer.Mirror(chain))
 		}
-	case opClues:
-		result.Settings = mongo.Clues(request.InMemory)
+	case opInspect:
+		result.Settings = a.site.Inspect(request.Protocol, request.Question)
 	case opProcess:
-		result.Process = proc.StateOf(request.PID)
+		result.Process = a.site.Process(request.PID)
 	case opVouch:
 		result, err = packCertificate(a.site.Issuer.Vouch(request.Names))
 	}
@@ -143,20 +135,20 @@ func (a *agent) run(request message, call *channel) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	spec.Roots, spec.Scratch = withImage(spec.Roots), filesDir
-	app, err := tap.Start(tap.Config{
+	spec.Roots, spec.Scratch = withImage(spec.Roots, a.workDir), filesDir
+	app, err := a.site.Start(tap.Config{
 		Argv: request.Argv, Env: request.Env, Replay: request.Replay, Offset: request.Duration, Network: a, Files: spec,
-		Output: io.MultiWriter(output, os.Stdout), // for docker logs too
+		Output: io.MultiWriter(output, a.log),
 	})
 	if err != nil {
 		return 0, err
 	}
-	a.app.Store(app)
+	a.started.Store(app)
 	call.reply(message{conn: theirs}, nil)
 	return app.ExitCode(), nil
 }
 
-func sample(app *tap.App, packed []byte) ([]byte, error) {
+func sample(app launch.Process, packed []byte) ([]byte, error) {
 	query, err := unpack[files.Query](packed)
 	if err != nil {
 		return nil, err

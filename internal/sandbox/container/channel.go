@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"provenflow/internal/host/proc"
+	"provenflow/internal/sandbox/proxy"
 	"provenflow/internal/sandbox/tap"
-	"provenflow/internal/wire/dns"
 )
 
 // maxMessage has room for all the files that a set keeps.
@@ -35,7 +35,7 @@ const (
 	opTerminate op = "terminate"
 	opStop      op = "stop"
 	opMirror    op = "mirror"
-	opClues     op = "clues"
+	opInspect   op = "inspect"
 	opProcess   op = "process"
 	opVouch     op = "vouch"
 	// To the host.
@@ -51,7 +51,8 @@ type message struct {
 	To       tap.Addr      `json:",omitzero"`
 	Port     int           `json:",omitzero"`
 	Duration time.Duration `json:",omitzero"`
-	InMemory bool          `json:",omitzero"`
+	Protocol string        `json:",omitzero"`
+	Question string        `json:",omitzero"`
 	Settings []string      `json:",omitzero"`
 	Replay   bool          `json:",omitzero"`
 	Argv     []string      `json:",omitzero"`
@@ -61,7 +62,7 @@ type message struct {
 	Chain    [][]byte      `json:",omitzero"`
 	Zone     string        `json:",omitzero"`
 	HasZone  bool          `json:",omitzero"`
-	Machine  dns.Machine   `json:",omitzero"`
+	Setup    proxy.Setup   `json:",omitzero"`
 	Notes    tap.Notes     `json:",omitzero"`
 	PID      int           `json:",omitzero"`
 	Process  proc.State    `json:",omitzero"`

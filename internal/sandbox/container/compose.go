@@ -146,7 +146,7 @@ func (c *compose) command(ctx context.Context, a *App, s start) ([]string, error
 			return nil, err
 		}
 	}
-	model, err := c.change(func(app map[string]any) { c.changeApp(app, s, needed, isolated) })
+	model, err := c.change(func(app map[string]any) { c.changeApp(a, app, s, needed, isolated) })
 	if err != nil {
 		return nil, err
 	}
@@ -175,7 +175,7 @@ func (c *compose) entrust(ctx context.Context, a *App, names []string) (err erro
 
 // onCopy is a Compose command on our copy of the project.
 func (c *compose) onCopy(a *App, file string, args ...string) []string {
-	dir := a.engine.dir
+	dir := a.engine.env.Dir
 	if first := slices.IndexFunc(c.in.global, func(f flag) bool { return f.is("-f", "--file") }); first >= 0 {
 		dir = filepath.Dir(c.in.global[first].value)
 	}
@@ -201,7 +201,7 @@ func (c *compose) change(edit func(app map[string]any)) ([]byte, error) {
 	return json.Marshal(model)
 }
 
-func (c *compose) changeApp(app map[string]any, s start, needed []string, isolated bool) {
+func (c *compose) changeApp(a *App, app map[string]any, s start, needed []string, isolated bool) {
 	own := c.Services[c.app]
 	add := func(key string, item any) {
 		list, _ := app[key].([]any)
@@ -242,7 +242,7 @@ func (c *compose) changeApp(app map[string]any, s start, needed []string, isolat
 	drop("links mac_address")
 	volumes, _ := app["volumes"].([]any)
 	for i, v := range own.Volumes {
-		if v.isMissing() {
+		if a.isMissing(v) {
 			volumes[i] = map[string]string{"type": "tmpfs", "target": v.Target}
 		}
 	}

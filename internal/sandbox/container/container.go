@@ -13,6 +13,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -45,6 +46,8 @@ type App struct {
 	Service        string     // the Compose service that was taken for the app, if the user named none
 	Warnings       []string
 
+	env     env.Env
+	command string
 	engine  *engine
 	janitor *janitor
 	starter starter
@@ -81,7 +84,7 @@ type mount struct{ source, target string }
 // Prepare picks how the app is started. For a container it runs what precedes docker in the line,
 // and has the image built or pulled, once. The App must be closed.
 func Prepare(ctx context.Context, opts Options) (*App, error) {
-	a := &App{Real: opts.Real, output: opts.Output}
+	a := &App{Real: opts.Real, env: opts.Env, command: opts.Command, output: opts.Output}
 	if err := a.prepare(ctx, opts); err != nil {
 		return nil, errors.Join(err, a.Close())
 	}
@@ -94,12 +97,12 @@ func (a *App) prepare(ctx context.Context, opts Options) error {
 		if opts.Name != "" {
 			return fmt.Errorf("--container-name is %s, but the command does not end in docker run or docker compose up: give that command itself, not a script that runs it", opts.Name)
 		}
-		err := a.findLive(ctx, &engine{docker: []string{"docker"}}, nil)
-		a.Record = launch.Shell(opts.Command, a.Real)
+		err := a.findLive(ctx, &engine{[]string{"docker"}, opts.Env}, nil)
+		a.Record = launch.Shell(opts.Env, opts.Command, a.Real)
 		a.Replay = a.Record
 		return err
 	}
-	words, e, err := evaluate(ctx, file, call, opts.Output)
+	words, e, err := evaluate(ctx, opts.Env, file, call, opts.Output)
 	if err != nil {
 		return err
 	}
@@ -127,10 +130,7 @@ func (a *App) prepare(ctx context.Context, opts Options) error {
 
 // makeFolder makes a private folder, with one inside it that the container sees.
 func (a *App) makeFolder() error {
-	folder, err := os.MkdirTemp("", "keploy-container-")
-	if err == nil {
-		folder, err = filepath.Abs(folder)
-	}
+	folder, err := os.MkdirTemp(a.env.TempDir(), "keploy-container-")
 	if err == nil {
 		a.janitor, err = startJanitor(a.engine, leftovers{Docker: a.engine.docker, Folder: folder, Label: ownLabel + "=" + rand.Text()})
 	}
@@ -173,7 +173,7 @@ func (a *App) open(ctx context.Context, replay bool, zone string) (*launch.Site,
 	if err != nil {
 		return nil, err
 	}
-	r := newRemote(conn, a.argv, rootsOf(a.volumes))
+	r := newRemote(conn, a.argv, a.roots())
 	there, err := r.callBriefly(message{Op: opSite, Zone: zone})
 	if err != nil {
 		r.close()
@@ -185,7 +185,7 @@ func (a *App) open(ctx context.Context, replay bool, zone string) (*launch.Site,
 		return a.open(ctx, replay, zone)
 	}
 	site := &launch.Site{
-		Site: proxy.Site{Machine: there.Machine, Issuer: r, Env: there.Env, Clues: r.clues, Close: r.close},
+		Site: proxy.Site{Setup: there.Setup, Issuer: r, Dir: a.env.Dir, Given: append(slices.Clip(a.env.Vars), a.command), Inspect: r.inspect, Close: r.close},
 		Real: a.Real, Settings: append(there.Settings, a.argv...), Zone: there.Zone, Start: r.start, Process: r.process,
 	}
 	if !replay {

@@ -10,19 +10,20 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"provenflow/internal/host/env"
 )
 
 // engine is the user's docker command, with the folder and environment that the user gave it.
 type engine struct {
 	docker []string
-	dir    string
-	env    []string
+	env    env.Env
 }
 
 // command runs in a session of its own, so a terminal's Ctrl+C reaches only us.
 func (e *engine) command(ctx context.Context, argv ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
-	cmd.Dir, cmd.Env, cmd.SysProcAttr = e.dir, e.env, ownSession()
+	cmd := e.env.Command(ctx, argv[0], argv[1:]...)
+	cmd.SysProcAttr = ownSession()
 	cmd.Cancel = func() error { return killGroup(cmd.Process.Pid) }
 	return cmd
 }

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"provenflow/internal/host/env"
 )
 
 const (
@@ -49,7 +51,7 @@ type janitor struct {
 
 func startJanitor(e *engine, l leftovers) (j *janitor, err error) {
 	j = &janitor{process: e.command(context.Background(), "/proc/self/exe"), leftovers: l}
-	j.process.Args[0], j.process.Stdout = janitorName, &j.said
+	j.process.Args[0], j.process.Stderr = janitorName, &j.said
 	if j.input, err = j.process.StdinPipe(); err == nil {
 		err = j.process.Start()
 	}
@@ -75,7 +77,7 @@ func (j *janitor) finish() error {
 	return nil
 }
 
-func runJanitor(input io.Reader) {
+func runJanitor(inherited env.Env, input io.Reader) error {
 	var l leftovers
 	for updates := json.NewDecoder(input); ; {
 		var next leftovers
@@ -90,11 +92,8 @@ func runJanitor(input io.Reader) {
 	if len(l.Clients) > 0 {
 		time.Sleep(createLag)
 	}
-	e := &engine{docker: l.Docker}
-	if err := errors.Join(l.removeContainers(e, nil), l.removeNetworks(e), os.RemoveAll(l.Folder)); err != nil {
-		fmt.Print(err)
-		os.Exit(1)
-	}
+	e := &engine{l.Docker, inherited}
+	return errors.Join(l.removeContainers(e, nil), l.removeNetworks(e), os.RemoveAll(l.Folder))
 }
 
 // removeContainers removes the app's, and leaves each service but the spared ones as we found it.

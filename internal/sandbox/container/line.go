@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,6 +13,8 @@ import (
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/interp"
 	"mvdan.cc/sh/v3/syntax"
+
+	"provenflow/internal/host/env"
 )
 
 // invocation is a call of docker run or of Compose, in its parts.
@@ -148,7 +149,7 @@ const startMark = "/dev/null/start"
 
 // evaluate runs what comes before start in the line, such as a cd or a docker build, and returns
 // start's words, folder and environment as the shell would have passed them.
-func evaluate(ctx context.Context, file *syntax.File, start *syntax.CallExpr, output io.Writer) (words []string, e *engine, err error) {
+func evaluate(ctx context.Context, in env.Env, file *syntax.File, start *syntax.CallExpr, output io.Writer) (words []string, e *engine, err error) {
 	if first := start.Args[0].Lit(); first == "exec" || first == "command" {
 		start.Args = start.Args[1:]
 	}
@@ -159,17 +160,17 @@ func evaluate(ctx context.Context, file *syntax.File, start *syntax.CallExpr, ou
 				return next(ctx, args)
 			}
 			state := interp.HandlerCtx(ctx)
-			words, e = args[1:], &engine{dir: state.Dir}
+			words, e = args[1:], &engine{env: env.Env{Dir: state.Dir}}
 			state.Env.Each(func(name string, v expand.Variable) bool {
 				if v = state.Env.Get(name); v.Exported && v.IsSet() {
-					e.env = append(e.env, name+"="+v.String())
+					e.env.Vars = append(e.env.Vars, name+"="+v.String())
 				}
 				return true
 			})
 			return nil
 		}
 	}
-	shell, err := interp.New(interp.Env(expand.ListEnviron(os.Environ()...)), interp.StdIO(nil, output, output), interp.ExecHandlers(intercept))
+	shell, err := interp.New(interp.Dir(in.Dir), interp.Env(expand.ListEnviron(in.Vars...)), interp.StdIO(nil, output, output), interp.ExecHandlers(intercept))
 	if err == nil {
 		err = shell.Run(ctx, file)
 	}

@@ -7,15 +7,18 @@ import (
 	"strings"
 	"testing"
 
+	"provenflow/internal/host/env"
+
 	"github.com/google/go-cmp/cmp"
 )
 
 func TestWordsOfTheStart(t *testing.T) {
-	t.Setenv("SET", "a b")
+	in := env.Env{Dir: "/usr", Vars: []string{"SET=a b"}}
 	for line, want := range map[string][]string{
 		`./app`:                                     nil,
 		`echo docker run x`:                         nil,
 		`docker compose up -d db && go run .`:       nil,
+		`docker run -v "$PWD:/app" x`:               {"docker", "run", "-v", "/usr:/app", "x"},
 		`docker run "`:                              nil,
 		`docker run -e P="${NOT_SET:-unset}" x`:     {"docker", "run", "-e", "P=unset", "x"},
 		`cd / && exec docker run -v "$(pwd):$SET"`:  {"docker", "run", "-v", "/:a b"},
@@ -25,7 +28,7 @@ func TestWordsOfTheStart(t *testing.T) {
 		var got []string
 		if file, start := findStart(line); start != nil {
 			var err error
-			if got, _, err = evaluate(t.Context(), file, start, io.Discard); err != nil {
+			if got, _, err = evaluate(t.Context(), in, file, start, io.Discard); err != nil {
 				t.Fatal(line, err)
 			}
 		}

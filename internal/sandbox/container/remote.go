@@ -201,8 +201,8 @@ func (r *remote) Stop(grace time.Duration) {
 // Notes is what the tap had seen by Stop.
 func (r *remote) Notes() tap.Notes { return r.notes }
 
-func (r *remote) clues(inMemory bool) []string {
-	found, _ := r.callBriefly(message{Op: opClues, InMemory: inMemory}) // the login fails without them, and says so
+func (r *remote) inspect(protocol, question string) []string {
+	found, _ := r.callBriefly(message{Op: opInspect, Protocol: protocol, Question: question}) // the protocol says what it lacks
 	return found.Settings
 }
 

@@ -56,7 +56,7 @@ func (a *App) prepareRun(ctx context.Context, args []string, name string) error 
 	}
 	a.starter = dockerRun{flags, rest[0]}
 	for _, f := range flags {
-		if v, ok := volumeOf(f, a.engine.dir); ok {
+		if v, ok := volumeOf(f, a.engine.env.Dir); ok {
 			a.volumes = append(a.volumes, v)
 		}
 	}
@@ -77,7 +77,7 @@ func (d dockerRun) command(_ context.Context, a *App, s start) ([]string, error)
 		flags = append(flags, flag{"--volume", m.source + ":" + m.target + ":ro"})
 	}
 	for i, f := range flags {
-		if v, ok := volumeOf(f, a.engine.dir); ok && s.replay && v.isMissing() {
+		if v, ok := volumeOf(f, a.engine.env.Dir); ok && s.replay && a.isMissing(v) {
 			flags[i] = flag{"--tmpfs", v.Target}
 		}
 	}

@@ -51,27 +51,26 @@ func volumeOf(f flag, dir string) (v volume, ok bool) {
 		}
 	}
 	if v.Type == "bind" && !filepath.IsAbs(v.Source) {
-		v.Source, _ = filepath.Abs(filepath.Join(dir, v.Source))
+		v.Source = filepath.Join(dir, v.Source)
 	}
 	return v, v.Target != ""
 }
 
 // isMissing reports whether the engine would make a bind mount's folder in the project, as it would in a clone.
-func (v volume) isMissing() bool {
+func (a *App) isMissing(v volume) bool {
+	if v.Type != "bind" {
+		return false
+	}
 	_, err := os.Lstat(v.Source)
-	return v.Type == "bind" && errors.Is(err, fs.ErrNotExist) && files.InProject(launch.ProjectRoots().Name(v.Source))
+	return errors.Is(err, fs.ErrNotExist) && files.InProject(launch.ProjectRoots(a.env).Name(v.Source))
 }
 
-// rootsOf gives the project's files in the container the names that they have outside. Other mounts go by their place in it.
-func rootsOf(volumes []volume) (roots files.Roots) {
-	project := launch.ProjectRoots()
-	for _, v := range volumes {
+// roots gives the project's files in the container the names that they have outside. Other mounts go by their place in it.
+func (a *App) roots() (roots files.Roots) {
+	project := launch.ProjectRoots(a.env)
+	for _, v := range a.volumes {
 		root := files.Root{Path: path.Clean(v.Target), Name: path.Clean(v.Target), Fresh: v.Source == ""}
-		source, err := filepath.EvalSymlinks(v.Source)
-		if err != nil {
-			source = v.Source
-		}
-		if name := project.Name(source); v.Type == "bind" && files.InProject(name) {
+		if name := project.Name(files.Resolved(v.Source)); v.Type == "bind" && files.InProject(name) {
 			root.Name = name
 		}
 		roots = append(roots, root)
@@ -80,14 +79,13 @@ func rootsOf(volumes []volume) (roots files.Roots) {
 }
 
 // withImage adds, inside the container, what comes from its image. The working folder stands for the project.
-func withImage(roots files.Roots) files.Roots {
-	here, _ := os.Getwd()
+func withImage(roots files.Roots, workDir string) files.Roots {
 	mounted := slices.ContainsFunc(roots, func(root files.Root) bool {
-		_, within := files.Within(here, root.Path)
+		_, within := files.Within(workDir, root.Path)
 		return within
 	})
-	if here != "/" && !mounted {
-		roots = append(roots, files.Root{Path: here, Name: ".", Fresh: true})
+	if workDir != "/" && !mounted {
+		roots = append(roots, files.Root{Path: workDir, Name: ".", Fresh: true})
 	}
 	return append(roots, files.Root{Path: "/", Name: "/", Fresh: true})
 }

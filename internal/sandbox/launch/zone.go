@@ -6,11 +6,13 @@ import (
 	"os"
 	"strings"
 	"time"
+
+	"provenflow/internal/host/env"
 )
 
-// LocalZone returns a value for TZ that gives another machine this one's time zone.
-func LocalZone() string {
-	if zone, set := os.LookupEnv("TZ"); set && !strings.HasSuffix(zone, "/etc/localtime") {
+// localZone returns a value for TZ that gives another machine the time zone that an app has in e.
+func localZone(e env.Env) string {
+	if zone, set := e.Lookup("TZ"); set && !strings.HasSuffix(zone, "/etc/localtime") {
 		return cmp.Or(zone, "UTC")
 	}
 	target, _ := os.Readlink("/etc/localtime")

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"provenflow/internal/host/env"
 	"provenflow/internal/match/learn"
 	"provenflow/internal/match/ledger"
 	"provenflow/internal/model/call"
@@ -93,7 +94,7 @@ func (r *recording) Add(c call.Call) {
 }
 
 func here(t testing.TB) Site {
-	site, err := Here(trust.Options{})
+	site, err := Here(env.OfProcess(), trust.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -3,7 +3,6 @@ package proxy
 import (
 	"bytes"
 	"net"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -41,7 +40,7 @@ func (p *Proxy) newLink(to tap.Addr, dial dialer) *link {
 // first, and what it may be called in mock.real.
 func (l *link) spellings() (candidates, aliases []string) {
 	if !l.to.IP.IsValid() {
-		candidates = []string{"unix:" + portable(l.to.Path), "unix:" + l.to.Path}
+		candidates = []string{"unix:" + portable(l.site.Dir, l.to.Path), "unix:" + l.to.Path}
 		return candidates, candidates
 	}
 	ip, port := l.to.IP.Addr(), l.to.IP.Port()
@@ -59,8 +58,7 @@ func (l *link) spellings() (candidates, aliases []string) {
 }
 
 // portable writes a path inside the project as another checkout would see it.
-func portable(path string) string {
-	dir, _ := os.Getwd()
+func portable(dir, path string) string {
 	if inside, err := filepath.Rel(dir, path); err == nil && dir != "/" && filepath.IsLocal(inside) {
 		return "./" + inside
 	}

@@ -41,12 +41,12 @@ type Proxy struct {
 
 // Recorder returns a proxy that forwards the app's traffic and adds its calls to sink.
 func Recorder(sink call.Sink, real Real, site Site) *Proxy {
-	return start(&Proxy{sink: sink, real: real, site: site, names: dns.Recorder(sink, site.Machine)})
+	return start(&Proxy{sink: sink, real: real, site: site, names: dns.Recorder(sink, site.Resolvers)})
 }
 
 // Replayer returns a proxy that answers from book, and dials only what real lists.
 func Replayer(book call.Book, real Real, site Site) *Proxy {
-	return start(&Proxy{book: book, real: real, site: site, names: dns.Replayer(book, site.Machine, real.HasHost)})
+	return start(&Proxy{book: book, real: real, site: site, names: dns.Replayer(book, site.Resolvers, real.HasHost)})
 }
 
 func start(p *Proxy) *Proxy {
@@ -55,7 +55,7 @@ func start(p *Proxy) *Proxy {
 }
 
 // Env returns the variables that make the app, and only the app, trust our certificates.
-func (p *Proxy) Env() []string { return p.site.Env }
+func (p *Proxy) Env() []string { return p.site.TrustVars }
 
 // Resolve implements tap.Network.
 func (p *Proxy) Resolve(query []byte, ask func(context.Context, []byte) ([]byte, error)) []byte {

@@ -62,7 +62,8 @@ func (l *link) greeter() *wire.Protocol {
 }
 
 func (l *link) replaying(p *wire.Protocol) *wire.Replaying {
-	return &wire.Replaying{App: l.app, Protocol: p, Destination: l.destination, TLS: l.replayTLS, Book: l.book, Shared: &l.shared, Clues: l.site.Clues}
+	launch := wire.Launch{Settings: l.site.Given, Inspect: func(question string) []string { return l.site.Inspect(p.Name, question) }}
+	return &wire.Replaying{App: l.app, Protocol: p, Destination: l.destination, TLS: l.replayTLS, Book: l.book, Shared: &l.shared, Launch: launch}
 }
 
 func (l *link) replayAs(p *wire.Protocol) {

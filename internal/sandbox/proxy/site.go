@@ -4,17 +4,26 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 
+	"provenflow/internal/host/env"
 	"provenflow/internal/sandbox/trust"
 	"provenflow/internal/wire/dns"
 )
 
 // Site is what a proxy must know of the machine or container in which the app runs.
 type Site struct {
-	Machine dns.Machine
-	Issuer  Issuer
-	Env     []string                     // makes the app, and only the app, trust the issuer
-	Clues   func(inMemory bool) []string // for wire.Replaying
-	Close   func()                       // called by the proxy's Close
+	Setup
+	Issuer Issuer
+	Dir    string   // the project's folder, from which its Unix sockets are named
+	Given  []string // see wire.Launch.Settings
+	// Inspect calls a protocol's Inspect on the app's processes.
+	Inspect func(protocol, question string) []string
+	Close   func() // called by the proxy's Close
+}
+
+// Setup is the part of a Site that is plain data, which a container sends to the host.
+type Setup struct {
+	Resolvers dns.Machine
+	TrustVars []string // make the app, and only the app, trust the issuer
 }
 
 // Issuer makes certificates as a trust.Trust does.
@@ -23,11 +32,11 @@ type Issuer interface {
 	Vouch(names []string) (*tls.Certificate, error)
 }
 
-// Here is the site of an app that runs beside this process.
-func Here(opts trust.Options) (Site, error) {
-	t, err := trust.Install(opts)
+// Here is the site of an app that is started in e, beside this process. The caller adds Given and Inspect.
+func Here(e env.Env, opts trust.Options) (Site, error) {
+	t, err := trust.Install(e, opts)
 	if err != nil {
 		return Site{}, err
 	}
-	return Site{Machine: dns.ThisMachine(), Issuer: t, Env: t.Env, Close: t.Remove}, nil
+	return Site{Setup: Setup{dns.ThisMachine(e), t.Vars}, Issuer: t, Dir: e.Dir, Close: t.Remove}, nil
 }

@@ -12,10 +12,11 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
+	"provenflow/internal/host/env"
 	"provenflow/internal/host/files"
 	"provenflow/internal/host/proc"
 	"provenflow/internal/sandbox/tap/clock"
-	"provenflow/internal/sandbox/tap/keeper"
+	"provenflow/internal/sandbox/tap/reaper"
 	"provenflow/internal/sandbox/tap/view"
 )
 
@@ -25,14 +26,14 @@ const lastWords = 100 * time.Millisecond
 // Main runs the tap's own child process and never returns in it; in any other process it returns
 // at once. It is the first line of main and of TestMain.
 func Main() {
-	keeper.Main(rules, view.Remove)
+	reaper.Main(rules, view.Remove)
 }
 
 // App is a running command and all its descendants.
 type App struct {
 	replay  bool
 	network Network
-	keeper  *keeper.Keeper
+	reaper  *reaper.Reaper
 	clock   *clock.Clock // nil while recording
 	view    *view.View
 
@@ -69,9 +70,9 @@ func Start(config Config) (*App, error) {
 		a.owned.close()
 		return nil, err
 	}
-	go a.keeper.Calls.Serve(a.view.Pass, a.answer)
+	go a.reaper.Calls.Serve(a.view.Pass, a.answer)
 	go func() {
-		a.exitCode = a.keeper.Wait()
+		a.exitCode = a.reaper.Wait()
 		close(a.done)
 	}()
 	return a, nil
@@ -84,7 +85,8 @@ func (a *App) start(config Config) (err error) {
 	if config.Argv == nil {
 		config.Argv = []string{"/bin/sh", "-c", config.Command}
 	}
-	spec := keeper.Spec{Argv: config.Argv, Dir: config.Dir, Env: config.Env, Output: config.Output, Filter: recordFilter}
+	e := env.Env{Dir: config.Dir, Vars: config.Env}
+	spec := reaper.Spec{Argv: config.Argv, Env: e, Output: config.Output, Filter: recordFilter}
 	if config.Files.Copies {
 		spec.Filter = recordOnCopiesFilter
 	}
@@ -98,16 +100,16 @@ func (a *App) start(config Config) (err error) {
 		}
 		a.owned.add(a.clock)
 	}
-	if a.view, err = view.New(config.Files, a.replay, a.endBefore); err != nil {
+	if a.view, err = view.New(e, config.Files, a.replay, a.endBefore); err != nil {
 		return err
 	}
 	a.owned.add(a.view)
 	a.view.SetOffset(config.Offset)
 	spec.Scratch = a.view.Folder()
-	if a.keeper, err = keeper.Start(spec); err != nil {
+	if a.reaper, err = reaper.Start(spec); err != nil {
 		return err
 	}
-	a.owned.add(a.keeper.Calls)
+	a.owned.add(a.reaper.Calls)
 	return nil
 }
 
@@ -126,7 +128,7 @@ func (a *App) Sample(q files.Query) (files.Sample, error) { return a.view.Tracke
 // endBefore kills the app, which is left in its call so that it cannot act on a refusal.
 func (a *App) endBefore(changed string) {
 	a.wrote.add(changed)
-	a.keeper.Kill()
+	a.reaper.Kill()
 	<-a.done
 }
 
@@ -140,17 +142,27 @@ func (a *App) ExitCode() int {
 	return a.exitCode
 }
 
+// PID is the process from which all of the app's descend, or 0 once they have ended.
+func (a *App) PID() int {
+	select {
+	case <-a.done:
+		return 0
+	default:
+		return a.reaper.PID()
+	}
+}
+
 // Terminate sends SIGTERM to all the app's processes, the first time only.
-func (a *App) Terminate() { a.keeper.Terminate() }
+func (a *App) Terminate() { a.reaper.Terminate() }
 
 // Stop sends SIGTERM to all the app's processes, and SIGKILL after grace. When they are gone it
 // closes every listener and connection of ours. It may be called more than once.
 func (a *App) Stop(grace time.Duration) {
-	a.keeper.Terminate()
+	a.reaper.Terminate()
 	select {
 	case <-a.done:
 	case <-time.After(grace):
-		a.keeper.Kill()
+		a.reaper.Kill()
 		<-a.done
 	}
 	a.stop.Do(func() {

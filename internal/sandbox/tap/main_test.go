@@ -171,7 +171,7 @@ func launch(t testing.TB, config Config) *run {
 	r.ports = make(chan listening, 16)
 	output, writer := io.Pipe()
 	config.Network, config.Output = r.world, writer
-	config.Env = append(config.Env, "SELF="+must(os.Executable()), "PYTHONUNBUFFERED=1")
+	config.Env = slices.Concat(os.Environ(), config.Env, []string{"SELF=" + must(os.Executable()), "PYTHONUNBUFFERED=1"})
 	app, err := Start(config)
 	if err != nil {
 		t.Fatal(err)

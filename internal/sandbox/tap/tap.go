@@ -17,7 +17,7 @@ type Config struct {
 	Command string   // a shell line
 	Argv    []string // if set, runs in its place, with no shell
 	Dir     string
-	Env     []string  // added to ours
+	Env     []string  // all of its variables; the last of a name counts
 	Output  io.Writer // stdout and stderr, written from one goroutine and drained before Done closes
 	// Replay leaves the ports that the app asks for unserved, drops its datagrams other than DNS,
 	// and makes its clock ours.

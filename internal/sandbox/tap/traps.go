@@ -14,7 +14,7 @@ import (
 	"provenflow/internal/sandbox/tap/view"
 )
 
-// The names by which the keeper is told which rules to install.
+// The names by which the reaper is told which rules to install.
 const (
 	recordOnCopiesFilter = "record-on-copies"
 	recordFilter         = "record"

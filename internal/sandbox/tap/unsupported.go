@@ -30,6 +30,7 @@ func (*App) Sample(files.Query) (files.Sample, error)    { return files.Sample{}
 func (*App) SetOffset(time.Duration)                     {}
 func (*App) Done() <-chan struct{}                       { return nil }
 func (*App) ExitCode() int                               { return 0 }
+func (*App) PID() int                                    { return 0 }
 func (*App) Terminate()                                  {}
 func (*App) Stop(time.Duration)                          {}
 func (*App) Notes() Notes                                { return Notes{} }

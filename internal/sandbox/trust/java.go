@@ -6,37 +6,37 @@ import (
 	"crypto/x509"
 	"encoding/binary"
 	"encoding/pem"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
 
 	"software.sslmate.com/src/go-pkcs12"
+
+	"provenflow/internal/host/env"
 )
 
 const javaVariable = "JAVA_TOOL_OPTIONS"
 
 // javaOptions names our store after the user's options, since the last one wins.
-func javaOptions(store string) string {
-	return strings.TrimSpace(os.Getenv(javaVariable) + ` "-Djavax.net.ssl.trustStore=` + store + `"`)
+func javaOptions(e env.Env, store string) string {
+	return strings.TrimSpace(e.Get(javaVariable) + ` "-Djavax.net.ssl.trustStore=` + store + `"`)
 }
 
 var javaStoreOption = regexp.MustCompile(`-Djavax\.net\.ssl\.(trustStore\w*)=("[^"]*"|'[^']*'|[^\s"']*)`)
 
-func javaSource(system string) source {
+func javaSource(e env.Env, system string) source {
 	options := map[string]string{}
-	for _, match := range javaStoreOption.FindAllStringSubmatch(os.Getenv(javaVariable), -1) {
+	for _, match := range javaStoreOption.FindAllStringSubmatch(e.Get(javaVariable), -1) {
 		options[match[1]] = strings.Trim(match[2], `"'`)
 	}
-	home := os.Getenv("JAVA_HOME")
-	if java, err := exec.LookPath("java"); home == "" && err == nil {
+	home := pathOf(e, e.Get("JAVA_HOME"))
+	if java, err := e.LookPath("java"); home == "" && err == nil {
 		java, _ = filepath.EvalSymlinks(java)
 		home = filepath.Dir(filepath.Dir(java))
 	}
 	builtIn := firstExisting(home+"/lib/security/jssecacerts", home+"/lib/security/cacerts", home+"/jre/lib/security/cacerts", system)
-	return source{file: cmp.Or(options["trustStore"], builtIn), java: true, password: options["trustStorePassword"]}
+	return source{file: cmp.Or(pathOf(e, options["trustStore"]), builtIn), java: true, password: options["trustStorePassword"]}
 }
 
 // javaCertificates reads a store in PEM, JKS or PKCS#12 form.

@@ -7,8 +7,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
+
+	"provenflow/internal/host/env"
 )
 
 // source says where a kind of client finds the roots that it trusts.
@@ -25,9 +26,9 @@ type setting struct {
 	source   source
 }
 
-func (s setting) value(path string) string {
+func (s setting) value(e env.Env, path string) string {
 	if s.source.java {
-		return javaOptions(path)
+		return javaOptions(e, path)
 	}
 	return path
 }
@@ -41,11 +42,11 @@ const mozillaRoots = "/usr/share/ca-certificates/mozilla"
 // SystemBundle is the file of this machine's roots, or "".
 func SystemBundle() string { return firstExisting(systemBundles...) }
 
-func settings(spareRoots string) []setting {
+func settings(e env.Env, spareRoots string) []setting {
 	system := cmp.Or(SystemBundle(), spareRoots)
 	bundle := func(variables ...string) source {
 		for _, variable := range variables {
-			if file := os.Getenv(variable); file != "" {
+			if file := pathOf(e, e.Get(variable)); file != "" {
 				return source{file: file}
 			}
 		}
@@ -53,13 +54,15 @@ func settings(spareRoots string) []setting {
 	}
 	// Go and OpenSSL also read a folder, which by default holds the system's roots.
 	openssl := bundle("SSL_CERT_FILE")
-	if dirs := os.Getenv("SSL_CERT_DIR"); dirs != "" {
-		openssl.besides = strings.ReplaceAll(dirs, ":", "/*:") + "/*"
+	if dirs := filepath.SplitList(e.Get("SSL_CERT_DIR")); len(dirs) > 0 {
+		for _, dir := range dirs {
+			openssl.besides += pathOf(e, dir) + "/*:"
+		}
 	} else if openssl.file != system {
 		openssl.besides = system
 	}
 	curl := openssl
-	if os.Getenv("CURL_CA_BUNDLE") != "" {
+	if e.Get("CURL_CA_BUNDLE") != "" {
 		curl = bundle("CURL_CA_BUNDLE")
 	}
 	builtIn := system // Node and Deno carry Mozilla's roots, without the machine's additions
@@ -71,16 +74,24 @@ func settings(spareRoots string) []setting {
 		{"CURL_CA_BUNDLE", curl},
 		{"REQUESTS_CA_BUNDLE", bundle("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")},
 		{"GRPC_DEFAULT_SSL_ROOTS_FILE_PATH", bundle("GRPC_DEFAULT_SSL_ROOTS_FILE_PATH")},
-		{"NODE_EXTRA_CA_CERTS", source{file: os.Getenv("NODE_EXTRA_CA_CERTS"), besides: builtIn}},
-		{javaVariable, javaSource(system)},
+		{"NODE_EXTRA_CA_CERTS", source{file: pathOf(e, e.Get("NODE_EXTRA_CA_CERTS")), besides: builtIn}},
+		{javaVariable, javaSource(e, system)},
 	}
 	// Setting these would change what a client does, so they are only extended.
 	for _, variable := range []string{"AWS_CA_BUNDLE", "PGSSLROOTCERT", "HTTPLIB2_CA_CERTS"} {
-		if firstExisting(os.Getenv(variable)) != "" {
+		if firstExisting(pathOf(e, e.Get(variable))) != "" {
 			all = append(all, setting{variable, bundle(variable)})
 		}
 	}
 	return all
+}
+
+// pathOf resolves the value of a setting, which stays empty if it is unset.
+func pathOf(e env.Env, value string) string {
+	if value == "" {
+		return ""
+	}
+	return e.Abs(value)
 }
 
 func firstExisting(paths ...string) string {

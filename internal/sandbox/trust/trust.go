@@ -7,6 +7,7 @@
 package trust
 
 import (
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
@@ -17,36 +18,38 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"provenflow/internal/host/env"
 )
 
 // Trust is the trust stores of one run of the app.
 type Trust struct {
-	Env    []string
+	Vars   []string // point each kind of client to its store
 	dir    string
 	stores []*store
 }
 
 // Options are for a container, which may have neither a temporary folder nor roots.
 type Options struct {
-	TempDir string
+	TempDir string // in place of the app's
 	Roots   string // a bundle to go by if the system has none
 }
 
-// Install writes the app's stores, which hold only public certificates, into a temporary folder.
-func Install(opts Options) (*Trust, error) {
+// Install writes the stores of an app that is started in e into a temporary folder. They hold only public certificates.
+func Install(e env.Env, opts Options) (*Trust, error) {
 	t := &Trust{}
-	if err := t.install(opts); err != nil {
+	if err := t.install(e, opts); err != nil {
 		t.Remove()
 		return nil, fmt.Errorf("writing the app's temporary CA certificates (TMPDIR chooses where): %w", err)
 	}
 	return t, nil
 }
 
-func (t *Trust) install(opts Options) (err error) {
-	if t.dir, err = os.MkdirTemp(opts.TempDir, "keploy-ca-"); err != nil {
+func (t *Trust) install(e env.Env, opts Options) (err error) {
+	if t.dir, err = os.MkdirTemp(cmp.Or(opts.TempDir, e.TempDir()), "keploy-ca-"); err != nil {
 		return err
 	}
-	for _, s := range settings(opts.Roots) {
+	for _, s := range settings(e, opts.Roots) {
 		store, err := load(s.source)
 		if err != nil {
 			return err
@@ -57,7 +60,7 @@ func (t *Trust) install(opts Options) (err error) {
 				return err
 			}
 		}
-		t.Env = append(t.Env, s.variable+"="+s.value(t.path(store)))
+		t.Vars = append(t.Vars, s.variable+"="+s.value(e, t.path(store)))
 	}
 	return os.Chmod(t.dir, 0o755) // the app may change its user
 }

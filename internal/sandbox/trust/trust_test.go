@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"provenflow/internal/host/env"
 	"provenflow/internal/testenv"
 )
 
@@ -23,8 +24,8 @@ func TestJavaStoresOfEveryFormAreRead(t *testing.T) {
 		stores = append(stores, store)
 	}
 	for _, store := range stores {
-		t.Setenv(javaVariable, `-Xmx1g -Djavax.net.ssl.trustStore=`+store+` -Djavax.net.ssl.trustStorePassword="two words"`)
-		from := javaSource("")
+		options := `=-Xmx1g -Djavax.net.ssl.trustStore=` + filepath.Base(store) + ` -Djavax.net.ssl.trustStorePassword="two words"`
+		from := javaSource(env.Env{Dir: dir}.With(javaVariable+options), "")
 		if got := toPEM(javaCertificates(readRoots(from.file), from.password)...); string(got) != string(want) {
 			t.Errorf("%s gave\n%s", store, got)
 		}

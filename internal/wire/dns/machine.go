@@ -6,6 +6,8 @@ import (
 	"os"
 	"slices"
 	"strings"
+
+	"provenflow/internal/host/env"
 )
 
 // Machine is how a machine's resolvers are set up, which a recording must not depend on.
@@ -14,13 +16,13 @@ type Machine struct {
 	Hosts  map[netip.Addr][]string // the names that need no DNS
 }
 
-// ThisMachine reads the files and variables that the app's resolver does.
-func ThisMachine() Machine {
+// ThisMachine reads the files and variables that the resolver of an app in e does.
+func ThisMachine(e env.Env) Machine {
 	resolvConf, _ := os.ReadFile("/etc/resolv.conf")
 	hosts, _ := os.ReadFile("/etc/hosts")
 	hostname, _ := os.Hostname()
 	_, ownDomain, _ := strings.Cut(hostname, ".")
-	return ParseMachine(string(resolvConf)+"\nsearch "+ownDomain+" "+os.Getenv("LOCALDOMAIN"), string(hosts))
+	return ParseMachine(string(resolvConf)+"\nsearch "+ownDomain+" "+e.Get("LOCALDOMAIN"), string(hosts))
 }
 
 // ParseMachine reads the text of resolv.conf and of hosts.

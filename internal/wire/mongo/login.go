@@ -18,6 +18,7 @@ import (
 	"github.com/xdg-go/stringprep"
 
 	"provenflow/internal/model/tree"
+	"provenflow/internal/wire"
 )
 
 // Every driver checks the server's SCRAM signature, which only the password can make. None is
@@ -50,7 +51,7 @@ type credential struct{ mechanism, user, password string }
 
 // scram is the server's side of RFC 5802, on one connection.
 type scram struct {
-	clues func(inMemory bool) []string
+	app wire.Launch
 	credential
 	transcript string
 }
@@ -89,7 +90,7 @@ func (s *scram) challenge(mechanism, clientFirst string) string {
 func (s *scram) sign(clientFinal string) (serverFinal string, err error) {
 	withoutProof, proof, _ := strings.Cut(clientFinal, ",p=")
 	transcript := s.transcript + "," + withoutProof
-	for s.password = range passwords(s.clues) {
+	for s.password = range passwords(s.app) {
 		if key := s.key(); s.proof(key, transcript) == proof {
 			accepted.Store(s.password, true)
 			return "v=" + base64.StdEncoding.EncodeToString(s.mac(s.mac(key, "Server Key"), transcript)), nil

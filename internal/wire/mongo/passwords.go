@@ -3,13 +3,13 @@ package mongo
 import (
 	"iter"
 	"net/url"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
 	"provenflow/internal/model/sensitive"
+	"provenflow/internal/wire"
 )
 
 const (
@@ -18,9 +18,7 @@ const (
 	maxPassword = 1024
 )
 
-var (
-	urlPassword = regexp.MustCompile(`mongodb(?:\+srv)?://[^:/@\s]*:([^/\s]+)@`)
-)
+var urlPassword = regexp.MustCompile(`mongodb(?:\+srv)?://[^:/@\s]*:([^/\s]+)@`)
 
 // accepted holds the passwords that have signed a login, so that each is searched for once.
 var accepted sync.Map
@@ -32,21 +30,17 @@ func acceptedPasswords() (known []string) {
 	return known
 }
 
-// passwords yields what may be the app's password, the cheapest to find first: from our
-// own variables and arguments, which the app inherits, and then from the app's processes.
-func passwords(clues func(inMemory bool) []string) iter.Seq[string] {
-	if clues == nil {
-		clues = Clues
-	}
+// passwords yields what may be the app's password, the cheapest to find first: from the
+// variables and the command that the user gave, and then from the app's processes.
+func passwords(app wire.Launch) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		own := slices.Concat(os.Environ(), os.Args)
-		settings := sync.OnceValue(func() []string { return append(clues(false), own...) })
+		settings := sync.OnceValue(func() []string { return slices.Concat(app.Inspect(askSettings), app.Settings) })
 		seen := map[string]bool{}
 		for _, source := range []func() []string{
 			acceptedPasswords,
-			func() []string { return likely(own) },
+			func() []string { return likely(app.Settings) },
 			func() []string { return likely(settings()) },
-			func() []string { return likely(clues(true)) },
+			func() []string { return likely(app.Inspect(askMemory)) },
 			func() []string { return values(settings()) },
 		} {
 			for _, password := range source() {

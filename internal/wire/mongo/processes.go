@@ -7,17 +7,22 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-
-	"provenflow/internal/host/proc"
 )
 
-// Clues returns the settings of this process's descendants, or the connection strings in their memory.
-func Clues(inMemory bool) (found []string) {
+// The questions that inspect answers.
+const (
+	askSettings = "settings"
+	askMemory   = "memory"
+)
+
+// Inspect returns the settings of the app's processes, or the connection strings in their memory.
+// Only the memory shows a password that is written in source code or in a config file.
+func Inspect(question string, pids []int) (found []string) {
 	from := settingsOf
-	if inMemory {
+	if question == askMemory {
 		from = connectionStrings
 	}
-	for _, pid := range proc.Descendants() {
+	for _, pid := range pids {
 		found = append(found, from(strconv.Itoa(pid))...)
 	}
 	return found

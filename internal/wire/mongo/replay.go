@@ -17,7 +17,7 @@ type replayer struct {
 }
 
 func replay(r *wire.Replaying) error {
-	rep := &replayer{Replaying: r, calls: *r, scram: scram{clues: r.Clues}}
+	rep := &replayer{Replaying: r, calls: *r, scram: scram{app: r.Launch}}
 	for {
 		m, err := readMessage(r.App)
 		if err != nil {

@@ -11,6 +11,7 @@
 package view
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -19,6 +20,7 @@ import (
 	"strings"
 	"sync"
 
+	"provenflow/internal/host/env"
 	"provenflow/internal/host/files"
 	"provenflow/internal/host/proc"
 )
@@ -56,8 +58,8 @@ func (n *node) kid(name string) *node {
 }
 
 // New returns the view of a recording, or of a replay, which must be closed. refuse is for files.Spec.ReadOnly.
-func New(spec files.Spec, replay bool, refuse func(path string)) (*View, error) {
-	v := &View{site: files.Here(spec.Roots), watching: !replay, sorted: !spec.Unchecked, root: &node{}}
+func New(e env.Env, spec files.Spec, replay bool, refuse func(path string)) (*View, error) {
+	v := &View{site: files.SiteOf(e, spec.Roots), watching: !replay, sorted: !spec.Unchecked, root: &node{}}
 	v.Tracker = files.NewTracker(v.site, spec.Rules, !replay, v)
 	if !replay && !spec.Copies {
 		return v, nil
@@ -66,12 +68,9 @@ func New(spec files.Spec, replay bool, refuse func(path string)) (*View, error) 
 		v.refuse = refuse
 		return v, nil
 	}
-	upper, err := os.MkdirTemp(spec.Scratch, "keploy-files-")
+	upper, err := os.MkdirTemp(cmp.Or(spec.Scratch, e.TempDir()), "keploy-files-")
 	if err == nil {
-		v.upper, err = filepath.Abs(upper)
-	}
-	if err == nil {
-		v.upper, err = filepath.EvalSymlinks(v.upper)
+		v.upper, err = filepath.EvalSymlinks(upper)
 	}
 	if err == nil && os.Geteuid() == 0 {
 		err = os.Chmod(upper, 0o711) // the app may become another user
@@ -151,10 +150,10 @@ func (v *View) Shown(real string) (path string, inUpper bool) {
 	return real, false
 }
 
-// Open implements files.Disk, for all the processes that we started.
+// Open implements files.Disk, for all the processes that we started. What another app has open only costs a look.
 func (*View) Open() map[string]bool {
 	open := map[string]bool{}
-	for _, pid := range proc.Descendants() {
+	for _, pid := range proc.Descendants(os.Getpid()) {
 		folder := fmt.Sprintf("/proc/%d/", pid)
 		descriptors, _ := os.ReadDir(folder + "fd")
 		for _, fd := range descriptors {

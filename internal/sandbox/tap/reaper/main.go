@@ -1,6 +1,6 @@
 //go:build linux && (amd64 || arm64)
 
-package keeper
+package reaper
 
 import (
 	"encoding/binary"
@@ -20,7 +20,7 @@ import (
 
 const controlFD = 3
 
-// Main runs the keeper and exits, if this process was started as one.
+// Main runs the reaper and exits, if this process was started as one.
 func Main(rules func(filter string) []seccomp.Rule, remove func(scratch string)) {
 	if len(os.Args) < 4 || os.Args[0] != name {
 		return

@@ -1,8 +1,9 @@
 //go:build linux && (amd64 || arm64)
 
-package keeper
+package reaper
 
 import (
+	"os"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -15,7 +16,7 @@ import (
 // leftoverGrace is how long the rest of the tree may take to end after the command has failed.
 const leftoverGrace = time.Second
 
-// tree is the command and all that descends from it. Orphans become the keeper's children.
+// tree is the command and all that descends from it. Orphans become the reaper's children.
 type tree struct {
 	root        int // the command, which leads a process group
 	terminating atomic.Bool
@@ -54,7 +55,7 @@ func (t *tree) terminate() {
 		return
 	}
 	groups := map[int]bool{}
-	for _, pid := range proc.Descendants() {
+	for _, pid := range proc.Descendants(os.Getpid()) {
 		if group, err := unix.Getpgid(pid); err == nil {
 			groups[group] = true
 		}
@@ -64,10 +65,10 @@ func (t *tree) terminate() {
 	}
 }
 
-// kill never returns: a process can fork while it is being listed, and the keeper exits once all are reaped.
+// kill never returns: a process can fork while it is being listed, and the reaper exits once all are reaped.
 func (t *tree) kill() {
 	for {
-		for _, pid := range proc.Descendants() {
+		for _, pid := range proc.Descendants(os.Getpid()) {
 			_ = unix.Kill(pid, unix.SIGKILL)
 		}
 		time.Sleep(5 * time.Millisecond)

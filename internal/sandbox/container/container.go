@@ -130,12 +130,16 @@ func (a *App) prepare(ctx context.Context, opts Options) error {
 
 // makeFolder makes a private folder, with one inside it that the container sees.
 func (a *App) makeFolder() error {
+	program, err := readStatic("/proc/self/exe")
+	if err != nil {
+		return err
+	}
 	folder, err := os.MkdirTemp(a.env.TempDir(), "keploy-container-")
 	if err == nil {
 		a.janitor, err = startJanitor(a.engine, leftovers{Docker: a.engine.docker, Folder: folder, Label: ownLabel + "=" + rand.Text()})
 	}
 	if err == nil {
-		err = stock(a.shared())
+		err = makeShared(a.shared(), program)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot make the folder for the app's container (TMPDIR chooses where): %w", err)

@@ -32,12 +32,16 @@ type Protocol struct {
 
 	// Opens recognises the app's first bytes, Greets the server's. A protocol has one of the two.
 	Opens, Greets func(first []byte) bool
+	// SendsEarly, if set, recognises what a server may send before the app has spoken, though it is no greeting.
+	SendsEarly func(first []byte) bool
 
 	// Record relays one connection to its end. An error is noted as a capture loss.
 	Record func(*Recording) error
 	// Replay serves one connection to its end. An error counts as an unanswered
 	// call. Both kinds of error become evidence, so they must not quote traffic.
 	Replay func(*Replaying) error
+	// Inspect, if set, reads from the app's processes what Replay needs and no recording may hold; see Launch.
+	Inspect func(question string, pids []int) []string
 }
 
 // TLS turns both sides of a connection to TLS, for StartTLS. In a replay there

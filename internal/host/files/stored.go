@@ -33,13 +33,8 @@ func Relocate(e Entry, old, new string) []byte {
 	return content
 }
 
-// HasNewSchema is a stopgap: call HasMigrated.
-func HasNewSchema(stored Entry, mocks []*call.Call) bool {
-	return HasMigrated(env.OfProcess(), stored, mocks)
-}
-
-// HasMigrated reports whether the disk's twin of a stored database has a definition that is neither in that nor in an effect.
-func HasMigrated(e env.Env, stored Entry, mocks []*call.Call) bool {
+// HasNewSchema reports whether the disk's twin of a stored database has a definition that is neither in that nor in an effect.
+func HasNewSchema(e env.Env, stored Entry, mocks []*call.Call) bool {
 	path := e.Abs(stored.Name)
 	if rest, ok := Within(stored.Name, "~"); ok {
 		path = e.Get("HOME") + "/" + rest

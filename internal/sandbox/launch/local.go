@@ -13,7 +13,7 @@ import (
 	"provenflow/internal/sandbox/proxy"
 	"provenflow/internal/sandbox/tap"
 	"provenflow/internal/sandbox/trust"
-	"provenflow/internal/wire/mongo"
+	"provenflow/internal/wire/protocols"
 )
 
 // Shell launches a shell line on this machine, in e.
@@ -77,7 +77,7 @@ func (l *local) inspect(protocol, question string) []string {
 	if root == 0 {
 		return nil
 	}
-	return mongo.Inspect(question, append([]int{root}, proc.Descendants(root)...))
+	return protocols.Named(protocol).Inspect(question, append([]int{root}, proc.Descendants(root)...))
 }
 
 // ProjectRoots names the files in the working folder, and those in the rest of its repository, from there.

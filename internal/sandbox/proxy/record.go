@@ -7,7 +7,6 @@ import (
 	"provenflow/internal/model/call"
 	"provenflow/internal/model/tree"
 	"provenflow/internal/wire"
-	"provenflow/internal/wire/http2"
 	"provenflow/internal/wire/protocols"
 	"provenflow/internal/wire/tcp"
 )
@@ -75,5 +74,5 @@ func (l *link) serverSpeaksFirst() bool {
 	}
 	<-spoke
 	greeting, _ := l.server.In.Peek(l.server.In.Buffered())
-	return first == l.server && l.app.In.Buffered() == 0 && !http2.ServerPreface(greeting)
+	return first == l.server && l.app.In.Buffered() == 0 && !protocols.SentEarly(greeting)
 }

@@ -141,7 +141,7 @@ func (s *Suite) knownStates() map[text][]string {
 // Migrated lists the stored databases whose twin on the disk has a definition that the recording never saw.
 func (set *Set) Migrated() (names []string) {
 	for _, f := range set.files.stored {
-		if name := string(f.Name); f.Kind == files.File && !set.files.edited[name] && files.HasNewSchema(f.entry(), set.allMocks()) {
+		if name := string(f.Name); f.Kind == files.File && !set.files.edited[name] && files.HasNewSchema(set.suite.Env, f.entry(), set.allMocks()) {
 			names = append(names, name)
 		}
 	}

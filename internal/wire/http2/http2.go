@@ -18,15 +18,16 @@ import (
 
 // Protocol is HTTP/2, with gRPC.
 var Protocol = &wire.Protocol{
-	Protocol: call.Protocol{Name: "Http2", Key: key, Label: httpmsg.Label, CheckReply: checkReply},
-	Opens:    httpmsg.OpensHTTP2,
-	Record:   record,
-	Replay:   replay,
+	Protocol:   call.Protocol{Name: "Http2", Key: key, Label: httpmsg.Label, CheckReply: checkReply},
+	Opens:      httpmsg.OpensHTTP2,
+	SendsEarly: serverPreface,
+	Record:     record,
+	Replay:     replay,
 }
 
-// ServerPreface reports whether a server's first bytes are HTTP/2's SETTINGS.
+// serverPreface reports whether a server's first bytes are HTTP/2's SETTINGS.
 // They may come before the app has spoken, but are no greeting that it waits for.
-func ServerPreface(first []byte) bool {
+func serverPreface(first []byte) bool {
 	const settingsOnStreamZero = "\x04\x00\x00\x00\x00\x00"
 	return len(first) >= 9 && first[0] == 0 && first[1] == 0 && first[2]%6 == 0 && string(first[3:9]) == settingsOnStreamZero
 }

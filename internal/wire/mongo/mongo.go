@@ -17,6 +17,7 @@ var Protocol = &wire.Protocol{
 	Opens:    opens,
 	Record:   record,
 	Replay:   replay,
+	Inspect:  inspect,
 }
 
 func opens(first []byte) bool {

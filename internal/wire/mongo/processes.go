@@ -15,9 +15,9 @@ const (
 	askMemory   = "memory"
 )
 
-// Inspect returns the settings of the app's processes, or the connection strings in their memory.
+// inspect returns the settings of the app's processes, or the connection strings in their memory.
 // Only the memory shows a password that is written in source code or in a config file.
-func Inspect(question string, pids []int) (found []string) {
+func inspect(question string, pids []int) (found []string) {
 	from := settingsOf
 	if question == askMemory {
 		from = connectionStrings

@@ -64,6 +64,11 @@ func GreetedBy(first []byte) *wire.Protocol {
 	return find(func(p *wire.Protocol) bool { return p.Greets != nil && p.Greets(first) })
 }
 
+// SentEarly reports whether a server's first bytes leave it to the app to open the connection.
+func SentEarly(first []byte) bool {
+	return find(func(p *wire.Protocol) bool { return p.SendsEarly != nil && p.SendsEarly(first) }) != nil
+}
+
 // All is the table as the core sees it.
 var All call.Protocols = func(name string) *call.Protocol {
 	if p := Named(name); p != nil {

@@ -74,7 +74,7 @@ func plainYAMLError(text []byte, err error) error {
 	for _, rewording := range [][2]string{
 		{`(?s)field (.*) not found in type .*`, `unknown key "$1": check its spelling and indentation`},
 		{`(?s)cannot unmarshal !!str (.*) into (int|float).*`, "$1 is not a number, which has no quotes"},
-		{`(?s)cannot unmarshal !!(str|int|bool) .* into (\[\]string|proxy\.Real)$`, "a list must stand here, as in [a, b]"},
+		{`(?s)cannot unmarshal !!(str|int|bool) .* into (\[\]string|\w+\.Real)$`, "a list must stand here, as in [a, b]"},
 		{`(?s)cannot unmarshal .* into (sensitive|files)\..*`, "keys with values must stand here"},
 		{`(?s)cannot unmarshal (.*) into (struct|suite\.|settings\.).*`, "$1 cannot stand here"},
 		{`^(found |mapping |block |did not find|could not find)`, "line 1: $0"},

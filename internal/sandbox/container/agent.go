@@ -94,7 +94,7 @@ func (a *agent) answer(request message, call *channel) {
 		result.ExitCode, err = a.run(request, call)
 	case opDial:
 		result.conn, err = app.Dial(ctx, request.Port)
-	case opReach:
+	case opDialOut:
 		network := "unix"
 		if request.To.IP.IsValid() {
 			network = "tcp"
@@ -118,8 +118,8 @@ func (a *agent) answer(request message, call *channel) {
 		result.Settings = a.site.Inspect(request.Protocol, request.Question)
 	case opProcess:
 		result.Process = a.site.Process(request.PID)
-	case opVouch:
-		result, err = packCertificate(a.site.Issuer.Vouch(request.Names))
+	case opIssue:
+		result, err = packCertificate(a.site.Issuer.Issue(request.Names))
 	}
 	call.reply(result, err)
 }

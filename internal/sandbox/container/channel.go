@@ -18,7 +18,7 @@ import (
 	"provenflow/internal/sandbox/tap"
 )
 
-// maxMessage has room for all the files that a set keeps.
+// maxMessage has room for all the files that a set keeps, which go in the message that starts a replay.
 const maxMessage = 1<<31 - 1
 
 // op names a call. Each stands for the method or function of that name in tap, proxy or launch.
@@ -28,8 +28,8 @@ const (
 	// To the agent.
 	opSite      op = "site"
 	opStart     op = "start"
-	opDial      op = "dial"  // the app
-	opReach     op = "reach" // a dependency
+	opDial      op = "dial"    // the app
+	opDialOut   op = "dialOut" // a dependency
 	opSetOffset op = "setOffset"
 	opSample    op = "sample"
 	opTerminate op = "terminate"
@@ -37,7 +37,7 @@ const (
 	opMirror    op = "mirror"
 	opInspect   op = "inspect"
 	opProcess   op = "process"
-	opVouch     op = "vouch"
+	opIssue     op = "issue"
 	// To the host.
 	opConnect   op = "connect"
 	opResolve   op = "resolve"
@@ -72,7 +72,7 @@ type message struct {
 	conn net.Conn // travels as a descriptor, so no traffic is copied
 }
 
-// pack is for Data that JSON would spoil, as a file's name or text need not be UTF-8.
+// pack encodes a value for Data that JSON would corrupt, as a file's name or text need not be UTF-8.
 func pack[T any](value T) []byte {
 	var data bytes.Buffer
 	_ = gob.NewEncoder(&data).Encode(value) // plain values always encode

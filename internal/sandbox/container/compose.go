@@ -15,15 +15,25 @@ import (
 )
 
 var (
-	takesUpValue = among("--attach --no-attach --exit-code-from --pull --scale -t --timeout --wait-timeout")
-	// isHeeded holds for the flags of up that apply, and for those about its own output and end.
-	isHeeded = among(`--build --no-build --no-deps --pull -d --detach --wait --attach --attach-dependencies --no-attach --no-color
+	takesUpValue = oneOf("--attach --no-attach --exit-code-from --pull --scale -t --timeout --wait-timeout")
+	// isHonoured holds for the flags of up that apply, and for those about its own output and end.
+	isHonoured = oneOf(`--build --no-build --no-deps --pull -d --detach --wait --attach --attach-dependencies --no-attach --no-color
 		--no-log-prefix --timestamps --quiet-pull --quiet-build --menu -y --yes --abort-on-container-exit --abort-on-container-failure --exit-code-from`)
 )
 
-func unheeded(flags []flag) (warnings []string) {
+// splitUpArgs separates up's flags from the services that it asks for, which may come in any order.
+func splitUpArgs(args []string) (flags []flag, services []string) {
+	for len(args) > 0 {
+		more, words := splitFlags(args, func(name string) bool { return !takesUpValue(name) })
+		first := min(1, len(words))
+		flags, services, args = append(flags, more...), append(services, words[:first]...), words[first:]
+	}
+	return flags, services
+}
+
+func flagWarnings(flags []flag) (warnings []string) {
 	for _, f := range flags {
-		if !isHeeded(f.name) && f.value != "false" {
+		if !isHonoured(f.name) && f.value != "false" {
 			warnings = append(warnings, fmt.Sprintf("compose up's %s is not honoured: the app gets one new container at each start, and the other services start as they would without it", f.name))
 		}
 	}
@@ -42,17 +52,11 @@ type compose struct {
 }
 
 func (a *App) prepareCompose(ctx context.Context, in invocation, named string) error {
-	var flags []flag
-	var asked []string
-	for rest := in.args; len(rest) > 0; {
-		more, words := splitFlags(rest, func(name string) bool { return !takesUpValue(name) })
-		first := min(1, len(words))
-		flags, asked, rest = append(flags, more...), append(asked, words[:first]...), words[first:]
-	}
+	flags, asked := splitUpArgs(in.args)
 	if isOn(flags, "-d", "--detach", "--wait") {
 		return errDetached
 	}
-	a.Warnings = append(a.Warnings, unheeded(flags)...)
+	a.Warnings = append(a.Warnings, flagWarnings(flags)...)
 	c := &compose{in: in, rebuild: isOn(flags, "--build")}
 	err := c.load(ctx, a.engine, asked)
 	if err != nil {
@@ -71,17 +75,17 @@ func (a *App) prepareCompose(ctx context.Context, in invocation, named string) e
 		a.Service = c.app
 	}
 	s := c.Services[c.app]
-	policy, _ := lookUp(flags, "--pull")
+	policy, _ := lastValue(flags, "--pull")
 	policy = cmp.Or(policy, s.PullPolicy)
 	build := s.Build != nil && !isOn(flags, "--no-build")
 	img, err := a.engine.image(ctx, c.image(c.app), build && (c.rebuild || policy == "build") || policy == "always", func() error {
 		switch {
 		case build:
-			return a.runClient(ctx, c.asGiven("build", c.app)...)
+			return a.runClient(ctx, c.commandAsGiven("build", c.app)...)
 		case policy == "never":
 			return errors.New("it is missing, and its pull policy is never")
 		}
-		return a.runClient(ctx, c.asGiven("pull", c.app)...)
+		return a.runClient(ctx, c.commandAsGiven("pull", c.app)...)
 	})
 	if err != nil {
 		return err
@@ -93,13 +97,13 @@ func (a *App) prepareCompose(ctx context.Context, in invocation, named string) e
 	return a.findLive(ctx, a.engine, c.findLive(a))
 }
 
-// asGiven is a Compose command on the user's own files.
-func (c *compose) asGiven(args ...string) []string {
-	return slices.Concat(c.in.compose, spell(c.in.global), args)
+// commandAsGiven is a Compose command on the user's own files.
+func (c *compose) commandAsGiven(args ...string) []string {
+	return slices.Concat(c.in.compose, formatFlags(c.in.global), args)
 }
 
 func (c *compose) load(ctx context.Context, e *engine, asked []string) (err error) {
-	if c.model, err = e.output(ctx, c.asGiven(append([]string{"config", "--format", "json"}, asked...)...)...); err == nil {
+	if c.model, err = e.output(ctx, c.commandAsGiven(append([]string{"config", "--format", "json"}, asked...)...)...); err == nil {
 		err = json.Unmarshal(c.model, &c.project)
 	}
 	if err != nil {
@@ -124,7 +128,7 @@ func (c *compose) findLive(a *App) (images []string) {
 }
 
 func (c *compose) command(ctx context.Context, a *App, s start) ([]string, error) {
-	needed, run := a.live, []string{"run", "--rm", "-T", "--label", a.janitor.Label}
+	needed, run := a.live, []string{"run", "--rm", "-T", "--label", a.cleaner.Label}
 	others := filter(c.started, func(name string) bool { return name != c.app })
 	if !s.replay {
 		needed = filter(others, func(name string) bool { return !c.needs(name, c.app) })
@@ -133,7 +137,7 @@ func (c *compose) command(ctx context.Context, a *App, s start) ([]string, error
 			run = append(run, "--name", c.containerName(c.app))
 		}
 		if built := filter(others, func(name string) bool { return c.Services[name].Build != nil }); c.rebuild && len(built) > 0 {
-			if err := a.runClient(ctx, c.asGiven(append([]string{"build"}, built...)...)...); err != nil {
+			if err := a.runClient(ctx, c.commandAsGiven(append([]string{"build"}, built...)...)...); err != nil {
 				return nil, fmt.Errorf("cannot build the app's dependencies: %w", err)
 			}
 		}
@@ -142,7 +146,7 @@ func (c *compose) command(ctx context.Context, a *App, s start) ([]string, error
 	}
 	isolated := s.replay && len(a.Real) == 0
 	if !isolated {
-		if err := c.entrust(ctx, a, c.withDependencies(others...)); err != nil {
+		if err := c.registerServices(ctx, a, c.withDependencies(others...)); err != nil {
 			return nil, err
 		}
 	}
@@ -150,19 +154,19 @@ func (c *compose) command(ctx context.Context, a *App, s start) ([]string, error
 	if err != nil {
 		return nil, err
 	}
-	file := filepath.Join(a.janitor.Folder, path.Base(s.agent[len(s.agent)-1])+".json")
-	return c.onCopy(a, file, append(run, c.app)...), os.WriteFile(file, model, 0o600)
+	file := filepath.Join(a.cleaner.Folder, path.Base(s.agent[len(s.agent)-1])+".json")
+	return c.commandOnCopy(a, file, append(run, c.app)...), os.WriteFile(file, model, 0o600)
 }
 
-// entrust tells the janitor of services that we are about to start.
-func (c *compose) entrust(ctx context.Context, a *App, names []string) (err error) {
-	before := a.janitor.Before
+// registerServices tells the cleaner of services that we are about to start, and of what ran before.
+func (c *compose) registerServices(ctx context.Context, a *App, names []string) (err error) {
+	before := a.cleaner.Before
 	if before == nil {
-		if before, err = survey(ctx, a.engine, c.Name); err != nil {
+		if before, err = projectState(ctx, a.engine, c.Name); err != nil {
 			return err
 		}
 	}
-	a.janitor.update(func(l *leftovers) {
+	a.cleaner.update(func(l *leftovers) {
 		if l.Before == nil {
 			l.Project, l.Before, l.Services = c.Name, before, map[string]int{}
 		}
@@ -173,14 +177,14 @@ func (c *compose) entrust(ctx context.Context, a *App, names []string) (err erro
 	return nil
 }
 
-// onCopy is a Compose command on our copy of the project.
-func (c *compose) onCopy(a *App, file string, args ...string) []string {
+// commandOnCopy is a Compose command on our copy of the project.
+func (c *compose) commandOnCopy(a *App, file string, args ...string) []string {
 	dir := a.engine.env.Dir
 	if first := slices.IndexFunc(c.in.global, func(f flag) bool { return f.is("-f", "--file") }); first >= 0 {
 		dir = filepath.Dir(c.in.global[first].value)
 	}
 	global := slices.DeleteFunc(slices.Clone(c.in.global), func(f flag) bool { return f.is("-f", "--file") })
-	return slices.Concat(c.in.compose, []string{"--project-directory", dir, "-p", c.Name}, spell(global), []string{"-f", file}, args)
+	return slices.Concat(c.in.compose, []string{"--project-directory", dir, "-p", c.Name}, formatFlags(global), []string{"-f", file}, args)
 }
 
 // change returns the project with every service enabled and the app's edited.
@@ -201,6 +205,7 @@ func (c *compose) change(edit func(app map[string]any)) ([]byte, error) {
 	return json.Marshal(model)
 }
 
+// changeApp edits the app's service for one start, as the table in docs/docker.md lists.
 func (c *compose) changeApp(a *App, app map[string]any, s start, needed []string, isolated bool) {
 	own := c.Services[c.app]
 	add := func(key string, item any) {
@@ -259,7 +264,7 @@ func (c *compose) changeApp(a *App, app map[string]any, s start, needed []string
 // listening starts the services that depend on the app, such as a proxy in front of it.
 func (c *compose) listening(a *App) {
 	if dependents := filter(c.started, func(name string) bool { return c.needs(name, c.app) }); len(dependents) > 0 {
-		argv := c.asGiven(append([]string{"up", "-d", "--no-deps"}, dependents...)...)
+		argv := c.commandAsGiven(append([]string{"up", "-d", "--no-deps"}, dependents...)...)
 		if _, err := a.startClient(context.Background(), a.output, true, argv...); err != nil {
 			fmt.Fprintln(a.output, err)
 		}

@@ -1,20 +1,20 @@
 // Package container runs the app in the container that the user's docker run or Compose command describes.
-// Our own binary is that container's entrypoint, the agent, and runs the tap there; docs/docker.md tells the rest.
+//
+// Prepare reads the command (line.go), and gets the image (run.go, compose.go). Each start then
+// makes a new container (start.go), whose entrypoint is our own binary: the agent. That runs the
+// tap there, and passes the app's sockets to the host over a Unix socket in a shared folder
+// (channel.go). On the host, a remote stands for it. A second process, the cleaner, removes what
+// we made, even if we are killed. A command without docker goes to launch.Shell.
 package container
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"os"
-	"path"
 	"path/filepath"
-	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -22,11 +22,10 @@ import (
 	"provenflow/internal/host/env"
 	"provenflow/internal/sandbox/launch"
 	"provenflow/internal/sandbox/proxy"
-	"provenflow/internal/sandbox/tap"
 )
 
-// endTime is how long a container gets to go away by itself once its agent has been told to.
-const endTime = 10 * time.Second
+// exitTimeout is how long a container gets to go away by itself once its agent has been told to.
+const exitTimeout = 10 * time.Second
 
 var errDetached = errors.New("the command detaches (-d or --wait), and keploy must stay with the app to see its traffic and to stop it: remove that flag")
 
@@ -49,7 +48,7 @@ type App struct {
 	env     env.Env
 	command string
 	engine  *engine
-	janitor *janitor
+	cleaner *cleaner
 	starter starter
 	argv    []string // what the container would have run
 	volumes []volume
@@ -57,8 +56,8 @@ type App struct {
 	output  io.Writer
 	clients sync.WaitGroup
 	starts  atomic.Int32
-	// lendZones is set once the image has turned out to lack a recording's time zone.
-	lendZones atomic.Bool
+	// mountZones is set once the image has turned out to lack a recording's time zone.
+	mountZones atomic.Bool
 }
 
 // InContainer reports whether the command starts the app in a container.
@@ -71,15 +70,6 @@ type starter interface {
 	// listening is told when the app first listens while recording.
 	listening(*App)
 }
-
-// start is what we add to one container.
-type start struct {
-	replay bool
-	agent  []string
-	mounts []mount // read-only
-}
-
-type mount struct{ source, target string }
 
 // Prepare picks how the app is started. For a container it runs what precedes docker in the line,
 // and has the image built or pulled, once. The App must be closed.
@@ -107,7 +97,7 @@ func (a *App) prepare(ctx context.Context, opts Options) error {
 		return err
 	}
 	in, ok := parseInvocation(words)
-	if isRun := in.compose == nil && in.verb == "run"; !ok || !isRun && (in.compose == nil || in.verb != "up") {
+	if isRun, isUp := in.compose == nil && in.verb == "run", in.compose != nil && in.verb == "up"; !ok || !isRun && !isUp {
 		return errors.New("the command must end in docker run or docker compose up: keploy makes the app's container itself, to run inside it")
 	}
 	a.engine, e.docker = e, in.docker
@@ -136,7 +126,7 @@ func (a *App) makeFolder() error {
 	}
 	folder, err := os.MkdirTemp(a.env.TempDir(), "keploy-container-")
 	if err == nil {
-		a.janitor, err = startJanitor(a.engine, leftovers{Docker: a.engine.docker, Folder: folder, Label: ownLabel + "=" + rand.Text()})
+		a.cleaner, err = startCleaner(a.engine, leftovers{Docker: a.engine.docker, Folder: folder, Label: ownLabel + "=" + rand.Text()})
 	}
 	if err == nil {
 		err = makeShared(a.shared(), program)
@@ -147,15 +137,15 @@ func (a *App) makeFolder() error {
 	return nil
 }
 
-func (a *App) shared() string { return filepath.Join(a.janitor.Folder, "shared") }
+func (a *App) shared() string { return filepath.Join(a.cleaner.Folder, "shared") }
 
 // Close removes what we made. It returns when that is done.
 func (a *App) Close() error {
-	if a.janitor == nil {
+	if a.cleaner == nil {
 		return nil
 	}
 	a.awaitClients()
-	return a.janitor.finish()
+	return a.cleaner.finish()
 }
 
 func (a *App) awaitClients() {
@@ -166,120 +156,6 @@ func (a *App) awaitClients() {
 	}()
 	select {
 	case <-ended:
-	case <-time.After(endTime):
+	case <-time.After(exitTimeout):
 	}
-}
-
-// open starts a fresh container, in which the agent waits to be told to start the app.
-func (a *App) open(ctx context.Context, replay bool, zone string) (*launch.Site, error) {
-	lent := a.lendZones.Load()
-	conn, err := a.connect(ctx, replay, lent)
-	if err != nil {
-		return nil, err
-	}
-	r := newRemote(conn, a.argv, a.roots())
-	there, err := r.callBriefly(message{Op: opSite, Zone: zone})
-	if err != nil {
-		r.close()
-		return nil, err
-	}
-	if !lent && !there.HasZone && zone != there.Zone && canLend(zone) {
-		r.close()
-		a.lendZones.Store(true)
-		return a.open(ctx, replay, zone)
-	}
-	site := &launch.Site{
-		Site: proxy.Site{Setup: there.Setup, Issuer: r, Dir: a.env.Dir, Given: append(slices.Clip(a.env.Vars), a.command), Inspect: r.inspect, Close: r.close},
-		Real: a.Real, Settings: append(there.Settings, a.argv...), Zone: there.Zone, Start: r.start, Process: r.process,
-	}
-	if !replay {
-		site.Start = func(config tap.Config) (launch.Process, error) {
-			config.Network = announcer{config.Network, sync.OnceFunc(func() { a.starter.listening(a) })}
-			return r.start(config)
-		}
-		site.Close = func() {
-			r.close()
-			a.awaitClients()
-			_ = a.janitor.removeContainers(a.engine, a.live) // the janitor tries again, and reports
-		}
-	}
-	return site, nil
-}
-
-// canLend reports whether a time zone needs a file, and this machine has it.
-func canLend(zone string) bool {
-	_, err := os.Stat(path.Join(zoneDir, zone))
-	return err == nil && zone != "" && path.Base(zone) != "UTC"
-}
-
-// announcer tells when the app listens.
-type announcer struct {
-	tap.Network
-	announce func()
-}
-
-func (n announcer) Listening(port int, front net.Listener) {
-	n.announce()
-	n.Network.Listening(port, front)
-}
-
-// connect runs the container's command, and waits until its agent calls.
-func (a *App) connect(ctx context.Context, replay, lendZones bool) (*net.UnixConn, error) {
-	socket := fmt.Sprint(a.starts.Add(1), ".sock")
-	listener, err := listenIn(a.shared(), socket)
-	if err != nil {
-		return nil, err
-	}
-	defer listener.Close()
-	s := start{replay, []string{path.Join(mountPoint, programFile), agentArg, path.Join(mountPoint, socket)}, []mount{{a.shared(), mountPoint}}}
-	if lendZones {
-		s.mounts = append(s.mounts, mount{zoneDir, zoneDir})
-	}
-	argv, err := a.starter.command(ctx, a, s)
-	if err != nil {
-		return nil, err
-	}
-	progress := a.output
-	if replay {
-		progress = io.Discard
-	}
-	// The container outlives ctx, which for a recording ends while the app is still needed.
-	starting, abandon := context.WithCancel(context.Background())
-	defer context.AfterFunc(ctx, abandon)()
-	c, err := a.startClient(starting, progress, false, argv...)
-	if err != nil {
-		return nil, err
-	}
-	go func() {
-		<-c.exited
-		listener.Close()
-	}()
-	conn, err := listener.AcceptUnix()
-	switch {
-	case err == nil:
-		return conn, nil
-	case ctx.Err() != nil:
-		time.Sleep(createLag)
-		return nil, fmt.Errorf("the app's container had not started yet: %w", ctx.Err())
-	case !errors.Is(err, net.ErrClosed):
-		return nil, err
-	case c.err != nil && strings.Contains(c.err.Error(), s.agent[0]):
-		return nil, fmt.Errorf("the container cannot run keploy from %s: the engine must be on this machine, and TMPDIR a folder that it sees and that is not mounted noexec: %w", a.janitor.Folder, c.err)
-	}
-	return nil, fmt.Errorf("the app's container did not start: %w", cmp.Or(c.err, err))
-}
-
-// listenIn makes a socket for any user of the container. Its path may be too long for an address.
-func listenIn(folder, name string) (*net.UnixListener, error) {
-	dir, err := os.Open(folder)
-	if err != nil {
-		return nil, err
-	}
-	defer dir.Close()
-	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), name)})
-	if err != nil {
-		return nil, err
-	}
-	listener.SetUnlinkOnClose(false)
-	return listener, os.Chmod(filepath.Join(folder, name), 0o666)
 }

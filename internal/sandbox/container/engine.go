@@ -32,12 +32,12 @@ func (e *engine) command(ctx context.Context, argv ...string) *exec.Cmd {
 func (e *engine) output(ctx context.Context, argv ...string) ([]byte, error) {
 	out, err := e.command(ctx, argv...).Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && len(exit.Stderr) > 0 {
-		err = errors.New(lastWords{exit.Stderr}.String())
+		err = errors.New(outputTail{exit.Stderr}.String())
 	}
 	return out, err
 }
 
-// lines runs docker.
+// lines runs docker, and returns the lines that it prints.
 func (e *engine) lines(ctx context.Context, args ...string) ([]string, error) {
 	out, err := e.output(ctx, slices.Concat(e.docker, args)...)
 	return strings.FieldsFunc(string(out), func(r rune) bool { return r == '\n' }), err
@@ -75,9 +75,9 @@ type image struct {
 }
 
 // image inspects the app's image. fetch builds or pulls it, if it is missing or afresh is set.
-func (e *engine) image(ctx context.Context, name string, afresh bool, fetch func() error) (image, error) {
+func (e *engine) image(ctx context.Context, name string, refresh bool, fetch func() error) (image, error) {
 	found, err := inspect[image](ctx, e, "image", name)
-	if len(found) == 0 || afresh {
+	if len(found) == 0 || refresh {
 		if err = fetch(); err == nil {
 			found, err = inspect[image](ctx, e, "image", name)
 		}
@@ -107,10 +107,10 @@ func (i image) argv(entrypoint, command []string) ([]string, error) {
 	return slices.Concat(entrypoint, command), nil
 }
 
-// lastWords keeps the end of a program's output, for the message if it fails.
-type lastWords struct{ text []byte }
+// outputTail keeps the end of a program's output, for the message if it fails.
+type outputTail struct{ text []byte }
 
-func (l *lastWords) Write(p []byte) (int, error) {
+func (l *outputTail) Write(p []byte) (int, error) {
 	const most = 2000
 	l.text = append(l.text, p...)
 	l.text = l.text[max(0, len(l.text)-most):]
@@ -118,32 +118,32 @@ func (l *lastWords) Write(p []byte) (int, error) {
 }
 
 // String is the last few lines, as one.
-func (l lastWords) String() string {
+func (l outputTail) String() string {
 	lines := strings.FieldsFunc(string(l.text), func(r rune) bool { return r == '\n' || r == '\r' })
 	return strings.Join(lines[max(0, len(lines)-3):], "; ")
 }
 
-// client is a docker command that makes things, and so is known to the janitor while it runs.
+// client is a docker command that makes containers or images. The cleaner kills it if we die while it runs.
 type client struct {
 	exited chan struct{}
-	err    error // with its last words
+	err    error // with its last lines
 }
 
 func (a *App) startClient(ctx context.Context, progress io.Writer, stdout bool, argv ...string) (*client, error) {
-	cmd, said := a.engine.command(ctx, argv...), &lastWords{}
-	if cmd.Stderr = io.MultiWriter(said, progress); stdout {
+	cmd, tail := a.engine.command(ctx, argv...), &outputTail{}
+	if cmd.Stderr = io.MultiWriter(tail, progress); stdout {
 		cmd.Stdout = cmd.Stderr
 	}
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
 	pid, c := cmd.Process.Pid, &client{exited: make(chan struct{})}
-	a.janitor.update(func(l *leftovers) { l.Clients = append(l.Clients, pid) })
+	a.cleaner.update(func(l *leftovers) { l.Clients = append(l.Clients, pid) })
 	a.clients.Go(func() {
 		if c.err = cmd.Wait(); c.err != nil {
-			c.err = fmt.Errorf("%w: %s", c.err, said)
+			c.err = fmt.Errorf("%w: %s", c.err, tail)
 		}
-		a.janitor.update(func(l *leftovers) { l.Clients = slices.DeleteFunc(l.Clients, func(p int) bool { return p == pid }) })
+		a.cleaner.update(func(l *leftovers) { l.Clients = slices.DeleteFunc(l.Clients, func(p int) bool { return p == pid }) })
 		close(c.exited)
 	})
 	return c, nil

@@ -26,70 +26,15 @@ type invocation struct {
 	args    []string
 }
 
-// flag is one option. A switch has the value "true" unless it was given another.
-type flag struct{ name, value string }
-
-func (f flag) is(names ...string) bool { return slices.Contains(names, f.name) }
-
-// lookUp returns the last value of a flag.
-func lookUp(flags []flag, names ...string) (value string, found bool) {
-	for _, f := range flags {
-		if f.is(names...) {
-			value, found = f.value, true
-		}
-	}
-	return value, found
-}
-
-func isOn(flags []flag, names ...string) bool {
-	value, found := lookUp(flags, names...)
-	return found && value != "false"
-}
-
-func spell(flags []flag) (args []string) {
-	for _, f := range flags {
-		args = append(args, f.name+"="+f.value)
-	}
-	return args
-}
-
-// splitFlags reads flags up to the first word that is none.
-func splitFlags(args []string, isSwitch func(name string) bool) (flags []flag, rest []string) {
-	for len(args) > 0 && len(args[0]) > 1 && args[0][0] == '-' {
-		word := args[0]
-		if args = args[1:]; word == "--" {
-			break
-		}
-		name, value, hasValue := strings.Cut(word, "=")
-		if word[1] != '-' {
-			for len(word) > 2 && word[2] != '=' && isSwitch(word[:2]) {
-				flags, word = append(flags, flag{word[:2], "true"}), "-"+word[2:]
-			}
-			name, value, hasValue = word[:2], strings.TrimPrefix(word[2:], "="), len(word) > 2
-		}
-		if !hasValue && isSwitch(name) {
-			value = "true"
-		} else if !hasValue && len(args) > 0 {
-			value, args = args[0], args[1:]
-		}
-		flags = append(flags, flag{name, value})
-	}
-	return flags, args
-}
-
-func among(names string) func(string) bool {
-	return func(name string) bool { return slices.Contains(strings.Fields(names), name) }
-}
-
 var (
-	isDockerSwitch  = among("-D --debug --tls --tlsverify")
-	isComposeSwitch = among("--all-resources --compatibility --dry-run --verbose --no-ansi")
-	isWrapper       = among("exec command env sudo")
+	isDockerSwitch  = oneOf("-D --debug --tls --tlsverify")
+	isComposeSwitch = oneOf("--all-resources --compatibility --dry-run --verbose --no-ansi")
+	isWrapper       = oneOf("exec command env sudo")
 )
 
 // parseInvocation reports false for the words of any other program.
 func parseInvocation(words []string) (in invocation, ok bool) {
-	at := slices.IndexFunc(words, func(word string) bool { return among("docker docker-compose")(filepath.Base(word)) })
+	at := slices.IndexFunc(words, func(word string) bool { return oneOf("docker docker-compose")(filepath.Base(word)) })
 	if at < 0 || at > 0 && !isWrapper(words[0]) {
 		return in, false
 	}
@@ -125,7 +70,7 @@ func findStart(command string) (*syntax.File, *syntax.CallExpr) {
 		switch cmd := last.Cmd.(type) {
 		case *syntax.BinaryCmd:
 			if last = cmd.Y; cmd.Op == syntax.Pipe {
-				*cmd.Y = syntax.Stmt{Cmd: &syntax.CallExpr{Args: []*syntax.Word{{Parts: []syntax.WordPart{&syntax.Lit{Value: ":"}}}}}}
+				*cmd.Y = syntax.Stmt{Cmd: &syntax.CallExpr{Args: []*syntax.Word{literal(":")}}} // what follows a pipe is not run
 				last = cmd.X
 			}
 		case *syntax.CallExpr:
@@ -144,6 +89,10 @@ func findStart(command string) (*syntax.File, *syntax.CallExpr) {
 	}
 }
 
+func literal(text string) *syntax.Word {
+	return &syntax.Word{Parts: []syntax.WordPart{&syntax.Lit{Value: text}}}
+}
+
 // startMark stands before the words of the call that starts the app. No program can have this name.
 const startMark = "/dev/null/start"
 
@@ -153,7 +102,7 @@ func evaluate(ctx context.Context, in env.Env, file *syntax.File, start *syntax.
 	if first := start.Args[0].Lit(); first == "exec" || first == "command" {
 		start.Args = start.Args[1:]
 	}
-	start.Args = slices.Insert(start.Args, 0, &syntax.Word{Parts: []syntax.WordPart{&syntax.Lit{Value: startMark}}})
+	start.Args = slices.Insert(start.Args, 0, literal(startMark))
 	intercept := func(next interp.ExecHandlerFunc) interp.ExecHandlerFunc {
 		return func(ctx context.Context, args []string) error {
 			if args[0] != startMark {

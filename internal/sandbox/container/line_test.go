@@ -46,7 +46,7 @@ func TestSplitFlags(t *testing.T) {
 		"--name -d -ite A x":              "--name=-d -i=true -t=true -e=A | x",
 	} {
 		flags, rest := splitFlags(strings.Fields(args), isRunSwitch)
-		if got := strings.Join(spell(flags), " ") + " | " + strings.Join(rest, " "); got != want {
+		if got := strings.Join(formatFlags(flags), " ") + " | " + strings.Join(rest, " "); got != want {
 			t.Errorf("%s: got %q, want %q", args, got, want)
 		}
 	}

@@ -10,8 +10,8 @@ import (
 	"provenflow/internal/sandbox/proxy"
 )
 
-// running is what docker inspect says of a container's addresses.
-type running struct {
+// containerInfo is what docker inspect says of a container's addresses.
+type containerInfo struct {
 	Name   string
 	Config struct {
 		Image        string
@@ -28,7 +28,7 @@ type running struct {
 }
 
 // addTo lists every way to reach the container: by name or address, and through the host's ports.
-func (c running) addTo(real proxy.Real) proxy.Real {
+func (c containerInfo) addTo(real proxy.Real) proxy.Real {
 	real = real.WithHosts(strings.TrimPrefix(c.Name, "/"))
 	hosts := []string{"localhost", "host.docker.internal"}
 	for _, network := range c.NetworkSettings.Networks {
@@ -70,7 +70,7 @@ func (a *App) findLive(ctx context.Context, e *engine, known []string) error {
 	if err != nil {
 		return fmt.Errorf("mock.real lists container:%s, but the containers cannot be listed: %w", images[0], err)
 	}
-	containers, _ := inspect[running](ctx, e, "container", ids...)
+	containers, _ := inspect[containerInfo](ctx, e, "container", ids...)
 	for _, image := range images {
 		listed := len(a.Real)
 		for _, c := range containers {

@@ -16,8 +16,8 @@ func Main() {
 	case len(os.Args) == 3 && os.Args[1] == agentArg:
 		workDir, _ := os.Getwd()
 		err = (&agent{env: inherited, workDir: workDir, log: os.Stdout}).serve(os.Args[2])
-	case len(os.Args) == 1 && os.Args[0] == janitorName:
-		err = runJanitor(inherited, os.Stdin)
+	case len(os.Args) == 1 && os.Args[0] == cleanerName:
+		err = runCleaner(inherited, os.Stdin)
 	default:
 		return
 	}

@@ -21,8 +21,8 @@ import (
 const (
 	// killedCode is the exit code of an app whose container was killed.
 	killedCode = 128 + int(syscall.SIGKILL)
-	// agentPatience bounds a call that the agent answers at once, unless its container is paused.
-	agentPatience = 30 * time.Second
+	// agentTimeout bounds a call that the agent answers at once, unless its container is paused.
+	agentTimeout = 30 * time.Second
 )
 
 // remote is the host's side of one agent: a proxy.Issuer and, once started, a launch.Process.
@@ -68,8 +68,8 @@ func (r *remote) call(ctx context.Context, request message) (message, error) {
 	return result, err
 }
 
-func (r *remote) callBriefly(request message) (message, error) {
-	ctx, cancel := context.WithTimeout(r.stopped, agentPatience)
+func (r *remote) callWithTimeout(request message) (message, error) {
+	ctx, cancel := context.WithTimeout(r.stopped, agentTimeout)
 	defer cancel()
 	return r.call(ctx, request)
 }
@@ -120,13 +120,13 @@ func (r *remote) answer(request message, call *channel) {
 			return
 		}
 		context.AfterFunc(r.stopped, func() { call.Close() })
-		r.network.Listening(request.Port, front{call, request.Port})
+		r.network.Listening(request.Port, remoteListener{call, request.Port})
 	}
 }
 
 func (r *remote) connect(to tap.Addr, call *channel) {
 	serve, err := r.network.Connect(to, func(ctx context.Context) (net.Conn, error) {
-		reached, err := r.call(ctx, message{Op: opReach, To: to})
+		reached, err := r.call(ctx, message{Op: opDialOut, To: to})
 		return reached.conn, err
 	})
 	if call.reply(message{}, err); err != nil {
@@ -134,21 +134,22 @@ func (r *remote) connect(to tap.Addr, call *channel) {
 		return
 	}
 	joined, _ := call.receive()
-	if call.Close(); joined.conn == nil {
+	call.Close()
+	if joined.conn == nil {
 		joined.conn = call // serve may hold a connection of its own, which it releases on seeing this one closed
 	}
 	serve(joined.conn)
 }
 
-// front accepts what the agent accepts on one of the app's ports.
-type front struct {
+// remoteListener accepts what the agent accepts on one of the app's ports.
+type remoteListener struct {
 	*channel
 	port int
 }
 
-func (f front) Addr() net.Addr { return &net.TCPAddr{Port: f.port} }
+func (f remoteListener) Addr() net.Addr { return &net.TCPAddr{Port: f.port} }
 
-func (f front) Accept() (net.Conn, error) {
+func (f remoteListener) Accept() (net.Conn, error) {
 	accepted, err := f.receive()
 	if err != nil || accepted.conn == nil {
 		return nil, net.ErrClosed
@@ -163,13 +164,13 @@ func (r *remote) Dial(ctx context.Context, port int) (net.Conn, error) {
 
 // SetOffset ends the container rather than let a test run on the wrong clock.
 func (r *remote) SetOffset(offset time.Duration) {
-	if _, err := r.callBriefly(message{Op: opSetOffset, Duration: offset}); err != nil {
+	if _, err := r.callWithTimeout(message{Op: opSetOffset, Duration: offset}); err != nil {
 		r.close()
 	}
 }
 
 func (r *remote) Sample(query files.Query) (files.Sample, error) {
-	found, err := r.callBriefly(message{Op: opSample, Data: pack(query)})
+	found, err := r.callWithTimeout(message{Op: opSample, Data: pack(query)})
 	if err != nil {
 		return files.Sample{}, err
 	}
@@ -184,12 +185,12 @@ func (r *remote) ExitCode() int {
 }
 
 func (r *remote) Terminate() {
-	_, _ = r.callBriefly(message{Op: opTerminate}) // Stop ends a container that does not answer
+	_, _ = r.callWithTimeout(message{Op: opTerminate}) // Stop ends a container that does not answer
 }
 
 func (r *remote) Stop(grace time.Duration) {
 	r.stop.Do(func() {
-		stopped, err := r.callBriefly(message{Op: opStop, Duration: grace})
+		stopped, err := r.callWithTimeout(message{Op: opStop, Duration: grace})
 		if r.notes = stopped.Notes; err != nil {
 			r.close()
 		}
@@ -202,12 +203,12 @@ func (r *remote) Stop(grace time.Duration) {
 func (r *remote) Notes() tap.Notes { return r.notes }
 
 func (r *remote) inspect(protocol, question string) []string {
-	found, _ := r.callBriefly(message{Op: opInspect, Protocol: protocol, Question: question}) // the protocol says what it lacks
+	found, _ := r.callWithTimeout(message{Op: opInspect, Protocol: protocol, Question: question}) // the protocol says what it lacks
 	return found.Settings
 }
 
 func (r *remote) process(pid int) proc.State {
-	found, _ := r.callBriefly(message{Op: opProcess, PID: pid}) // an ended container has no process
+	found, _ := r.callWithTimeout(message{Op: opProcess, PID: pid}) // an ended container has no process
 	return found.Process
 }
 
@@ -217,11 +218,11 @@ func (r *remote) Mirror(chain []*x509.Certificate) (*tls.Certificate, error) {
 	for _, cert := range chain {
 		request.Chain = append(request.Chain, cert.Raw)
 	}
-	return unpackCertificate(r.callBriefly(request))
+	return unpackCertificate(r.callWithTimeout(request))
 }
 
-func (r *remote) Vouch(names []string) (*tls.Certificate, error) {
-	return unpackCertificate(r.callBriefly(message{Op: opVouch, Names: names}))
+func (r *remote) Issue(names []string) (*tls.Certificate, error) {
+	return unpackCertificate(r.callWithTimeout(message{Op: opIssue, Names: names}))
 }
 
 func unpackCertificate(m message, err error) (*tls.Certificate, error) {

@@ -9,14 +9,14 @@ import (
 )
 
 var (
-	isRunSwitch = among("-d -i -t -P -q --detach --interactive --tty --publish-all --quiet --rm --init --privileged --read-only " +
+	isRunSwitch = oneOf("-d -i -t -P -q --detach --interactive --tty --publish-all --quiet --rm --init --privileged --read-only " +
 		"--no-healthcheck --oom-kill-disable --sig-proxy --disable-content-trust --use-api-socket --help")
 	// We decide these: the container has no terminal and no health check, and runs once.
-	isOurs = among("-i -t -a -d --interactive --tty --attach --detach --rm --restart --entrypoint --pull --no-healthcheck")
+	isOverridden = oneOf("-i -t -a -d --interactive --tty --attach --detach --rm --restart --entrypoint --pull --no-healthcheck")
 	// Nothing outside reaches a replay, and one round's container may outlast the start of the next.
-	isForRecording = among("-p -P --publish --publish-all --name --cidfile --ip --ip6 --mac-address --network-alias --net-alias")
+	isRecordOnly = oneOf("-p -P --publish --publish-all --name --cidfile --ip --ip6 --mac-address --network-alias --net-alias")
 	// Other containers and their networks need not exist in a replay.
-	isForLive = among("--network --net --link")
+	needsOtherContainers = oneOf("--network --net --link")
 )
 
 // dockerRun is an app that docker run starts.
@@ -33,22 +33,22 @@ func (a *App) prepareRun(ctx context.Context, args []string, name string) error 
 	if len(rest) == 0 {
 		return errors.New("the docker run command names no image")
 	}
-	if own, named := lookUp(flags, "--name"); named && name != "" && own != name {
+	if own, named := lastValue(flags, "--name"); named && name != "" && own != name {
 		return fmt.Errorf("--container-name is %s, but the command starts the container %s: leave --container-name out", name, own)
 	}
-	policy, _ := lookUp(flags, "--pull")
+	policy, _ := lastValue(flags, "--pull")
 	img, err := a.engine.image(ctx, rest[0], policy == "always", func() error {
 		if policy == "never" {
 			return errors.New("it is missing, and the command says --pull never")
 		}
 		platform := slices.DeleteFunc(slices.Clone(flags), func(f flag) bool { return !f.is("--platform") })
-		return a.runClient(ctx, slices.Concat(a.engine.docker, []string{"pull"}, spell(platform), rest[:1])...)
+		return a.runClient(ctx, slices.Concat(a.engine.docker, []string{"pull"}, formatFlags(platform), rest[:1])...)
 	})
 	if err != nil {
 		return err
 	}
 	var entrypoint, command []string
-	if program, given := lookUp(flags, "--entrypoint"); given {
+	if program, given := lastValue(flags, "--entrypoint"); given {
 		entrypoint = []string{program}
 	}
 	if len(rest) > 1 {
@@ -66,11 +66,11 @@ func (a *App) prepareRun(ctx context.Context, args []string, name string) error 
 
 func (d dockerRun) command(_ context.Context, a *App, s start) ([]string, error) {
 	flags := slices.DeleteFunc(slices.Clone(d.flags), func(f flag) bool {
-		return isOurs(f.name) || strings.HasPrefix(f.name, "--health-") ||
-			s.replay && (isForRecording(f.name) || len(a.Real) == 0 && isForLive(f.name) && !isBuiltIn(f.value))
+		return isOverridden(f.name) || strings.HasPrefix(f.name, "--health-") ||
+			s.replay && (isRecordOnly(f.name) || len(a.Real) == 0 && needsOtherContainers(f.name) && !isBuiltIn(f.value))
 	})
-	network, _ := lookUp(d.flags, "--network", "--net")
-	if _, given := lookUp(flags, "-h", "--hostname", "--uts"); !given && !sharesHostname(network) {
+	network, _ := lastValue(d.flags, "--network", "--net")
+	if _, given := lastValue(flags, "-h", "--hostname", "--uts"); !given && !sharesHostname(network) {
 		flags = append(flags, flag{"--hostname", hostname})
 	}
 	for _, m := range s.mounts {
@@ -82,8 +82,8 @@ func (d dockerRun) command(_ context.Context, a *App, s start) ([]string, error)
 		}
 	}
 	flags = append(flags, flag{"--tmpfs", filesMount})
-	own := []string{"--rm", "--no-healthcheck", "--cap-add=SYS_PTRACE", "--label=" + a.janitor.Label, "--entrypoint=" + s.agent[0], d.image}
-	return slices.Concat(a.engine.docker, []string{"run"}, spell(flags), own, s.agent[1:]), nil
+	own := []string{"--rm", "--no-healthcheck", "--cap-add=SYS_PTRACE", "--label=" + a.cleaner.Label, "--entrypoint=" + s.agent[0], d.image}
+	return slices.Concat(a.engine.docker, []string{"run"}, formatFlags(flags), own, s.agent[1:]), nil
 }
 
 func (dockerRun) listening(*App) {}

@@ -75,7 +75,7 @@ func FuzzFirstBytes(f *testing.F) {
 		}
 		opensTLS(first)
 		opensTunnel(first)
-		if text, target, err := head(stream()); err == nil && !strings.Contains(text, target) {
+		if text, target, err := peekHead(stream()); err == nil && !strings.Contains(text, target) {
 			t.Errorf("%q is not in %q", target, text)
 		}
 		_, whole := peekHello(stream())

@@ -1,6 +1,9 @@
 // Package proxy stands between the tap and the protocols. It names each
 // connection's destination, opens tunnels and TLS, recognises what is spoken
 // inside, and hands the connection to that protocol.
+//
+// Protocols come from the table in wire/protocols. The proxy names only two: dns, whose look-ups
+// give destinations their names, and tcp, which takes what no other recognises.
 package proxy
 
 import (
@@ -27,15 +30,15 @@ type Proxy struct {
 	real Real
 	site Site
 
-	names    *dns.Resolver
-	outcomes outcomes
-	tlsNotes sync.Map // destination to *tlsNote
-	shared   sync.Map // the protocols' own
+	names     *dns.Resolver
+	connects  connectLog
+	tlsStates sync.Map // destination to *tlsState
+	shared    sync.Map // the protocols' own
 
 	mu      sync.Mutex
 	closed  bool
 	closing context.Context
-	cut     context.CancelFunc
+	cancel  context.CancelFunc
 	serving sync.WaitGroup
 }
 
@@ -50,7 +53,7 @@ func Replayer(book call.Book, real Real, site Site) *Proxy {
 }
 
 func start(p *Proxy) *Proxy {
-	p.closing, p.cut = context.WithCancel(context.Background())
+	p.closing, p.cancel = context.WithCancel(context.Background())
 	return p
 }
 
@@ -67,23 +70,23 @@ func (p *Proxy) Connect(to tap.Addr, dial func(context.Context) (net.Conn, error
 	if !p.admit() {
 		return nil, net.ErrClosed
 	}
-	l := p.newLink(to, dial)
-	handle, err := l.connect()
+	c := p.newConnection(to, dial)
+	handle, err := c.connect()
 	if err != nil {
 		p.serving.Done()
 		return nil, err
 	}
-	claim := context.AfterFunc(p.closing, p.serving.Done) // the app may die before it is connected
+	stillOpen := context.AfterFunc(p.closing, p.serving.Done) // the app may die before it is connected
 	return func(app net.Conn) {
 		defer app.Close()
-		if !claim() {
+		if !stillOpen() {
 			return
 		}
 		defer p.serving.Done()
 		release := context.AfterFunc(p.closing, func() { app.Close() })
 		defer release()
-		l.app = wire.NewStream(app)
-		defer l.hangUp()
+		c.app = wire.NewStream(app)
+		defer c.closeBoth()
 		handle()
 	}, nil
 }
@@ -103,12 +106,12 @@ func (p *Proxy) Close() {
 	p.mu.Lock()
 	p.closed = true
 	p.mu.Unlock()
-	grace := time.AfterFunc(closeGrace, p.cut)
+	grace := time.AfterFunc(closeGrace, p.cancel)
 	p.serving.Wait()
 	grace.Stop()
-	p.cut()
+	p.cancel()
 	if p.sink != nil {
-		p.outcomes.record(p.sink)
+		p.connects.record(p.sink)
 		p.names.Flush()
 	}
 	p.site.Close()

@@ -81,26 +81,11 @@ func canonical(entry string) string {
 		return ""
 	}
 	if ip, err := netip.ParseAddr(host); err == nil {
-		return hostPort(literal(ip), uint16(port))
+		return hostPort(hostOfIP(ip), uint16(port))
 	}
 	host = strings.TrimSuffix(host, ".")
 	if !hostName.MatchString(host) {
 		return ""
 	}
 	return hostPort(host, uint16(port))
-}
-
-const localhost = "localhost"
-
-// literal is the host of an address that has no name.
-func literal(ip netip.Addr) string {
-	ip = ip.Unmap().WithZone("")
-	if ip == netip.AddrFrom4([4]byte{127, 0, 0, 1}) || ip == netip.IPv6Loopback() || ip.IsUnspecified() {
-		return localhost
-	}
-	return ip.String()
-}
-
-func hostPort(host string, port uint16) string {
-	return net.JoinHostPort(host, strconv.Itoa(int(port)))
 }

@@ -12,44 +12,44 @@ import (
 )
 
 // record unwraps the connection until it finds a protocol, and runs that.
-func (l *link) record() {
-	if l.serverSpeaksFirst() {
-		if greeting, _ := l.server.In.Peek(l.server.In.Buffered()); len(greeting) > 0 {
-			l.recordAs(cmp.Or(protocols.GreetedBy(greeting), tcp.Protocol))
-			return
+func (c *connection) record() {
+	if c.serverSpeaksFirst() {
+		if greeting, _ := c.server.In.Peek(c.server.In.Buffered()); len(greeting) > 0 {
+			c.recordAs(cmp.Or(protocols.GreetedBy(greeting), tcp.Protocol))
+		} else {
+			c.recordIdle()
 		}
-		l.recordSilence()
 		return
 	}
-	switch first := l.opening(); {
+	switch first := c.firstBytes(); {
 	case len(first) == 0:
-		l.recordSilence()
+		c.recordIdle()
 	case opensTLS(first):
-		if app, server, err := l.recordTLS(l.app, l.server); err == nil {
-			l.app, l.server = app, server
-			l.record()
+		if app, server, err := c.recordTLS(c.app, c.server); err == nil {
+			c.app, c.server = app, server
+			c.record()
 		}
 	case opensTunnel(first):
-		err := l.recordTunnel()
-		l.rescue(l.recording(protocols.Connection), err)
+		err := c.recordTunnel() // first, as it may change the destination
+		c.relayAfterError(c.recording(protocols.Connection), err)
 	default:
-		l.recordAs(cmp.Or(protocols.OpenedBy(first), tcp.Protocol))
+		c.recordAs(cmp.Or(protocols.OpenedBy(first), tcp.Protocol))
 	}
 }
 
-// recordSilence notes a connection on which nothing was said: a port probe, or a pool's spare.
-func (l *link) recordSilence() {
-	l.note(call.Plumbing, event(l.destination, "open"), tree.Nil())
+// recordIdle notes a connection on which nothing was said: a port probe, or a pool's spare.
+func (c *connection) recordIdle() {
+	c.note(call.Plumbing, event(c.destination, "open"), tree.Nil())
 }
 
-func (l *link) recordAs(p *wire.Protocol) {
-	l.fresh = false
-	r := l.recording(p)
-	l.rescue(r, wire.Guard(func() error { return p.Record(r) }))
+func (c *connection) recordAs(p *wire.Protocol) {
+	c.fresh = false
+	r := c.recording(p)
+	c.relayAfterError(r, wire.Guard(func() error { return p.Record(r) }))
 }
 
-// rescue keeps the traffic going after a decoder has given up on it.
-func (l *link) rescue(r *wire.Recording, err error) {
+// relayAfterError keeps the traffic going after a decoder has given up on it.
+func (c *connection) relayAfterError(r *wire.Recording, err error) {
 	if err != nil && !wire.Ended(err) {
 		lost := func() { r.Lost(err.Error()) }
 		lost()
@@ -58,9 +58,9 @@ func (l *link) rescue(r *wire.Recording, err error) {
 }
 
 // serverSpeaksFirst waits until one side sends something or hangs up.
-func (l *link) serverSpeaksFirst() bool {
+func (c *connection) serverSpeaksFirst() bool {
 	spoke := make(chan *wire.Stream, 2)
-	sides := []*wire.Stream{l.app, l.server}
+	sides := []*wire.Stream{c.app, c.server}
 	for _, side := range sides {
 		go func() {
 			side.In.Peek(1)
@@ -69,10 +69,10 @@ func (l *link) serverSpeaksFirst() bool {
 	}
 	first := <-spoke
 	for _, side := range sides {
-		side.SetReadDeadline(time.Unix(1, 0))
+		side.SetReadDeadline(time.Unix(1, 0)) // in the past, which ends the other Peek
 		defer side.SetReadDeadline(time.Time{})
 	}
 	<-spoke
-	greeting, _ := l.server.In.Peek(l.server.In.Buffered())
-	return first == l.server && l.app.In.Buffered() == 0 && !protocols.SentEarly(greeting)
+	greeting, _ := c.server.In.Peek(c.server.In.Buffered())
+	return first == c.server && c.app.In.Buffered() == 0 && !protocols.SentEarly(greeting)
 }

@@ -29,7 +29,7 @@ type Setup struct {
 // Issuer makes certificates as a trust.Trust does.
 type Issuer interface {
 	Mirror(chain []*x509.Certificate) (*tls.Certificate, error)
-	Vouch(names []string) (*tls.Certificate, error)
+	Issue(names []string) (*tls.Certificate, error)
 }
 
 // Here is the site of an app that is started in e, beside this process. The caller adds Given and Inspect.

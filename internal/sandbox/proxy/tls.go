@@ -20,39 +20,39 @@ import (
 
 // The causes for which TLS is passed through unread.
 const (
-	realRemedy    = ": use mock.real for the connection"
-	causePinned   = "not recorded, as the app refused our TLS certificate (it has its own CA, or distrusts the server)" + realRemedy
-	causeIdentity = "not recorded, as it needs a TLS client certificate" + realRemedy
-	causeServer   = "not recorded, as our TLS handshake with the server failed" + realRemedy
+	useMockReal     = ": use mock.real for the connection"
+	causePinned     = "not recorded, as the app refused our TLS certificate (it has its own CA, or distrusts the server)" + useMockReal
+	causeClientCert = "not recorded, as it needs a TLS client certificate" + useMockReal
+	causeServer     = "not recorded, as our TLS handshake with the server failed" + useMockReal
 )
 
-// rejectionPatience is how long a TLS 1.3 server gets to object to a missing
+// certRejectionWait is how long a TLS 1.3 server gets to object to a missing
 // client certificate, which it does only after the handshake.
-const rejectionPatience = 150 * time.Millisecond
+const certRejectionWait = 150 * time.Millisecond
 
-// turnPatience bounds the wait for another connection's handshake.
-const turnPatience = 2 * time.Second
+// handshakeQueueTimeout bounds the wait for another connection's handshake.
+const handshakeQueueTimeout = 2 * time.Second
 
-// tlsNote is what a recording has found out about a destination's TLS.
-type tlsNote struct {
-	turn   chan struct{}
-	opened atomic.Bool            // a connection to it has been read
-	opaque atomic.Pointer[string] // why later ones are not
+// tlsState is what a recording has found out about a destination's TLS.
+type tlsState struct {
+	queue       chan struct{}          // holds the one handshake that may go ahead
+	intercepted atomic.Bool            // a connection to it has been read
+	bypassCause atomic.Pointer[string] // why later ones pass through unread
 }
 
-func (l *link) tlsNote() *tlsNote {
-	note, _ := l.tlsNotes.LoadOrStore(l.destination, &tlsNote{turn: make(chan struct{}, 1)})
-	return note.(*tlsNote)
+func (c *connection) tlsState() *tlsState {
+	state, _ := c.tlsStates.LoadOrStore(c.destination, &tlsState{queue: make(chan struct{}, 1)})
+	return state.(*tlsState)
 }
 
 // await lets one handshake go at a time until one has worked, so that an app
 // that refuses our certificate loses a single connection.
-func (n *tlsNote) await() (done func()) {
-	if !n.opened.Load() {
+func (s *tlsState) await() (done func()) {
+	if !s.intercepted.Load() {
 		select {
-		case n.turn <- struct{}{}:
-			return sync.OnceFunc(func() { <-n.turn })
-		case <-time.After(turnPatience):
+		case s.queue <- struct{}{}:
+			return sync.OnceFunc(func() { <-s.queue })
+		case <-time.After(handshakeQueueTimeout):
 		}
 	}
 	return func() {}
@@ -65,47 +65,47 @@ func opensTLS(first []byte) bool {
 
 // recordTLS shakes hands with the server first, so that the app can be shown a
 // certificate that is no more trustworthy than the real one.
-func (l *link) recordTLS(app, server *wire.Stream) (plainApp, plainServer *wire.Stream, err error) {
+func (c *connection) recordTLS(app, server *wire.Stream) (plainApp, plainServer *wire.Stream, err error) {
 	hello, app := peekHello(app)
 	if hello == nil {
-		return nil, nil, l.passThrough(app, server, causeServer)
+		return nil, nil, c.passThrough(app, server, causeServer)
 	}
-	done := l.tlsNote().await()
+	done := c.tlsState().await()
 	defer done()
-	if cause := l.tlsNote().opaque.Load(); cause != nil {
+	if cause := c.tlsState().bypassCause.Load(); cause != nil {
 		done()
-		return nil, nil, l.passThrough(app, server, *cause)
+		return nil, nil, c.passThrough(app, server, *cause)
 	}
-	plainServer, wantsIdentity, err := l.greetServer(server, hello)
+	plainServer, wantsClientCert, err := c.handshakeWithServer(server, hello)
 	if err != nil {
 		done()
-		return nil, nil, l.retryUnread(app, wantsIdentity)
+		return nil, nil, c.redialUnread(app, wantsClientCert)
 	}
 	state := plainServer.Conn.(*tls.Conn).ConnectionState()
-	config := serverConfig(state.NegotiatedProtocol, func() (*tls.Certificate, error) { return l.site.Issuer.Mirror(state.PeerCertificates) })
-	if wantsIdentity {
+	config := serverConfig(state.NegotiatedProtocol, func() (*tls.Certificate, error) { return c.site.Issuer.Mirror(state.PeerCertificates) })
+	if wantsClientCert {
 		config.ClientAuth = tls.RequestClientCert
 	}
 	conn := tls.Server(app, config)
 	switch err := conn.Handshake(); {
-	case err != nil && wire.Ended(err) && l.tlsNote().opened.Load():
+	case err != nil && wire.Ended(err) && c.tlsState().intercepted.Load():
 		// The app may only have lost interest, so later connections are still read.
-		l.recording(protocols.Connection).Lost(causePinned)
+		c.lost(causePinned)
 		return nil, nil, io.EOF
 	case err != nil:
-		l.giveUp(causePinned)
+		c.stopIntercepting(causePinned)
 		return nil, nil, io.EOF
 	case len(conn.ConnectionState().PeerCertificates) > 0:
-		l.giveUp(causeIdentity)
+		c.stopIntercepting(causeClientCert)
 	default:
-		l.tlsNote().opened.Store(true)
+		c.tlsState().intercepted.Store(true)
 	}
-	l.note(call.Plumbing, l.helloEvent(hello), tree.Obj(tree.Str(state.NegotiatedProtocol).As("chosen")))
+	c.note(call.Plumbing, c.helloEvent(hello), tree.Obj(tree.Str(state.NegotiatedProtocol).As("chosen")))
 	return wire.NewStream(conn), plainServer, nil
 }
 
-// greetServer makes the offer that the app made, and judges no certificate.
-func (l *link) greetServer(server *wire.Stream, hello *tls.ClientHelloInfo) (plain *wire.Stream, wantsIdentity bool, err error) {
+// handshakeWithServer offers the versions, ciphers and protocols that the app did, and accepts any certificate.
+func (c *connection) handshakeWithServer(server *wire.Stream, hello *tls.ClientHelloInfo) (plain *wire.Stream, wantsClientCert bool, err error) {
 	versions := slices.DeleteFunc(slices.Clone(hello.SupportedVersions), func(v uint16) bool { return v < tls.VersionTLS10 || v > tls.VersionTLS13 })
 	if len(versions) == 0 {
 		return nil, false, errors.ErrUnsupported
@@ -115,54 +115,58 @@ func (l *link) greetServer(server *wire.Stream, hello *tls.ClientHelloInfo) (pla
 		MinVersion: slices.Min(versions), MaxVersion: slices.Max(versions),
 		InsecureSkipVerify: true, // the app verifies the certificate's mirror
 		GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
-			wantsIdentity = true
+			wantsClientCert = true
 			return &tls.Certificate{}, nil
 		},
 	})
 	plain = wire.NewStream(conn)
-	if err = conn.Handshake(); err == nil && wantsIdentity && !l.tlsNote().opened.Load() {
-		if _, err = plain.Await(rejectionPatience); errors.Is(err, os.ErrDeadlineExceeded) {
+	if err = conn.Handshake(); err == nil && wantsClientCert && !c.tlsState().intercepted.Load() {
+		if _, err = plain.Await(certRejectionWait); errors.Is(err, os.ErrDeadlineExceeded) {
 			err = nil
 		}
 	}
-	return plain, wantsIdentity, err
+	return plain, wantsClientCert, err
 }
 
-// retryUnread lets the app try for itself, on a new connection, where we failed.
-func (l *link) retryUnread(app *wire.Stream, wantsIdentity bool) error {
+// redialUnread lets the app try for itself, on a new connection, where we failed.
+func (c *connection) redialUnread(app *wire.Stream, wantsClientCert bool) error {
 	cause := causeServer
-	if wantsIdentity {
-		cause = causeIdentity
+	if wantsClientCert {
+		cause = causeClientCert
 	}
-	if wantsIdentity || !l.fresh && !l.tlsNote().opened.Load() {
-		l.giveUp(cause)
+	if wantsClientCert || !c.fresh && !c.tlsState().intercepted.Load() {
+		c.stopIntercepting(cause)
 	} else {
-		l.recording(protocols.Connection).Lost(cause)
+		c.lost(cause)
 	}
-	if !l.fresh {
+	if !c.fresh {
 		return io.EOF
 	}
-	server, err := l.dialServer()
+	server, err := c.dialServer()
 	if err != nil {
 		return io.EOF
 	}
 	defer server.Close()
-	return l.passThrough(app, server, cause)
+	return c.passThrough(app, server, cause)
 }
 
-func (l *link) giveUp(cause string) {
-	l.tlsNote().opaque.Store(&cause)
-	l.note(call.Plumbing, event(l.destination, "unread TLS"), tree.Str(cause))
-	l.recording(protocols.Connection).Lost(cause)
+// lost charges the running test with traffic that was not recorded.
+func (c *connection) lost(cause string) { c.recording(protocols.Connection).Lost(cause) }
+
+// stopIntercepting has all later TLS to the destination pass through unread, so that the app works.
+func (c *connection) stopIntercepting(cause string) {
+	c.tlsState().bypassCause.Store(&cause)
+	c.note(call.Plumbing, event(c.destination, "unread TLS"), tree.Str(cause))
+	c.lost(cause)
 }
 
-func (l *link) passThrough(app, server *wire.Stream, cause string) error {
-	wire.Pipe(app, server, func() { l.recording(protocols.Connection).Lost(cause) })
+func (c *connection) passThrough(app, server *wire.Stream, cause string) error {
+	wire.Pipe(app, server, func() { c.lost(cause) })
 	return io.EOF
 }
 
-func (l *link) helloEvent(hello *tls.ClientHelloInfo) call.Call {
-	return event(l.destination, "TLS", tree.Strings(hello.SupportedProtos).OmitEmpty().As("offered"))
+func (c *connection) helloEvent(hello *tls.ClientHelloInfo) call.Call {
+	return event(c.destination, "TLS", tree.Strings(hello.SupportedProtos).OmitEmpty().As("offered"))
 }
 
 func serverConfig(protocol string, certificate func() (*tls.Certificate, error)) *tls.Config {

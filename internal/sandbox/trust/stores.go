@@ -15,7 +15,7 @@ import (
 // source says where a kind of client finds the roots that it trusts.
 type source struct {
 	file     string // what our copy stands in for
-	besides  string // patterns, joined by ":", of the files that it reads in any case
+	alsoRead string // patterns, joined by ":", of the files that it reads in any case
 	java     bool
 	password string
 }
@@ -42,8 +42,8 @@ const mozillaRoots = "/usr/share/ca-certificates/mozilla"
 // SystemBundle is the file of this machine's roots, or "".
 func SystemBundle() string { return firstExisting(systemBundles...) }
 
-func settings(e env.Env, spareRoots string) []setting {
-	system := cmp.Or(SystemBundle(), spareRoots)
+func settings(e env.Env, fallbackRoots string) []setting {
+	system := cmp.Or(SystemBundle(), fallbackRoots)
 	bundle := func(variables ...string) source {
 		for _, variable := range variables {
 			if file := pathOf(e, e.Get(variable)); file != "" {
@@ -56,10 +56,10 @@ func settings(e env.Env, spareRoots string) []setting {
 	openssl := bundle("SSL_CERT_FILE")
 	if dirs := filepath.SplitList(e.Get("SSL_CERT_DIR")); len(dirs) > 0 {
 		for _, dir := range dirs {
-			openssl.besides += pathOf(e, dir) + "/*:"
+			openssl.alsoRead += pathOf(e, dir) + "/*:"
 		}
 	} else if openssl.file != system {
-		openssl.besides = system
+		openssl.alsoRead = system
 	}
 	curl := openssl
 	if e.Get("CURL_CA_BUNDLE") != "" {
@@ -74,7 +74,7 @@ func settings(e env.Env, spareRoots string) []setting {
 		{"CURL_CA_BUNDLE", curl},
 		{"REQUESTS_CA_BUNDLE", bundle("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")},
 		{"GRPC_DEFAULT_SSL_ROOTS_FILE_PATH", bundle("GRPC_DEFAULT_SSL_ROOTS_FILE_PATH")},
-		{"NODE_EXTRA_CA_CERTS", source{file: pathOf(e, e.Get("NODE_EXTRA_CA_CERTS")), besides: builtIn}},
+		{"NODE_EXTRA_CA_CERTS", source{file: pathOf(e, e.Get("NODE_EXTRA_CA_CERTS")), alsoRead: builtIn}},
 		{javaVariable, javaSource(e, system)},
 	}
 	// Setting these would change what a client does, so they are only extended.
@@ -110,10 +110,10 @@ type store struct {
 	roots     func() *x509.CertPool // the app's own
 }
 
-var stores sync.Map
+var stores sync.Map // by source; reading a bundle and making its key would otherwise slow each round
 
 func load(from source) (*store, error) {
-	return remember(&stores, from, func() (*store, error) {
+	return memoize(&stores, from, func() (*store, error) {
 		a, err := newAuthority()
 		if err != nil {
 			return nil, err
@@ -125,7 +125,7 @@ func load(from source) (*store, error) {
 			own = toPEM(certs...)
 			s.content, err = javaStore(append(certs, a.cert.Raw))
 		}
-		s.roots = sync.OnceValue(func() *x509.CertPool { return pool(own, from.besides) })
+		s.roots = sync.OnceValue(func() *x509.CertPool { return pool(own, from.alsoRead) })
 		return s, err
 	})
 }

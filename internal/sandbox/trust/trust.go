@@ -76,7 +76,7 @@ func (t *Trust) Remove() { os.RemoveAll(t.dir) }
 // trusts only if it would have trusted that chain.
 func (t *Trust) Mirror(chain []*x509.Certificate) (*tls.Certificate, error) {
 	real := chain[0]
-	return t.once(string(real.Raw)+string(chain[len(chain)-1].Raw), func() (*tls.Certificate, error) {
+	return t.cached(string(real.Raw)+string(chain[len(chain)-1].Raw), func() (*tls.Certificate, error) {
 		intermediates := x509.NewCertPool()
 		for _, cert := range chain[1:] {
 			intermediates.AddCert(cert)
@@ -88,19 +88,19 @@ func (t *Trust) Mirror(chain []*x509.Certificate) (*tls.Certificate, error) {
 			}
 		}
 		if len(signers) == 0 {
-			stranger, err := newAuthority()
+			untrusted, err := newAuthority()
 			if err != nil {
 				return nil, err
 			}
-			signers = append(signers, stranger)
+			signers = append(signers, untrusted)
 		}
 		return issue(x509.Certificate{RawSubject: real.RawSubject, DNSNames: real.DNSNames, IPAddresses: real.IPAddresses, URIs: real.URIs}, signers)
 	})
 }
 
-// Vouch returns a certificate for these names and addresses, which the app trusts.
-func (t *Trust) Vouch(names []string) (*tls.Certificate, error) {
-	return t.once(strings.Join(names, " "), func() (*tls.Certificate, error) {
+// Issue returns a certificate for these names and addresses, which the app trusts.
+func (t *Trust) Issue(names []string) (*tls.Certificate, error) {
+	return t.cached(strings.Join(names, " "), func() (*tls.Certificate, error) {
 		leaf := x509.Certificate{Subject: pkix.Name{CommonName: "keploy replay"}}
 		for _, name := range names {
 			if ip := net.ParseIP(name); ip != nil {
@@ -119,14 +119,14 @@ func (t *Trust) Vouch(names []string) (*tls.Certificate, error) {
 
 var issued sync.Map // shared by all the runs of this process
 
-func (t *Trust) once(subject string, mint func() (*tls.Certificate, error)) (*tls.Certificate, error) {
+func (t *Trust) cached(subject string, create func() (*tls.Certificate, error)) (*tls.Certificate, error) {
 	for _, s := range t.stores {
 		subject += s.authority.cert.Subject.CommonName
 	}
-	return remember(&issued, subject, mint)
+	return memoize(&issued, subject, create)
 }
 
-func remember[K comparable, V any](cache *sync.Map, key K, compute func() (V, error)) (V, error) {
+func memoize[K comparable, V any](cache *sync.Map, key K, compute func() (V, error)) (V, error) {
 	once, _ := cache.LoadOrStore(key, sync.OnceValues(compute))
 	return once.(func() (V, error))()
 }

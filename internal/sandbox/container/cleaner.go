@@ -17,14 +17,14 @@ import (
 )
 
 const (
-	// janitorName is the janitor's argv[0]. It is unlike ours, so that killing us by name spares it.
-	janitorName  = "container-janitor"
+	// cleanerName is the cleaner's argv[0]. It is unlike ours, so that killing us by name spares it.
+	cleanerName  = "container-cleanup"
 	ownLabel     = "keploy.run"
 	projectLabel = "com.docker.compose.project"
 	serviceLabel = "com.docker.compose.service"
 	// createLag is how long the engine may go on with what a killed client had asked for.
-	createLag = 500 * time.Millisecond
-	sweepTime = 2 * time.Minute
+	createLag     = 500 * time.Millisecond
+	removeTimeout = 2 * time.Minute
 )
 
 // leftovers is all that must not outlive a command of ours. Volumes are never among them.
@@ -39,45 +39,45 @@ type leftovers struct {
 	Before   map[string]bool // the project's containers and networks that were there, and whether each ran
 }
 
-// janitor is a process that removes the leftovers when its input ends: when we say so, or when we die.
-type janitor struct {
+// cleaner is a process that removes the leftovers when its input ends: when we say so, or when we die.
+type cleaner struct {
 	process *exec.Cmd
 	input   io.WriteCloser
-	said    lastWords
+	tail    outputTail
 
 	mu sync.Mutex
 	leftovers
 }
 
-func startJanitor(e *engine, l leftovers) (j *janitor, err error) {
-	j = &janitor{process: e.command(context.Background(), "/proc/self/exe"), leftovers: l}
-	j.process.Args[0], j.process.Stderr = janitorName, &j.said
-	if j.input, err = j.process.StdinPipe(); err == nil {
-		err = j.process.Start()
+func startCleaner(e *engine, l leftovers) (c *cleaner, err error) {
+	c = &cleaner{process: e.command(context.Background(), "/proc/self/exe"), leftovers: l}
+	c.process.Args[0], c.process.Stderr = cleanerName, &c.tail
+	if c.input, err = c.process.StdinPipe(); err == nil {
+		err = c.process.Start()
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot start the process that removes the containers: %w", err)
 	}
-	j.update(func(*leftovers) {})
-	return j, nil
+	c.update(func(*leftovers) {})
+	return c, nil
 }
 
-func (j *janitor) update(change func(*leftovers)) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	change(&j.leftovers)
-	_ = json.NewEncoder(j.input).Encode(j.leftovers) // finish reports a janitor that has died
+func (c *cleaner) update(change func(*leftovers)) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	change(&c.leftovers)
+	_ = json.NewEncoder(c.input).Encode(c.leftovers) // finish reports a cleaner that has died
 }
 
-func (j *janitor) finish() error {
-	j.input.Close()
-	if err := j.process.Wait(); err != nil {
-		return fmt.Errorf("containers may be left (see docker ps): %w: %s", err, j.said)
+func (c *cleaner) finish() error {
+	c.input.Close()
+	if err := c.process.Wait(); err != nil {
+		return fmt.Errorf("containers may be left (see docker ps): %w: %s", err, c.tail)
 	}
 	return nil
 }
 
-func runJanitor(inherited env.Env, input io.Reader) error {
+func runCleaner(inherited env.Env, input io.Reader) error {
 	var l leftovers
 	for updates := json.NewDecoder(input); ; {
 		var next leftovers
@@ -97,8 +97,8 @@ func runJanitor(inherited env.Env, input io.Reader) error {
 }
 
 // removeContainers removes the app's, and leaves each service but the spared ones as we found it.
-func (l leftovers) removeContainers(e *engine, spared []string) error {
-	ctx, cancel := context.WithTimeout(context.Background(), sweepTime)
+func (l leftovers) removeContainers(e *engine, keep []string) error {
+	ctx, cancel := context.WithTimeout(context.Background(), removeTimeout)
 	defer cancel()
 	ours, err := e.lines(ctx, "ps", "-aq", "--filter", "label="+l.Label)
 	if len(ours) > 0 {
@@ -115,7 +115,7 @@ func (l leftovers) removeContainers(e *engine, spared []string) error {
 		id, service, _ := strings.Cut(row, " ")
 		grace, started := l.Services[service]
 		ran, existed := l.Before[id]
-		if !started || ran || slices.Contains(spared, service) {
+		if !started || ran || slices.Contains(keep, service) {
 			continue
 		}
 		stopping.Go(func() {
@@ -132,7 +132,7 @@ func (l leftovers) removeNetworks(e *engine) error {
 	if l.Before == nil {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), sweepTime)
+	ctx, cancel := context.WithTimeout(context.Background(), removeTimeout)
 	defer cancel()
 	networks, err := projectNetworks(ctx, e, l.Project)
 	for _, id := range networks {
@@ -148,8 +148,8 @@ func projectNetworks(ctx context.Context, e *engine, project string) ([]string, 
 	return e.lines(ctx, "network", "ls", "-q", "--no-trunc", "--filter", "label="+projectLabel+"="+project)
 }
 
-// survey notes what there is of a Compose project before we start any of it.
-func survey(ctx context.Context, e *engine, project string) (before map[string]bool, err error) {
+// projectState notes what there is of a Compose project before we start any of it.
+func projectState(ctx context.Context, e *engine, project string) (before map[string]bool, err error) {
 	rows, err := e.lines(ctx, "ps", "-a", "--no-trunc", "--filter", "label="+projectLabel+"="+project, "--format", "{{.ID}} {{.State}}")
 	networks, networksErr := projectNetworks(ctx, e, project)
 	before = map[string]bool{}

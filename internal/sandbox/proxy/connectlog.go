@@ -14,12 +14,12 @@ import (
 	"provenflow/internal/sandbox/tap"
 )
 
-// A failed connect is a call like any other. But apps try each address of a
-// destination in turn, and machines differ in how many there are, so only the
-// failures at one address are kept, and a replay counts the turn as one call.
+// A failed connect is a call like any other. But an app falls back from one address of a
+// destination to the next, and machines differ in how many there are. So a recording keeps the
+// failures at one address only, and a replay counts an attempt at all of them as one call.
 
-// turnGap is the longest pause between two addresses of one turn.
-const turnGap = 250 * time.Millisecond
+// fallbackGap is the longest pause between two addresses of one attempt. A later connect is a retry.
+const fallbackGap = 250 * time.Millisecond
 
 var failureNames = map[syscall.Errno]string{
 	syscall.ECONNREFUSED: "refused", syscall.ETIMEDOUT: "timed out", syscall.ECONNRESET: "reset",
@@ -27,13 +27,13 @@ var failureNames = map[syscall.Errno]string{
 	syscall.EADDRNOTAVAIL: "address not available", syscall.ENOENT: "no such socket", syscall.EACCES: "permission denied",
 }
 
-type failure struct {
+type failedConnect struct {
 	to    tap.Addr
 	at    time.Time
 	errno syscall.Errno
 }
 
-func (f failure) reply() tree.Node {
+func (f failedConnect) reply() tree.Node {
 	return tree.Obj(tree.Str(failureNames[f.errno]).As("error"))
 }
 
@@ -46,20 +46,20 @@ func errnoOf(reply tree.Node) syscall.Errno {
 	return syscall.ECONNREFUSED
 }
 
-// outcomes holds what became of the connects to each destination.
-type outcomes struct {
+// connectLog holds what became of the connects to each destination.
+type connectLog struct {
 	mu sync.Mutex
 	of map[string]*history
 }
 
 type history struct {
-	monitored bool
+	monitored bool // the driver probes it on a timer, so failures are no test's
 	accepting map[tap.Addr]bool
-	failures  []failure // in a replay, only the one that began the current turn
+	failures  []failedConnect // in a replay, only the one that began the current attempt
 }
 
 // history needs mu to be held.
-func (o *outcomes) history(destination string) *history {
+func (o *connectLog) history(destination string) *history {
 	if o.of == nil {
 		o.of = map[string]*history{}
 	}
@@ -69,13 +69,13 @@ func (o *outcomes) history(destination string) *history {
 	return o.of[destination]
 }
 
-func (o *outcomes) monitor(hostPort string) {
+func (o *connectLog) monitor(hostPort string) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.history(canonical(hostPort)).monitored = true
 }
 
-func (o *outcomes) add(destination string, f failure, err error) {
+func (o *connectLog) add(destination string, f failedConnect, err error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	h := o.history(destination)
@@ -92,7 +92,7 @@ func (o *outcomes) add(destination string, f failure, err error) {
 }
 
 // record waits for the end of the recording, when it is known which addresses ever accept.
-func (o *outcomes) record(sink call.Sink) {
+func (o *connectLog) record(sink call.Sink) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for _, destination := range slices.Sorted(maps.Keys(o.of)) {
@@ -114,11 +114,11 @@ func (o *outcomes) record(sink call.Sink) {
 }
 
 // replay returns how a connect failed in the recording, if it did.
-func (o *outcomes) replay(book call.Book, destination string, to tap.Addr) error {
+func (o *connectLog) replay(book call.Book, destination string, to tap.Addr) error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	h := o.history(destination)
-	if len(h.failures) > 0 && h.failures[0].to != to && time.Since(h.failures[0].at) < turnGap {
+	if len(h.failures) > 0 && h.failures[0].to != to && time.Since(h.failures[0].at) < fallbackGap {
 		return h.failures[0].errno
 	}
 	h.failures = nil
@@ -129,6 +129,6 @@ func (o *outcomes) replay(book call.Book, destination string, to tap.Addr) error
 	if !failed {
 		return nil
 	}
-	h.failures = []failure{{to, time.Now(), errnoOf(reply)}}
+	h.failures = []failedConnect{{to, time.Now(), errnoOf(reply)}}
 	return h.failures[0].errno
 }

@@ -1,0 +1,78 @@
+package proxy
+
+import (
+	"bytes"
+	"net"
+	"net/netip"
+	"path/filepath"
+	"slices"
+	"strconv"
+)
+
+// The tap gives an address, which differs between machines and over time. Calls are filed under a
+// destination instead: the name that the app looked up and the port, or a socket's path.
+
+// destinationNames returns what the destination may be called in a recording, best
+// first, and what it may be called in mock.real.
+func (c *connection) destinationNames() (candidates, aliases []string) {
+	if !c.to.IP.IsValid() {
+		candidates = []string{"unix:" + relativeToProject(c.site.Dir, c.to.Path), "unix:" + c.to.Path}
+		return candidates, candidates
+	}
+	ip, port := c.to.IP.Addr(), c.to.IP.Port()
+	if hostOfIP(ip) != localhost {
+		c.hosts = c.names.Names(ip)
+	}
+	for _, host := range append(slices.Clone(c.hosts), hostOfIP(ip)) {
+		candidates = append(candidates, hostPort(host, port))
+	}
+	aliases = []string{candidates[0], hostPort(hostOfIP(ip), port)}
+	for _, host := range c.names.Aliases(ip) {
+		aliases = append(aliases, hostPort(host, port))
+	}
+	return candidates, aliases
+}
+
+// relativeToProject writes a path inside the project as another checkout would see it.
+func relativeToProject(dir, path string) string {
+	if inside, err := filepath.Rel(dir, path); err == nil && dir != "/" && filepath.IsLocal(inside) {
+		return "./" + inside
+	}
+	return path
+}
+
+// pickHost tells names that share an address apart by the one that the app's
+// first bytes spell out, as a TLS hello and a Host header do.
+func (c *connection) pickHost(first []byte) {
+	best := ""
+	for _, host := range c.hosts {
+		if len(c.hosts) > 1 && len(host) > len(best) && bytes.Contains(first, []byte(host)) {
+			best = host
+		}
+	}
+	if best != "" {
+		c.destination = hostPort(best, c.to.IP.Port())
+	}
+	c.hosts = nil
+}
+
+// host is the destination without its port.
+func (c *connection) host() string {
+	host, _, _ := net.SplitHostPort(c.destination)
+	return host
+}
+
+const localhost = "localhost"
+
+// hostOfIP is the host of an address that has no name.
+func hostOfIP(ip netip.Addr) string {
+	ip = ip.Unmap().WithZone("")
+	if ip == netip.AddrFrom4([4]byte{127, 0, 0, 1}) || ip == netip.IPv6Loopback() || ip.IsUnspecified() {
+		return localhost
+	}
+	return ip.String()
+}
+
+func hostPort(host string, port uint16) string {
+	return net.JoinHostPort(host, strconv.Itoa(int(port)))
+}

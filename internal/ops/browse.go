@@ -80,7 +80,7 @@ func (p *Project) ListMocks(name, test string) (list []MockInfo, err error) {
 			return
 		}
 		for _, c := range mocks {
-			list = append(list, MockInfo{c.Name, owner, describe(replay.Call{Protocol: c.Protocol, Destination: c.Destination, Label: protocols.Label(c)}), c})
+			list = append(list, MockInfo{c.Name, owner, describe(replay.Call{Protocol: c.Protocol, Destination: c.Destination, Label: protocols.All.Label(c)}), c})
 		}
 	}
 	add("(start-up)", set.Startup)

@@ -116,7 +116,7 @@ func (r reader) fields(t *suite.Test) map[string]string {
 	for _, mock := range t.Mocks {
 		blanked := *mock
 		blanked.Request = mock.Request.Rewrite(r.variables.Blank)
-		name := "call " + r.censor.Text(describe(replay.Call{Protocol: mock.Protocol, Label: protocols.Label(&blanked)}))
+		name := "call " + r.censor.Text(describe(replay.Call{Protocol: mock.Protocol, Label: protocols.All.Label(&blanked)}))
 		made[name]++
 		if made[name] > 1 {
 			name += fmt.Sprint(" #", made[name])

@@ -9,6 +9,7 @@ import (
 	"provenflow/internal/match/secret"
 	"provenflow/internal/store/settings"
 	"provenflow/internal/store/suite"
+	"provenflow/internal/wire/protocols"
 )
 
 // ExportSecrets returns the value of KEPLOY_SECRETS: the real values that the sets need, and no others.
@@ -39,7 +40,7 @@ func (p *Project) ExportSecrets() (string, error) {
 }
 
 func (p *Project) censorOf(set *suite.Set) *secret.Censor {
-	censor := secret.NewCensor(p.Suite.SecretFields, nil)
+	censor := secret.NewCensor(protocols.All, p.Suite.SecretFields, nil)
 	censor.Know(set.Secrets)
 	return censor
 }

@@ -9,6 +9,7 @@ import (
 	"provenflow/internal/sandbox/tap"
 	"provenflow/internal/store/report"
 	"provenflow/internal/store/suite"
+	"provenflow/internal/wire/protocols"
 )
 
 // session is one command's use of the app.
@@ -40,7 +41,7 @@ func (p *Project) begin(kind string, app App) (*session, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot write to %s: %w: make it writable, or name another folder with --path", p.Suite.Dir, err)
 	}
-	censor := secret.NewCensor(p.Suite.SecretFields, p.Settings.Environment(app.Command))
+	censor := secret.NewCensor(protocols.All, p.Suite.SecretFields, p.Settings.Environment(app.Command))
 	run.Censor = censor.Log
 	return &session{
 		Project: p, app: app, args: p.args(app), report: run, censor: censor,

@@ -42,13 +42,6 @@ func (r *Replaying) Answer(request tree.Node, withheld ...tree.Node) (tree.Node,
 	return r.Book.Answer(r.call(request, withheld...))
 }
 
-// AnswerEither is Answer for a request that older recordings may write in another way.
-func (r *Replaying) AnswerEither(request tree.Node, former func() tree.Node) (tree.Node, bool) {
-	c := r.call(request)
-	c.Former = former
-	return r.Book.Answer(c)
-}
-
 // Offer is Answer where finding nothing is no fault.
 func (r *Replaying) Offer(request tree.Node, withheld ...tree.Node) (tree.Node, bool) {
 	return r.Book.Offer(r.call(request, withheld...))

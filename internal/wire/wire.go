@@ -14,18 +14,6 @@ import "provenflow/internal/model/call"
 // MaxMessage caps one decoded message or body, after decompression.
 const MaxMessage = 256 << 20
 
-// Masked stands in a request for a credential, which is never stored.
-const Masked = "[masked]"
-
-// Missing reports whether text is what a program prints in place of a value that it lacks.
-func Missing(text string) bool {
-	switch text {
-	case "undefined", "null", "None", "nil", "<nil>", "NaN", "[object Object]", "[object Promise]":
-		return true
-	}
-	return false
-}
-
 // Protocol is one dependency protocol: what the core may ask about its calls, and how it serves a connection.
 type Protocol struct {
 	call.Protocol

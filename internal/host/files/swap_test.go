@@ -9,7 +9,10 @@ import (
 	"testing"
 
 	"provenflow/internal/match/secret"
+	"provenflow/internal/model/call"
 )
+
+func onlyFiles(string) *call.Protocol { return &FileProtocol }
 
 func gzipped(text string) string {
 	var packed bytes.Buffer
@@ -58,7 +61,7 @@ func TestSwapOpensFiles(t *testing.T) {
 		{name: "odd.json", content: "\xff\xfe" + widened(login), refusal: "damaged UTF-16"},
 		{name: "deep.gz", content: gzipped(gzipped(gzipped(gzipped(gzipped(harmless))))), refusal: "over 4 deep"},
 	} {
-		e, finder := Entry{Name: c.name, Kind: File, Content: []byte(c.content)}, secret.NewFinder(nil)
+		e, finder := Entry{Name: c.name, Kind: File, Content: []byte(c.content)}, secret.NewFinder(onlyFiles, nil)
 		_ = Scan(e, finder.InCall)
 		masked, err := Swap(e, finder.Call)
 		switch {
@@ -72,7 +75,7 @@ func TestSwapOpensFiles(t *testing.T) {
 			}
 		default:
 			e.Content = masked
-			revealed, err := Swap(e, secret.Revealing(finder.All(), nil).Call)
+			revealed, err := Swap(e, secret.Revealing(onlyFiles, finder.All(), nil).Call)
 			if got := c.open(string(masked)); len(got) != len(login) || strings.Contains(got, "hunter2") || err != nil || c.open(string(revealed)) != login {
 				t.Errorf("%s: masked %.30q, revealed %.30q: %v", c.name, got, c.open(string(revealed)), err)
 			}

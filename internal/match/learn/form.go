@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"provenflow/internal/model/learned"
-	"provenflow/internal/wire"
+	"provenflow/internal/model/sensitive"
 )
 
 var (
@@ -87,7 +87,7 @@ func lengthSlack(recorded string) int {
 // varied returns the length of value, or 0 if it only repeats one character, as a
 // zero id does, or is what a program prints for a missing value.
 func varied(value string) int {
-	if value == "" || strings.Trim(value, value[:1]+"-") == "" || wire.Missing(strings.Trim(strings.TrimPrefix(value, "W/"), `"`)) {
+	if value == "" || strings.Trim(value, value[:1]+"-") == "" || sensitive.Missing(strings.Trim(strings.TrimPrefix(value, "W/"), `"`)) {
 		return 0
 	}
 	return len(value)

@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"provenflow/internal/model/learned"
-	"provenflow/internal/wire"
+	"provenflow/internal/model/sensitive"
 )
 
 // A recording holds stand-ins for secrets, so the app differs from it where it
@@ -60,7 +60,7 @@ func measureSecret(text string, next follower) int {
 	if next.last {
 		end = len(text) - len(next.text)
 	}
-	if end < 0 || wire.Missing(text[:end]) {
+	if end < 0 || sensitive.Missing(text[:end]) {
 		return 0
 	}
 	return end

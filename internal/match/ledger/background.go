@@ -26,9 +26,11 @@ func (l *Ledger) backgroundMock(c *call.Call) (mock *call.Call, counted bool) {
 	mocks := l.background[kindOf(c)]
 	firstAlike := func(counting bool) int {
 		likeness := learn.Likeness{Machine: l.session.Machine, Counting: counting}
-		return slices.IndexFunc(mocks, func(m *call.Call) bool { return alike(likeness, m, c) })
+		return slices.IndexFunc(mocks, func(m *call.Call) bool { return alike(l.protocols, likeness, m, c) })
 	}
-	if at := slices.IndexFunc(mocks, func(m *call.Call) bool { return sameDestination(m, c) && m.Request.Equal(withAnyCredential(m, c)) }); at >= 0 {
+	if at := slices.IndexFunc(mocks, func(m *call.Call) bool {
+		return sameDestination(m, c) && m.Request.Equal(withAnyCredential(l.protocols, m, c))
+	}); at >= 0 {
 		return mocks[at], false
 	}
 	if len(l.spare) > 0 {
@@ -40,21 +42,25 @@ func (l *Ledger) backgroundMock(c *call.Call) (mock *call.Call, counted bool) {
 		return mocks[at], false
 	}
 	// A number is free only where the recording shows it counting.
-	if at := firstAlike(true); at >= 0 && slices.ContainsFunc(mocks[at+1:], func(m *call.Call) bool { return Counts(mocks[at], m) && !Alike(mocks[at], m) }) {
+	if at := firstAlike(true); at >= 0 && slices.ContainsFunc(mocks[at+1:], func(m *call.Call) bool { return Counts(l.protocols, mocks[at], m) && !Alike(l.protocols, mocks[at], m) }) {
 		return mocks[at], true
 	}
 	return nil, false
 }
 
 // Alike reports whether c could be mock made again, with other generated values.
-func Alike(mock, c *call.Call) bool { return alike(learn.Likeness{}, mock, c) }
+func Alike(protocols call.Protocols, mock, c *call.Call) bool {
+	return alike(protocols, learn.Likeness{}, mock, c)
+}
 
 // Counts is Alike where plain numbers may differ too, as a heartbeat's count does.
-func Counts(mock, c *call.Call) bool { return alike(learn.Likeness{Counting: true}, mock, c) }
+func Counts(protocols call.Protocols, mock, c *call.Call) bool {
+	return alike(protocols, learn.Likeness{Counting: true}, mock, c)
+}
 
-func alike(likeness learn.Likeness, mock, c *call.Call) bool {
+func alike(protocols call.Protocols, likeness learn.Likeness, mock, c *call.Call) bool {
 	likeness.Key = c.Key
-	return kindOf(mock) == kindOf(c) && sameDestination(mock, c) && likeness.Alike(mock.Request, withAnyCredential(mock, c))
+	return kindOf(mock) == kindOf(c) && sameDestination(mock, c) && likeness.Alike(mock.Request, withAnyCredential(protocols, mock, c))
 }
 
 // standIn ends the wait for the call that c is, but for a number. While watching, c
@@ -62,7 +68,7 @@ func alike(likeness learn.Likeness, mock, c *call.Call) bool {
 func (l *Ledger) standIn(c *call.Call) {
 	for _, queue := range append(l.dueQueues(kindOf(c)), l.earlyQueue(kindOf(c))) {
 		for _, e := range queue {
-			if !e.done() && !e.missed && Counts(e.mock, c) {
+			if !e.done() && !e.missed && Counts(l.protocols, e.mock, c) {
 				e.missed = true
 				return
 			}

@@ -8,8 +8,8 @@ import (
 	"provenflow/internal/match/learn"
 	"provenflow/internal/model/call"
 	"provenflow/internal/model/learned"
+	"provenflow/internal/model/sensitive"
 	"provenflow/internal/model/tree"
-	"provenflow/internal/wire/httpmsg"
 )
 
 // A live call's credentials are masked, and so are most of a mock's. One that a
@@ -18,32 +18,28 @@ import (
 // compare returns how c differs from the entry's mock. No live credential is in the differences.
 func (l *Ledger) compare(e *entry, c *call.Call, learning bool) ([]compare.Diff, func()) {
 	want, live := e.mock.Request, c.Request
-	if len(c.Withheld) > 0 {
-		live = httpmsg.Unmask(live, c.Withheld, func(part string, credential tree.Node) string {
-			return httpmsg.MaskLike(want.Get(part).Get(credential.Key).Text, credential.Text)
-		})
-		live = httpmsg.WithCredentialsOf(want, live, func(recorded, live string) bool {
-			return sameScheme(recorded, live) && l.issuers.interchangeable(recorded, live)
-		})
+	if credentials := l.protocols.Of(c).Credentials; credentials != nil && len(c.Withheld) > 0 {
+		live = credentials.Substitute(want, credentials.MaskLike(want, c), l.issuers.interchangeable)
 	}
 	diffs, undo := e.account.Scope.Compare(learn.Message{Mock: e.mock.Name, Key: e.mock.Key, Want: want}, live, learning)
 	for i, d := range diffs {
 		for _, credential := range c.Withheld {
 			if d.Got.Text == credential.Text && strings.HasSuffix(d.Path, "."+credential.Key) {
-				diffs[i].Got.Text = httpmsg.Mask(credential.Text)
+				diffs[i].Got.Text = sensitive.Mask(credential.Text)
 			}
 		}
 	}
 	return diffs, undo
 }
 
-// withAnyCredential is c's request with the credentials that mock spells out, if their schemes agree.
+// withAnyCredential is c's request with the credentials that mock spells out, if they are of one kind.
 // The background scope gives its first answer each time, so a worker may hold an earlier token than it did.
-func withAnyCredential(mock, c *call.Call) tree.Node {
-	return httpmsg.WithCredentialsOf(mock.Request, c.Request, sameScheme)
+func withAnyCredential(protocols call.Protocols, mock, c *call.Call) tree.Node {
+	if credentials := protocols.Of(c).Credentials; credentials != nil {
+		return credentials.Substitute(mock.Request, c.Request, func(_, _ string) bool { return true })
+	}
+	return c.Request
 }
-
-func sameScheme(a, b string) bool { return httpmsg.Mask(a) == httpmsg.Mask(b) }
 
 // issuers tells which tokens an unchanged app may hold in place of each other.
 type issuers struct {
@@ -57,8 +53,7 @@ func (s *issuers) interchangeable(a, b string) bool {
 	return group >= 0 && group == s.find(b)
 }
 
-func (s *issuers) find(credential string) int {
-	token := credential[strings.LastIndexByte(credential, ' ')+1:]
+func (s *issuers) find(token string) int {
 	if len(token) < learned.MinVariable {
 		return -1
 	}

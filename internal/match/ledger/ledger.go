@@ -32,7 +32,8 @@ type Ledger struct {
 	learning   bool
 	watching   bool
 	spare      map[topic]*call.Call
-	protocols  map[string][]string
+	protocols  call.Protocols
+	spoken     map[string][]string
 	all        []*call.Call
 	plumbing   map[topic]tree.Node
 	background map[kind][]*call.Call
@@ -74,9 +75,9 @@ type Arrival struct {
 
 // New returns a ledger with no account open. With learning, a call may differ
 // from its mock in generated values, which are then learned.
-func New(session *learn.Session, shared Shared, learning bool) *Ledger {
+func New(protocols call.Protocols, session *learn.Session, shared Shared, learning bool) *Ledger {
 	l := &Ledger{
-		learning: learning, session: session, protocols: shared.Protocols, all: shared.All, watching: shared.Watching,
+		learning: learning, session: session, protocols: protocols, spoken: shared.Protocols, all: shared.All, watching: shared.Watching,
 		spare:       map[topic]*call.Call{},
 		patience:    patience{vain: map[string]int{}, lateness: map[string]time.Duration{}},
 		plumbing:    map[topic]tree.Node{},
@@ -134,12 +135,11 @@ func (l *Ledger) find(c *call.Call, required bool) (reply tree.Node, delay time.
 		return tree.Node{}, 0, false
 	}
 	defer l.wake()
-	mock, delay := l.lookUp(c, required)
-	if mock == nil && c.Former != nil {
-		former := *c
-		if former.Request = c.Former(); !former.Request.Equal(c.Request) {
-			mock, delay = l.lookUp(&former, required)
-		}
+	mock := l.spend(c, required)
+	if mock == nil {
+		mock = l.repeat(c)
+	} else if l.current != nil && l.current.Paced {
+		delay = mock.Took
 	}
 	if mock == nil && required {
 		mock = l.miss(c)
@@ -148,16 +148,6 @@ func (l *Ledger) find(c *call.Call, required bool) (reply tree.Node, delay time.
 		return tree.Node{}, 0, false
 	}
 	return mock.Reply.Rewrite(l.session.Send), delay, true
-}
-
-func (l *Ledger) lookUp(c *call.Call, required bool) (mock *call.Call, delay time.Duration) {
-	if mock = l.spend(c, required); mock == nil {
-		return l.repeat(c), 0
-	}
-	if l.current != nil && l.current.Paced {
-		delay = mock.Took
-	}
-	return mock, delay
 }
 
 // Close ends the accounting, so that what the app does on being told to stop counts for nothing.
@@ -282,7 +272,7 @@ func (l *Ledger) Plumbing(c call.Call) (tree.Node, bool) {
 
 // Protocols implements call.Book.
 func (l *Ledger) Protocols(destination string) []string {
-	return slices.Concat(l.protocols[destination], l.protocols[""])
+	return slices.Concat(l.spoken[destination], l.spoken[""])
 }
 
 // Requests implements call.Book.

@@ -10,6 +10,7 @@ import (
 	"provenflow/internal/match/learn"
 	"provenflow/internal/model/call"
 	"provenflow/internal/model/tree"
+	"provenflow/internal/wire/protocols"
 )
 
 var recorded = time.Date(2020, 3, 4, 10, 20, 30, 0, time.UTC)
@@ -31,7 +32,7 @@ type fixture struct {
 
 func newFixture(learning bool, background ...*call.Call) fixture {
 	session := learn.NewSession()
-	return fixture{New(session, Shared{Background: background}, learning), session}
+	return fixture{New(protocols.All, session, Shared{Background: background}, learning), session}
 }
 
 // add prepares a test whose response was recorded at the start, so that later mocks are late.
@@ -176,13 +177,4 @@ func TestTokensOfAWorkerOrOfRacingCallsAreInterchangeable(t *testing.T) {
 		f.start(first, second, new(bearing("second-token")))
 		expect(t, answers(f, "first-token"), want)
 	}
-}
-
-func TestAnOlderRecordingAnswersACallInItsFormerNotation(t *testing.T) {
-	f := newFixture(false)
-	a := f.start(mock("get", "old", "1", 0))
-	c := request("get", "new")
-	c.Former = func() tree.Node { return request("get", "old").Request }
-	reply, _ := f.Answer(c)
-	expect(t, fmt.Sprint(reply.Text, " ", len(a.Misses)), "1 0")
 }

@@ -10,6 +10,7 @@ import (
 	"provenflow/internal/match/learn"
 	"provenflow/internal/model/call"
 	"provenflow/internal/model/tree"
+	"provenflow/internal/wire/protocols"
 )
 
 const grace = 200 * time.Millisecond
@@ -75,7 +76,7 @@ func TestWatchingClosesTestsWhoseNumberChanged(t *testing.T) {
 		mocks = append(mocks, mock("get", strconv.Itoa(1000+i), strconv.Itoa(i), 0))
 	}
 	session := learn.NewSession()
-	f := fixture{New(session, Shared{Watching: true, Background: mocks[:2], Spare: mocks[2:]}, true), session}
+	f := fixture{New(protocols.All, session, Shared{Watching: true, Background: mocks[:2], Spare: mocks[2:]}, true), session}
 	for _, m := range mocks {
 		a := f.start(m)
 		expect(t, f.ask("get", "7"), "[0]")
@@ -89,7 +90,7 @@ func TestWatchingClosesTestsWhoseNumberChanged(t *testing.T) {
 func TestWatchingHearsAChangedCallBeforeItsTest(t *testing.T) {
 	mocks := []*call.Call{mock("get", "1000", "1", time.Second), mock("get", "1001", "2", time.Second)}
 	session := learn.NewSession()
-	f := fixture{New(session, Shared{Watching: true, Background: mocks}, true), session}
+	f := fixture{New(protocols.All, session, Shared{Watching: true, Background: mocks}, true), session}
 	a := f.add(mocks...)
 	f.ask("get", "7", "8")
 	expect(t, len(a.Unmade()), "0")

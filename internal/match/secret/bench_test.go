@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"provenflow/internal/wire/inbound"
+	"provenflow/internal/wire/protocols"
 )
 
 func BenchmarkMasking(b *testing.B) {
@@ -18,7 +19,7 @@ func BenchmarkMasking(b *testing.B) {
 		"json":   strings.Repeat(`{"id":12345,"name":"c4ca4238a0b923820dcc509a6f75849b","note":"a \"plain\" line"},`, 40_000),
 	} {
 		b.Run(name, func(b *testing.B) {
-			f := NewFinder(nil)
+			f := NewFinder(protocols.All, nil)
 			f.Environment([]string{"API_KEY=k7Hq2xKd93mZrT5vB8nL", "DB_PASSWORD=hunter2x9"})
 			exchange := inbound.Exchange{Response: inbound.Response{Status: 200, Body: body}}
 			b.SetBytes(int64(len(body)))

@@ -20,10 +20,10 @@ type Censor struct {
 }
 
 // NewCensor knows the credentials in an environment. fields are the names that keploy.yml lists.
-func NewCensor(fields *sensitive.Fields, environment []string) *Censor {
-	f := NewFinder(fields)
+func NewCensor(protocols call.Protocols, fields *sensitive.Fields, environment []string) *Censor {
+	f := NewFinder(protocols, fields)
 	f.standIn = func(_ field, value string) string { return strings.Repeat("*", len(value)) }
-	c := &Censor{finder: f, keeper: NewFinder(fields)}
+	c := &Censor{finder: f, keeper: NewFinder(protocols, fields)}
 	c.Environment(environment)
 	return c
 }

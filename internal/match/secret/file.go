@@ -3,29 +3,11 @@ package secret
 import (
 	"bytes"
 	"path"
-	"regexp"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"provenflow/internal/model/sensitive"
-	"provenflow/internal/model/sqltext"
-	"provenflow/internal/model/tree"
 )
-
-// fileProtocol is the kind of a call that has a file's path, and its content as the value.
-const fileProtocol = "File"
-
-func (w walker) file(n tree.Node) tree.Node {
-	name := n.Get("path").Text
-	return withKids(n, func(_ int, kid tree.Node) tree.Node {
-		if kid.Key != "value" || kid.Kind != tree.String {
-			return w.node(w.field(kid.Key), kid)
-		}
-		kid.Text = edited(kid.Text, func(content []byte) { w.in(name).fileContent(name, content) })
-		return kid
-	})
-}
 
 // fileContent walks a file, whose name may say that all of it is a secret, or each line.
 func (w walker) fileContent(name string, content []byte) {
@@ -58,38 +40,6 @@ func (w walker) fileContent(name string, content []byte) {
 			if line = bytes.TrimSpace(line); !bytes.HasPrefix(line, []byte("# ")) {
 				w.value(f, line, 0)
 			}
-		}
-	}
-}
-
-// copyStart is the line of a dump after which come rows, and no SQL.
-var copyStart = regexp.MustCompile(`(?m)^(COPY .*) FROM stdin;\r?\n`)
-
-// script walks a file of SQL statements.
-func (w walker) script(text []byte) {
-	dialect := sqltext.Postgres
-	if bytes.Contains(text, []byte("INTO `")) || bytes.Contains(text, []byte("into `")) {
-		dialect = sqltext.MySQL
-	}
-	for len(text) > 0 {
-		sql, match := text, copyStart.FindSubmatchIndex(text)
-		if match != nil {
-			sql = text[:match[0]]
-		}
-		for _, tokens := range dialect.Statements(string(sql)) {
-			last := tokens[len(tokens)-1]
-			w.statement(dialect, sql[tokens[0].At:last.At+len(last.Text)], nil)
-		}
-		if match == nil {
-			return
-		}
-		fieldAt := w.copiedFields(slices.Concat(dialect.Statements(string(text[match[2]:match[3]]))...))
-		text = text[match[1]:]
-		for line := range bytes.Lines(text) {
-			if text, line = text[len(line):], bytes.TrimRight(line, "\r\n"); string(line) == `\.` {
-				break
-			}
-			w.cells(line, nil, fieldAt)
 		}
 	}
 }

@@ -3,6 +3,7 @@ package secret
 import (
 	"crypto/rand"
 	"fmt"
+	"iter"
 	"net/url"
 	"regexp"
 	"slices"
@@ -30,8 +31,8 @@ type Finder struct {
 }
 
 // NewFinder starts with no secret known. fields are the names that keploy.yml lists.
-func NewFinder(fields *sensitive.Fields) *Finder {
-	f := &Finder{Swap: Swap{names: newNames(fields)}, seed: rand.Text(), standIns: map[string]bool{}, fields: map[*pair]string{}, numbered: map[string]int{}}
+func NewFinder(protocols call.Protocols, fields *sensitive.Fields) *Finder {
+	f := &Finder{Swap: Swap{protocols: protocols, names: newNames(fields)}, seed: rand.Text(), standIns: map[string]bool{}, fields: map[*pair]string{}, numbered: map[string]int{}}
 	f.standIn, f.configured, f.constants, f.public = f.draw, map[string]bool{}, map[string]bool{}, map[string]bool{}
 	return f
 }
@@ -162,30 +163,38 @@ func (f *Finder) InCall(c call.Call) {
 	if c.Role != call.Owned && c.Role != call.Pushed {
 		return
 	}
+	protocol := f.protocols.Of(&c)
 	f.findPublic(sent, func(w walker) {
-		w.request(c.Protocol, c.Request)
-		w.reply(c.Protocol, c.Request, c.Reply)
+		w.request(protocol, c.Request)
+		w.reply(protocol, c.Request, c.Reply)
 	})
 	for _, credential := range c.Withheld {
 		at := sensitive.As(credential.Key, sensitive.Token)
-		if !c.Request.Get("query").Get(at.Name).Exists() || !f.isConstant(sent, at, credential.Text) {
+		mayBeData := protocol.Credentials != nil && protocol.Credentials.MayBeData(c.Request, at.Name)
+		if !mayBeData || !f.isConstant(sent, at, credential.Text) {
 			f.looking(held).value(at, []byte(credential.Text), 0)
 		}
 	}
-	f.looking(sent).request(c.Protocol, c.Request)
-	known := len(f.spare)
-	f.looking(replySource(c.Reply)).reply(c.Protocol, c.Request, c.Reply)
+	f.looking(sent).request(protocol, c.Request)
+	known, replySource := len(f.spare), replied
+	if c.Reply.Get("error").Exists() || protocol.Refused != nil && protocol.Refused(c.Reply) {
+		replySource = refused
+	}
+	f.looking(replySource).reply(protocol, c.Request, c.Reply)
 	for _, p := range f.spare[known:] {
 		p.handed = true
 	}
-	if c.Protocol == "Redis" {
-		f.looking(sent).redisKeys(tree.Arr(c.Request, c.Reply))
+	if protocol.KeyParts != nil {
+		f.inKeys(protocol.KeyParts(tree.Arr(c.Request, c.Reply)))
 	}
 }
 
-func replySource(reply tree.Node) source {
-	if reply.Get("header").Exists() && reply.Get("status").Int() >= 400 || reply.Get("error").Exists() {
-		return refused
+// inKeys learns the ID in a key such as session:ID. Hiding needs no such walk, since a random value is replaced everywhere.
+func (f *Finder) inKeys(parts iter.Seq2[string, string]) {
+	w := f.looking(sent)
+	for name, value := range parts {
+		if sensitive.LooksLikeKey(value) && w.field(name).Kind >= sensitive.Doubtful {
+			w.visit(sensitive.As(name, sensitive.Doubtful), []byte(value))
+		}
 	}
-	return replied
 }

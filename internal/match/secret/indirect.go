@@ -54,7 +54,7 @@ func (w walker) onlySetting(operands []operand) (s setting) {
 	named := 0
 	for _, o := range operands {
 		if sensitive.NamesEntry(lastWord(o.column.Name)) {
-			s.next(w, o.column, o.value)
+			s.next(w, o.column, o.text)
 			named++
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"provenflow/internal/wire/inbound"
+	"provenflow/internal/wire/protocols"
 )
 
 func TestSkippingBinaryDataMissesNothing(t *testing.T) {
@@ -20,7 +21,7 @@ func TestSkippingBinaryDataMissesNothing(t *testing.T) {
 		func(s string) string { return base64.StdEncoding.EncodeToString([]byte(s)) },
 		func(s string) string { return hex.EncodeToString([]byte(s)) },
 	}
-	f, dice := NewFinder(nil), rand.New(rand.NewPCG(1, 2))
+	f, dice := NewFinder(protocols.All, nil), rand.New(rand.NewPCG(1, 2))
 	for _, value := range values {
 		f.table.add(value, f.draw(field{}, value))
 	}
@@ -48,7 +49,7 @@ func TestBinaryDataHasOnlyTheSecretsOfItsText(t *testing.T) {
 	noise := make([]byte, 20_000_000)
 	rand.NewChaCha8([32]byte{}).Read(noise)
 	const part = "\r\n--b\r\nContent-Disposition: form-data; name=\"password\"\r\n\r\npä55wört\r\n--b--"
-	f := NewFinder(nil)
+	f := NewFinder(protocols.All, nil)
 	f.InTrigger(inbound.Exchange{Request: inbound.Request{Body: string(noise) + "\x12\x10token=k7Hq2xKd93&\x00" + part}}.Trigger())
 	var found []string
 	_, spare := f.Found()

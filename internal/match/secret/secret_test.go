@@ -22,11 +22,12 @@ import (
 	"provenflow/internal/model/tree"
 	"provenflow/internal/wire/grpcmsg"
 	"provenflow/internal/wire/inbound"
+	"provenflow/internal/wire/protocols"
 )
 
 // starring hides with stars, so that a table can say what goes.
 func starring(fields ...string) *Finder {
-	return NewCensor(&sensitive.Fields{Secret: fields}, nil).finder
+	return NewCensor(protocols.All, &sensitive.Fields{Secret: fields}, nil).finder
 }
 
 // marked gives a text with «secrets» as it is sent, and as it should be kept.
@@ -240,7 +241,7 @@ func TestEncodedSession(t *testing.T) {
 }
 
 func TestEnvironment(t *testing.T) {
-	c := NewCensor(nil, []string{
+	c := NewCensor(protocols.All, nil, []string{
 		"PWD=/home/ann/shop1", "DB_PASSWORD=postgres", "DATABASE_URL=postgres://shop_db1:shop_db1@db/shop_db1",
 		"CACHE_URL=redis://:p%40ss-w0rd@cache", "STRIPE_KEY=Zq8vT3kLm9Xw2Rb5", "COPY=Zq8vT3kLm9Xw2Rb5",
 		"RPC_URL=https://node.example/v3/3f9a1c7e5b2d8046a1c9", "maps.browserKey=9fK2xQ7Lm4Zp8Rt1", "CACHE_KEY=products:all",
@@ -282,10 +283,10 @@ func TestEveryEncoding(t *testing.T) {
 			encode = func(s string) string { return "v=" + binaryEncoders[binary](prefix+s) }
 		}
 		real, hidden := encode(value), encode(secrets[0].StandIn)
-		if got := Hiding(secrets, nil).Text(real); !strings.EqualFold(got, hidden) {
+		if got := Hiding(protocols.All, secrets, nil).Text(real); !strings.EqualFold(got, hidden) {
 			t.Fatalf("%s is hidden as %s, not %s", real, got, hidden)
 		}
-		if got := Revealing(secrets, nil).Text(hidden); !strings.EqualFold(got, real) {
+		if got := Revealing(protocols.All, secrets, nil).Text(hidden); !strings.EqualFold(got, real) {
 			t.Fatalf("%s is revealed as %s, not %s", hidden, got, real)
 		}
 	}
@@ -294,7 +295,7 @@ func TestEveryEncoding(t *testing.T) {
 // Release 0.1.0 ended a form's password at a semicolon.
 func TestRevealingTheStartOfAPassword(t *testing.T) {
 	e := inbound.Exchange{Request: inbound.Request{Body: "password=xyz;ter"}}
-	if got := inbound.ExchangeOf(Revealing([]Secret{{StandIn: "xyz", Value: "hun"}}, nil).Trigger(e.Trigger())).Request.Body; got != "password=hun;ter" {
+	if got := inbound.ExchangeOf(Revealing(protocols.All, []Secret{{StandIn: "xyz", Value: "hun"}}, nil).Trigger(e.Trigger())).Request.Body; got != "password=hun;ter" {
 		t.Errorf("got %s", got)
 	}
 }
@@ -341,19 +342,19 @@ func TestJumbledSyntax(t *testing.T) {
 func keepsTheLength(t *testing.T, body, other string) {
 	e := inbound.Exchange{Request: inbound.Request{Body: body, Header: http.Header{"Authorization": {other}, "Cookie": {other}}}}
 	c := call.Call{Protocol: "Postgres", Request: tree.Obj(tree.Str(other).As("sql"), tree.Strings([]string{body}).As("copy"))}
-	finder := NewFinder(nil)
+	finder := NewFinder(protocols.All, nil)
 	finder.InRequest(e.Trigger())
 	finder.InTrigger(e.Trigger())
 	c.Withheld = []tree.Node{tree.Str(other).As("Authorization")}
 	finder.InCall(c)
 	finder.Pinned(c)
 	for _, name := range []string{"a.sql", "token.txt", "keys.csv"} {
-		file := call.Call{Protocol: fileProtocol, Reply: tree.Obj(tree.Str(name).As("path"), tree.Str(other+body).As("value"))}
+		file := call.Call{Protocol: "File", Reply: tree.Obj(tree.Str(name).As("path"), tree.Str(other+body).As("value"))}
 		if finder.InCall(file); len(finder.Call(file).Reply.Get("value").Text) != len(other+body) {
 			t.Fatalf("the length of %q changed in %s", other+body, name)
 		}
 	}
-	if len(inbound.ExchangeOf(finder.Trigger(e.Trigger())).Request.Body) != len(body) || len(finder.Call(c).Request.Get("sql").Text) != len(other) || len(NewCensor(nil, nil).Log(body)) != len(body) {
+	if len(inbound.ExchangeOf(finder.Trigger(e.Trigger())).Request.Body) != len(body) || len(finder.Call(c).Request.Get("sql").Text) != len(other) || len(NewCensor(protocols.All, nil, nil).Log(body)) != len(body) {
 		t.Fatalf("the length of %q or %q changed", body, other)
 	}
 }
@@ -369,7 +370,7 @@ func BenchmarkFindAndHide(b *testing.B) {
 		b.Run(strconv.Itoa(records), func(b *testing.B) {
 			b.SetBytes(int64(body.Len()))
 			for b.Loop() {
-				f := NewFinder(nil)
+				f := NewFinder(protocols.All, nil)
 				f.InTrigger(e.Trigger())
 				f.Trigger(e.Trigger())
 			}

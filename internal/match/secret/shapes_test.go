@@ -20,6 +20,7 @@ import (
 	"provenflow/internal/model/sensitive"
 	"provenflow/internal/model/tree"
 	"provenflow/internal/wire/inbound"
+	"provenflow/internal/wire/protocols"
 )
 
 // One of BIP 39's test vectors.
@@ -148,7 +149,7 @@ func TestStandInsPassTheChecksThatTheirSecretsDo(t *testing.T) {
 		{"totp_secret", "GEZDGNBVGY3TQOJQGEZDGNBVGY3TQOJQ", `^[A-Z2-7]+$`, seed, true},
 	} {
 		for range 50 {
-			got := strings.Split(hideRequest(NewFinder(nil), "/", fmt.Sprintf(`{%q:%q}`, c.name, c.value)), `"`)[3]
+			got := strings.Split(hideRequest(NewFinder(protocols.All, nil), "/", fmt.Sprintf(`{%q:%q}`, c.name, c.value)), `"`)[3]
 			if got == c.value || len(got) != len(c.value) || c.check(got) != c.valid || !regexp.MustCompile(c.keeps).MatchString(got) {
 				t.Fatalf("%s %s has the stand-in %s", c.name, c.value, got)
 			}
@@ -159,7 +160,7 @@ func TestStandInsPassTheChecksThatTheirSecretsDo(t *testing.T) {
 // The letter after $P$ is the logarithm of the rounds, so another may keep the app busy for minutes.
 func TestAHashKeepsItsCost(t *testing.T) {
 	for range 10 {
-		got := hideRequest(NewFinder(nil), "/", `user_pass=$P$BZlPX7NIx8MYpXokBW2AGsN7i.aUOt0`)
+		got := hideRequest(NewFinder(protocols.All, nil), "/", `user_pass=$P$BZlPX7NIx8MYpXokBW2AGsN7i.aUOt0`)
 		if !strings.HasPrefix(got, "user_pass=$P$B") || strings.Contains(got, "ZlPX7NIx") {
 			t.Fatalf("got %s", got)
 		}
@@ -168,7 +169,7 @@ func TestAHashKeepsItsCost(t *testing.T) {
 
 func TestAKeyMayStartLikeAPath(t *testing.T) {
 	const key, file = "/q8vT3kLm9Xw2Rb5/Zq8vT3kLm9Xw2Rb5aaBB12+", "/run/secrets/app2/db3/v1/k8s/Password"
-	f := NewFinder(nil)
+	f := NewFinder(protocols.All, nil)
 	f.Environment([]string{"CLOUD_SECRET=" + key, "DB_SECRET=" + file})
 	if f.Text(key) == key || f.Text(file) != file {
 		t.Errorf("got %s and %s", f.Text(key), f.Text(file))
@@ -176,14 +177,14 @@ func TestAKeyMayStartLikeAPath(t *testing.T) {
 }
 
 func TestAListedPathMasksItsLastName(t *testing.T) {
-	got := hideRequest(NewFinder(&sensitive.Fields{Secret: []string{"body.user.name"}}), "/", `{"user": {"name": "Ann Lee"}}`)
+	got := hideRequest(NewFinder(protocols.All, &sensitive.Fields{Secret: []string{"body.user.name"}}), "/", `{"user": {"name": "Ann Lee"}}`)
 	if strings.Contains(got, "Ann Lee") {
 		t.Errorf("got %s", got)
 	}
 }
 
 func TestOneNumberHasOneStandInHoweverItIsGrouped(t *testing.T) {
-	got := strings.Split(hideRequest(NewFinder(nil), "/", `{"card":"4242 4242 4242 4242","a":"4242-4242-4242-4242","ref":"x4242424242424242"}`), `"`)
+	got := strings.Split(hideRequest(NewFinder(protocols.All, nil), "/", `{"card":"4242 4242 4242 4242","a":"4242-4242-4242-4242","ref":"x4242424242424242"}`), `"`)
 	if spaced := sensitive.Compact(got[3]); spaced == "4242424242424242" || sensitive.Compact(got[7]) != spaced || got[11] != "x"+spaced {
 		t.Errorf("got %q", got)
 	}
@@ -191,7 +192,7 @@ func TestOneNumberHasOneStandInHoweverItIsGrouped(t *testing.T) {
 
 func TestTheHashOfASecretIsThatOfItsStandIn(t *testing.T) {
 	sum := func(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
-	f := NewFinder(nil)
+	f := NewFinder(protocols.All, nil)
 	standIn := strings.Split(hideRequest(f, "/", `{"pin":"4821"}`), `"`)[3]
 	if got := f.Text("stored " + sum("4821")); got != "stored "+sum(standIn) {
 		t.Errorf("got %s for the stand-in %s", got, standIn)
@@ -208,7 +209,7 @@ func TestSAMLStaysXML(t *testing.T) {
 		{`<input type="hidden" name="SAMLResponse" value="`, encoded, `">`},
 		{`{"payload": "`, encoded, `"}`},
 	} {
-		got, _ := url.PathUnescape(strings.TrimSuffix(strings.TrimPrefix(hideRequest(NewFinder(nil), "/", c.before+c.value+c.after), c.before), c.after))
+		got, _ := url.PathUnescape(strings.TrimSuffix(strings.TrimPrefix(hideRequest(NewFinder(protocols.All, nil), "/", c.before+c.value+c.after), c.before), c.after))
 		decoded, _ := base64.StdEncoding.DecodeString(got)
 		var response struct{ SignatureValue, NameID string }
 		err := xml.Unmarshal(decoded, &response)
@@ -218,13 +219,13 @@ func TestSAMLStaysXML(t *testing.T) {
 		}
 	}
 	wrapped := url.QueryEscape(encoded[:76] + "\r\n" + encoded[76:])
-	if got := hideRequest(NewFinder(nil), "/", "SAMLResponse="+wrapped); strings.Contains(got, wrapped[100:140]) {
+	if got := hideRequest(NewFinder(protocols.All, nil), "/", "SAMLResponse="+wrapped); strings.Contains(got, wrapped[100:140]) {
 		t.Errorf("wrapped base64 is kept: %s", got)
 	}
 }
 
 func TestOnlyKeysMayBeTheAppsOwn(t *testing.T) {
-	f := NewFinder(nil)
+	f := NewFinder(protocols.All, nil)
 	f.Environment([]string{"HSM_PIN=48291377", "SHOP_IBAN=GB82WEST12345698765432"})
 	request, _ := tree.FromJSON(`{"body": {"a": "48291377", "b": "GB82WEST12345698765432", "api_key": "Zq8vT3kLm9Xw2Rb5", "card": "4242424242424242", "otp": "771204",
 		"session": "{\"plan\": \"9fK2xQ7Lm4Zp8Rt1\"}"}}`)
@@ -241,7 +242,7 @@ func TestOnlyKeysMayBeTheAppsOwn(t *testing.T) {
 }
 
 func TestPublicFields(t *testing.T) {
-	c := NewCensor(&sensitive.Fields{Public: []string{"Password", "X-Api-Key", "test_card", "password_hash"}}, []string{"db.password=real-one-42", "ADMIN_PASSWORD=seeded-one-42"})
+	c := NewCensor(protocols.All, &sensitive.Fields{Public: []string{"Password", "X-Api-Key", "test_card", "password_hash"}}, []string{"db.password=real-one-42", "ADMIN_PASSWORD=seeded-one-42"})
 	for _, text := range []string{
 		`{"current_pwd": "throwaway-1", "password": "throwaway-1", "passwordRepeat": "1234", "pin": "«1234»", "token": "«abc123»"}`,
 		`user[password]=admin&pwd=throwaway-1&db_password=«other-2»`,
@@ -261,7 +262,7 @@ func TestPublicFields(t *testing.T) {
 	c.finder.InRequest(inbound.Exchange{Request: inbound.Request{Header: http.Header{"X-Api-Key": {"client-key-1"}}}}.Trigger())
 	for value, want := range map[string]string{"client-key-1": "client-key-1", "Zq8vT3kLm9Xw2Rb5": "[masked]"} {
 		request, _ := tree.FromJSON(`{"method": "GET", "header": {"X-Api-Key": "[masked]"}}`)
-		sent := call.Call{Request: request, Withheld: []tree.Node{tree.Str(value).As("X-Api-Key")}}
+		sent := call.Call{Protocol: "Http", Request: request, Withheld: []tree.Node{tree.Str(value).As("X-Api-Key")}}
 		c.finder.InCall(sent)
 		if got := c.finder.Call(c.finder.Pinned(sent)).Request.Get("header").Get("X-Api-Key").Text; got != want {
 			t.Errorf("%s is stored as %s", value, got)
@@ -270,7 +271,7 @@ func TestPublicFields(t *testing.T) {
 }
 
 func TestAccount(t *testing.T) {
-	f := NewFinder(&sensitive.Fields{Secret: []string{"phone"}, Public: []string{"pin"}})
+	f := NewFinder(protocols.All, &sensitive.Fields{Secret: []string{"phone"}, Public: []string{"pin"}})
 	hideRequest(f, "/", `{"user": {"email": "ann@example.test", "phone": "555-0100", "dob": null, "salary": 4000, "password": "hunter2"}, "pin": 4821, "tin": "078051120", "tax_id": "219099999", "memo": "4242424242424242"}`)
 	hideRequest(f, "/", `<a><lastName>Lee</lastName><Email>bob@example.test</Email><plan>gold</plan></a>`)
 	f.Found()

@@ -19,21 +19,22 @@ type Secret struct {
 // Swap replaces values, in every encoding, by others of the same length.
 // It is not safe for concurrent use.
 type Swap struct {
-	names *names
-	table table
+	protocols call.Protocols
+	names     *names
+	table     table
 }
 
 // swapFor leaves out the public fields: a set may have been recorded before they were listed.
-func swapFor(fields *sensitive.Fields) *Swap {
+func swapFor(protocols call.Protocols, fields *sensitive.Fields) *Swap {
 	if fields != nil {
 		fields = &sensitive.Fields{Secret: fields.Secret}
 	}
-	return &Swap{names: newNames(fields)}
+	return &Swap{protocols: protocols, names: newNames(fields)}
 }
 
 // Hiding returns the swap from real values to stand-ins. fields are the names that keploy.yml lists.
-func Hiding(secrets []Secret, fields *sensitive.Fields) *Swap {
-	s := swapFor(fields)
+func Hiding(protocols call.Protocols, secrets []Secret, fields *sensitive.Fields) *Swap {
+	s := swapFor(protocols, fields)
 	for _, secret := range secrets {
 		s.table.add(secret.Value, secret.StandIn)
 	}
@@ -41,8 +42,8 @@ func Hiding(secrets []Secret, fields *sensitive.Fields) *Swap {
 }
 
 // Revealing returns the swap from stand-ins to real values.
-func Revealing(secrets []Secret, fields *sensitive.Fields) *Swap {
-	s := swapFor(fields)
+func Revealing(protocols call.Protocols, secrets []Secret, fields *sensitive.Fields) *Swap {
+	s := swapFor(protocols, fields)
 	for _, secret := range secrets {
 		s.table.add(secret.StandIn, secret.Value)
 	}
@@ -92,7 +93,8 @@ func (s *Swap) walker() walker {
 // Call swaps in a call's request and reply.
 func (s *Swap) Call(c call.Call) call.Call {
 	if s.table.inField > 0 && c.Role != call.Plumbing {
-		c.Request, c.Reply = s.walker().request(c.Protocol, c.Request), s.walker().reply(c.Protocol, c.Request, c.Reply)
+		protocol := s.protocols.Of(&c)
+		c.Request, c.Reply = s.walker().request(protocol, c.Request), s.walker().reply(protocol, c.Request, c.Reply)
 	}
 	c.Request, c.Reply = c.Request.Rewrite(s.Text), c.Reply.Rewrite(s.Text)
 	return c

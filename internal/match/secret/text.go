@@ -7,8 +7,6 @@ import (
 	"strings"
 
 	"provenflow/internal/model/sensitive"
-	"provenflow/internal/wire"
-	"provenflow/internal/wire/httpmsg"
 )
 
 // text walks JSON, a form, a URL, XML, multipart or a log, without needing it to be whole or valid.
@@ -117,7 +115,7 @@ func (w walker) after(f field, quotedName bool, separator byte, rest []byte, dep
 		w.number(f, upTo(rest[start:], ",}] \r\n"))
 	case w.prose && (f.Kind > sensitive.Doubtful || f.Shape != nil) && !quotedName:
 		value := upTo(rest[start:], ",;\"' \r\n")
-		if scheme := len(value) + 1; start+scheme < len(rest) && httpmsg.Mask(string(value)) != wire.Masked {
+		if scheme := len(value) + 1; start+scheme < len(rest) && sensitive.Mask(string(value)) != sensitive.Masked {
 			value = rest[start : start+scheme+len(upTo(rest[start+scheme:], ",;\"' \r\n"))]
 		}
 		w.value(f, value, depth+1)

@@ -9,7 +9,6 @@ import (
 	"unicode/utf8"
 
 	"provenflow/internal/model/sensitive"
-	"provenflow/internal/wire"
 )
 
 // reach is where a known value is replaced.
@@ -46,7 +45,7 @@ func isGuessable(number string) bool {
 
 // isValue reports whether text can be a secret at all.
 func isValue(text string) bool {
-	return len(text) >= minSecret && !sensitive.IsNoValue(text) && !strings.Contains(text, wire.Masked) && strings.ContainsFunc(text, isReplaced)
+	return len(text) >= minSecret && !sensitive.IsNoValue(text) && !strings.Contains(text, sensitive.Masked) && strings.ContainsFunc(text, isReplaced)
 }
 
 var (

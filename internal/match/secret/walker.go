@@ -7,8 +7,6 @@ import (
 	"strings"
 
 	"provenflow/internal/model/sensitive"
-	"provenflow/internal/wire"
-	"provenflow/internal/wire/httpmsg"
 )
 
 type field = sensitive.Field
@@ -70,18 +68,18 @@ func (w walker) number(f field, value []byte) {
 // value walks the whole value of a field.
 func (w walker) value(f field, value []byte, depth int) {
 	w.notice(f, value)
-	switch {
+	switch syntax := f.Syntax(); {
 	case f.Public:
 	case f.Shape.Fits(bytes.TrimSpace(value)):
 		w.visit(f, bytes.TrimSpace(value))
-	case strings.EqualFold(f.Name, "Cookie"):
+	case syntax == sensitive.Cookies:
 		for cookie := range bytes.SplitSeq(value, []byte(";")) {
 			w.cookie(cookie)
 		}
-	case strings.EqualFold(f.Name, "Set-Cookie"):
+	case syntax == sensitive.SetCookie:
 		cookie, _, _ := bytes.Cut(value, []byte(";"))
 		w.cookie(cookie)
-	case strings.EqualFold(f.Name, "Sec-WebSocket-Protocol"): // the one header in which a browser can put a token
+	case syntax == sensitive.CommaList:
 		for protocol := range bytes.SplitSeq(value, []byte(",")) {
 			w.value(sensitive.As("protocol", sensitive.Vague), bytes.TrimSpace(protocol), depth)
 		}
@@ -154,7 +152,7 @@ func (w walker) forms(name string, text []byte) {
 
 // credential walks a value that may start with a scheme, such as Bearer.
 func (w walker) credential(f field, value []byte, depth int) {
-	scheme := strings.TrimSuffix(httpmsg.Mask(string(value)), wire.Masked)
+	scheme := strings.TrimSuffix(sensitive.Mask(string(value)), sensitive.Masked)
 	rest := value[len(scheme):]
 	login, err := base64.StdEncoding.DecodeString(string(rest))
 	switch user, pass, ok := bytes.Cut(login, []byte(":")); {

@@ -7,7 +7,6 @@ import (
 	"provenflow/internal/model/call"
 	"provenflow/internal/model/sensitive"
 	"provenflow/internal/model/tree"
-	"provenflow/internal/wire/httpmsg"
 )
 
 // A call's credential is masked, so that any will do in a replay. That is right
@@ -30,14 +29,17 @@ func (f *Finder) pairsOf(at field, value string) (pairs []*pair) {
 
 // Pinned puts back in a call what was masked, but is not the app's own credential. Call then hides it.
 func (f *Finder) Pinned(c call.Call) call.Call {
-	c.Request = httpmsg.Unmask(c.Request, c.Withheld, func(part string, credential tree.Node) string {
-		if part == "query" && f.constants[credential.Text] || f.public[credential.Text] || f.wasHanded(credential) {
-			return credential.Text
+	credentials := f.protocols.Of(&c).Credentials
+	if credentials == nil {
+		return c
+	}
+	c.Request = credentials.Unmask(&c, func(credential tree.Node) bool {
+		isData := f.constants[credential.Text] && credentials.MayBeData(c.Request, credential.Key)
+		show := isData || f.public[credential.Text] || f.wasHanded(credential)
+		if !show {
+			f.masked.add(credential.Key)
 		}
-		if f.masked.add(credential.Key); strings.EqualFold(credential.Key, "Authorization") {
-			return httpmsg.MaskParts(credential.Text)
-		}
-		return httpmsg.Mask(credential.Text)
+		return show
 	})
 	return c
 }

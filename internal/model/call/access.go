@@ -1,5 +1,12 @@
 package call
 
+import (
+	"strings"
+
+	"provenflow/internal/model/sqltext"
+	"provenflow/internal/model/tree"
+)
+
 // Access is what a call does to one table or key.
 type Access struct {
 	Subject, Verb         string
@@ -11,4 +18,20 @@ type Access struct {
 // Those with one verb are left free, since they come from loops over maps.
 func (a Access) Conflicts(other Access) bool {
 	return a.Verb != other.Verb && (a.Writes && other.Writes || (a.Writes || other.Writes) && a.InTransaction && other.InTransaction)
+}
+
+func sqlAccesses(dialect *sqltext.Dialect, request tree.Node) (accesses []Access) {
+	for _, s := range dialect.Parse(request.Get("sql").Text) {
+		switch s.Kind {
+		case sqltext.Finish, sqltext.Savepoint, sqltext.Release, sqltext.RollbackTo:
+			accesses = append(accesses, Access{Verb: s.Verb, Settles: true})
+		}
+		for _, subject := range s.Subjects() {
+			accesses = append(accesses, Access{
+				Subject: strings.ToLower(subject.Table), Verb: subject.Verb,
+				Writes: s.Kind == sqltext.Write, InTransaction: request.Get("transaction").Exists(),
+			})
+		}
+	}
+	return accesses
 }

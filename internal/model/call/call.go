@@ -43,8 +43,6 @@ type Call struct {
 	// Withheld is the credentials that Request masks, by name. They are looked for
 	// elsewhere, and only the stand-in of one that the app was handed is stored.
 	Withheld []tree.Node
-	// Former, if a live call has it, gives Request as older recordings write it.
-	Former func() tree.Node
 }
 
 // Sink takes the calls of a recording, from any goroutine. Equal plumbing may

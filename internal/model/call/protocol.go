@@ -2,7 +2,9 @@ package call
 
 import (
 	"cmp"
+	"iter"
 
+	"provenflow/internal/model/sqltext"
 	"provenflow/internal/model/tree"
 )
 
@@ -21,6 +23,23 @@ type Protocol struct {
 	CheckReply func(reply tree.Node) error
 	// Accesses says what a request reads and writes, and so which calls must keep their order.
 	Accesses func(request tree.Node) []Access
+
+	// SQL is set if the calls are statements, which then tell the core their accesses and the names
+	// of their values. A request has the text in "sql", and may have "params", a "batch" of those,
+	// the rows of a "copy", a "file" and a "transaction". A reply has "columns" and "rows".
+	SQL *sqltext.Dialect
+
+	// The rest serves masking. Without it, each value is named by its key in the tree.
+
+	// WalkRequest and WalkReply pass every value through w, under the name that the protocol gives it.
+	WalkRequest func(w Walker, request tree.Node) tree.Node
+	WalkReply   func(w Walker, request, reply tree.Node) tree.Node
+	// KeyParts yields the values that are named inside a longer text, as an id is in the key session:ID.
+	KeyParts func(message tree.Node) iter.Seq2[string, string]
+	// Refused recognises an error reply that has no field "error". What it says of a password is not one.
+	Refused func(reply tree.Node) bool
+	// Credentials is required if calls have any that are Withheld, and that their requests show as masks.
+	Credentials Credentials
 }
 
 // Protocols finds a protocol by its name in any letter case, or returns nil.
@@ -69,8 +88,11 @@ func (find Protocols) CheckReply(c *Call) error {
 
 // Accesses says what a call reads and writes, if its protocol can tell.
 func (find Protocols) Accesses(c *Call) []Access {
-	if accesses := find.Of(c).Accesses; accesses != nil {
-		return accesses(c.Request)
+	switch p := find.Of(c); {
+	case p.SQL != nil:
+		return sqlAccesses(p.SQL, c.Request)
+	case p.Accesses != nil:
+		return p.Accesses(c.Request)
 	}
 	return nil
 }

@@ -51,6 +51,29 @@ func (f Field) TakesNumber() bool { return f.Kind >= Password || f.Shape != nil 
 // IsLogin reports whether the value may start with a scheme, or be a list of parameters.
 func (f Field) IsLogin() bool { return loginName.MatchString(letters(f.Name)) }
 
+// Syntax is how a field's value is made of several, each of which may be a secret.
+type Syntax uint8
+
+// The zero Syntax is that of a single value.
+const (
+	Cookies   Syntax = iota + 1 // a=1; b=2
+	SetCookie                   // a=1; and then attributes
+	CommaList                   // a, b
+)
+
+// Syntax is what the name says of it, be that a header's or a key's in JSON or a log.
+func (f Field) Syntax() Syntax {
+	switch {
+	case strings.EqualFold(f.Name, "Cookie"):
+		return Cookies
+	case strings.EqualFold(f.Name, "Set-Cookie"):
+		return SetCookie
+	case strings.EqualFold(f.Name, "Sec-WebSocket-Protocol"): // the one header in which a browser can put a token
+		return CommaList
+	}
+	return 0
+}
+
 // Fields is the secrets section of keploy.yml.
 type Fields struct {
 	Secret []string `yaml:"fields"`

@@ -45,3 +45,27 @@ func IsWithheld(name, value string) bool {
 
 // IsScheme reports whether the first word of a credential only says what kind it is.
 func IsScheme(word string) bool { return slices.Contains(schemes, strings.ToLower(word)) }
+
+// Masked stands in a request for a credential, which is never stored.
+const Masked = "[masked]"
+
+// Missing reports whether text is what a program prints in place of a value that it lacks.
+func Missing(text string) bool {
+	switch text {
+	case "undefined", "null", "None", "nil", "<nil>", "NaN", "[object Object]", "[object Promise]":
+		return true
+	}
+	return false
+}
+
+// Mask reduces a credential to its presence and scheme.
+func Mask(value string) string {
+	scheme, rest, _ := strings.Cut(value, " ")
+	switch known := IsScheme(scheme); {
+	case value == "" || Missing(value) || known && (rest == "" || Missing(rest)):
+		return value
+	case known:
+		return scheme + " " + Masked
+	}
+	return Masked
+}

@@ -9,7 +9,7 @@ import (
 // labelLength is the most bytes of SQL that a label shows.
 const labelLength = 120
 
-// Shape returns sql on one line, with ? for each literal and without comments.
+// Shape returns sql on one line, with ? for each literal and without comments. It is the key of a call.
 func (d Dialect) Shape(sql string) string {
 	var shape strings.Builder
 	shape.Grow(min(len(sql), 1024))
@@ -71,7 +71,7 @@ func (d Dialect) maskPasswords(sql, mask string, inBody bool) string {
 		before := previous
 		previous = t
 		switch {
-		case !verb.Is("create", "alter", "grant", "do") && !(verb.Is("set") && d.hashComments):
+		case !verb.Is("create", "alter", "grant", "do") && !(verb.Is("set") && d.mysqlGrammar):
 		case t.Kind != String:
 			due = due || t.Is("identified") || verb.Is("set") && t.Is("password")
 		case due || before.Is("password"):

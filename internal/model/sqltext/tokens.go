@@ -1,33 +1,33 @@
-// Package sqltext reads as much of SQL as matching needs: where its literals,
-// comments and statements begin and end. It accepts any text.
 package sqltext
 
 import (
 	"iter"
+	"slices"
 	"strings"
 )
 
-// Dialect holds what differs between servers' lexical rules.
+// Dialect holds what differs between servers.
 type Dialect struct {
 	dollars        bool // $1 is a parameter, $tag$…$tag$ a string
 	nestedComments bool
-	backslashes    bool // a backslash escapes in every string, not only in E'…'
+	Backslashes    bool // a backslash escapes in every string, not only in E'…'
 	hashComments   bool // # opens a comment, and -- does only before white space
 	nameQuote      byte // the other of " and ` quotes a string, or nothing
+	mysqlGrammar   bool // a verb may have modifiers such as IGNORE, and BEGIN and END also enclose a procedure
 }
 
 // The dialects, with their servers' default settings.
 var (
 	Postgres = Dialect{dollars: true, nestedComments: true, nameQuote: '"'}
-	MySQL    = Dialect{backslashes: true, hashComments: true, nameQuote: '`'}
+	MySQL    = Dialect{Backslashes: true, hashComments: true, nameQuote: '`', mysqlGrammar: true}
 )
 
-// Kind is the class of a token.
-type Kind uint8
+// TokenKind is the class of a token.
+type TokenKind uint8
 
 // A Hint is a comment that the server acts on: /*+ … */ or /*! … */.
 const (
-	Space Kind = iota
+	Space TokenKind = iota
 	Comment
 	Hint
 	Word
@@ -40,7 +40,7 @@ const (
 
 // Token is a piece of SQL, as written, that starts at byte At.
 type Token struct {
-	Kind Kind
+	Kind TokenKind
 	Text string
 	At   int
 }
@@ -64,6 +64,51 @@ func (t Token) Name() string {
 	return strings.ReplaceAll(t.Text[1:len(t.Text)-1], quote+quote, quote)
 }
 
+// Tokens is a run of tokens, without white space and comments.
+type Tokens []Token
+
+// At returns the token at an index, or outside the run one that is no word or symbol.
+func (ts Tokens) At(i int) Token {
+	if i < 0 || i >= len(ts) {
+		return Token{}
+	}
+	return ts[i]
+}
+
+// StartsWith reports whether these words come first, in this order.
+func (ts Tokens) StartsWith(words ...string) bool {
+	return len(ts) >= len(words) && slices.EqualFunc(ts[:len(words)], words, func(t Token, word string) bool { return t.Is(word) })
+}
+
+// Index returns where these words first come in a row, or -1.
+func (ts Tokens) Index(words ...string) int {
+	for i := range ts {
+		if ts[i:].StartsWith(words...) {
+			return i
+		}
+	}
+	return -1
+}
+
+// Skip returns what follows all the leading tokens that are among words.
+func (ts Tokens) Skip(words ...string) Tokens {
+	for len(ts) > 0 && ts[0].Is(words...) {
+		ts = ts[1:]
+	}
+	return ts
+}
+
+// nesting is what a token adds to the depth of brackets.
+func (t Token) nesting() int {
+	switch t.Text {
+	case "(":
+		return 1
+	case ")":
+		return -1
+	}
+	return 0
+}
+
 // Tokens yields tokens that together are exactly sql.
 func (d Dialect) Tokens(sql string) iter.Seq[Token] {
 	return func(yield func(Token) bool) {
@@ -77,26 +122,7 @@ func (d Dialect) Tokens(sql string) iter.Seq[Token] {
 	}
 }
 
-// Statements splits sql at semicolons, leaving out white space, comments and empty statements.
-func (d Dialect) Statements(sql string) [][]Token {
-	var statements [][]Token
-	var current []Token
-	for t := range d.Tokens(sql) {
-		switch {
-		case t.Kind <= Hint:
-		case t.Text != ";":
-			current = append(current, t)
-		case current != nil:
-			statements, current = append(statements, current), nil
-		}
-	}
-	if current != nil {
-		statements = append(statements, current)
-	}
-	return statements
-}
-
-func (d Dialect) next(s string) (Kind, int) {
+func (d Dialect) next(s string) (TokenKind, int) {
 	c, second := s[0], byteAt(s, 1)
 	switch {
 	case isSpace(c):
@@ -111,9 +137,9 @@ func (d Dialect) next(s string) (Kind, int) {
 	case c == d.nameQuote:
 		return QuotedName, quoted(s, 0, false)
 	case c == '\'' || c == '"':
-		return String, quoted(s, 0, d.backslashes)
+		return String, quoted(s, 0, d.Backslashes)
 	case second == '\'' && strings.IndexByte("eEbBxXnN", c) >= 0:
-		return String, quoted(s, 1, d.backslashes || c == 'e' || c == 'E')
+		return String, quoted(s, 1, d.Backslashes || c == 'e' || c == 'E')
 	case isDigit(c) || c == '.' && isDigit(second):
 		return Number, number(s)
 	case c == '$' && d.dollars:
@@ -157,7 +183,7 @@ func number(s string) int {
 	return end
 }
 
-func dollar(s string) (Kind, int) {
+func dollar(s string) (TokenKind, int) {
 	if isDigit(byteAt(s, 1)) {
 		return Parameter, span(s, 1, isDigit)
 	}

@@ -80,6 +80,16 @@ func (n Node) As(key string) Node {
 // With returns an object of n's fields, and then those that are not Absent.
 func (n Node) With(fields ...Node) Node { return Obj(slices.Concat(n.Kids, fields)...) }
 
+// Map returns n with what change makes of each field or item. Fields keep their keys.
+func (n Node) Map(change func(i int, kid Node) Node) Node {
+	kids := make([]Node, len(n.Kids))
+	for i, kid := range n.Kids {
+		kids[i] = change(i, kid).As(kid.Key)
+	}
+	n.Kids = kids
+	return n
+}
+
 // OmitEmpty returns Absent for an empty string, list or object, and for false.
 func (n Node) OmitEmpty() Node {
 	if n.Kind != Null && n.Text == "" && len(n.Kids) == 0 || n.Kind == Bool && !n.True() {

@@ -89,7 +89,7 @@ func (j *journal) Add(c call.Call) {
 		j.pending.calls, j.lastActivity = append(j.pending.calls, c), time.Now()
 		j.pending.size, j.atRisk = j.pending.size+size, j.atRisk+size
 		if c.Role == call.Lost {
-			j.lastLoss = c.Destination + ": " + protocols.Label(&c)
+			j.lastLoss = c.Destination + ": " + protocols.All.Label(&c)
 		}
 	}
 }

@@ -67,7 +67,7 @@ func (r *round) describe(c *call.Call) Call {
 	}
 	blanked := *c
 	blanked.Request = c.Request.Rewrite(r.session.Blank)
-	d.Label = protocols.Label(&blanked)
+	d.Label = protocols.All.Label(&blanked)
 	return d
 }
 

@@ -8,6 +8,7 @@ import (
 	"provenflow/internal/model/call"
 	"provenflow/internal/model/learned"
 	"provenflow/internal/model/tree"
+	"provenflow/internal/wire/protocols"
 )
 
 // likeliestOwner returns the step that set a call off: the latest that had begun
@@ -57,7 +58,7 @@ func ticks(steps []*step, poll *call.Call) (onBeat []*call.Call) {
 	for _, s := range steps {
 		for _, mock := range s.Mocks {
 			switch {
-			case mock.Role != call.Owned || !ledger.Alike(poll, mock):
+			case mock.Role != call.Owned || !ledger.Alike(protocols.All, poll, mock):
 			case s == steps[0] || late(s.Test, mock):
 				beats = append(beats, mock.At)
 			default:

@@ -36,13 +36,13 @@ func (r *round) otherPace() func(ctx context.Context, previous, next *step) {
 	for _, t := range r.set.Tests {
 		for _, mock := range t.Mocks {
 			if late(t, mock) {
-				lateSorts[protocols.Label(mock)] = true
+				lateSorts[protocols.All.Label(mock)] = true
 			}
 		}
 	}
 	suspect := func(next *step) bool {
 		return slices.ContainsFunc(r.ledger.Arrivals(next.account), func(a ledger.Arrival) bool {
-			return a.At.IsZero() && !late(next.Test, a.Mock) && lateSorts[protocols.Label(a.Mock)]
+			return a.At.IsZero() && !late(next.Test, a.Mock) && lateSorts[protocols.All.Label(a.Mock)]
 		})
 	}
 	budget := pauseBudget

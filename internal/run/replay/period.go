@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"provenflow/internal/match/ledger"
+	"provenflow/internal/wire/protocols"
 )
 
 // longestPeriod bounds the period of any poller that may have been heard in this round.
@@ -34,7 +35,7 @@ func (r *round) longestGap() (longest time.Duration) {
 				continue
 			}
 			recordedGap, gap := mock.At.Sub(r.startup.Start()), arrival.At.Sub(r.startup.account.Opened)
-			if i := slices.IndexFunc(heard, func(other ledger.Arrival) bool { return ledger.Counts(other.Mock, mock) }); i >= 0 {
+			if i := slices.IndexFunc(heard, func(other ledger.Arrival) bool { return ledger.Counts(protocols.All, other.Mock, mock) }); i >= 0 {
 				recordedGap, gap = mock.At.Sub(heard[i].Mock.At), arrival.At.Sub(heard[i].At).Abs()
 				heard = slices.Delete(heard, i, i+1)
 			}

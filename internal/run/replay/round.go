@@ -20,6 +20,7 @@ import (
 	"provenflow/internal/sandbox/proxy"
 	"provenflow/internal/store/suite"
 	"provenflow/internal/wire/inbound"
+	"provenflow/internal/wire/protocols"
 )
 
 // How long past its recorded delay a call is waited for.
@@ -158,7 +159,7 @@ func (r *round) prepareAll() error {
 	r.session = learn.NewSession()
 	r.session.Machine = machine(r.set.Config, r.process)
 	if r.learning {
-		r.session.Reveal, r.session.RevealOwn = secret.Revealing(r.set.Secrets, nil).Text, secret.Revealing(secret.Own(r.set.Secrets), nil).Text
+		r.session.Reveal, r.session.RevealOwn = secret.Revealing(protocols.All, r.set.Secrets, nil).Text, secret.Revealing(protocols.All, secret.Own(r.set.Secrets), nil).Text
 	}
 	shared := ledger.Shared{Plumbing: r.set.Plumbing, Background: r.set.Background, Watching: r.watching, Protocols: map[string][]string{}}
 	// Skipped tests count too: their variables and destinations may turn up in others.
@@ -175,7 +176,7 @@ func (r *round) prepareAll() error {
 	if r.watching {
 		shared.Background, shared.Spare = everyMock(r.set)
 	}
-	r.ledger = ledger.New(r.session, shared, r.learning)
+	r.ledger = ledger.New(protocols.All, r.session, shared, r.learning)
 	noise, err := compare.ParseNoise(r.opts.Noise)
 	r.startup = r.prepare(startup, nil)
 	last := len(r.set.Tests) - 1

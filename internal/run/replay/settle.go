@@ -8,6 +8,7 @@ import (
 	"provenflow/internal/match/ledger"
 	"provenflow/internal/model/call"
 	"provenflow/internal/store/suite"
+	"provenflow/internal/wire/protocols"
 )
 
 // A recording gives each call to the test that was running, which is wrong for
@@ -79,12 +80,12 @@ func missesHaveTwin(steps []*step, unowned []ledger.Miss) bool {
 func (r *round) withStartup() []*step { return append([]*step{r.startup}, r.steps...) }
 
 func twinIn(mocks []*call.Call, c *call.Call) bool {
-	return slices.ContainsFunc(mocks, func(mock *call.Call) bool { return mock.Role == call.Owned && ledger.Alike(mock, c) })
+	return slices.ContainsFunc(mocks, func(mock *call.Call) bool { return mock.Role == call.Owned && ledger.Alike(protocols.All, mock, c) })
 }
 
 // polledIn is twinIn for a call that came outside its request, and so may be a poller's with another count.
 func polledIn(polls []*call.Call, c *call.Call) bool {
-	return slices.ContainsFunc(polls, func(poll *call.Call) bool { return ledger.Counts(poll, c) })
+	return slices.ContainsFunc(polls, func(poll *call.Call) bool { return ledger.Counts(protocols.All, poll, c) })
 }
 
 // during reports whether a call came while the step's request was open.

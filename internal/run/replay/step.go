@@ -86,7 +86,7 @@ func (r *round) prepare(t *suite.Test, globalNoise compare.Noise) *step {
 
 // sortOf names a call by its route and its label, without values.
 func (s *step) sortOf(mock *call.Call) string {
-	return s.Trigger.Destination + " " + s.Trigger.Summary().Route + " " + mock.Destination + " " + protocols.Label(mock)
+	return s.Trigger.Destination + " " + s.Trigger.Summary().Route + " " + mock.Destination + " " + protocols.All.Label(mock)
 }
 
 func (s *step) want() tree.Node { return s.Trigger.Response() }

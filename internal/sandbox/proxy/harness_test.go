@@ -89,7 +89,7 @@ type recording struct {
 func (r *recording) Add(c call.Call) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	c.Key = protocols.Key(&c)
+	c.Key = protocols.All.Key(&c)
 	r.calls = append(r.calls, &c)
 }
 
@@ -114,7 +114,7 @@ func record(t *testing.T, real Real, app func(*world)) *recording {
 func (r *recording) labels(role call.Role) (labels []string) {
 	for _, c := range r.calls {
 		if c.Role == role {
-			labels = append(labels, c.Destination+" "+protocols.Label(c))
+			labels = append(labels, c.Destination+" "+protocols.All.Label(c))
 		}
 	}
 	return labels
@@ -148,7 +148,7 @@ func (r *recording) replay(t *testing.T, real Real, app func(*world)) outcome {
 	}
 	slices.SortStableFunc(owned, call.ByTime)
 	session := learn.NewSession()
-	o := outcome{book: ledger.New(session, shared, false)}
+	o := outcome{book: ledger.New(protocols.All, session, shared, false)}
 	account := o.book.Add(session.Scope(learn.Recorded{}, 0), owned, time.Now(), func(*call.Call) bool { return false })
 	o.book.Open(account, 0)
 	p := Replayer(o.book, real, here(t))
@@ -158,10 +158,10 @@ func (r *recording) replay(t *testing.T, real Real, app func(*world)) outcome {
 		app(w)
 	}()
 	for _, miss := range account.Misses {
-		o.misses = append(o.misses, miss.Call.Destination+" "+protocols.Label(&miss.Call))
+		o.misses = append(o.misses, miss.Call.Destination+" "+protocols.All.Label(&miss.Call))
 	}
 	for _, c := range account.Unmade() {
-		o.unmade = append(o.unmade, protocols.Label(c))
+		o.unmade = append(o.unmade, protocols.All.Label(c))
 	}
 	o.dialed = w.dialed
 	return o

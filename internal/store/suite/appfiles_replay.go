@@ -12,6 +12,7 @@ import (
 	"provenflow/internal/host/files"
 	"provenflow/internal/host/git"
 	"provenflow/internal/match/secret"
+	"provenflow/internal/wire/protocols"
 )
 
 // FileSpec says how a replay treats the app's files. Its copies hold the real values that the set's tests do.
@@ -19,7 +20,7 @@ func (set *Set) FileSpec() (files.Spec, error) {
 	spec := files.Spec{Rules: set.suite.FileRules, Unchecked: set.Config.Files == "", ReadOnly: !set.WritesFiles && set.Config.Files != FilesChanged && set.Config.Files != FilesStored}
 	var err error
 	if set.restored == nil && len(set.revealed) > 0 {
-		set.restored, err = set.revealFiles(secret.Revealing(set.revealed, set.suite.SecretFields))
+		set.restored, err = set.revealFiles(secret.Revealing(protocols.All, set.revealed, set.suite.SecretFields))
 	} else if set.restored == nil {
 		set.restored, err = set.revealFiles(nil)
 	}

@@ -81,7 +81,7 @@ func encodeMocks(mocks []*call.Call) ([]byte, error) {
 // mock returns nil for a document that a replay has no use for.
 func (f *mockFile) mock() (*call.Call, error) {
 	spec := &f.Spec
-	protocol, known := protocols.Known(f.Kind)
+	protocol, known := protocols.All.Known(f.Kind)
 	c := &call.Call{Name: f.Name, Protocol: protocol, Destination: string(spec.Destination), Role: spec.Role, At: spec.At, Took: spec.Took, Connection: spec.Connection}
 	var requestErr, replyErr error
 	switch {
@@ -193,7 +193,7 @@ func decodeMocks(data []byte) ([]*call.Call, error) {
 			continue
 		}
 		if mock.Role == call.Owned {
-			mock.Key = protocols.Key(mock)
+			mock.Key = protocols.All.Key(mock)
 		}
 		mocks = append(mocks, mock)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"provenflow/internal/match/secret"
 	"provenflow/internal/model/call"
+	"provenflow/internal/wire/protocols"
 )
 
 // keptPrefix marks a file of Keploy's that was replaced, and is kept where git ignores it.
@@ -55,7 +56,7 @@ func (s *Suite) hideMovedIn(name string, mocks []*call.Call) (hidden []secret.Se
 	if err != nil {
 		return nil, err
 	}
-	finder, revealing := secret.NewFinder(s.SecretFields), secret.Revealing(known, s.SecretFields)
+	finder, revealing := secret.NewFinder(protocols.All, s.SecretFields), secret.Revealing(protocols.All, known, s.SecretFields)
 	finder.Recall(known)
 	finder.Environment(os.Environ())
 	for _, t := range set.Tests {

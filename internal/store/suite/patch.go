@@ -30,7 +30,7 @@ func (set *Set) PatchMock(name string, document []byte) error {
 		return &BadPatch{err}
 	}
 	secrets, _, _ := s.Secrets(set.Name, set.Config) // those at hand are all that can be told
-	if document, err = encodeMock(new(secret.Hiding(secrets, s.SecretFields).OnlyUnnamed().Call(*patch))); err != nil {
+	if document, err = encodeMock(new(secret.Hiding(protocols.All, secrets, s.SecretFields).OnlyUnnamed().Call(*patch))); err != nil {
 		return err
 	}
 	config, w, err := s.mocksState(set.Name)
@@ -79,7 +79,7 @@ func readPatch(old *call.Call, document []byte) (*call.Call, error) {
 		return nil, errors.New("it has no spec.reply")
 	}
 	// What is wrong with the recorded reply too is some form that only its connection explains.
-	if err := protocols.CheckReply(patch); err != nil && protocols.CheckReply(old) == nil {
+	if err := protocols.All.CheckReply(patch); err != nil && protocols.All.CheckReply(old) == nil {
 		return nil, err
 	}
 	return patch, nil

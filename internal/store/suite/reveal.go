@@ -27,13 +27,13 @@ func (set *Set) loadSecrets() error {
 func (set *Set) reveal(secrets []secret.Secret) {
 	if len(secrets) > 0 {
 		set.revealed, set.restored = append(set.revealed, secrets...), nil
-		set.swap(secret.Revealing(secrets, set.suite.SecretFields))
+		set.swap(secret.Revealing(protocols.All, secrets, set.suite.SecretFields))
 	}
 }
 
 // Revealing returns the swap that would give the set all its real values.
 func (set *Set) Revealing() *secret.Swap {
-	return secret.Revealing(set.Secrets, set.suite.SecretFields)
+	return secret.Revealing(protocols.All, set.Secrets, set.suite.SecretFields)
 }
 
 // WithRealValues loads the set again, with the real value of every secret that
@@ -60,7 +60,7 @@ func (set *Set) WithShapedStandIns(tests []*Test) []*Test {
 	if len(shaped) == 0 {
 		return nil
 	}
-	revealing := secret.Revealing(shaped, set.suite.SecretFields)
+	revealing := secret.Revealing(protocols.All, shaped, set.suite.SecretFields)
 	return slices.DeleteFunc(slices.Clone(tests), func(t *Test) bool {
 		return sameText(revealing.Trigger(t.Trigger).Call, t.Trigger.Call) &&
 			!slices.ContainsFunc(t.Mocks, func(mock *call.Call) bool { return !revealing.Call(*mock).Reply.Equal(mock.Reply) })
@@ -136,10 +136,12 @@ func standInsOf(secrets []secret.Secret) map[string]text {
 
 // AsLoaded gives a response that holds stand-ins the real values that the set's tests hold.
 func (set *Set) AsLoaded(reply tree.Node) tree.Node {
-	return secret.Revealing(set.revealed, set.suite.SecretFields).Message(reply)
+	return secret.Revealing(protocols.All, set.revealed, set.suite.SecretFields).Message(reply)
 }
 
-func (set *Set) hiding() *secret.Swap { return secret.Hiding(set.revealed, set.suite.SecretFields) }
+func (set *Set) hiding() *secret.Swap {
+	return secret.Hiding(protocols.All, set.revealed, set.suite.SecretFields)
+}
 
 // hidden returns tests as their files hold them.
 func (set *Set) hidden(tests []*Test) []*Test {
@@ -173,7 +175,7 @@ func (set *Set) swap(s *secret.Swap) (tests []*Test, mocks bool) {
 	for _, mock := range set.allMocks() {
 		if swapped := s.Call(*mock); !sameText(swapped, *mock) {
 			if *mock, mocks = swapped, true; mock.Role == call.Owned {
-				mock.Key = protocols.Key(mock)
+				mock.Key = protocols.All.Key(mock)
 			}
 		}
 	}

@@ -13,6 +13,7 @@ import (
 
 	"provenflow/internal/match/secret"
 	"provenflow/internal/model/call"
+	"provenflow/internal/wire/protocols"
 )
 
 // secretsFile is secret.yaml. A recording appends to it, and Finish rewrites it.
@@ -166,7 +167,7 @@ func (s *Suite) hideLate(set *Set) error {
 }
 
 func (s *Suite) rewriteHidden(set *Set, secrets []secret.Secret, spare map[string]bool) error {
-	hiding := secret.Hiding(secrets, s.SecretFields).OnlyUnnamed()
+	hiding := secret.Hiding(protocols.All, secrets, s.SecretFields).OnlyUnnamed()
 	tests, mocksChanged := set.swap(hiding)
 	used := setOf(hiding.Used())
 	secrets = slices.DeleteFunc(secrets, func(s secret.Secret) bool { return spare[s.Name] && !used[s.Value] })
@@ -207,7 +208,7 @@ func (s *Suite) rewriteMocks(set *Set) error {
 
 // Masked says what recordings that are over masked, as far as their files show. A set that cannot be read adds nothing.
 func (s *Suite) Masked(sets []string) secret.Account {
-	finder := secret.NewFinder(s.SecretFields)
+	finder := secret.NewFinder(protocols.All, s.SecretFields)
 	for _, name := range sets {
 		set, err := s.LoadHidden(name)
 		if err != nil {

@@ -14,6 +14,7 @@ import (
 	"provenflow/internal/match/secret"
 	"provenflow/internal/model/call"
 	"provenflow/internal/model/trigger"
+	"provenflow/internal/wire/protocols"
 )
 
 // Writer adds to a new set as a recording goes on. Whatever it has written
@@ -67,7 +68,7 @@ func (s *Suite) Create(name string, config Config) (*Writer, error) {
 }
 
 func (s *Suite) newWriter(set string) *Writer {
-	return &Writer{Set: set, Secrets: secret.NewFinder(s.SecretFields), suite: s, named: map[string]int{}}
+	return &Writer{Set: set, Secrets: secret.NewFinder(protocols.All, s.SecretFields), suite: s, named: map[string]int{}}
 }
 
 func (w *Writer) openJournal() error {

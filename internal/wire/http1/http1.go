@@ -12,7 +12,7 @@ import (
 
 // Protocol is HTTP/1.0 and 1.1.
 var Protocol = &wire.Protocol{
-	Protocol: call.Protocol{Name: "Http", Title: "HTTP", Key: key, Label: httpmsg.Label, CheckReply: httpmsg.CheckReply},
+	Protocol: httpmsg.Protocol(call.Protocol{Name: "Http", Title: "HTTP", Key: key, CheckReply: httpmsg.CheckReply}),
 	Opens:    httpmsg.OpensRequest,
 	Record:   record,
 	Replay:   replay,

@@ -18,7 +18,7 @@ import (
 
 // Protocol is HTTP/2, with gRPC.
 var Protocol = &wire.Protocol{
-	Protocol:   call.Protocol{Name: "Http2", Key: key, Label: httpmsg.Label, CheckReply: checkReply},
+	Protocol:   httpmsg.Protocol(call.Protocol{Name: "Http2", Key: key, CheckReply: checkReply}),
 	Opens:      httpmsg.OpensHTTP2,
 	SendsEarly: serverPreface,
 	Record:     record,

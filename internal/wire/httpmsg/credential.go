@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"provenflow/internal/model/call"
 	"provenflow/internal/model/sensitive"
 	"provenflow/internal/model/tree"
-	"provenflow/internal/wire"
 )
 
 // maskings are the rules by which a request may have been recorded, since a
@@ -26,26 +26,14 @@ var maskings = []credentialRule{
 
 func mayBeCredential(name string) bool { return sensitive.WithholdingOf(name) != 0 }
 
-// Mask reduces a credential to its presence and scheme.
-func Mask(value string) string {
-	scheme, rest, _ := strings.Cut(value, " ")
-	switch known := sensitive.IsScheme(scheme); {
-	case value == "" || wire.Missing(value) || known && (rest == "" || wire.Missing(rest)):
-		return value
-	case known:
-		return scheme + " " + wire.Masked
-	}
-	return wire.Masked
-}
-
 // labelled is a credential after a scheme of the service's own, or after a name such as token=.
 var labelled = regexp.MustCompile(`^[A-Za-z][A-Za-z_-]*([ =])"?([^\s"=][^\s"]*)"?$`)
 
-// MaskParts is Mask, but shows which parts of an Authorization header are there:
+// maskParts is sensitive.Mask, but shows which parts of an Authorization header are there:
 // a Basic login's user and password, or a label and what follows it.
-func MaskParts(value string) string {
-	masked := Mask(value)
-	scheme, hidden := strings.CutSuffix(masked, wire.Masked)
+func maskParts(value string) string {
+	masked := sensitive.Mask(value)
+	scheme, hidden := strings.CutSuffix(masked, sensitive.Masked)
 	if !hidden {
 		return masked
 	}
@@ -54,26 +42,26 @@ func MaskParts(value string) string {
 	if user, password, ok := strings.Cut(string(login), ":"); ok && err == nil && strings.EqualFold(scheme, "Basic ") {
 		return scheme + presence(user) + ":" + presence(password)
 	}
-	if match := labelled.FindStringSubmatch(rest); match != nil && !wire.Missing(match[2]) {
-		return masked + match[1] + wire.Masked
+	if match := labelled.FindStringSubmatch(rest); match != nil && !sensitive.Missing(match[2]) {
+		return masked + match[1] + sensitive.Masked
 	}
 	return masked
 }
 
 func presence(part string) string {
-	if part == "" || wire.Missing(part) {
+	if part == "" || sensitive.Missing(part) {
 		return ""
 	}
-	return wire.Masked
+	return sensitive.Masked
 }
 
-// MaskLike hides as much of a live credential as is hidden of the recorded one, which may be nothing.
-func MaskLike(recorded, live string) string {
-	whole, parts := Mask(recorded), MaskParts(live)
+// maskLike hides as much of a live credential as is hidden of the recorded one, which may be nothing.
+func maskLike(recorded, live string) string {
+	whole, parts := sensitive.Mask(recorded), maskParts(live)
 	switch {
 	case recorded == whole:
-		return Mask(live)
-	case !strings.Contains(recorded, wire.Masked) && !strings.HasSuffix(recorded, " :"):
+		return sensitive.Mask(live)
+	case !strings.Contains(recorded, sensitive.Masked) && !strings.HasSuffix(recorded, " :"):
 		return live
 	case parts == whole && strings.Contains(recorded, ":"): // a dummy for a login that is configured in base64
 		return recorded
@@ -81,12 +69,52 @@ func MaskLike(recorded, live string) string {
 	return parts
 }
 
-// Unmask returns a request's tree with what show makes of each withheld credential in place of its mask.
-// part is "query" or "header".
-func Unmask(request tree.Node, withheld []tree.Node, show func(part string, credential tree.Node) string) tree.Node {
-	for _, credential := range withheld {
+// Credentials implements call.Credentials for the headers and query parameters of a request.
+type Credentials struct{}
+
+// Unmask implements call.Credentials.
+func (Credentials) Unmask(c *call.Call, show func(credential tree.Node) bool) tree.Node {
+	return withWithheld(c, func(_ string, credential tree.Node) string {
+		switch {
+		case show(credential):
+			return credential.Text
+		case strings.EqualFold(credential.Key, "Authorization"):
+			return maskParts(credential.Text)
+		}
+		return sensitive.Mask(credential.Text)
+	})
+}
+
+// MaskLike implements call.Credentials.
+func (Credentials) MaskLike(recorded tree.Node, c *call.Call) tree.Node {
+	return withWithheld(c, func(part string, credential tree.Node) string {
+		return maskLike(recorded.Get(part).Get(credential.Key).Text, credential.Text)
+	})
+}
+
+// Substitute implements call.Credentials. Two credentials are of one kind if their schemes agree.
+func (Credentials) Substitute(recorded, live tree.Node, interchangeable func(recorded, live string) bool) tree.Node {
+	token := func(credential string) string { return credential[strings.LastIndexByte(credential, ' ')+1:] }
+	return withValues(live, func(part string, field tree.Node) string {
+		was, is := recorded.Get(part).Get(field.Key).Text, field.Text
+		if was != is && sensitive.IsWithheld(field.Key, was) && sensitive.Mask(was) == sensitive.Mask(is) && interchangeable(token(was), token(is)) {
+			return was
+		}
+		return is
+	})
+}
+
+// MayBeData implements call.Credentials: ?token=ethereum is no credential.
+func (Credentials) MayBeData(request tree.Node, name string) bool {
+	return request.Get("query").Get(name).Exists()
+}
+
+// withWithheld returns c's request with what show makes of each withheld credential in place of its mask.
+func withWithheld(c *call.Call, show func(part string, credential tree.Node) string) tree.Node {
+	request := c.Request
+	for _, credential := range c.Withheld {
 		request = withValues(request, func(part string, field tree.Node) string {
-			if field.Key == credential.Key && strings.HasSuffix(field.Text, wire.Masked) {
+			if field.Key == credential.Key && strings.HasSuffix(field.Text, sensitive.Masked) {
 				return show(part, credential)
 			}
 			return field.Text
@@ -95,17 +123,7 @@ func Unmask(request tree.Node, withheld []tree.Node, show func(part string, cred
 	return request
 }
 
-// WithCredentialsOf returns a request's tree with the credentials of another in place of those that do as well.
-func WithCredentialsOf(other, request tree.Node, doesAsWell func(others, own string) bool) tree.Node {
-	return withValues(request, func(part string, field tree.Node) string {
-		if others := other.Get(part).Get(field.Key).Text; others != field.Text && sensitive.IsWithheld(field.Key, others) && doesAsWell(others, field.Text) {
-			return others
-		}
-		return field.Text
-	})
-}
-
-// withValues changes the query and the header of a tree, if it is an HTTP request's.
+// withValues changes the fields in the parts "query" and "header" of a request.
 func withValues(request tree.Node, change func(part string, field tree.Node) string) tree.Node {
 	for i, part := range request.Kids {
 		if part.Key != "query" && part.Key != "header" || Key(request) == "" {

@@ -14,6 +14,7 @@ import (
 	"provenflow/internal/model/call"
 	"provenflow/internal/model/tree"
 	"provenflow/internal/wire"
+	"provenflow/internal/wire/protocols"
 )
 
 // app makes calls to an address, and says what came of them.
@@ -90,7 +91,7 @@ func record(t testing.TB, protocol *wire.Protocol, server string, use app) (*moc
 // replay also counts the calls that were missed, never made, or not understood.
 func (m *mocks) replay(use app) (seen string, faults int) {
 	session := learn.NewSession()
-	book := ledger.New(session, ledger.Shared{}, false)
+	book := ledger.New(protocols.All, session, ledger.Shared{}, false)
 	account := book.Add(session.Scope(learn.Recorded{}, 0), m.calls, time.Now(), func(*call.Call) bool { return false })
 	book.Open(account, 0)
 	seen = front(m, use, func(from *wire.Stream) {

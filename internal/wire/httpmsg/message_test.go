@@ -29,7 +29,7 @@ func TestIsCredential(t *testing.T) {
 
 func TestMask(t *testing.T) {
 	for value, want := range map[string]string{"Bearer abc": "Bearer [masked]", "abc": "[masked]", "two words": "[masked]", "Bearer": "Bearer", "": ""} {
-		if got := Mask(value); got != want || Mask(got) != got {
+		if got := sensitive.Mask(value); got != want || sensitive.Mask(got) != got {
 			t.Errorf("%q: got %q", value, got)
 		}
 	}
@@ -52,8 +52,8 @@ func TestMaskLike(t *testing.T) {
 		{"Bearer YWJj==", "Bearer x", true},
 		{"abc123", "a dummy", true},
 	} {
-		if stored := MaskParts(c.recorded); (MaskLike(stored, c.live) == stored) != c.alike {
-			t.Errorf("%q is stored as %q, and %q becomes %q", c.recorded, stored, c.live, MaskLike(stored, c.live))
+		if stored := maskParts(c.recorded); (maskLike(stored, c.live) == stored) != c.alike {
+			t.Errorf("%q is stored as %q, and %q becomes %q", c.recorded, stored, c.live, maskLike(stored, c.live))
 		}
 	}
 }

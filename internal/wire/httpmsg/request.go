@@ -74,7 +74,7 @@ func comparedHeader(sent http.Header, secret credentialRule) http.Header {
 		case name == "Cookie": // HTTP/2 may send each cookie by itself
 			header[name] = []string{strings.Join(values, "; ")}
 		case slices.ContainsFunc(values, func(value string) bool { return secret(name, value) }):
-			header[name] = Each(values, Mask)
+			header[name] = Each(values, sensitive.Mask)
 		}
 	}
 	return header
@@ -87,7 +87,7 @@ func maskQuery(target string, secret credentialRule) string {
 	}
 	return path + "?" + strings.Join(Each(strings.Split(query, "&"), func(pair string) string {
 		if name, value, _ := strings.Cut(pair, "="); value != "" && secret(unescape(name), unescape(value)) {
-			return name + "=" + Mask(unescape(value))
+			return name + "=" + sensitive.Mask(unescape(value))
 		}
 		return pair
 	}), "&")

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"provenflow/internal/model/sensitive"
 	"provenflow/internal/model/tree"
-	"provenflow/internal/wire"
 )
 
 func set(names string) map[string]bool {
@@ -45,12 +45,7 @@ func without(object tree.Node, keys map[string]bool) tree.Node {
 
 // mapped returns n with each of its parts changed.
 func mapped(n tree.Node, change func(tree.Node) tree.Node) tree.Node {
-	kids := make([]tree.Node, len(n.Kids))
-	for i, kid := range n.Kids {
-		kids[i] = change(kid).As(kid.Key)
-	}
-	n.Kids = kids
-	return n
+	return n.Map(func(_ int, kid tree.Node) tree.Node { return change(kid) })
 }
 
 // plumbing is the request under which a command is kept whatever its arguments. A success is
@@ -58,10 +53,6 @@ func mapped(n tree.Node, change func(tree.Node) tree.Node) tree.Node {
 func plumbing(verb string, ok bool) tree.Node {
 	return tree.Obj(tree.Int(1).As(verb), tree.Boolean(!ok).OmitEmpty().As("failed"))
 }
-
-// A notation is a way to write commands. Recordings of version 0.1.0 are in the shallow one, which
-// keeps the order of no document under an operator such as $eq, or inside another.
-type notation struct{ shallow bool }
 
 // request writes a command so that equal meanings give equal trees. Its startTransaction
 // and autocommit fields stay, and tell whether it is part of a transaction.
@@ -71,7 +62,7 @@ func (w notation) request(command tree.Node) tree.Node {
 	return tree.Obj(mapped(without(command, incidental), func(field tree.Node) tree.Node {
 		switch field.Key {
 		case "pwd":
-			return tree.Str(wire.Masked)
+			return tree.Str(sensitive.Masked)
 		case "readConcern":
 			return without(field, set("afterClusterTime")).OmitEmpty()
 		}
@@ -173,7 +164,7 @@ func scrub(command, reply tree.Node) tree.Node {
 	}
 	return mapped(reply, func(field tree.Node) tree.Node {
 		if strings.HasPrefix(field.Key, "SCRAM-") {
-			return tree.Str(wire.Masked)
+			return tree.Str(sensitive.Masked)
 		}
 		return scrub(command, field)
 	})

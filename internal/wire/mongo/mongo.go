@@ -3,6 +3,7 @@
 package mongo
 
 import (
+	"cmp"
 	"encoding/binary"
 	"regexp"
 
@@ -13,7 +14,7 @@ import (
 
 // Protocol is MongoDB.
 var Protocol = &wire.Protocol{
-	Protocol: call.Protocol{Name: "Mongo", Key: name, Label: label, CheckReply: checkReply},
+	Protocol: call.Protocol{Name: "Mongo", Key: name, Label: label, CheckReply: checkReply, WalkRequest: walkRequest, WalkReply: walkReply},
 	Opens:    opens,
 	Record:   record,
 	Replay:   replay,
@@ -51,4 +52,21 @@ func label(request tree.Node) string {
 		return verb + " " + collection
 	}
 	return verb
+}
+
+// collectionOf is the collection whose documents a command sends or asks for.
+func collectionOf(request tree.Node) string {
+	return cmp.Or(request.Get("insert").Text, request.Get("find").Text)
+}
+
+func walkRequest(w call.Walker, request tree.Node) tree.Node {
+	return w.About(collectionOf(request)).Value("", request)
+}
+
+// walkReply takes only a cursor to be about the collection: outside documents, a code is that of an error.
+func walkReply(w call.Walker, request, reply tree.Node) tree.Node {
+	if reply.Get("cursor").Exists() {
+		w = w.About(collectionOf(request))
+	}
+	return w.Value("", reply)
 }

@@ -56,11 +56,11 @@ func (r *replayer) serve(m message) (tree.Node, error) {
 	case verb == "getMore":
 		return r.getMore(command), nil
 	}
-	return r.answer(request(command), func() tree.Node { return notation{shallow: true}.request(command) }), nil
+	return r.command(command), nil
 }
 
-func (r *replayer) answer(request tree.Node, former func() tree.Node) tree.Node {
-	if reply, ok := r.calls.AnswerEither(request, former); ok {
+func (r *replayer) answer(request tree.Node) tree.Node {
+	if reply, ok := r.calls.Answer(request); ok {
 		return reply
 	}
 	return failure("no recorded reply for this command")
@@ -74,7 +74,7 @@ func (r *replayer) plumbing(command tree.Node) tree.Node {
 		}
 	}
 	if inquiries[verb] {
-		return r.answer(plumbing(verb, true), nil)
+		return r.answer(plumbing(verb, true))
 	}
 	return tree.Obj(command.Get("cursors").As("cursorsKilled"), succeeded)
 }

@@ -53,7 +53,7 @@ func (r *replayer) getMore(command tree.Node) tree.Node {
 	if empty, waits := r.calls.Plumbing(cursor); waits && !r.due(cursor) {
 		return empty
 	}
-	return r.answer(request(command), nil)
+	return r.answer(request(command))
 }
 
 func (r *replayer) due(cursor tree.Node) bool {

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"provenflow/internal/model/sensitive"
 	"provenflow/internal/model/sqltext"
-	"provenflow/internal/wire"
 )
 
 // verb is what a statement means to a session.
@@ -46,10 +46,10 @@ func parseQuery(sql string, backslashes bool) *query {
 	if backslashes {
 		sql = withHexStrings(dialect.WithoutComments(sql))
 	}
-	q := &query{sql: dialect.MaskPasswords(sql, wire.Masked)}
+	q := &query{sql: dialect.MaskPasswords(sql, sensitive.Masked)}
 	q.secret = q.sql != sql
-	for _, tokens := range dialect.Statements(q.sql) {
-		q.parts = append(q.parts, classify(tokens))
+	for _, s := range dialect.Parse(q.sql) {
+		q.parts = append(q.parts, classify(s))
 	}
 	// What these comments hold is executed.
 	if len(q.parts) == 0 || strings.Contains(sql, "/*!") || strings.Contains(sql, "/*M!") {
@@ -100,7 +100,7 @@ func unquote(t sqltext.Token) string {
 }
 
 // spelled joins tokens with spaces, in lower case but for what was quoted.
-func spelled(tokens []sqltext.Token) string {
+func spelled(tokens sqltext.Tokens) string {
 	var out strings.Builder
 	for _, t := range tokens {
 		out.WriteString(" " + t.Name())
@@ -113,8 +113,10 @@ const selectsOne = "select 1"
 // longestPlumbing is more tokens than any driver's set-up statement has.
 const longestPlumbing = 1000
 
-func classify(tokens []sqltext.Token) part {
-	if len(tokens) > longestPlumbing {
+// classify adds to a statement's kind what only a MySQL session cares about.
+func classify(s sqltext.Statement) part {
+	tokens := s.Tokens
+	if s.Kind == sqltext.Write || len(tokens) > longestPlumbing {
 		return part{}
 	}
 	words, last := spelled(tokens), tokens[len(tokens)-1]
@@ -133,14 +135,12 @@ func classify(tokens []sqltext.Token) part {
 		return classifySet(tokens[1:])
 	case opens("use") && len(tokens) == 2:
 		return part{verb: use, subject: unquote(last)}
-	case words == "begin" || words == "begin work":
-		return part{verb: begin}
-	case opens("start transaction"):
-		return part{verb: begin, subject: spelled(tokens[2:])}
-	case opens("commit", "rollback") && (len(tokens) == 1 || len(tokens) == 2 && last.Is("work")):
+	case s.Kind == sqltext.Begin:
+		return part{verb: begin, subject: spelled(s.Args)}
+	case s.Kind == sqltext.Finish && len(s.Args) == 0:
 		return part{verb: finish}
-	case opens("savepoint", "release savepoint", "rollback to", "rollback work to"):
-		return part{verb: savepoint, name: last, declares: opens("savepoint")}
+	case s.Kind == sqltext.Savepoint, s.Kind == sqltext.Release, s.Kind == sqltext.RollbackTo:
+		return part{verb: savepoint, name: last, declares: s.Kind == sqltext.Savepoint}
 	case opens("load"):
 		if i := slices.IndexFunc(tokens, func(t sqltext.Token) bool { return t.Kind == sqltext.String }); i > 2 && tokens[i-2].Is("local") {
 			return part{verb: loadFile, subject: unquote(tokens[i])}
@@ -160,7 +160,7 @@ var (
 )
 
 // asksAboutServer reports whether an expression reads nothing but settings and constants.
-func asksAboutServer(tokens []sqltext.Token, mustAsk bool) bool {
+func asksAboutServer(tokens sqltext.Tokens, mustAsk bool) bool {
 	asks := false
 	for i := 0; i < len(tokens); i++ {
 		switch t := tokens[i]; {
@@ -183,7 +183,7 @@ func asksAboutServer(tokens []sqltext.Token, mustAsk bool) bool {
 }
 
 // systemVariable reads @@name or @@scope.name from the front of tokens, if it is there.
-func systemVariable(tokens []sqltext.Token) (name string, size int) {
+func systemVariable(tokens sqltext.Tokens) (name string, size int) {
 	switch {
 	case len(tokens) < 3 || !tokens[0].Is("@") || !tokens[1].Is("@"):
 		return "", 0
@@ -194,7 +194,7 @@ func systemVariable(tokens []sqltext.Token) (name string, size int) {
 }
 
 // classifySet is work unless all that it sets are the session's own system variables.
-func classifySet(tokens []sqltext.Token) part {
+func classifySet(tokens sqltext.Tokens) part {
 	p, depth, start := part{verb: set}, 0, 0
 	for i, t := range append(slices.Clip(tokens), sqltext.Token{Text: ","}) {
 		if t.Is("(") {
@@ -226,7 +226,7 @@ func canonical(word string) string {
 }
 
 // assignment returns no name for what is not a setting of the session.
-func assignment(tokens []sqltext.Token) (name, value string) {
+func assignment(tokens sqltext.Tokens) (name, value string) {
 	words := spelled(tokens)
 	if level, ok := strings.CutPrefix(words, "session transaction isolation level "); ok {
 		return "transaction_isolation", strings.ReplaceAll(level, " ", "-")

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 
+	"provenflow/internal/model/sensitive"
 	"provenflow/internal/model/tree"
 	"provenflow/internal/wire"
 )
@@ -57,7 +58,7 @@ func withoutMessage(reply tree.Node) tree.Node {
 	message := all[len(all)-1].Get("error").Get("message").Text
 	return reply.Rewrite(func(s string) string {
 		if s == message {
-			return wire.Masked
+			return sensitive.Masked
 		}
 		return s
 	})

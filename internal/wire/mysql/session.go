@@ -179,8 +179,8 @@ func (s *session) apply(p part, isCall bool) {
 	}
 }
 
-// stock values put a setting back, after which the connection is like one that never changed it.
-var stock = map[string]string{
+// defaultValues put a setting back, after which the connection is like one that never changed it.
+var defaultValues = map[string]string{
 	"transaction_isolation": "repeatable-read", "transaction_read_only": "0", "foreign_key_checks": "1", "unique_checks": "1",
 	"sql_safe_updates": "0", "max_execution_time": "0", "max_statement_time": "0",
 }
@@ -198,7 +198,7 @@ func (s *session) set(name, value string, isCall bool) {
 		}
 		s.status |= statusAutocommit
 	case slices.Contains(cosmetic, name) || strings.HasPrefix(name, "session_track_"):
-	case value == "default" || value != "" && strings.EqualFold(value, stock[name]):
+	case value == "default" || value != "" && strings.EqualFold(value, defaultValues[name]):
 		delete(s.settings, name)
 	case !isCall: // a migration's own settings are checked with it, and must not mark one connection of a pool
 		s.settings[name] = value

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"provenflow/internal/model/sensitive"
 	"provenflow/internal/model/sqltext"
-	"provenflow/internal/wire"
 )
 
 // verb is what a statement means to a session.
@@ -31,7 +31,7 @@ const (
 // command is one statement of a query.
 type command struct {
 	verb   verb
-	tokens []sqltext.Token
+	tokens sqltext.Tokens
 	// subject is the setting, the channel, what is reset, or "hold" for a cursor WITH HOLD.
 	subject string
 	// value is a setting's new value or a transaction's modes, as written.
@@ -45,11 +45,11 @@ type query struct {
 }
 
 func parseQuery(sql string) *query {
-	q := &query{sql: dialect.MaskPasswords(dialect.WithoutComments(sql), wire.Masked)}
-	for _, tokens := range dialect.Statements(q.sql) {
-		c := classify(tokens)
+	q := &query{sql: dialect.MaskPasswords(dialect.WithoutComments(sql), sensitive.Masked)}
+	for _, s := range dialect.Parse(q.sql) {
+		c := classify(s)
 		// A session looks no further than this, and a bulk INSERT has very many tokens.
-		c.tokens = slices.Clone(tokens[:min(len(tokens), 8)])
+		c.tokens = slices.Clone(s.Tokens[:min(len(s.Tokens), 8)])
 		q.commands = append(q.commands, c)
 	}
 	return q
@@ -64,11 +64,22 @@ func (q *query) needsNoMock() bool {
 	return len(q.commands) == 0 || len(q.commands) == 1 && q.has(ping, deallocate, finish)
 }
 
-func classify(tokens []sqltext.Token) command {
-	rest := tokens[1:]
-	switch first := tokens[0].Name(); first {
+// classify adds to a statement's kind what only a PostgreSQL session cares about.
+func classify(s sqltext.Statement) command {
+	switch {
+	case s.Kind == sqltext.Begin:
+		return command{verb: begin, value: strings.ToLower(spell(s.Args))}
+	case s.Kind == sqltext.RollbackTo:
+		return command{verb: rollbackTo}
+	case s.Kind == sqltext.Finish && s.Args.StartsWith("and", "chain"):
+		return command{verb: chain}
+	case s.Kind == sqltext.Finish && !s.Args.StartsWith("prepared"), s.Tokens.StartsWith("prepare", "transaction"):
+		return command{verb: finish}
+	}
+	rest := s.Tokens[1:]
+	switch first := s.Tokens[0].Name(); first {
 	case "select", "with":
-		return classifySelect(tokens)
+		return classifySelect(s)
 	case "show":
 		if !isAppSetting(strings.ReplaceAll(spell(rest), " ", "")) {
 			return command{verb: show}
@@ -76,33 +87,25 @@ func classify(tokens []sqltext.Token) command {
 	case "set":
 		return classifySet(rest)
 	case "reset":
-		if startsWith(rest, "all") {
+		if rest.StartsWith("all") {
 			return command{verb: reset, subject: "settings"}
 		}
 		return classifySet(rest)
 	case "discard":
 		return command{verb: reset, subject: strings.ToLower(spell(rest))}
 	case "close":
-		if startsWith(rest, "all") {
+		if rest.StartsWith("all") {
 			return command{verb: reset, subject: "cursors"}
 		}
 	case "declare":
-		if contains(rest, "with", "hold") {
+		if rest.Index("with", "hold") >= 0 {
 			return command{subject: "hold"}
 		}
 	case "deallocate":
 		return command{verb: deallocate}
-	case "begin", "start":
-		return command{verb: begin, value: strings.ToLower(spell(skip(rest, "work", "transaction")))}
-	case "commit", "end", "rollback", "abort":
-		return classifyFinish(skip(rest, "work", "transaction"))
-	case "prepare":
-		if startsWith(rest, "transaction") {
-			return command{verb: finish}
-		}
 	case "listen", "unlisten":
 		switch {
-		case startsWith(rest, "*"):
+		case rest.StartsWith("*"):
 			return command{verb: reset, subject: "channels"}
 		case len(rest) == 1 && first == "listen":
 			return command{verb: listen, subject: rest[0].Name()}
@@ -110,23 +113,11 @@ func classify(tokens []sqltext.Token) command {
 			return command{verb: unlisten, subject: rest[0].Name()}
 		}
 	case "copy":
-		if contains(rest, "from", "stdin") {
+		if rest.Index("from", "stdin") >= 0 {
 			return command{verb: copyIn}
 		}
 	}
 	return command{}
-}
-
-func classifyFinish(rest []sqltext.Token) command {
-	switch {
-	case startsWith(rest, "to"):
-		return command{verb: rollbackTo}
-	case startsWith(rest, "and", "chain"):
-		return command{verb: chain}
-	case startsWith(rest, "prepared"):
-		return command{}
-	}
-	return command{verb: finish}
 }
 
 // spelledOut are the settings that SET can name in words.
@@ -143,13 +134,13 @@ var spelledOut = map[string][]string{
 var tunables = []string{"hnsw", "ivfflat", "pg_trgm", "timescaledb", "citus", "postgis"}
 
 // classifySet reads what follows SET or RESET.
-func classifySet(rest []sqltext.Token) command {
-	rest = skip(rest, "session")
+func classifySet(rest sqltext.Tokens) command {
+	rest = rest.Skip("session")
 	if len(rest) == 0 || rest[0].Is("local", "transaction", "constraints") {
 		return command{}
 	}
 	for setting, words := range spelledOut {
-		if startsWith(rest, words...) {
+		if rest.StartsWith(words...) {
 			return command{verb: set, subject: setting, value: spell(rest[len(words):])}
 		}
 	}
@@ -157,7 +148,7 @@ func classifySet(rest []sqltext.Token) command {
 	for rest = rest[1:]; len(rest) > 1 && rest[0].Is("."); rest = rest[2:] {
 		setting += "." + rest[1].Name()
 	}
-	return setCommand(setting, spell(skip(rest, "to", "=")))
+	return setCommand(setting, spell(rest.Skip("to", "=")))
 }
 
 func setCommand(setting, value string) command {
@@ -181,11 +172,12 @@ var serverFacts = []string{
 // fillers may stand beside those.
 var fillers = []string{"select", "as", "pg_catalog", "true", "false", "int", "integer", "text", "oid"}
 
-func classifySelect(tokens []sqltext.Token) command {
+func classifySelect(s sqltext.Statement) command {
+	tokens := s.Tokens
 	if len(tokens) == 2 && tokens[1].Is("1") {
 		return command{verb: ping}
 	}
-	if readsOnlyTypes(tokens) {
+	if readsOnlyTypes(s) {
 		return command{verb: lookUp}
 	}
 	c, asks, hasValues := command{verb: show}, false, false
@@ -216,11 +208,12 @@ func classifySelect(tokens []sqltext.Token) command {
 var typeCatalogues = []string{"pg_type", "pg_range", "pg_enum", "pg_namespace", "pg_attribute", "pg_attrdef", "pg_class", "pg_proc", "pg_collation"}
 
 // readsOnlyTypes reports whether a query reads types, and no table but their catalogues.
-func readsOnlyTypes(tokens []sqltext.Token) bool {
+func readsOnlyTypes(s sqltext.Statement) bool {
+	tokens := s.Tokens
 	if !slices.ContainsFunc(tokens, func(t sqltext.Token) bool { return t.Is(typeCatalogues[:5]...) }) {
 		return false
 	}
-	local := localTables(tokens)
+	local := s.LocalTables()
 	inFrom := []bool{false} // for each open bracket: a comma there comes before another table
 	for i, t := range tokens {
 		last := len(inFrom) - 1
@@ -237,55 +230,16 @@ func readsOnlyTypes(tokens []sqltext.Token) bool {
 		if !t.Is("from", "join") && !(t.Is(",") && inFrom[last]) {
 			continue
 		}
-		source := skip(tokens[i+1:], "lateral", "pg_catalog", ".")
-		if len(source) == 0 || !source[0].Is(typeCatalogues...) && !source[0].Is("(", "unnest", "generate_series") && !local[source[0].Name()] {
+		source := tokens[i+1:].Skip("lateral", "pg_catalog", ".")
+		if len(source) == 0 || !source[0].Is(typeCatalogues...) && !source[0].Is("(", "unnest", "generate_series") && local[source[0].Name()] == 0 {
 			return false
 		}
 	}
 	return true
 }
 
-// localTables finds the names that WITH gives: name [(columns)] AS [[NOT] MATERIALIZED] (.
-func localTables(tokens []sqltext.Token) map[string]bool {
-	local := map[string]bool{}
-	var beforeBracket sqltext.Token
-	for i := 1; i < len(tokens); i++ {
-		name := tokens[i-1]
-		if tokens[i].Is("(") {
-			beforeBracket = name
-		}
-		if tokens[i].Is("as") && startsWith(skip(tokens[i+1:], "not", "materialized"), "(") {
-			if name.Is(")") {
-				name = beforeBracket
-			}
-			local[name.Name()] = true
-		}
-	}
-	return local
-}
-
-func startsWith(tokens []sqltext.Token, words ...string) bool {
-	return len(tokens) >= len(words) && slices.EqualFunc(tokens[:len(words)], words, func(t sqltext.Token, word string) bool { return t.Is(word) })
-}
-
-func contains(tokens []sqltext.Token, words ...string) bool {
-	for i := range tokens {
-		if startsWith(tokens[i:], words...) {
-			return true
-		}
-	}
-	return false
-}
-
-func skip(tokens []sqltext.Token, words ...string) []sqltext.Token {
-	for len(tokens) > 0 && tokens[0].Is(words...) {
-		tokens = tokens[1:]
-	}
-	return tokens
-}
-
 // spell writes tokens without their quotes.
-func spell(tokens []sqltext.Token) string {
+func spell(tokens sqltext.Tokens) string {
 	words := make([]string, len(tokens))
 	for i, t := range tokens {
 		words[i] = t.Name()

@@ -21,7 +21,7 @@ var Protocol = &wire.Protocol{
 		Key:        func(request tree.Node) string { return name(request, dialect.Shape) },
 		Label:      func(request tree.Node) string { return name(request, dialect.Label) },
 		CheckReply: checkReply,
-		Accesses:   dialect.Accesses,
+		SQL:        &dialect,
 	},
 	Opens:  opens,
 	Record: record,

@@ -12,8 +12,8 @@ import (
 	pg "github.com/jackc/pgx/v5/pgproto3"
 
 	"provenflow/internal/model/call"
+	"provenflow/internal/model/sensitive"
 	"provenflow/internal/testenv"
-	"provenflow/internal/wire"
 )
 
 // step is what an app sends before it reads, up to a message of the given type, if any.
@@ -64,7 +64,7 @@ func speak(steps ...step) app {
 				shown = string(must(json.Marshal(m)))
 				// A replay may fail a statement a step later, which no driver shows.
 				if !strings.Contains(shown, "eComplete") && !strings.Contains(shown, "BindComplete") {
-					see(strings.ReplaceAll(shown, testenv.Password, wire.Masked))
+					see(strings.ReplaceAll(shown, testenv.Password, sensitive.Masked))
 				}
 			}
 		}

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"provenflow/internal/model/sensitive"
 	"provenflow/internal/model/tree"
-	"provenflow/internal/wire"
 )
 
 // reportFields names the fields of an error or a notice, whose codes are reportCodes.
@@ -30,7 +30,7 @@ func decodeReport(m message) tree.Node {
 		if i := strings.Index(reportCodes, key); i >= 0 {
 			key = reportFields[i]
 		}
-		fields = append(fields, tree.Str(quotedPassword.ReplaceAllString(part[1:], "${1}'"+wire.Masked+"'")).As(key))
+		fields = append(fields, tree.Str(quotedPassword.ReplaceAllString(part[1:], "${1}'"+sensitive.Masked+"'")).As(key))
 	}
 	return tree.Obj(fields...)
 }

@@ -176,13 +176,13 @@ var cosmetic = []string{
 	"extra_float_digits", "bytea_output", "standard_conforming_strings", "jit",
 }
 
-// stock values put a setting back, after which the connection is like one that never changed it.
-var stock = []string{"", "default", "0", "none", "local", "read committed", "write", "public", "$user, public"}
+// defaultValues put a setting back, after which the connection is like one that never changed it.
+var defaultValues = []string{"", "default", "0", "none", "local", "read committed", "write", "public", "$user, public"}
 
 func (s *session) set(setting, value string) {
 	switch {
 	case slices.Contains(cosmetic, setting):
-	case !slices.Contains(stock, strings.ToLower(value)):
+	case !slices.Contains(defaultValues, strings.ToLower(value)):
 		s.settings[setting] = value
 	case s.opening[setting] == "":
 		delete(s.settings, setting)

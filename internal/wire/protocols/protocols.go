@@ -76,11 +76,3 @@ var All call.Protocols = func(name string) *call.Protocol {
 	}
 	return nil
 }
-
-// Shorthands for the methods of All.
-var (
-	Known      = All.Known
-	Key        = All.Key
-	Label      = All.Label
-	CheckReply = All.CheckReply
-)

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"provenflow/internal/model/sensitive"
 	"provenflow/internal/model/tree"
-	"provenflow/internal/wire"
 )
 
 type command struct {
@@ -53,7 +53,7 @@ func newCommand(words []string) command {
 	}
 	for i, arg := range slices.Backward(c.args) {
 		if c.isSecret(i) && arg != "" {
-			c.secrets, c.args[i] = append(c.secrets, arg), wire.Masked
+			c.secrets, c.args[i] = append(c.secrets, arg), sensitive.Masked
 		}
 	}
 	return c
@@ -86,7 +86,7 @@ func (c command) scrub(reply tree.Node) tree.Node {
 	}
 	text, _, _ := strings.Cut(reply.Kids[0].Text, ", with args beginning with")
 	for _, secret := range c.secrets {
-		text = strings.ReplaceAll(text, secret, wire.Masked)
+		text = strings.ReplaceAll(text, secret, sensitive.Masked)
 	}
 	return typed("error", tree.Str(text))
 }

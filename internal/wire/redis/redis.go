@@ -12,10 +12,13 @@ import (
 
 // Protocol is Redis.
 var Protocol = &wire.Protocol{
-	Protocol: call.Protocol{Name: "Redis", Key: key, Label: label, Accesses: accesses},
-	Opens:    opening.Match,
-	Record:   record,
-	Replay:   replay,
+	Protocol: call.Protocol{
+		Name: "Redis", Key: key, Label: label, Accesses: accesses,
+		WalkRequest: walkRequest, WalkReply: walkReply, KeyParts: keyParts,
+	},
+	Opens:  opening.Match,
+	Record: record,
+	Replay: replay,
 }
 
 var (

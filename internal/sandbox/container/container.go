@@ -20,8 +20,8 @@ import (
 	"time"
 
 	"provenflow/internal/host/env"
+	"provenflow/internal/model/dest"
 	"provenflow/internal/sandbox/launch"
-	"provenflow/internal/sandbox/proxy"
 )
 
 // exitTimeout is how long a container gets to go away by itself once its agent has been told to.
@@ -34,15 +34,15 @@ type Options struct {
 	Env     env.Env
 	Command string // a shell line
 	Name    string // of the app's container or Compose service, if the user gave one
-	Real    proxy.Real
+	Real    dest.Real
 	Output  io.Writer // takes what builds, pulls and the start of dependencies print
 }
 
 // App is the user's command, ready to be started any number of times.
 type App struct {
 	Record, Replay launch.Launcher
-	Real           proxy.Real // with the addresses of each container:IMAGE
-	Service        string     // the Compose service that was taken for the app, if the user named none
+	Real           dest.Real // with the addresses of each container:IMAGE
+	Service        string    // the Compose service that was taken for the app, if the user named none
 	Warnings       []string
 
 	env     env.Env

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"provenflow/internal/model/dest"
 	"provenflow/internal/sandbox/proxy"
 )
 
@@ -28,7 +29,7 @@ type containerInfo struct {
 }
 
 // addTo lists every way to reach the container: by name or address, and through the host's ports.
-func (c containerInfo) addTo(real proxy.Real) proxy.Real {
+func (c containerInfo) addTo(real dest.Real) proxy.Real {
 	real = real.WithHosts(strings.TrimPrefix(c.Name, "/"))
 	hosts := []string{"localhost", "host.docker.internal"}
 	for _, network := range c.NetworkSettings.Networks {

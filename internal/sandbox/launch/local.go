@@ -10,6 +10,7 @@ import (
 	"provenflow/internal/host/files"
 	"provenflow/internal/host/git"
 	"provenflow/internal/host/proc"
+	"provenflow/internal/model/dest"
 	"provenflow/internal/sandbox/proxy"
 	"provenflow/internal/sandbox/tap"
 	"provenflow/internal/sandbox/trust"
@@ -17,7 +18,7 @@ import (
 )
 
 // Shell launches a shell line on this machine, in e.
-func Shell(e env.Env, command string, real proxy.Real) Launcher {
+func Shell(e env.Env, command string, real dest.Real) Launcher {
 	return func(context.Context, string) (*Site, error) {
 		site, err := Here(e.With("PWD="+e.Dir), trust.Options{})
 		if err != nil {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"provenflow/internal/model/call"
+	"provenflow/internal/model/dest"
 	"provenflow/internal/model/tree"
 	"provenflow/internal/sandbox/tap"
 )
@@ -72,7 +73,7 @@ func (o *connectLog) history(destination string) *history {
 func (o *connectLog) monitor(hostPort string) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.history(canonical(hostPort)).monitored = true
+	o.history(dest.Canonical(hostPort)).monitored = true
 }
 
 func (o *connectLog) add(destination string, f failedConnect, err error) {

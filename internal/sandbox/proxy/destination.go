@@ -3,10 +3,10 @@ package proxy
 import (
 	"bytes"
 	"net"
-	"net/netip"
 	"path/filepath"
 	"slices"
-	"strconv"
+
+	"provenflow/internal/model/dest"
 )
 
 // The tap gives an address, which differs between machines and over time. Calls are filed under a
@@ -20,15 +20,15 @@ func (c *connection) destinationNames() (candidates, aliases []string) {
 		return candidates, candidates
 	}
 	ip, port := c.to.IP.Addr(), c.to.IP.Port()
-	if hostOfIP(ip) != localhost {
+	if dest.HostOf(ip) != dest.Localhost {
 		c.hosts = c.names.Names(ip)
 	}
-	for _, host := range append(slices.Clone(c.hosts), hostOfIP(ip)) {
-		candidates = append(candidates, hostPort(host, port))
+	for _, host := range append(slices.Clone(c.hosts), dest.HostOf(ip)) {
+		candidates = append(candidates, dest.HostPort(host, port))
 	}
-	aliases = []string{candidates[0], hostPort(hostOfIP(ip), port)}
+	aliases = []string{candidates[0], dest.HostPort(dest.HostOf(ip), port)}
 	for _, host := range c.names.Aliases(ip) {
-		aliases = append(aliases, hostPort(host, port))
+		aliases = append(aliases, dest.HostPort(host, port))
 	}
 	return candidates, aliases
 }
@@ -51,7 +51,7 @@ func (c *connection) pickHost(first []byte) {
 		}
 	}
 	if best != "" {
-		c.destination = hostPort(best, c.to.IP.Port())
+		c.destination = dest.HostPort(best, c.to.IP.Port())
 	}
 	c.hosts = nil
 }
@@ -60,19 +60,4 @@ func (c *connection) pickHost(first []byte) {
 func (c *connection) host() string {
 	host, _, _ := net.SplitHostPort(c.destination)
 	return host
-}
-
-const localhost = "localhost"
-
-// hostOfIP is the host of an address that has no name.
-func hostOfIP(ip netip.Addr) string {
-	ip = ip.Unmap().WithZone("")
-	if ip == netip.AddrFrom4([4]byte{127, 0, 0, 1}) || ip == netip.IPv6Loopback() || ip.IsUnspecified() {
-		return localhost
-	}
-	return ip.String()
-}
-
-func hostPort(host string, port uint16) string {
-	return net.JoinHostPort(host, strconv.Itoa(int(port)))
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"provenflow/internal/model/call"
+	"provenflow/internal/model/dest"
 	"provenflow/internal/sandbox/tap"
 	"provenflow/internal/wire"
 	"provenflow/internal/wire/dns"
@@ -21,13 +22,16 @@ import (
 // closeGrace is how long connections may go on after the app has stopped.
 const closeGrace = 500 * time.Millisecond
 
+// Real is a stopgap for the callers that do not name dest.Real yet.
+type Real = dest.Real
+
 type dialer = func(context.Context) (net.Conn, error)
 
 // Proxy is the network of one run of the app.
 type Proxy struct {
 	sink call.Sink // set while recording
 	book call.Book // set in a replay
-	real Real
+	real dest.Real
 	site Site
 
 	names     *dns.Resolver
@@ -43,12 +47,12 @@ type Proxy struct {
 }
 
 // Recorder returns a proxy that forwards the app's traffic and adds its calls to sink.
-func Recorder(sink call.Sink, real Real, site Site) *Proxy {
+func Recorder(sink call.Sink, real dest.Real, site Site) *Proxy {
 	return start(&Proxy{sink: sink, real: real, site: site, names: dns.Recorder(sink, site.Resolvers)})
 }
 
 // Replayer returns a proxy that answers from book, and dials only what real lists.
-func Replayer(book call.Book, real Real, site Site) *Proxy {
+func Replayer(book call.Book, real dest.Real, site Site) *Proxy {
 	return start(&Proxy{book: book, real: real, site: site, names: dns.Replayer(book, site.Resolvers, real.HasHost)})
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"provenflow/internal/model/dest"
 	"provenflow/internal/wire"
 	"provenflow/internal/wire/protocols"
 	"provenflow/internal/wire/tcp"
@@ -89,7 +90,7 @@ func (c *connection) replayTLS(app, _ *wire.Stream) (plainApp, _ *wire.Stream, e
 		}()
 	}
 	conn := tls.Server(app, &tls.Config{GetConfigForClient: func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
-		names := []string{hello.ServerName, c.host(), localhost, "127.0.0.1", "::1"}
+		names := []string{hello.ServerName, c.host(), dest.Localhost, "127.0.0.1", "::1"}
 		if c.to.IP.IsValid() {
 			names = append(names, c.to.IP.Addr().String())
 		}

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"provenflow/internal/model/call"
+	"provenflow/internal/model/dest"
 	"provenflow/internal/model/tree"
 	"provenflow/internal/wire"
 )
@@ -45,7 +46,7 @@ func (c *connection) tunnelEvent(request, target string) call.Call {
 }
 
 func (c *connection) enterTunnel(target string) {
-	c.destination, c.fresh = cmp.Or(canonical(target), c.destination), false
+	c.destination, c.fresh = cmp.Or(dest.Canonical(target), c.destination), false
 }
 
 // openTunnel passes the app's request to the real proxy, and its answer back.

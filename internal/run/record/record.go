@@ -31,6 +31,10 @@ const (
 	stopGrace = 2 * time.Second
 )
 
+// appEnv keeps npm from asking its registry for a newer self. It would once a week,
+// and in each new home folder, which fails the replay of an unchanged app.
+var appEnv = []string{"npm_config_update_notifier=false"}
+
 // Options say what to record.
 type Options struct {
 	Launch launch.Launcher
@@ -68,7 +72,7 @@ func Run(ctx context.Context, s *suite.Suite, opts Options) (Summary, error) {
 	if err != nil {
 		return Summary{}, err
 	}
-	writer, err := s.Create(opts.Set, suite.Config{TimeZone: site.Zone, Started: time.Now().UTC(), NoUpdateCheck: true, Files: suite.FilesUnchanged})
+	writer, err := s.Create(opts.Set, suite.Config{TimeZone: site.Zone, Started: time.Now().UTC(), Env: appEnv, Files: suite.FilesUnchanged})
 	if err != nil {
 		site.Close()
 		return Summary{}, fmt.Errorf("cannot write the recording: %w", err)
@@ -101,7 +105,7 @@ func run(ctx context.Context, site *launch.Site, j *journal, f *fileRecorder, op
 	if opts.Resend != nil {
 		spec.Stored, spec.Copies = opts.Resend.Files, true
 	}
-	r.app, err = site.Start(tap.Config{Env: append(slices.Clip(outbound.Env()), launch.NoUpdateCheck), Output: opts.Output, Network: r, Files: spec})
+	r.app, err = site.Start(tap.Config{Env: slices.Concat(outbound.Env(), appEnv), Output: opts.Output, Network: r, Files: spec})
 	if err == nil {
 		f.sample = r.app.Sample
 	}

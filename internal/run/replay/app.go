@@ -51,12 +51,9 @@ func startApp(site *launch.Site, book call.Book, opts Options, config suite.Conf
 	if opts.Spare {
 		a.refused = refused
 	}
-	env := slices.Clip(outbound.Env())
+	env := slices.Concat(outbound.Env(), config.Env)
 	if config.TimeZone != "" {
 		env = append(env, "TZ="+config.TimeZone)
-	}
-	if config.NoUpdateCheck {
-		env = append(env, launch.NoUpdateCheck)
 	}
 	a.process, err = site.Start(tap.Config{Env: env, Output: opts.Output, Replay: true, Offset: offset, Network: a, Files: spec})
 	if err != nil {

@@ -16,10 +16,6 @@ import (
 	"provenflow/internal/sandbox/tap"
 )
 
-// NoUpdateCheck is a variable that keeps npm from asking its registry for a newer self. It
-// would once a week, and in each new home folder, which fails the replay of an unchanged app.
-const NoUpdateCheck = "npm_config_update_notifier=false"
-
 // Launcher readies a site for one start of the app. zone is the TZ that it will be given, if any.
 type Launcher func(ctx context.Context, zone string) (*Site, error)
 

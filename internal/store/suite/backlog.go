@@ -3,6 +3,7 @@ package suite
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/gob"
 	"errors"
 	"fmt"
@@ -99,12 +100,7 @@ func (e *backlogEntry) read(decoder *gob.Decoder, in *bufio.Reader) error {
 		}
 		return text
 	})
-	if e.Admitted != nil {
-		e.Arrived = new(inbound.Exchange{Request: *e.Admitted}.Trigger())
-	} else if e.Exchange != nil {
-		e.Trigger = new(e.Exchange.Trigger())
-	}
-	return err
+	return cmp.Or(err, migrate(stored{backlog: e}))
 }
 
 // Backlog returns an empty one. It is asked for before anything is written, and may then be used beside the Writer.

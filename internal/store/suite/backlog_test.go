@@ -8,7 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"provenflow/internal/host/env"
 	"provenflow/internal/model/call"
 	"provenflow/internal/model/tree"
 	"provenflow/internal/model/trigger"
@@ -35,7 +34,7 @@ func TestABacklogIsWrittenOnce(t *testing.T) {
 	}
 	for written := range count {
 		for torn := range 2 {
-			s := Open(env.OfProcess(), t.TempDir())
+			s := openSuite(t)
 			w, err := s.Create("", Config{Started: time.Unix(1, 0)})
 			check(err)
 			check(w.Backlog().Add(nil, 0, calls, exchanges))
@@ -67,7 +66,7 @@ func TestABacklogKnowsWhichCredentialWasPassedOn(t *testing.T) {
 	request := inbound.Request{Method: "GET", URL: "http://localhost/a", Header: http.Header{"Authorization": {token}}}
 	sent := httpmsg.Request{Method: "GET", Target: "/b", Header: request.Header.Clone()}
 	c := call.Call{Protocol: "Http", At: began, Request: must(sent.Tree()), Withheld: sent.Withheld()}
-	s := Open(env.OfProcess(), t.TempDir())
+	s := openSuite(t)
 	w := must(s.Create("", Config{Started: began}))
 	sole := []trigger.Trigger{inbound.Exchange{Request: request, Start: began}.Trigger()}
 	must(0, w.Backlog().Add(sole, 0, []call.Call{c}, sole))

@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"path"
 	"regexp"
+	"slices"
+	"strings"
 	"time"
 
 	"gopkg.in/yaml.v3"
@@ -23,9 +25,9 @@ type Config struct {
 	TimeZone string    `yaml:"timeZone,omitempty"`
 	Started  time.Time `yaml:"started,omitempty"` // when the recorded app was started
 	Ready    time.Time `yaml:"ready,omitempty"`   // when it began to listen
-	// NoUpdateCheck says that the app was recorded with launch.NoUpdateCheck, and so replays with it.
-	NoUpdateCheck bool    `yaml:"noUpdateCheck,omitempty"`
-	Files         FileUse `yaml:"files,omitempty"`
+	// Env has the variables, as NAME=value, that were set for the app while recording, and so are in a replay.
+	Env   []string `yaml:"env,omitempty"`
+	Files FileUse  `yaml:"files,omitempty"`
 	// Host and Folder say where it was recorded, if the recording mentions them.
 	Host   text `yaml:"host,omitempty"`
 	Folder text `yaml:"folder,omitempty"`
@@ -57,12 +59,14 @@ func (s *Suite) Config(set string) (Config, error) {
 	if err == nil {
 		err = s.blame(name, DecodeYAML(text, &config))
 	}
-	config.file = path.Base(name)
+	if config.file = path.Base(name); err == nil {
+		err = s.blame(name, migrate(stored{config: &config}))
+	}
 	switch {
 	case err != nil:
 		return Config{}, err
-	case config.Version == 0 && !validHash.MatchString(config.MockRegistry.Mock):
-		config.inKeployCloud, config.MockRegistry.Mock = config.MockRegistry.Mock != "", ""
+	case slices.ContainsFunc(config.Env, func(variable string) bool { return strings.Index(variable, "=") < 1 }):
+		return Config{}, s.blame(name, errors.New("each entry of env must be NAME=value"))
 	case config.Version > formatVersion:
 		return Config{}, s.blame(name, newerFormat(config.Version))
 	case config.MockRegistry.Mock != "" && !validHash.MatchString(config.MockRegistry.Mock):

@@ -104,7 +104,7 @@ func (d *Draft) removeDropped() error {
 func (d *Draft) configure(c *Config) {
 	if d.whole {
 		c.TimeZone, c.Started, c.Ready, c.Took, c.Judged = d.Config.TimeZone, d.Config.Started, d.Config.Ready, d.Config.Took, true
-		c.NoUpdateCheck = d.Config.NoUpdateCheck
+		c.Env = d.Config.Env
 	}
 	c.Host, c.Folder, c.EarlierHosts, c.EarlierFolders = d.Config.Host, d.Config.Folder, d.Config.EarlierHosts, d.Config.EarlierFolders
 	c.Secrets, c.Files = standInsOf(d.revealed), d.Config.Files

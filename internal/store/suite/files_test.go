@@ -9,7 +9,6 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"provenflow/internal/host/env"
 	"provenflow/internal/model/call"
 	"provenflow/internal/model/tree"
 )
@@ -45,7 +44,7 @@ func TestAWorkingCopyAsEditorsSaveIt(t *testing.T) {
 
 func TestKeploysMocksLeftInGitDoNotShadowUploadedOnes(t *testing.T) {
 	const theirs = "version: api.keploy.io/v1beta1\nkind: Http\nname: mock-0\nspec: {req: {method: GET, url: /}, resp: {status_code: 200}}\n"
-	s := Open(env.OfProcess(), t.TempDir())
+	s := openSuite(t)
 	must(0, os.MkdirAll(s.Path(first, TestsDir), 0o777))
 	must(0, os.WriteFile(s.Path(first, MocksFile), []byte(theirs), 0o666))
 	must(s.Upload(first))
@@ -59,7 +58,7 @@ func TestKeploysMocksLeftInGitDoNotShadowUploadedOnes(t *testing.T) {
 
 func TestCredentialsInKeploysMocksAreNotUploaded(t *testing.T) {
 	const theirs = "version: api.keploy.io/v1beta1\nkind: Http\nname: mock-0\nspec: {req: {method: GET, url: '/?api_key=horse1', header: {Authorization: Bearer horse2}}, resp: {status_code: 200}}\n"
-	s := Open(env.OfProcess(), t.TempDir())
+	s := openSuite(t)
 	must(0, os.MkdirAll(s.Path(first, TestsDir), 0o777))
 	must(0, os.WriteFile(s.Path(first, MocksFile), []byte(theirs), 0o666))
 	before := must(s.Load(first)).Background[0]
@@ -77,7 +76,7 @@ func TestCredentialsInKeploysMocksAreNotUploaded(t *testing.T) {
 func TestAnyBytesReadBack(t *testing.T) {
 	pieces := []string{" ", "\t", "\n", "\r", "\n---\n", "#", ": ", "- ", "'", `"`, `\`, "a", "1", "null", "&a ", "*a", "{{int .a}}", "\u0085", "\u2028", "\ufeff", "\u00a0", "\x00", "\xff"}
 	random := rand.New(rand.NewPCG(1, 2))
-	s := Open(env.OfProcess(), t.TempDir())
+	s := openSuite(t)
 	w := must(s.Create("", Config{Started: began}))
 	texts := make([]string, 500)
 	for i := range texts {

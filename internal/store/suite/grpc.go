@@ -8,11 +8,10 @@ import (
 	"strings"
 	"time"
 
+	"provenflow/internal/model/trigger"
 	"provenflow/internal/wire/grpcmsg"
 	"provenflow/internal/wire/inbound"
 )
-
-const grpcKind = "gRPC"
 
 // grpcFile is Keploy's format for a gRPC request or response.
 type grpcFile struct {
@@ -39,37 +38,39 @@ type grpcBody struct {
 }
 
 // isGRPC reports whether all of a test fits the gRPC format. A gateway's error page does not.
-func isGRPC(t inbound.Exchange) bool {
-	return t.Request.ProtoMajor == 2 && grpcmsg.Is(t.Request.Header) && grpcmsg.Is(t.Response.Header)
+func isGRPC(t trigger.Trigger) bool {
+	e := inbound.ExchangeOf(t)
+	return isHTTP(t) && e.Request.ProtoMajor == 2 && grpcmsg.Is(e.Request.Header) && grpcmsg.Is(e.Response.Header)
 }
 
-func (s *Suite) decodeGRPC(set string, t *inbound.Exchange, request, response *grpcFile) error {
+func (s *Suite) decodeGRPC(set string, f *testFile) (none trigger.Trigger, err error) {
+	request, response := f.Spec.GRPCRequest, f.Spec.GRPCResponse
 	if request == nil || response == nil {
-		return errors.New("a gRPC test needs both spec.grpcReq and spec.grpcResp")
+		return none, errors.New("a gRPC test needs both spec.grpcReq and spec.grpcResp")
 	}
 	pseudo := request.Headers.Pseudo
 	status, err := strconv.Atoi(string(cmp.Or(response.Headers.Pseudo[":status"], "200")))
 	if err != nil || !strings.HasPrefix(string(pseudo[":path"]), "/") {
-		return errors.New("a gRPC test needs a :path such as /shop.Orders/Get, and a number as its :status")
+		return none, errors.New("a gRPC test needs a :path such as /shop.Orders/Get, and a number as its :status")
 	}
-	t.Start, t.End = request.Timestamp, response.Timestamp
-	t.Request = inbound.Request{
+	e := inbound.Exchange{Start: request.Timestamp, End: response.Timestamp, Lost: f.Spec.Metadata.Lost}
+	e.Request = inbound.Request{
 		Method: string(cmp.Or(pseudo[":method"], http.MethodPost)), URL: "http://" + string(pseudo[":authority"]+pseudo[":path"]),
 		ProtoMajor: 2, Header: request.Headers.Ordinary.parse(),
 	}
-	t.Request.Header.Set("Host", string(pseudo[":authority"]))
-	t.Response = inbound.Response{Status: status, Header: response.Headers.Ordinary.parse(), Open: response.Open}
+	e.Request.Header.Set("Host", string(pseudo[":authority"]))
+	e.Response = inbound.Response{Status: status, Header: response.Headers.Ordinary.parse(), Open: response.Open}
 	if response.Trailers != nil {
-		t.Response.Trailer = response.Trailers.Ordinary.parse()
+		e.Response.Trailer = response.Trailers.Ordinary.parse()
 	}
-	if !grpcmsg.Is(t.Request.Header) || !grpcmsg.Is(t.Response.Header) {
-		return errors.New("a gRPC test needs content-type: application/grpc among both sets of ordinary_headers")
+	if !grpcmsg.Is(e.Request.Header) || !grpcmsg.Is(e.Response.Header) {
+		return none, errors.New("a gRPC test needs content-type: application/grpc among both sets of ordinary_headers")
 	}
-	failed := cmp.Or(t.Response.Trailer.Get("Grpc-Status"), "0") != "0"
+	failed := cmp.Or(e.Response.Trailer.Get("Grpc-Status"), "0") != "0"
 	var requestErr, responseErr error
-	t.Request.Body, requestErr = s.readMessages(set, request.Body, false)
-	t.Response.Body, responseErr = s.readMessages(set, response.Body, failed)
-	return errors.Join(requestErr, responseErr)
+	e.Request.Body, requestErr = s.readMessages(set, request.Body, false)
+	e.Response.Body, responseErr = s.readMessages(set, response.Body, failed)
+	return f.onItsPort(e), errors.Join(requestErr, responseErr)
 }
 
 // readMessages takes empty data for an empty message, but in a call that failed for none.
@@ -93,22 +94,23 @@ func (s *Suite) readMessages(set string, file grpcBody, failed bool) (body strin
 	return grpcmsg.Join(texts), nil
 }
 
-func (s *Suite) encodeGRPC(set string, t inbound.Exchange, f *testFile) error {
-	authority, path, _ := strings.Cut(strings.TrimPrefix(t.Request.URL, "http://"), "/")
-	request := &grpcFile{Timestamp: t.Start.UTC(), Headers: grpcHeaders{
-		Pseudo:   map[string]text{":authority": text(authority), ":method": text(t.Request.Method), ":path": text("/" + path), ":scheme": "http"},
-		Ordinary: formatLowerCase(t.Request.Header),
+func (s *Suite) encodeGRPC(set string, t trigger.Trigger, f *testFile) error {
+	e := inbound.ExchangeOf(t)
+	authority, path, _ := strings.Cut(strings.TrimPrefix(e.Request.URL, "http://"), "/")
+	request := &grpcFile{Timestamp: e.Start.UTC(), Headers: grpcHeaders{
+		Pseudo:   map[string]text{":authority": text(authority), ":method": text(e.Request.Method), ":path": text("/" + path), ":scheme": "http"},
+		Ordinary: formatLowerCase(e.Request.Header),
 	}}
 	delete(request.Headers.Ordinary, "host")
 	response := &grpcFile{
-		Timestamp: t.End.UTC(), Open: t.Response.Open,
-		Headers:  grpcHeaders{map[string]text{":status": text(strconv.Itoa(t.Response.Status))}, formatLowerCase(t.Response.Header)},
-		Trailers: &grpcHeaders{Ordinary: formatLowerCase(t.Response.Trailer)},
+		Timestamp: e.End.UTC(), Open: e.Response.Open,
+		Headers:  grpcHeaders{map[string]text{":status": text(strconv.Itoa(e.Response.Status))}, formatLowerCase(e.Response.Header)},
+		Trailers: &grpcHeaders{Ordinary: formatLowerCase(e.Response.Trailer)},
 	}
-	f.Kind, f.Spec.GRPCRequest, f.Spec.GRPCResponse = grpcKind, request, response
+	f.Spec.Port, f.Spec.GRPCRequest, f.Spec.GRPCResponse = e.Port, request, response
 	var requestErr, responseErr error
-	request.Body, requestErr = s.writeMessages(set, f.Name, "request", t.Request.Header, t.Request.Body)
-	response.Body, responseErr = s.writeMessages(set, f.Name, "response", t.Response.Header, t.Response.Body)
+	request.Body, requestErr = s.writeMessages(set, f.Name, "request", e.Request.Header, e.Request.Body)
+	response.Body, responseErr = s.writeMessages(set, f.Name, "response", e.Response.Header, e.Response.Body)
 	return errors.Join(requestErr, responseErr)
 }
 

@@ -8,7 +8,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"provenflow/internal/host/env"
 	"provenflow/internal/wire/grpcmsg"
 	"provenflow/internal/wire/inbound"
 )
@@ -27,7 +26,7 @@ func TestGRPCTestsReadBack(t *testing.T) {
 			},
 			Response: inbound.Response{Status: 200, Header: http.Header{"Content-Type": kind}, Trailer: http.Header{"Grpc-Status": {"5"}}, Body: body},
 		}
-		s := Open(env.OfProcess(), t.TempDir())
+		s := openSuite(t)
 		w := must(s.Create("", Config{Started: began, Ready: second(1)}))
 		must(w.AddTest(want.Trigger()))
 		must(0, w.Close())

@@ -113,8 +113,11 @@ func withCookiesApart(header http.Header) http.Header {
 	return header
 }
 
-// adopt makes ours of the tests that Keploy recorded.
-func (set *Set) adopt() error {
+// adoptKeployTests undoes what Keploy does to a test as it stores it.
+func adoptKeployTests(set *Set) error {
+	if !set.Config.byKeploy() {
+		return nil
+	}
 	var values map[string]yaml.Node
 	if node := set.Config.Other["template"]; !node.IsZero() {
 		if err := node.Decode(&values); err != nil {

@@ -13,8 +13,6 @@ import (
 	"runtime/debug"
 	"sync"
 	"syscall"
-
-	"provenflow/internal/wire/inbound"
 )
 
 // Decoding YAML is most of the time that reading a large set takes. So what
@@ -26,8 +24,6 @@ const (
 	// memoWorth is how much YAML must have been decoded for a memo to be written.
 	memoWorth = 256 << 10
 )
-
-func init() { gob.Register(inbound.Driver{}) }
 
 // decoder names this very binary, as another may read the same text otherwise.
 var decoder = sync.OnceValue(func() string {

@@ -12,14 +12,13 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"provenflow/internal/host/env"
 	"provenflow/internal/model/call"
 	"provenflow/internal/model/tree"
 )
 
 // large returns a set of which every part is worth a memo.
 func large(t *testing.T) *Suite {
-	s := Open(env.OfProcess(), t.TempDir())
+	s := openSuite(t)
 	w := must(s.Create("", Config{Started: began, Ready: second(1)}))
 	padding := strings.Repeat("x ", memoWorth/20)
 	for i := range 12 {

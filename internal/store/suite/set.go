@@ -92,10 +92,8 @@ func (s *Suite) LoadToDelete(name string, doomed []string) (*Set, error) {
 	if err := parts.Wait(); err != nil {
 		return nil, err
 	}
-	if config.byKeploy() {
-		if err := set.adopt(); err != nil {
-			return nil, err
-		}
+	if err := migrate(stored{set: set}); err != nil {
+		return nil, err
 	}
 	set.assign(mocks, mappings)
 	if set.warn(); len(set.Absent) > 0 {

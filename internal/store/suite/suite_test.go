@@ -44,7 +44,7 @@ func must[T any](value T, err error) T {
 
 // recorded leaves a set as a crash would, without Finish.
 func recorded(t testing.TB) *Suite {
-	s := Open(env.OfProcess(), t.TempDir())
+	s := openSuite(t)
 	w := must(s.Create("", Config{Started: began, Ready: second(1)}))
 	var calls []call.Call
 	for _, at := range []float64{0.5, 2.1, 2.7, 3.1} {
@@ -200,7 +200,7 @@ func TestASymlinkCannotLeadOutOfTheSuite(t *testing.T) {
 func FuzzReaders(f *testing.F) {
 	f.Add([]byte("version: provenflow/v1\nkind: Postgres\nname: mock-0\nspec: {request: {sql: [1]}}\n"))
 	f.Add([]byte("version: api.keploy.io/v1beta1\nkind: Http\nname: a\nspec: {req: {method: GET, url: 'http://a/', timestamp: 2020-03-04T10:20:30Z}, resp: {}}\n"))
-	s := Open(env.OfProcess(), f.TempDir())
+	s := openSuite(f)
 	f.Fuzz(func(t *testing.T, data []byte) {
 		mocks, _ := parseMocks(data, false)
 		for _, mock := range mocks {
@@ -213,3 +213,5 @@ func FuzzReaders(f *testing.F) {
 		}
 	})
 }
+
+func openSuite(t testing.TB) *Suite { return Open(env.OfProcess(), t.TempDir()) }

@@ -1,11 +1,8 @@
 package suite
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"net/http"
-	"net/url"
 	"path"
 	"slices"
 	"strconv"
@@ -18,7 +15,6 @@ import (
 	"provenflow/internal/model/call"
 	"provenflow/internal/model/learned"
 	"provenflow/internal/model/trigger"
-	"provenflow/internal/wire/inbound"
 )
 
 // Test is one recorded trigger, with all that a replay holds the app to.
@@ -49,6 +45,20 @@ func (t *Test) Start() time.Time { return t.Trigger.At }
 
 // End is when it had responded.
 func (t *Test) End() time.Time { return t.Trigger.End() }
+
+// triggerFormat is how one kind of trigger stands in a test's file.
+type triggerFormat struct {
+	kind   string
+	fits   func(trigger.Trigger) bool
+	decode func(s *Suite, set string, f *testFile) (trigger.Trigger, error)
+	encode func(s *Suite, set string, t trigger.Trigger, f *testFile) error
+}
+
+// triggerFormats has one for every driver's triggers. The first that fits is written.
+var triggerFormats = []triggerFormat{
+	{"gRPC", isGRPC, (*Suite).decodeGRPC, (*Suite).encodeGRPC},
+	{"Http", isHTTP, (*Suite).decodeHTTP, (*Suite).encodeHTTP},
+}
 
 // testFile is Keploy's format for a test.
 type testFile struct {
@@ -86,53 +96,6 @@ type testFile struct {
 	keployDocument `yaml:",inline"`
 }
 
-type requestFile struct {
-	Method     string     `yaml:"method"`
-	ProtoMajor int        `yaml:"proto_major"`
-	ProtoMinor int        `yaml:"proto_minor"`
-	URL        text       `yaml:"url"`
-	Header     headerFile `yaml:"header"`
-	bodyFile   `yaml:",inline"`
-	Timestamp  time.Time `yaml:"timestamp"`
-
-	keployMessage `yaml:",inline"`
-}
-
-type responseFile struct {
-	Status    int        `yaml:"status_code"`
-	Header    headerFile `yaml:"header"`
-	bodyFile  `yaml:",inline"`
-	Trailer   headerFile `yaml:"trailer,omitempty"`
-	Open      bool       `yaml:"open,omitempty"`
-	Message   string     `yaml:"status_message"`
-	Timestamp time.Time  `yaml:"timestamp"`
-
-	ProtoMajor    ignored `yaml:"proto_major,omitempty"`
-	ProtoMinor    ignored `yaml:"proto_minor,omitempty"`
-	keployMessage `yaml:",inline"`
-}
-
-// headerFile has one string for each name. Repeats are on lines of their own,
-// since a comma may be part of a value, as in a cookie's Expires.
-type headerFile map[string]text
-
-func formatHeader(header http.Header) headerFile {
-	file := make(headerFile, len(header))
-	for name, values := range header {
-		file[name] = text(strings.Join(values, "\n"))
-	}
-	return file
-}
-
-func (f headerFile) parse() http.Header {
-	header := make(http.Header, len(f))
-	for name, values := range f {
-		name = http.CanonicalHeaderKey(name)
-		header[name] = append(header[name], strings.Split(string(values), "\n")...)
-	}
-	return header
-}
-
 // noiseFile is a map of paths to patterns or, in older files, a list of paths.
 type noiseFile map[string][]string
 
@@ -166,58 +129,25 @@ func (s *Suite) decodeTest(set string, t *Test, data []byte) error {
 		}
 	}
 	slices.Sort(t.Unhonoured)
-	e := &inbound.Exchange{Port: spec.Port, Lost: spec.Metadata.Lost}
 	switch {
 	case f.Version != "" && !strings.HasPrefix(f.Version, keployPrefix+"v1"):
 		return newerFormat(strconv.Quote(f.Version))
 	case err != nil:
+		return err
 	case f.Version == "":
 		return errors.New("not a test: it has no version")
-	case strings.EqualFold(f.Kind, "Http"):
-		err = s.decodeHTTP(set, e, spec.Request, spec.Response)
-	case strings.EqualFold(f.Kind, grpcKind):
-		err = s.decodeGRPC(set, e, spec.GRPCRequest, spec.GRPCResponse)
-	default:
+	}
+	at := slices.IndexFunc(triggerFormats, func(format triggerFormat) bool { return strings.EqualFold(format.kind, f.Kind) })
+	if at < 0 {
 		return fmt.Errorf("tests of kind %q cannot be read", f.Kind)
 	}
-	if err == nil {
-		err = complete(e)
-	}
-	if t.Trigger = e.Trigger(); err != nil {
+	if t.Trigger, err = triggerFormats[at].decode(s, set, &f); err != nil {
 		return err
 	}
-	return t.checkAssertions()
-}
-
-func (s *Suite) decodeHTTP(set string, t *inbound.Exchange, request *requestFile, response *responseFile) error {
-	if request == nil || response == nil {
-		return errors.New("a test needs both spec.req and spec.resp")
-	}
-	t.Start, t.End = request.Timestamp, response.Timestamp
-	t.Request = inbound.Request{Method: request.Method, URL: string(request.URL), ProtoMajor: request.ProtoMajor, ProtoMinor: request.ProtoMinor, Header: request.Header.parse()}
-	t.Response = inbound.Response{Status: response.Status, Header: response.Header.parse(), Open: response.Open}
-	if len(response.Trailer) > 0 {
-		t.Response.Trailer = response.Trailer.parse()
-	}
-	var requestErr, responseErr error
-	t.Request.Body, requestErr = s.readBody(set, request.bodyFile)
-	t.Response.Body, responseErr = s.readBody(set, response.bodyFile)
-	t.Lost = cmp.Or(t.Lost, request.lost(t.Request.Body), response.lost(t.Response.Body))
-	return errors.Join(requestErr, responseErr)
-}
-
-// complete checks an exchange that was read, and takes its port from its URL if the file names none.
-func complete(t *inbound.Exchange) error {
-	if t.Lost == "" && (t.Request.Method == "" || !strings.Contains(t.Request.URL, "://")) {
-		return errors.New("spec.req needs a method and a url such as http://localhost:8080/path")
-	}
-	if t.Start.IsZero() {
+	if t.Start().IsZero() {
 		return errors.New("the request has no timestamp, which gives a test its place and its clock")
 	}
-	if target, err := url.Parse(t.Request.URL); t.Port == 0 && err == nil {
-		t.Port, _ = strconv.Atoi(target.Port())
-	}
-	return nil
+	return t.checkAssertions()
 }
 
 func (t *Test) checkAssertions() error {
@@ -232,18 +162,14 @@ func (t *Test) checkAssertions() error {
 
 // saveTest writes a test and its assets, and brings its Hash up to date.
 func (s *Suite) saveTest(set string, t *Test) error {
-	f := testFile{Version: keployVersion, Kind: "Http", Name: t.Name}
+	format := triggerFormats[slices.IndexFunc(triggerFormats, func(format triggerFormat) bool { return format.fits(t.Trigger) })]
+	f := testFile{Version: keployVersion, Kind: format.kind, Name: t.Name}
 	spec := &f.Spec
-	e := inbound.ExchangeOf(t.Trigger)
 	spec.Metadata.Paced = t.Paced
-	spec.Metadata.Lost, spec.Metadata.Wait, spec.Metadata.SchemaRef = e.Lost, t.Wait, t.SchemaRef
+	spec.Metadata.Lost, spec.Metadata.Wait, spec.Metadata.SchemaRef = t.Trigger.Lost, t.Wait, t.SchemaRef
 	spec.Assertions.Noise, spec.Assertions.Learned = t.Noise, t.Learned
-	spec.Created, spec.Port = e.Start.Unix(), e.Port
-	fill := s.encodeHTTP
-	if isGRPC(e) {
-		fill = s.encodeGRPC
-	}
-	if err := fill(set, e, &f); err != nil {
+	spec.Created = t.Start().Unix()
+	if err := format.encode(s, set, t.Trigger, &f); err != nil {
 		return err
 	}
 	name := path.Join(set, TestsDir, t.file)
@@ -259,20 +185,4 @@ func (s *Suite) saveTest(set string, t *Test) error {
 	}
 	t.Hash, err = s.hashTest(set, data)
 	return err
-}
-
-func (s *Suite) encodeHTTP(set string, t inbound.Exchange, f *testFile) error {
-	request, response := t.Request, t.Response
-	requestBody, requestErr := s.writeBody(set, f.Name, "request", request.Body)
-	responseBody, responseErr := s.writeBody(set, f.Name, "response", response.Body)
-	f.Spec.Request = &requestFile{
-		Method: request.Method, ProtoMajor: request.ProtoMajor, ProtoMinor: request.ProtoMinor,
-		URL: text(request.URL), Header: formatHeader(request.Header), bodyFile: requestBody, Timestamp: t.Start.UTC(),
-	}
-	f.Spec.Response = &responseFile{
-		Status: response.Status, Header: formatHeader(response.Header), bodyFile: responseBody, Trailer: formatHeader(response.Trailer),
-		Open: response.Open, Message: http.StatusText(response.Status), Timestamp: t.End.UTC(),
-	}
-	f.Curl = text(curl(request, requestBody))
-	return errors.Join(requestErr, responseErr)
 }

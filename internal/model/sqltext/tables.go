@@ -116,8 +116,10 @@ func tableName(tokens Tokens) (name string, rest Tokens) {
 	if tokens.StartsWith("only") && tokens.At(1).isName() && !tokens.At(1).Is("set", "where", "values") { // in MySQL it may be the name
 		tokens = tokens[1:]
 	}
-	for len(tokens) > 2 && tokens[1].Is(".") {
-		tokens = tokens[2:]
+	for range 2 { // a database and a schema
+		if len(tokens) > 2 && tokens[1].Is(".") {
+			tokens = tokens[2:]
+		}
 	}
 	if !tokens.At(0).isName() {
 		return "", tokens

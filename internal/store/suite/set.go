@@ -106,7 +106,7 @@ func (set *Set) warn() {
 	if twin := path.Join(set.Name, "config.json"); set.Config.file == ConfigFile && set.suite.exists(twin) {
 		set.Warnings = append(set.Warnings, fmt.Sprintf("%s is not read, as %s has taken its place: delete it", set.suite.Path(twin), ConfigFile))
 	}
-	if set.Config.inKeployCloud && set.MocksHash == hashOf(nil) {
+	if set.Config.inKeployCloud && (set.MocksHash == "" || set.MocksHash == hashOf(nil)) {
 		set.Warnings = append(set.Warnings, fmt.Sprintf("%s: its mocks are in Keploy's own registry, which cannot be read: put their %s in this folder, or record the set again", set.suite.Path(set.Name), MocksFile))
 	}
 	for _, key := range slices.Sorted(maps.Keys(set.Config.Other)) {

@@ -32,7 +32,7 @@ func newStage(t *testing.T) *stage {
 	if err == nil {
 		err = errors.Join(
 			runIn(repoRoot, "cp", self, s.path("scenario.test")),
-			runIn(repoRoot, "cp", "-R", "testdata", "docs", s.dir),
+			runIn(repoRoot, "cp", "-R", "testdata", "docs", "README.md", s.dir),
 			runIn(repoRoot, "make", "build", "BIN="+s.path("bin")),
 			runIn(s.dir, "chmod", "-R", "a+rX", "."),
 		)
@@ -86,7 +86,7 @@ func (s *stage) installFromClone() error {
 	if err := runIn(s.dir, "git", "clone", "-q", "file://"+repo, clone); err != nil {
 		return err
 	}
-	return runIn(clone, "env", "GOBIN="+s.path("installed"), "go", "install", "./cmd/keploy")
+	return runIn(clone, "env", "CGO_ENABLED=0", "GOBIN="+s.path("installed"), "go", "install", "./cmd/keploy")
 }
 
 // goBuild builds a program of the sample apps' module. Leaving out debug data halves the time to link.

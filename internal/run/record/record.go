@@ -1,5 +1,9 @@
 // Package record runs an app against its live dependencies, and writes each
 // request to it as a test and each call from it as a mock.
+//
+// Requests are let in one at a time (queue.go), so that each call has one possible owner. The journal
+// gathers what happens, and masks and writes it in batches, off the path of the app's traffic.
+// A Resend takes the clients' place to record a stored set again.
 package record
 
 import (

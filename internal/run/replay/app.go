@@ -32,7 +32,7 @@ const (
 // app is one running copy of the app, and its tap.Network.
 type app struct {
 	*proxy.Proxy
-	book    *mutable
+	book    *mutedBook
 	process launch.Process
 	offset  time.Duration
 	senders trigger.Senders
@@ -44,10 +44,10 @@ type app struct {
 }
 
 func startApp(site *launch.Site, book call.Book, opts Options, config suite.Config, spec files.Spec, offset time.Duration, refused func()) (_ *app, err error) {
-	muting := &mutable{Book: book}
+	muting := &mutedBook{Book: book}
 	outbound := proxy.Replayer(muting, site.Real, site.Site)
 	a := &app{Proxy: outbound, book: muting, offset: offset, opened: make(chan struct{}, 1)}
-	a.senders.App = listening{a}
+	a.senders.App = appPorts{a}
 	if opts.Spare {
 		a.refused = refused
 	}
@@ -73,10 +73,10 @@ func (a *app) Listening(port int, _ net.Listener) {
 	}
 }
 
-// listening is an app as a trigger.App. It has the same ports as while recording, but nobody else can reach them.
-type listening struct{ *app }
+// appPorts is an app as a trigger.App. It has the same ports as while recording, but nobody else can reach them.
+type appPorts struct{ *app }
 
-func (a listening) Listening(ctx context.Context, port int) (trigger.Dial, error) {
+func (a appPorts) Listening(ctx context.Context, port int) (trigger.Dial, error) {
 	for {
 		a.mu.Lock()
 		ports := a.ports

@@ -25,7 +25,7 @@ const maxCrashes = 5
 func Learn(ctx context.Context, set *suite.Set, opts Options) *Result {
 	first := newLearner(set, opts)
 	result := first.firstAttempt(ctx)
-	l, result := first.retry(ctx, result, first.challenge(ctx, result))
+	l, result := first.retry(ctx, result, first.tryRealValues(ctx, result))
 	*set = *l.set
 	result.Tests = nil
 	for _, t := range set.Tests {
@@ -73,8 +73,8 @@ type learner struct {
 	needsLive bool // a failing test is worse off without the live ones
 }
 
-// retry tries the other shifts, then each aid. It returns the learner that prevailed, with its last result.
-func (l *learner) retry(ctx context.Context, result *Result, r *rival) (*learner, *Result) {
+// retry tries the other shifts, then each kind of delay. It returns the learner that did best, with its last result.
+func (l *learner) retry(ctx context.Context, result *Result, r *realLearner) (*learner, *Result) {
 	if pinned := r.pins(l); len(pinned) > 0 {
 		r.mended = pinned
 		return r.retry(ctx, r.result, nil)
@@ -91,9 +91,9 @@ func (l *learner) retry(ctx context.Context, result *Result, r *rival) (*learner
 			return r.retry(ctx, r.result, nil)
 		}
 	}
-	for _, aid := range []aid{l.pace, l.wait(l.lastGap), l.wait(l.recentGaps)} {
+	for _, slow := range []delay{l.pace, l.wait(l.lastGap), l.wait(l.recentGaps)} {
 		if result.Stopped == nil {
-			result = l.attemptWith(ctx, aid, result)
+			result = l.attemptWith(ctx, slow, result)
 		}
 	}
 	return l, result
@@ -102,9 +102,9 @@ func (l *learner) retry(ctx context.Context, result *Result, r *rival) (*learner
 // firstAttempt needs only one start of an app that makes each call while its request is open.
 func (l *learner) firstAttempt(ctx context.Context) *Result {
 	if !hasLateCalls(l.set) {
-		probe := &round{set: l.set, opts: l.opts, shift: shifts[0], learning: true, grace: hasty, pause: l.strayPause}
+		probe := &round{set: l.set, opts: l.opts, shift: shifts[0], learning: true, grace: minimalGrace, pause: l.pauseForLateCalls}
 		result := probe.play(ctx)
-		if ctx.Err() != nil || result.Stopped == nil && !probe.sawStrays() {
+		if ctx.Err() != nil || result.Stopped == nil && !probe.sawMisplacedCalls() {
 			l.keep(probe, result)
 			return result
 		}
@@ -112,7 +112,7 @@ func (l *learner) firstAttempt(ctx context.Context) *Result {
 			return result // it never listened, and will not next time
 		}
 	}
-	l.settle(ctx)
+	l.findOwners(ctx)
 	return l.attempt(ctx, shifts[0])
 }
 
@@ -124,7 +124,7 @@ func isExit(err error) bool {
 // attempt plays the set, leaving out a test that brings the app down at its recorded moment.
 func (l *learner) attempt(ctx context.Context, shift time.Duration) *Result {
 	r, result := l.play(ctx, shift)
-	l.bakeTwins(r, result)
+	l.movePolls(r, result)
 	l.keep(r, result)
 	exit, crashed := errors.AsType[*Exit](result.Stopped)
 	if !crashed || exit.Test == "" || shift != 0 || l.crashes == maxCrashes {

@@ -27,8 +27,8 @@ type Live struct {
 // Any reports whether any destination is used.
 func (l Live) Any() bool { return len(l.Destinations) > 0 }
 
-// admitLive announces or spares what is live, before the app starts.
-func (r *round) admitLive() error {
+// planLive announces or spares what is live, before the app starts.
+func (r *round) planLive() error {
 	for _, s := range r.withStartup() {
 		r.live.Destinations = append(r.live.Destinations, s.real...)
 		if s != r.startup && len(s.real) > 0 {
@@ -62,7 +62,7 @@ func (a *app) Connect(to tap.Addr, dial func(context.Context) (net.Conn, error))
 
 // play is one attempt. Once the live tests have had theirs, it spares them for as long as that makes no other test worse.
 func (l *learner) play(ctx context.Context, shift time.Duration) (*round, *Result) {
-	r := &round{set: l.set, opts: l.opts, shift: shift, learning: true, grace: patient}
+	r := &round{set: l.set, opts: l.opts, shift: shift, learning: true, grace: fullGrace}
 	if l.live.Any() && !l.needsLive && !slices.ContainsFunc(l.live.Tests, func(name string) bool { return !l.outcomes[name].Ran }) {
 		sparing := new(*r)
 		sparing.opts.Spare = true

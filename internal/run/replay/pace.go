@@ -16,14 +16,14 @@ const (
 	longGap = 30 * time.Millisecond
 	// timerJitter is how late a timer fires on a quiet machine.
 	timerJitter = 2 * time.Millisecond
-	// strayWait is how long work that starts with a response may take to make its call on a busy one.
-	strayWait = 50 * time.Millisecond
+	// lateCallWait is how long work that starts with a response may take to make its call on a busy one.
+	lateCallWait = 50 * time.Millisecond
 	// pauseBudget bounds each kind of pause in a round of many tests.
 	pauseBudget = 2 * time.Second
 )
 
-// strayPause lets a call that a test sets off as it responds come before the next test.
-func (l *learner) strayPause(ctx context.Context, _, next *step) {
+// pauseForLateCalls lets a call that a test sets off as it responds come before the next test.
+func (l *learner) pauseForLateCalls(ctx context.Context, _, next *step) {
 	if pause := min(paceStep, pauseBudget/time.Duration(len(l.set.Tests))); pause >= time.Millisecond && len(next.Mocks) > 0 {
 		sleep(ctx, pause)
 	}
@@ -32,17 +32,17 @@ func (l *learner) strayPause(ctx context.Context, _, next *step) {
 // otherPace returns a pause that differs from each recorded gap. It also waits
 // for the next test's calls that are of a sort which comes late: they may be the last test's.
 func (r *round) otherPace() func(ctx context.Context, previous, next *step) {
-	lateSorts := map[string]bool{}
+	lateLabels := map[string]bool{}
 	for _, t := range r.set.Tests {
 		for _, mock := range t.Mocks {
 			if late(t, mock) {
-				lateSorts[protocols.All.Label(mock)] = true
+				lateLabels[protocols.All.Label(mock)] = true
 			}
 		}
 	}
 	suspect := func(next *step) bool {
 		return slices.ContainsFunc(r.ledger.Arrivals(next.account), func(a ledger.Arrival) bool {
-			return a.At.IsZero() && !late(next.Test, a.Mock) && lateSorts[protocols.All.Label(a.Mock)]
+			return a.At.IsZero() && !late(next.Test, a.Mock) && lateLabels[protocols.All.Label(a.Mock)]
 		})
 	}
 	budget := pauseBudget
@@ -57,7 +57,7 @@ func (r *round) otherPace() func(ctx context.Context, previous, next *step) {
 		if previous == r.startup {
 			return
 		}
-		for waited := pause; waited < strayWait && budget > 0 && suspect(next); waited += paceStep {
+		for waited := pause; waited < lateCallWait && budget > 0 && suspect(next); waited += paceStep {
 			sleep(ctx, paceStep)
 			budget -= paceStep
 		}

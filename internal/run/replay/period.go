@@ -8,7 +8,7 @@ import (
 	"provenflow/internal/wire/protocols"
 )
 
-// longestPeriod bounds the period of any poller that may have been heard in this round.
+// longestPeriod bounds the period of any poller that may have been seen in this round.
 func (r *round) longestPeriod() (period time.Duration) {
 	switch gap, extraCalls := r.longestGap(), len(r.ledger.Repeats()) > 0; {
 	case gap == 0 && extraCalls:
@@ -23,11 +23,11 @@ func (r *round) longestPeriod() (period time.Duration) {
 }
 
 // longestGap is the longest that a call outside its request came after the last one like
-// it, or after the start. A poller keeps its beat in the recording and here alike, so of
+// it, or after the start. A poller keeps its period in the recording and here alike, so of
 // the two gaps the shorter counts.
 func (r *round) longestGap() (longest time.Duration) {
 	const remembered = 50
-	var heard []ledger.Arrival
+	var seen []ledger.Arrival
 	for _, s := range r.withStartup() {
 		for _, arrival := range r.ledger.Arrivals(s.account) {
 			mock := arrival.Mock
@@ -35,12 +35,12 @@ func (r *round) longestGap() (longest time.Duration) {
 				continue
 			}
 			recordedGap, gap := mock.At.Sub(r.startup.Start()), arrival.At.Sub(r.startup.account.Opened)
-			if i := slices.IndexFunc(heard, func(other ledger.Arrival) bool { return ledger.Counts(protocols.All, other.Mock, mock) }); i >= 0 {
-				recordedGap, gap = mock.At.Sub(heard[i].Mock.At), arrival.At.Sub(heard[i].At).Abs()
-				heard = slices.Delete(heard, i, i+1)
+			if i := slices.IndexFunc(seen, func(other ledger.Arrival) bool { return ledger.Counts(protocols.All, other.Mock, mock) }); i >= 0 {
+				recordedGap, gap = mock.At.Sub(seen[i].Mock.At), arrival.At.Sub(seen[i].At).Abs()
+				seen = slices.Delete(seen, i, i+1)
 			}
 			longest = max(longest, min(recordedGap, gap), time.Nanosecond)
-			heard = slices.Insert(heard[:min(len(heard), remembered)], 0, arrival)
+			seen = slices.Insert(seen[:min(len(seen), remembered)], 0, arrival)
 		}
 	}
 	return longest

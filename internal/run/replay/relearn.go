@@ -16,7 +16,7 @@ func Relearn(ctx context.Context, set *suite.Set, opts Options, tests []*suite.T
 		relearning[t] = true
 	}
 	for _, shift := range shifts {
-		r := &round{set: set, opts: opts, shift: shift, learning: true, grace: impatient}
+		r := &round{set: set, opts: opts, shift: shift, learning: true, grace: shortGrace}
 		result, again := r.play(ctx), false
 		for i, s := range r.steps {
 			if !relearning[s.Test] {

@@ -1,5 +1,10 @@
 // Package replay runs a set's tests against a fresh app, with mocks in place of
 // its dependencies and its clock at each test's recorded moment.
+//
+// A round is one start of the app. It sends each test's trigger through its driver, has a ledger
+// answer the app's calls from the test's mocks, and compares the response. Run is one round that
+// changes nothing: the gate, or a confirming round. Learn plays a few rounds at other clocks and paces,
+// to find what the app generates and which test each call belongs to.
 package replay
 
 import (
@@ -46,9 +51,9 @@ const drain = 200 * time.Millisecond
 
 // Run is one run of the gate, or one confirming round. It changes nothing in the set.
 func Run(ctx context.Context, set *suite.Set, opts Options) *Result {
-	r := &round{set: set, opts: opts, grace: patient}
+	r := &round{set: set, opts: opts, grace: fullGrace}
 	if !opts.NoDrain {
-		r.linger = func(ctx context.Context) {
+		r.afterLast = func(ctx context.Context) {
 			r.ledger.Idle()
 			sleep(ctx, drain)
 		}

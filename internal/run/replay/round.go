@@ -25,10 +25,10 @@ import (
 
 // How long past its recorded delay a call is waited for.
 const (
-	patientAtStartup = 10 * time.Second
-	patient          = 2 * time.Second
-	impatient        = 200 * time.Millisecond // once the round has failed anyway
-	hasty            = 10 * time.Millisecond  // after a wrong response
+	startupGrace = 10 * time.Second
+	fullGrace    = 2 * time.Second
+	shortGrace   = 200 * time.Millisecond // once the round has failed anyway
+	minimalGrace = 10 * time.Millisecond  // after a wrong response
 )
 
 const (
@@ -53,9 +53,9 @@ type round struct {
 	grace    time.Duration
 	learning bool
 	watching bool // answers every mock at any time and waits for none, to see when each comes
-	// pause and linger, if set, run before each test and after the last.
-	pause  func(ctx context.Context, previous, next *step)
-	linger func(context.Context)
+	// pause and afterLast, if set, run before each test and after the last.
+	pause     func(ctx context.Context, previous, next *step)
+	afterLast func(context.Context)
 
 	files           files.Spec
 	filter          files.Filter
@@ -96,7 +96,7 @@ func (r *round) playOnce(ctx context.Context) *Result {
 		r.files.ReadOnly, r.filter = r.files.ReadOnly && len(r.real) == 0, r.files.Rules.Filter("")
 	}
 	if err = errors.Join(err, r.prepareAll()); err == nil {
-		err = r.admitLive()
+		err = r.planLive()
 	}
 	if err != nil {
 		if site != nil {
@@ -198,15 +198,15 @@ func (r *round) sendsAnyway(t *suite.Test) bool {
 }
 
 func (r *round) drive(ctx context.Context, a *app) error {
-	if err := r.boot(ctx, a); err != nil {
+	if err := r.awaitStartup(ctx, a); err != nil {
 		return err
 	}
-	var flying []flight
-	defer func() { land(flying, endOfTime) }()
+	var open []openRequest
+	defer func() { awaitEnded(open, endOfTime) }()
 	previous := r.startup
 	for i, s := range r.steps {
-		flying = land(flying, s.Start())
-		r.awaitTurn(ctx, previous, s, len(flying) > 0)
+		open = awaitEnded(open, s.Start())
+		r.awaitEarlier(ctx, previous, s, len(open) > 0)
 		sender, err := a.senders.Ready(ctx, s.Trigger)
 		if err = errors.Join(err, r.effects.require(ctx), ctx.Err()); err != nil {
 			return err
@@ -218,7 +218,7 @@ func (r *round) drive(ctx context.Context, a *app) error {
 			r.opts.Progress(r.sent, len(r.steps))
 		}
 		if i+1 < len(r.steps) && r.steps[i+1].Start().Before(s.End()) {
-			flying = append(flying, fly(s, func() { r.send(ctx, s, sender) }, min(r.steps[i+1].Start().Sub(s.Start()), overlapLead)))
+			open = append(open, sendOverlapping(s, func() { r.send(ctx, s, sender) }, min(r.steps[i+1].Start().Sub(s.Start()), overlapLead)))
 			continue
 		}
 		r.effects.setIdle(false)
@@ -229,18 +229,18 @@ func (r *round) drive(ctx context.Context, a *app) error {
 			sleep(ctx, exitLead)
 		}
 	}
-	flying = land(flying, endOfTime)
+	open = awaitEnded(open, endOfTime)
 	r.awaitCalls(ctx, previous, endOfTime)
 	sleep(ctx, time.Until(r.ledger.KeptUntil()))
 	err := r.effects.require(ctx)
-	if r.linger != nil {
-		r.linger(ctx)
+	if r.afterLast != nil {
+		r.afterLast(ctx)
 	}
 	return errors.Join(err, r.effects.require(ctx))
 }
 
-// boot waits until the app listens and has made its start-up calls.
-func (r *round) boot(ctx context.Context, a *app) error {
+// awaitStartup waits until the app listens and has made its start-up calls.
+func (r *round) awaitStartup(ctx context.Context, a *app) error {
 	first := endOfTime
 	var err error
 	if len(r.steps) > 0 {
@@ -260,8 +260,8 @@ func (r *round) boot(ctx context.Context, a *app) error {
 		warmUp, cancel := context.WithTimeout(ctx, time.Second)
 		defer cancel()
 		r.ledger.Await(warmUp, first, time.Second, false)
-	case r.grace == patient:
-		r.ledger.Await(ctx, first, patientAtStartup, true)
+	case r.grace == fullGrace:
+		r.ledger.Await(ctx, first, startupGrace, true)
 	}
 	sleep(ctx, r.opts.Delay)
 	if r.opts.HealthURL == "" {
@@ -270,8 +270,8 @@ func (r *round) boot(ctx context.Context, a *app) error {
 	return inbound.AwaitHealthy(ctx, r.opts.HealthURL, a.senders.App)
 }
 
-// awaitTurn waits for what had happened before s was recorded.
-func (r *round) awaitTurn(ctx context.Context, previous, s *step, overlapping bool) {
+// awaitEarlier waits for what had happened before s was recorded.
+func (r *round) awaitEarlier(ctx context.Context, previous, s *step, overlapping bool) {
 	r.awaitCalls(ctx, previous, s.Start())
 	if r.pause != nil {
 		r.pause(ctx, previous, s)
@@ -286,16 +286,16 @@ func (r *round) awaitTurn(ctx context.Context, previous, s *step, overlapping bo
 func (r *round) awaitCalls(ctx context.Context, previous *step, before time.Time) {
 	grace := r.grace
 	if !previous.responseRight() {
-		grace = hasty
+		grace = minimalGrace
 	}
 	counts := !r.opts.Skip[previous.Name]
 	if !counts {
-		grace = min(grace, impatient)
+		grace = min(grace, shortGrace)
 	}
 	if r.watching {
 		before = time.Time{}
 	}
 	if !r.ledger.Await(ctx, before, grace, true) && previous.responseRight() && counts {
-		r.grace = min(r.grace, impatient)
+		r.grace = min(r.grace, shortGrace)
 	}
 }

@@ -80,12 +80,12 @@ func (r *round) prepare(t *suite.Test, globalNoise compare.Noise) *step {
 	if len(onStopping) > 0 {
 		s.stopping = r.ledger.Add(s.account.Scope, onStopping, t.End(), func(*call.Call) bool { return false })
 	}
-	s.account.Paced, s.account.Sort = t.Paced, s.sortOf
+	s.account.Paced, s.account.Sort = t.Paced, s.kindOfCall
 	return s
 }
 
-// sortOf names a call by its route and its label, without values.
-func (s *step) sortOf(mock *call.Call) string {
+// kindOfCall names a call by its route and its label, without values.
+func (s *step) kindOfCall(mock *call.Call) string {
 	return s.Trigger.Destination + " " + s.Trigger.Summary().Route + " " + mock.Destination + " " + protocols.All.Label(mock)
 }
 

@@ -17,13 +17,13 @@ import (
 // longestStopping is how long the app may take over them.
 const longestStopping = 5 * time.Second
 
-// mutable is a book that can stop keeping account, as no call of a stopping app is recorded.
-type mutable struct {
+// mutedBook is a book that can stop keeping account, as no call of a stopping app is recorded.
+type mutedBook struct {
 	call.Book
 	muted atomic.Bool
 }
 
-func (b *mutable) Answer(c call.Call) (tree.Node, bool) {
+func (b *mutedBook) Answer(c call.Call) (tree.Node, bool) {
 	if b.muted.Load() {
 		return tree.Node{}, false
 	}

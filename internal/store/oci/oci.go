@@ -231,21 +231,21 @@ func (r *Registry) dial(ctx context.Context, network, address string) (net.Conn,
 	if err != nil {
 		return nil, err
 	}
-	return impatient{conn, r.silence}, nil
+	return idleTimeoutConn{conn, r.silence}, nil
 }
 
-// impatient ends a connection that stands still, however long a moving one takes.
-type impatient struct {
+// idleTimeoutConn ends a connection that stands still, however long a moving one takes.
+type idleTimeoutConn struct {
 	net.Conn
 	silence time.Duration
 }
 
-func (c impatient) Read(p []byte) (int, error) {
+func (c idleTimeoutConn) Read(p []byte) (int, error) {
 	c.SetDeadline(time.Now().Add(c.silence))
 	return c.Conn.Read(p)
 }
 
-func (c impatient) Write(p []byte) (int, error) {
+func (c idleTimeoutConn) Write(p []byte) (int, error) {
 	c.SetDeadline(time.Now().Add(c.silence))
 	return c.Conn.Write(p)
 }

@@ -26,7 +26,7 @@ func (s *server) greet(c *client) bool {
 	}
 	defer app.Close()
 	stream := wire.NewStream(app)
-	if greeting, _ := stream.Await(hesitation / 2); len(greeting) == 0 {
+	if greeting, _ := stream.Await(sniffTimeout / 2); len(greeting) == 0 {
 		return false
 	}
 	e := s.opaque(notHTTP)

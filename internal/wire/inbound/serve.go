@@ -17,11 +17,11 @@ import (
 )
 
 const (
-	// patience is how long the app has to finish a response once its client has
+	// finishTimeout is how long the app has to finish a response once its client has
 	// left or the recording is over.
-	patience = 5 * time.Second
-	// hesitation is how long a client may pause before it is clear what it speaks.
-	hesitation = 500 * time.Millisecond
+	finishTimeout = 5 * time.Second
+	// sniffTimeout is how long a client may pause before it is clear what it speaks.
+	sniffTimeout = 500 * time.Millisecond
 )
 
 // server fronts one port of the app.
@@ -48,7 +48,7 @@ func Serve(ctx context.Context, front net.Listener, port int, dial trigger.Dial,
 	defer cut()
 	defer context.AfterFunc(ctx, func() {
 		front.Close()
-		time.AfterFunc(patience, cut)
+		time.AfterFunc(finishTimeout, cut)
 	})()
 	s := &server{port: port, app: Client{Dial: dial}, stopping: ctx, cutoff: cutoff}
 	s.admit = func(r Request) func() { return admit(Exchange{Port: port, Request: r}.Trigger()) }
@@ -132,7 +132,7 @@ func (c *client) opening() []byte {
 
 // await waits a moment for n bytes, and returns all that have come.
 func (c *client) await(n int) ([]byte, error) {
-	c.SetReadDeadline(time.Now().Add(hesitation))
+	c.SetReadDeadline(time.Now().Add(sniffTimeout))
 	defer c.SetReadDeadline(time.Time{})
 	_, err := c.in.Peek(n)
 	first, _ := c.in.Peek(c.in.Buffered())

@@ -258,7 +258,7 @@ func TestASilentConnectionIsNoRequest(t *testing.T) {
 	probe, _ := r.send("\n")
 	probe.CloseWrite()
 	late, _ := r.send("")
-	time.Sleep(2 * hesitation)
+	time.Sleep(2 * sniffTimeout)
 	io.WriteString(late, get)
 	r.kept()
 	if r.stop(); len(r.exchanges) > 0 {

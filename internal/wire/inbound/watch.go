@@ -24,7 +24,7 @@ type watch struct {
 }
 
 func watchClient(c *client, app *conn) *watch {
-	w := &watch{client: c, app: app, wait: patience, over: make(chan struct{})}
+	w := &watch{client: c, app: app, wait: finishTimeout, over: make(chan struct{})}
 	w.timer = time.AfterFunc(2*time.Millisecond, func() { // quick responses are spared a goroutine
 		defer close(w.over)
 		if _, err := c.in.Peek(1); err != nil {

@@ -8,17 +8,17 @@ import (
 	"provenflow/internal/store/suite"
 )
 
-// A set is learned with stand-ins for its secrets. If that fails, a rival learns
-// it with the real values, and takes over if it passes where stand-ins do not, or checks more.
+// A set is learned with stand-ins for its secrets. If that fails, a second learner tries it
+// with the real values, and takes over if it passes where stand-ins do not, or checks more.
 
-// rival is a second learner, with the result of its latest attempt.
-type rival struct {
+// realLearner is that second learner, with the result of its latest attempt.
+type realLearner struct {
 	*learner
 	result *Result
 }
 
-// challenge gives real values their first attempt, if they could help.
-func (l *learner) challenge(ctx context.Context, result *Result) *rival {
+// tryRealValues gives real values their first attempt, if they could help.
+func (l *learner) tryRealValues(ctx context.Context, result *Result) *realLearner {
 	liveFails := result.Stopped == nil && slices.ContainsFunc(result.Tests, func(t TestResult) bool { return t.Live && mayPassLater(t) })
 	mayCheckMore := result.Stopped == nil && !result.Live.Any() && len(l.mayDerive()) > 0 // it is not worth another live call
 	if l.opts.StandInsOnly || !liveFails && !mayCheckMore && !l.worthRetrying(ctx, result) {
@@ -26,27 +26,27 @@ func (l *learner) challenge(ctx context.Context, result *Result) *rival {
 	}
 	if result.Live.Any() && !liveFails {
 		// A trial that spares the live tests shows whether real values change anything.
-		if trial := l.newRival(ctx, true); trial == nil || len(trial.mends(l, result)) == 0 && !l.worseIn(trial.result) {
+		if trial := l.newRealLearner(ctx, true); trial == nil || len(trial.mends(l, result)) == 0 && !l.worseIn(trial.result) {
 			return nil
 		}
 	}
-	return l.newRival(ctx, false)
+	return l.newRealLearner(ctx, false)
 }
 
-func (l *learner) newRival(ctx context.Context, spare bool) *rival {
+func (l *learner) newRealLearner(ctx context.Context, spare bool) *realLearner {
 	set, err := l.set.WithRealValues()
 	if err != nil || set == nil {
 		return nil
 	}
 	opts := l.opts
 	opts.Skip, opts.Spare = l.skipped, spare
-	r := &rival{learner: newLearner(set, opts)}
+	r := &realLearner{learner: newLearner(set, opts)}
 	r.result = r.firstAttempt(ctx)
 	return r
 }
 
-// mends lists the tests that the rival has passed and l, with this latest result, has not. Start-up has no name.
-func (r *rival) mends(l *learner, result *Result) (tests []string) {
+// mends lists the tests that have passed with real values and l, with this latest result, has not. Start-up has no name.
+func (r *realLearner) mends(l *learner, result *Result) (tests []string) {
 	if r == nil {
 		return nil
 	}
@@ -70,8 +70,8 @@ func (l *learner) mayDerive() []*suite.Test {
 	return l.set.WithShapedStandIns(slices.DeleteFunc(l.passed(), func(t *suite.Test) bool { return len(generatedAt(t)) == 0 }))
 }
 
-// pins lists the tests that the rival has passed with a value unchanged that l had to free.
-func (r *rival) pins(l *learner) (tests []string) {
+// pins lists the tests that have passed with real values with a value unchanged that l had to free.
+func (r *realLearner) pins(l *learner) (tests []string) {
 	if r == nil {
 		return nil
 	}

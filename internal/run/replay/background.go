@@ -27,7 +27,7 @@ func (l *learner) move(r *round, owners map[*call.Call]*step) {
 			owner = owned[mock]
 		}
 		if owner == nil {
-			l.bake(r, mock)
+			l.toBackground(r, mock)
 		} else {
 			owner.Mocks = append(owner.Mocks, mock)
 		}
@@ -35,7 +35,7 @@ func (l *learner) move(r *round, owners map[*call.Call]*step) {
 	l.set.Startup = r.startup.Mocks
 }
 
-func (l *learner) bake(r *round, mock *call.Call) {
+func (l *learner) toBackground(r *round, mock *call.Call) {
 	if slices.Contains(l.set.Background, mock) {
 		return
 	}
@@ -51,9 +51,9 @@ func (l *learner) bake(r *round, mock *call.Call) {
 	l.baked = append(l.baked, Baked{c, []string{mock.Name}})
 }
 
-// bakeTwins moves a poller's calls that settling left with a test, because the
+// movePolls moves a poller's calls that findOwners left with a test, because the
 // poller happened to make them while that test ran.
-func (l *learner) bakeTwins(r *round, result *Result) {
+func (l *learner) movePolls(r *round, result *Result) {
 	if len(l.set.Background) == 0 || result.Stopped != nil {
 		return
 	}

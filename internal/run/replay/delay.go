@@ -17,28 +17,28 @@ const (
 	waitBudget = 15 * time.Second
 )
 
-// aid changes test i, which has failed, so that it takes cost longer. undo is nil if it has nothing to offer.
-type aid func(i int, t *suite.Test) (cost time.Duration, undo func())
+// delay changes test i, which has failed, so that it takes cost longer. undo is nil if it has nothing to offer.
+type delay func(i int, t *suite.Test) (cost time.Duration, undo func())
 
-func (l *learner) attemptWith(ctx context.Context, help aid, last *Result) *Result {
-	helped, budget := map[*suite.Test]func(){}, waitBudget
+func (l *learner) attemptWith(ctx context.Context, slow delay, last *Result) *Result {
+	delayed, budget := map[*suite.Test]func(){}, waitBudget
 	for i, t := range l.set.Tests {
 		if outcome := l.outcomes[t.Name]; outcome.Passed() || outcome.Live || l.opts.Skip[t.Name] {
 			continue
 		}
-		switch cost, undo := help(i, t); {
+		switch cost, undo := slow(i, t); {
 		case undo == nil:
 		case cost < shortestWait || cost > budget:
 			undo()
 		default:
-			helped[t], budget = undo, budget-cost
+			delayed[t], budget = undo, budget-cost
 		}
 	}
-	if len(helped) == 0 {
+	if len(delayed) == 0 {
 		return last
 	}
 	result := l.attempt(ctx, 0)
-	for t, undo := range helped {
+	for t, undo := range delayed {
 		if outcome := l.outcomes[t.Name]; outcome.Passed() {
 			l.changed[t] = true
 		} else {
@@ -59,7 +59,7 @@ func (l *learner) pace(_ int, t *suite.Test) (cost time.Duration, undo func()) {
 }
 
 // wait lets a recorded gap pass before a test that keeps failing the same way.
-func (l *learner) wait(gap func(i int) time.Duration) aid {
+func (l *learner) wait(gap func(i int) time.Duration) delay {
 	return func(i int, t *suite.Test) (time.Duration, func()) {
 		if !l.steady[t.Name] || !mayPassLater(l.outcomes[t.Name]) {
 			return 0, nil

@@ -12,7 +12,7 @@ import (
 )
 
 // A recording gives each call to the test that was running, which is wrong for
-// an earlier test's late work and for a poller. Settling replays the set at
+// an earlier test's late work and for a poller. findOwners replays the set at
 // another pace: a late call keeps its distance to the test that set it off, and
 // a poller goes on when the app is left idle.
 
@@ -47,43 +47,43 @@ func everyMock(set *suite.Set) (searched, spare []*call.Call) {
 	return searched, spare
 }
 
-// sawStrays reports whether a call seems to have come outside the test that owns it, or not at all.
-func (r *round) sawStrays() bool {
+// sawMisplacedCalls reports whether a call seems to have come outside the test that owns it, or not at all.
+func (r *round) sawMisplacedCalls() bool {
 	steps := r.withStartup()
 	return slices.ContainsFunc(steps, func(s *step) bool { return s.responseRight() && len(s.account.Unmade()) > 0 }) ||
-		missesHaveTwin(steps, r.ledger.Unowned())
+		missesLikeAMock(steps, r.ledger.Unowned())
 }
 
-// missesHaveTwin reports whether a miss is like a call that some step owns. Past the
+// missesLikeAMock reports whether a miss is like a call that some step owns. Past the
 // first few, each is held against its neighbours alone, or the time would be quadratic.
-func missesHaveTwin(steps []*step, unowned []ledger.Miss) bool {
+func missesLikeAMock(steps []*step, unowned []ledger.Miss) bool {
 	const firstFew, neighbours = 50, 10
 	examined := 0
-	haveTwin := func(misses []ledger.Miss, at int) bool {
+	anyAlike := func(misses []ledger.Miss, at int) bool {
 		owners := steps
 		if examined >= firstFew {
 			owners = steps[max(0, at-neighbours):min(len(steps), at+neighbours+1)]
 		}
 		examined += len(misses)
 		return slices.ContainsFunc(misses, func(m ledger.Miss) bool {
-			return slices.ContainsFunc(owners, func(s *step) bool { return twinIn(s.Mocks, &m.Call) })
+			return slices.ContainsFunc(owners, func(s *step) bool { return alikeIn(s.Mocks, &m.Call) })
 		})
 	}
 	for i, s := range steps {
-		if haveTwin(s.account.Misses, i) {
+		if anyAlike(s.account.Misses, i) {
 			return true
 		}
 	}
-	return haveTwin(unowned, len(steps)-1)
+	return anyAlike(unowned, len(steps)-1)
 }
 
 func (r *round) withStartup() []*step { return append([]*step{r.startup}, r.steps...) }
 
-func twinIn(mocks []*call.Call, c *call.Call) bool {
+func alikeIn(mocks []*call.Call, c *call.Call) bool {
 	return slices.ContainsFunc(mocks, func(mock *call.Call) bool { return mock.Role == call.Owned && ledger.Alike(protocols.All, mock, c) })
 }
 
-// polledIn is twinIn for a call that came outside its request, and so may be a poller's with another count.
+// polledIn is alikeIn for a call that came outside its request, and so may be a poller's with another count.
 func polledIn(polls []*call.Call, c *call.Call) bool {
 	return slices.ContainsFunc(polls, func(poll *call.Call) bool { return ledger.Counts(protocols.All, poll, c) })
 }
@@ -93,12 +93,12 @@ func (s *step) during(arrival time.Time) bool {
 	return !arrival.Before(s.account.Opened) && !arrival.After(s.account.Ended)
 }
 
-func (l *learner) settle(ctx context.Context) {
+func (l *learner) findOwners(ctx context.Context) {
 	r := &round{set: l.set, opts: l.opts, learning: true, watching: true}
 	r.pause = r.otherPace()
 	var idleFrom time.Time
-	r.linger = func(ctx context.Context) {
-		lateWork, cancel := context.WithTimeout(ctx, r.longestDelay()+impatient)
+	r.afterLast = func(ctx context.Context) {
+		lateWork, cancel := context.WithTimeout(ctx, r.longestDelay()+shortGrace)
 		defer cancel()
 		r.ledger.Await(lateWork, endOfTime, ledger.LateBound, false)
 		idleFrom = time.Now()
@@ -108,18 +108,18 @@ func (l *learner) settle(ctx context.Context) {
 		return
 	}
 	steps := r.withStartup()
-	recurring, unheard := r.recurring(idleFrom), r.unheard()
+	recurring, neverMade := r.recurring(idleFrom), r.neverMade()
 	owners := map[*call.Call]*step{} // nil for the background
 	for i, s := range steps {
 		for _, arrival := range r.ledger.Arrivals(s.account) {
-			// A slow poller that counts may have been heard a few times, with other numbers.
-			isTwin := twinIn
+			// A slow poller that counts may have been seen a few times, with other numbers.
+			isAmong := alikeIn
 			if s == r.startup || late(s.Test, arrival.Mock) {
-				isTwin = polledIn
+				isAmong = polledIn
 			}
 			switch mock := arrival.Mock; {
 			case s.during(arrival.At) && !late(s.Test, mock):
-			case polledIn(recurring, mock), arrival.At.IsZero() && s.behaved() && isTwin(unheard, mock):
+			case polledIn(recurring, mock), arrival.At.IsZero() && s.behaved() && isAmong(neverMade, mock):
 				owners[mock] = nil
 			case !arrival.At.IsZero():
 				owners[mock] = likeliestOwner(steps[:i+1], arrival)
@@ -133,8 +133,8 @@ func (l *learner) settle(ctx context.Context) {
 	}
 	l.move(r, owners)
 	for _, mock := range recurring {
-		if !twinIn(l.set.Background, mock) {
-			l.bake(r, mock) // it stays its owner's too
+		if !alikeIn(l.set.Background, mock) {
+			l.toBackground(r, mock) // it stays its owner's too
 		}
 	}
 }
@@ -156,19 +156,19 @@ func (r *round) recurring(idleFrom time.Time) (mocks []*call.Call) {
 		arrivals = append(arrivals, r.ledger.Arrivals(s.account)...)
 	}
 	for _, arrival := range arrivals {
-		if arrival.At.After(idleFrom) && !twinIn(mocks, arrival.Mock) {
+		if arrival.At.After(idleFrom) && !alikeIn(mocks, arrival.Mock) {
 			mocks = append(mocks, arrival.Mock)
 		}
 	}
 	return mocks
 }
 
-// unheard returns one mock for each call that was recorded outside every request
+// neverMade returns one mock for each call that was recorded outside every request
 // and never came, as a slow poller's does.
-func (r *round) unheard() (mocks []*call.Call) {
+func (r *round) neverMade() (mocks []*call.Call) {
 	for _, s := range r.withStartup() {
 		for _, mock := range s.account.Unmade() {
-			if (s == r.startup || late(s.Test, mock)) && s.behaved() && !twinIn(mocks, mock) {
+			if (s == r.startup || late(s.Test, mock)) && s.behaved() && !alikeIn(mocks, mock) {
 				mocks = append(mocks, mock)
 			}
 		}

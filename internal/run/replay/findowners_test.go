@@ -24,11 +24,11 @@ func missing(n int) []*step {
 func TestAStrayIsSeenAmongOtherMisses(t *testing.T) {
 	for _, c := range []struct{ owner, during int }{{190, 3}, {150, 152}, {152, 150}} {
 		steps := missing(200)
-		if missesHaveTwin(steps, nil) {
+		if missesLikeAMock(steps, nil) {
 			t.Fatal("a twin was found among distinct calls")
 		}
 		steps[c.during].account.Misses[0].Call = *steps[c.owner].Mocks[0]
-		if !missesHaveTwin(steps, nil) {
+		if !missesLikeAMock(steps, nil) {
 			t.Errorf("the call of test %d came during test %d, and was not seen", c.owner, c.during)
 		}
 	}
@@ -37,7 +37,7 @@ func TestAStrayIsSeenAmongOtherMisses(t *testing.T) {
 func TestLookingForStraysIsLinear(t *testing.T) {
 	work := func(n int) float64 {
 		steps := missing(n)
-		return testing.AllocsPerRun(1, func() { missesHaveTwin(steps, nil) })
+		return testing.AllocsPerRun(1, func() { missesLikeAMock(steps, nil) })
 	}
 	if small, large := work(100), work(400); large > 6*small {
 		t.Errorf("four times the failing tests took %.1f times the allocations", large/small)

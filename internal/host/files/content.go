@@ -6,8 +6,10 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"io"
+	"os"
 	"strings"
 
+	"provenflow/internal/host/files/sqlite"
 	"provenflow/internal/model/tree"
 )
 
@@ -22,7 +24,7 @@ func isText(content string) bool {
 // contentFields shows what is in a file, or in a part of it. The text is called value, so that the file's name can show it to be a secret.
 func contentFields(name string, content *io.SectionReader) []tree.Node {
 	var in io.Reader = content
-	if unzipped, err := gzip.NewReader(io.NewSectionReader(content, 0, content.Size())); err == nil { // whose header holds the time
+	if unzipped, err := gzip.NewReader(io.NewSectionReader(content, 0, content.Size())); err == nil { // a gzip header holds the time, which would differ
 		in = io.LimitReader(unzipped, MaxFile)
 	}
 	start, _ := io.ReadAll(io.LimitReader(in, maxText+1))
@@ -32,6 +34,7 @@ func contentFields(name string, content *io.SectionReader) []tree.Node {
 	return digestOf(io.MultiReader(strings.NewReader(string(start)), in))
 }
 
+// digestOf stands for content that is too long or too private to show, or is not text.
 func digestOf(content io.Reader) []tree.Node {
 	whole, steady := sha256.New(), sha256.New()
 	writeSteady(steady, io.TeeReader(content, whole))
@@ -42,10 +45,12 @@ func digestFields(whole, steady []byte) []tree.Node {
 	return []tree.Node{tree.Str(hex.EncodeToString(whole)).As("sha256"), tree.Str(hex.EncodeToString(steady)).As(SteadyDigestField)}
 }
 
-// SteadyDigestField is the digest of the content without what looks like an id or a time.
+// SteadyDigestField holds the digest of the content without what looks like an id or a time.
 // Where those make the whole digest vary, so that it is learned as generated, this one still checks the rest.
 const SteadyDigestField = "sha256WithoutIds"
 
+// writeSteady copies content without the words that may be ids or times: those that have a digit,
+// and also 10 digits, 16 characters or two colons. Stored digests depend on this rule.
 func writeSteady(to io.Writer, content io.Reader) {
 	const longID, longNumber, longest = 16, 10, 256
 	in, out := bufio.NewReader(content), bufio.NewWriter(to)
@@ -70,4 +75,24 @@ func writeSteady(to io.Writer, content io.Reader) {
 		}
 		out.WriteByte(c)
 	}
+}
+
+func isDatabase(real string) bool { return startsWith(real, sqlite.Magic) }
+
+func startsWith(real, magic string) bool {
+	if stampOf(real).kind() != File {
+		return false
+	}
+	in, err := os.Open(real)
+	if err != nil {
+		return false
+	}
+	defer in.Close()
+	start := make([]byte, len(magic))
+	_, _ = io.ReadFull(in, start) // a shorter file does not match
+	return string(start) == magic
+}
+
+func isProgram(real string) bool {
+	return stampOf(real).mode&0o111 != 0 && (startsWith(real, "\x7fELF") || startsWith(real, "#!"))
 }

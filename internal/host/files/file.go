@@ -1,7 +1,6 @@
 package files
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"io"
@@ -9,8 +8,6 @@ import (
 	"os"
 	"strings"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"provenflow/internal/host/files/sqlite"
 	"provenflow/internal/model/call"
@@ -26,11 +23,11 @@ const maxMapped = 64 << 20
 // file is one file that a Tracker follows.
 type file struct {
 	path, name string
-	active     bool
-	mapped     bool
-	changed    bool
-	told       time.Time // when the tap last did
-	awaited    bool      // no change has been seen since
+	active     bool      // it is in Tracker.active
+	mapped     bool      // into memory, for writing
+	changed    bool      // Sample.Changed has named it
+	notified   time.Time // when the tap last told of a change
+	changeDue  bool      // and we have not seen it yet
 	appendOnly bool      // it was never opened in another way
 	replaced   bool      // since the last sample
 	chmodded   bool
@@ -38,8 +35,8 @@ type file struct {
 	now    state
 	image  sqlite.Image
 	stamps stamps
-	// A further write might not change the stamps of the file and its log, or of the file itself.
-	unsettled, mainUnsettled bool
+	// The next sample must compare content even if the stamps are the same: those of the file and its log, or of the file alone.
+	racy, mainRacy bool
 }
 
 // state is enough of a file to tell whether it changed.
@@ -50,31 +47,6 @@ type state struct {
 	sum  [sha256.Size]byte // not kept up while it is only appended to
 }
 
-// stamp changes with each write, unless that comes within one tick of the kernel's clock.
-type stamp struct {
-	found    Kind // empty if nothing is there
-	mode     fs.FileMode
-	size     int64
-	modified int64 // which anyone can set
-	changed  int64
-}
-
-var kinds = map[uint32]Kind{unix.S_IFREG: File, unix.S_IFDIR: Folder, unix.S_IFLNK: Link}
-
-type stamps struct{ main, log stamp }
-
-func stampOf(real string) stamp {
-	var stat unix.Stat_t
-	if unix.Lstat(real, &stat) != nil {
-		return stamp{}
-	}
-	kind, known := kinds[uint32(stat.Mode)&unix.S_IFMT]
-	if !known {
-		kind = OnDisk
-	}
-	return stamp{kind, fs.FileMode(stat.Mode).Perm(), stat.Size, stat.Mtim.Nano(), stat.Ctim.Nano()}
-}
-
 func (t *Tracker) stampsOf(f *file) stamps {
 	is := stamps{main: stampOf(t.disk.Real(f.path))}
 	if f.now.kind == database {
@@ -83,24 +55,15 @@ func (t *Tracker) stampsOf(f *file) stamps {
 	return is
 }
 
-func (s stamp) recent() bool {
-	tick := 15 * time.Millisecond
-	if s.changed%int64(time.Second) == 0 { // the file system keeps whole seconds
-		tick = 2 * time.Second
-	}
-	return time.Since(time.Unix(0, s.changed)).Abs() < tick
-}
-
-func (s stamp) kind() Kind { return cmp.Or(s.found, Absent) }
-
+// note remembers a change that the tap has told of.
 func (f *file) note(how How) {
-	f.told, f.unsettled, f.awaited = time.Now(), true, true
+	f.notified, f.racy, f.changeDue = time.Now(), true, true
 	switch how {
 	case Writing:
 		f.appendOnly = false
-	case Replacing, Reserving:
+	case Replacing, CreatingNew:
 		f.appendOnly, f.replaced = false, true
-	case ChangeMode:
+	case ChangingMode:
 		f.chmodded = true
 	}
 }
@@ -112,7 +75,7 @@ func (f *file) begin(real, log string) {
 	if f.now.kind == File && isDatabase(real) {
 		f.now.kind = database
 		f.image, _ = readImage(real, log, sqlite.Image{})
-		f.stamps.log, f.mainUnsettled = stampOf(log), main.recent()
+		f.stamps.log, f.mainRacy = stampOf(log), main.recent()
 	} else {
 		f.now = readState(real, main)
 	}
@@ -147,41 +110,42 @@ func (f *file) readContent(real string, from, to int64) []tree.Node {
 // sample adds the file's changes to the pending effects.
 func (f *file) sample(t *Tracker) (changed, busy bool) {
 	real, is := t.disk.Real(f.path), t.stampsOf(f)
-	if is == f.stamps && !f.unsettled && !(f.mapped && is.main.size <= maxMapped) {
+	if is == f.stamps && !f.racy && !(f.mapped && is.main.size <= maxMapped) {
 		return false, false
 	}
-	at := time.Unix(0, max(is.main.changed, is.log.changed))
-	if at.Before(f.told) || at.After(time.Now()) {
-		at = f.told
+	at := time.Unix(0, max(is.main.changed, is.log.changed)) // decides which test the change belongs to
+	if at.Before(f.notified) || at.After(time.Now()) {
+		at = f.notified
 	}
 	if f.mapped {
 		at = time.Now()
 	}
-	unsettled := is.main.recent() || is.log.recent()
+	racy := is.main.recent() || is.log.recent()
 	switch {
 	case is.main.kind() == File && isDatabase(real):
 		changed, busy = f.sampleRows(t, is, at)
 	case is.main.kind() == File && f.appendOnly && f.now.kind != database && is.main.size > f.now.size:
-		changed = f.sampleEnd(t, real, is.main, at)
-	case is.main.kind() == File && f.appendOnly && is.main.size == f.now.size && f.now.kind == File && !f.chmodded:
+		changed = f.sampleAppended(t, real, is.main, at)
+	case is.main.kind() == File && f.appendOnly && is.main.size == f.now.size && f.now.kind == File && !f.chmodded: // nothing was appended
 	default:
 		changed = f.sampleWhole(t, real, is.main, at)
 	}
-	if f.unsettled = unsettled || busy; !busy {
-		f.stamps, f.chmodded, f.awaited = is, false, f.awaited && !changed
+	f.racy = racy || busy
+	if !busy {
+		f.stamps, f.chmodded, f.changeDue = is, false, f.changeDue && !changed
 		// While recording, the tap tells of a change before the kernel has made it.
-		f.unsettled = f.unsettled || f.awaited && time.Since(f.told) < 15*time.Millisecond
-		f.replaced = f.replaced && !changed && f.unsettled
+		f.racy = f.racy || f.changeDue && time.Since(f.notified) < clockTick
+		f.replaced = f.replaced && !changed && f.racy
 	}
 	return changed, busy
 }
 
-// sampleEnd gives an effect for each of a few new lines, which then need not come in the same batches in a replay.
-func (f *file) sampleEnd(t *Tracker, real string, is stamp, at time.Time) bool {
+// sampleAppended gives an effect for each new line, so that a replay need not write them in the same batches.
+func (f *file) sampleAppended(t *Tracker, real string, is stamp, at time.Time) bool {
 	if f.now.size == 0 {
 		t.pending.drop(subject{name: f.name}) // its making, which the lines imply
 	}
-	const mostLines = 20
+	const mostLines = 20 // more at once are a bulk write, and one effect
 	fields := f.readContent(real, f.now.size, is.size)
 	if len(fields) == 1 && strings.Count(fields[0].Text, "\n") <= mostLines {
 		for line := range strings.Lines(fields[0].Text) {
@@ -194,13 +158,15 @@ func (f *file) sampleEnd(t *Tracker, real string, is stamp, at time.Time) bool {
 	return true
 }
 
+// sampleWhole compares the whole file, and merges a difference into its pending effect.
 func (f *file) sampleWhole(t *Tracker, real string, is stamp, at time.Time) bool {
 	was := f.now
 	now := readState(real, is)
 	// Writing the same content again is a write too.
 	rewritten := f.replaced && now.kind == File && is != f.stamps.main
-	if f.now, f.image = now, (sqlite.Image{}); !f.chmodded {
-		was.mode = now.mode
+	f.now, f.image = now, sqlite.Image{}
+	if !f.chmodded {
+		was.mode = now.mode // a mode that the umask gave is no effect
 	}
 	if now == was && !rewritten {
 		return false
@@ -213,10 +179,11 @@ func (f *file) sampleWhole(t *Tracker, real string, is stamp, at time.Time) bool
 	if c == nil {
 		c = &change{before: was}
 	}
-	if c.rewritten, c.folder = c.rewritten || rewritten, ""; now.kind == Folder && c.before.kind != Folder {
+	c.rewritten, c.folder = c.rewritten || rewritten, ""
+	if now.kind == Folder && c.before.kind != Folder {
 		c.folder = f.path
 	}
-	if made, counts := t.wholeEffect(f, c, real); counts {
+	if made, counts := t.effectOfWhole(f, c, real); counts {
 		t.pending.put(s, c, made, at)
 	} else {
 		t.pending.drop(s)
@@ -224,7 +191,8 @@ func (f *file) sampleWhole(t *Tracker, real string, is stamp, at time.Time) bool
 	return true
 }
 
-func (t *Tracker) wholeEffect(f *file, c *change, real string) (_ call.Call, counts bool) {
+// effectOfWhole is what has become of a file since its last effect was taken.
+func (t *Tracker) effectOfWhole(f *file, c *change, real string) (_ call.Call, counts bool) {
 	before, now := c.before, f.now
 	sameContent := before.kind == now.kind && before.sum == now.sum
 	switch {

@@ -3,7 +3,11 @@
 // The tap tells a Tracker of each file that the app is about to change or read. Between requests the
 // Tracker is sampled: it compares those files with what it saw last, and gives each difference as a
 // call, which is recorded and matched like any other. While recording it also gives each file as it
-// was before, and a replay starts from those.
+// was before (an Entry), and a replay starts from those.
+//
+// Begin with tracker.go. file.go compares one file, and rows.go one database; pending.go merges the
+// differences until a test takes them; originals.go keeps the earlier states. rules.go and site.go
+// say which files count, and swap.go and stored.go work on what a set has stored.
 package files
 
 import (
@@ -33,7 +37,7 @@ const (
 	OnDisk Kind = "on-disk"
 )
 
-// Use is why an entry was taken.
+// Use is what the app did with a file, which decides whether its entry is stored.
 type Use uint8
 
 // The uses, each stronger than the one before.
@@ -92,6 +96,7 @@ type Sample struct {
 type Effect struct {
 	ID   int
 	Call call.Call
-	// Tick, if not 0, says that only times in whole seconds moved, and by how many at most.
+	// Tick, if not 0, says that an update only moved times in whole seconds on, and by how many at most.
+	// Whether such an update changes its row at all depends on when in the second it runs.
 	Tick int
 }

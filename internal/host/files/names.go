@@ -34,25 +34,32 @@ func Within(name, folder string) (rest string, ok bool) {
 	return "", false
 }
 
+// IsWithin is Within without the rest.
+func IsWithin(name, folder string) bool {
+	_, ok := Within(name, folder)
+	return ok
+}
+
 // InProject reports whether a name is that of a file in the project.
 func InProject(name string) bool {
 	return !strings.HasPrefix(name, "/") && name != "~" && !strings.HasPrefix(name, "~/")
 }
 
-func (roots Roots) of(file string) (best Root, rest string) {
-	best, rest = Root{Name: "/"}, file
+// locate returns the name of the file at a path, and the root that gives it.
+func (roots Roots) locate(file string) (name string, best Root) {
+	best, rest := Root{Name: "/"}, file
 	for _, root := range roots {
 		if below, ok := Within(file, root.Path); ok && len(root.Path) > len(best.Path) {
 			best, rest = root, below
 		}
 	}
-	return best, rest
+	return path.Join(best.Name, rest), best
 }
 
 // Name returns the name of the file at a path.
 func (roots Roots) Name(file string) string {
-	root, rest := roots.of(file)
-	return path.Join(root.Name, rest)
+	name, _ := roots.locate(file)
+	return name
 }
 
 // Path is the inverse of Name. It reports false for a file that the app cannot see.

@@ -12,12 +12,12 @@ import (
 
 // originals is what a recording knows of the files as they were before the app changed any.
 type originals struct {
-	read    map[string]access // by name
-	unkept  []string          // read since the last sample
-	folders []string          // of which all that is read is kept
-	taken   map[string]Kind
-	needed  map[string]bool // by keepFolder
-	fresh   []Entry
+	read       map[string]access // by name
+	newReads   []string          // the names read since the last sample
+	folders    []string          // the names of those in which all that is read is kept
+	kept       map[string]Kind   // by name, the entries made so far
+	needed     map[string]bool   // by keepFolder
+	unreported []Entry           // for the next sample
 }
 
 // access is how much of a file the app has looked at.
@@ -27,27 +27,26 @@ type access struct {
 }
 
 func (o *originals) add(e Entry) {
-	if e.Use > Transient || o.taken[e.Name] == "" {
-		o.taken[e.Name], o.fresh = e.Kind, append(o.fresh, e)
+	if e.Use > Transient || o.kept[e.Name] == "" {
+		o.kept[e.Name], o.unreported = e.Kind, append(o.unreported, e)
 	}
 }
 
 // Reading is told, while recording, before the app reads a file, asks about it or lists it.
 func (t *Tracker) Reading(path string, listing bool) {
-	root, _ := t.site.Roots.of(path)
-	name := t.site.Roots.Name(path)
+	name, root := t.site.Roots.locate(path)
 	if root.Fresh || !InProject(name) && !t.filter.Includes(name) {
 		return
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if before, known := t.originals.read[name]; !known || listing && !before.listed {
-		t.originals.read[name], t.originals.unkept = access{path, listing}, append(t.originals.unkept, name)
+		t.originals.read[name], t.originals.newReads = access{path, listing}, append(t.originals.newReads, name)
 	}
 }
 
-// Needing is told, while recording, of a folder that the app would have made if it were not there.
-func (t *Tracker) Needing(folder string) {
+// NeedingFolder is told, while recording, of a folder that the app would have made if it were not there.
+func (t *Tracker) NeedingFolder(folder string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if name := t.site.Roots.Name(folder); t.serving && InProject(name) && !t.filter.Ignores(name) {
@@ -57,55 +56,56 @@ func (t *Tracker) Needing(folder string) {
 
 // keepFolder notes that the app needs a folder to write in, which a clone may lack.
 func (t *Tracker) keepFolder(folder string) {
-	root, _ := t.site.Roots.of(folder)
-	name := t.site.Roots.Name(folder)
-	always := name == "/" || name == "~" || path.Base(name) == "." || path.Base(name) == ".." || folder == t.site.temp
-	if !always && !root.Fresh && !t.built[name] && !t.originals.needed[name] && t.originals.taken[name] != Absent {
+	name, root := t.site.Roots.locate(folder)
+	inEveryClone := name == "/" || name == "~" || path.Base(name) == "." || path.Base(name) == ".." || folder == t.site.temp
+	if !inEveryClone && !root.Fresh && !t.buildOutput[name] && !t.originals.needed[name] && t.originals.kept[name] != Absent {
 		t.originals.needed[name] = true
 		t.originals.add(t.entryAt(name, folder, Changed))
 	}
 }
 
 // keepTransient is for a log, a cache or the like. That it was not there at first is all that a replay needs to know.
-func (t *Tracker) keepTransient(name, file string, generated bool) {
-	const shallow = 4 // a cache's own tree is none of our business
+func (t *Tracker) keepTransient(name, file string, temporary bool) {
+	const shallow = 4 // deeper folders are a cache's own, which it makes as it needs them
 	if stampOf(t.disk.Real(file)).kind() == Absent {
 		t.originals.add(Entry{Name: name, Kind: Absent})
 	}
-	if !generated && strings.Count(name, "/") <= shallow {
+	if !temporary && strings.Count(name, "/") <= shallow {
 		t.keepFolder(path.Dir(file))
 	}
 }
 
-// keepReads takes what the app has read in the folders that are kept. As it has not changed that, it is still as it was.
+// keepReads makes entries of what the app has read in the kept folders, to which it adds more.
+// That can wait until now, since a file that the app has changed meanwhile has its entry already.
 func (t *Tracker) keepReads(more []string) {
 	o := &t.originals
 	if o.folders = append(o.folders, more...); len(more) > 0 {
 		for name := range o.read {
-			o.unkept = append(o.unkept, name)
+			o.newReads = append(o.newReads, name)
 		}
-		slices.Sort(o.unkept)
+		slices.Sort(o.newReads)
 	}
-	for _, name := range o.unkept {
-		if t.filter.Includes(name) || slices.ContainsFunc(o.folders, func(folder string) bool { return isWithin(name, folder) }) {
+	for _, name := range o.newReads {
+		if t.filter.Includes(name) || slices.ContainsFunc(o.folders, func(folder string) bool { return IsWithin(name, folder) }) {
 			t.keepRead(name, o.read[name])
 		}
 	}
-	o.unkept = nil
+	o.newReads = nil
 }
 
+// keepRead makes the entry of a file that was read and, for a folder that was listed, one for each name in it.
 func (t *Tracker) keepRead(name string, a access) {
 	o := &t.originals
 	if s := stampOf(t.disk.Real(a.path)); !t.isData(name, a.path) {
-		if s.kind() == Folder && t.isData(path.Dir(name), path.Dir(a.path)) && o.taken[name] == "" { // such as an empty cache, which the app may insist on
+		if s.kind() == Folder && t.isData(path.Dir(name), path.Dir(a.path)) && o.kept[name] == "" { // such as an empty cache, which the app may insist on
 			o.add(entryOf(name, s, Read))
 		}
 		return
 	}
-	if kind := o.taken[name]; kind == "" || kind == Listed {
+	if kind := o.kept[name]; kind == "" || kind == Listed {
 		o.add(t.entryAt(name, a.path, Read))
 	}
-	if !a.listed || o.taken[name] != Folder {
+	if !a.listed || o.kept[name] != Folder {
 		return
 	}
 	listing := entryOf(name, stampOf(t.disk.Real(a.path)), Read)
@@ -114,7 +114,7 @@ func (t *Tracker) keepRead(name string, a access) {
 	for _, each := range t.disk.Names(a.path) {
 		kid, at := path.Join(name, each), path.Join(a.path, each)
 		switch s := stampOf(t.disk.Real(at)); {
-		case o.taken[kid] != "" || t.isSidecar(kid):
+		case o.kept[kid] != "" || t.isSidecar(kid):
 		case s.kind() != Folder && !t.isData(kid, at):
 			o.add(Entry{Name: kid, Kind: OnDisk, Use: Read})
 		case s.kind() == File:
@@ -129,19 +129,15 @@ func (t *Tracker) keepRead(name string, a access) {
 
 // isData reports whether a file that the app only reads may be stored. A copy of code would hide a later build.
 func (t *Tracker) isData(name, file string) bool {
-	if t.isSidecar(name) || t.filter.Ignores(name) || t.built[name] || buildCaches.Match(name) || IsPrivate(name) {
+	if t.isSidecar(name) || t.filter.Ignores(name) || t.buildOutput[name] || buildCaches.Match(name) || IsPrivate(name) {
 		return false
 	}
 	return t.filter.Includes(name) || !isCode(name) && !buildFolders.Match(name) && !isProgram(t.disk.Real(file))
 }
 
-func isProgram(real string) bool {
-	return stampOf(real).mode&0o111 != 0 && (startsWith(real, "\x7fELF") || startsWith(real, "#!"))
-}
-
 func (t *Tracker) isSidecar(name string) bool {
-	owner, ok := sqlite.Owner(name)
-	return ok && t.originals.taken[owner] != ""
+	owner, ok := sqlite.DatabaseOf(name)
+	return ok && t.originals.kept[owner] != ""
 }
 
 func entryOf(name string, s stamp, use Use) Entry {
@@ -157,7 +153,7 @@ func entryOf(name string, s stamp, use Use) Entry {
 
 // entryAt reads a file from the disk. One that cannot be read, or is too large, stays OnDisk.
 func (t *Tracker) entryAt(name, file string, use Use) Entry {
-	real := t.disk.Real(file)
+	real, log := t.realPaths(file)
 	e := entryOf(name, stampOf(real), use)
 	var err error
 	switch {
@@ -170,7 +166,7 @@ func (t *Tracker) entryAt(name, file string, use Use) Entry {
 		e.Kind = OnDisk
 	case isDatabase(real):
 		var image sqlite.Image
-		image, err = readImage(real, t.disk.Real(file+"-wal"), sqlite.Image{})
+		image, err = readImage(real, log, sqlite.Image{})
 		e.Content = image.Bytes()
 	default:
 		e.Content, err = os.ReadFile(real)

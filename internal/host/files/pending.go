@@ -18,12 +18,13 @@ type pending struct {
 	last    int
 }
 
-// subject is a file, or a row of it. What is appended is never merged, so each has a subject of its own.
+// subject is what an effect is about: a file, or a row of it. Appends are never merged, so each has a number of its own.
 type subject struct {
 	name, table, key string
 	appended         int
 }
 
+// change is an effect, with the state before it that a later change is compared with.
 type change struct {
 	Effect
 	order     int
@@ -33,10 +34,8 @@ type change struct {
 	folder    string // the path, if the effect is to make one
 }
 
+// put gives a change a new ID, so that taking its earlier form does not drop the later.
 func (p *pending) put(s subject, c *change, made call.Call, at time.Time) {
-	if p.effects == nil {
-		p.effects, p.byID = map[subject]*change{}, map[int]subject{}
-	}
 	delete(p.byID, c.ID)
 	p.last++
 	made.At = at
@@ -64,6 +63,7 @@ func (p *pending) add(name string, made call.Call, at time.Time) {
 	p.put(subject{name: name, appended: p.last + 1}, &change{}, made, at)
 }
 
+// row merges a change into its row's effect, which goes if the row is as it was.
 func (p *pending) row(name string, row sqlite.Change, at time.Time) {
 	s := subject{name: name, table: row.Table, key: row.Key}
 	c := cmp.Or(p.effects[s], &change{rowBefore: row.Before})

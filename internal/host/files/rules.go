@@ -32,77 +32,6 @@ var (
 	private = patterns(`.env .env.* *.env *.key *.pem *.p12 *.pfx *.jks *.keystore id_rsa id_ecdsa id_ed25519`)
 )
 
-// Patterns match names as the lines of a .gitignore do: the last that matches a file, or a folder
-// above it, decides. Those that start with "~/" or "//" are about files outside the project.
-type Patterns []pattern
-
-type pattern struct {
-	glob     string
-	anywhere bool // it is held against each part of a name
-	negated  bool
-}
-
-func patterns(list string) (p Patterns) {
-	for line := range strings.FieldsSeq(list) {
-		p = append(p, parsePattern(line))
-	}
-	return p
-}
-
-func parsePattern(line string) (p pattern) {
-	line, p.negated = strings.CutPrefix(line, "!")
-	line = strings.TrimSuffix(line, "/")
-	p.glob, p.anywhere = strings.TrimPrefix(strings.TrimPrefix(line, "./"), "/"), !strings.Contains(line, "/") && line != "~"
-	return p
-}
-
-// userPatterns reads those of keploy.yml, where "/var/lib/app" may be a path in the project or an absolute one.
-func userPatterns(lines []string) (p Patterns) {
-	for _, line := range lines {
-		if p = append(p, parsePattern(line)); strings.HasPrefix(strings.TrimPrefix(line, "!"), "/") {
-			p = append(p, parsePattern(strings.Replace(line, "/", "//", 1)))
-		}
-	}
-	return p
-}
-
-// Match reports whether the patterns cover a name.
-func (patterns Patterns) Match(name string) bool {
-	matched, _ := patterns.decide(name)
-	return matched
-}
-
-func (patterns Patterns) decide(name string) (matched, decided bool) {
-	for i := len(patterns) - 1; i >= 0; i-- {
-		if patterns[i].matches(name) {
-			return !patterns[i].negated, true
-		}
-	}
-	return false, false
-}
-
-func (p pattern) matches(name string) bool {
-	for start, end := 0, 0; start <= len(name); start = end + 1 {
-		if end = strings.IndexByte(name[start:], '/') + start; end < start {
-			end = len(name)
-		}
-		part := name[:end]
-		if p.anywhere {
-			part = name[start:end]
-		}
-		if part == p.glob || p.mayMatch(part) && doublestar.MatchUnvalidated(p.glob, part) {
-			return true
-		}
-	}
-	return false
-}
-
-// mayMatch spares most names the cost of a glob.
-func (p pattern) mayMatch(part string) bool {
-	last := strings.LastIndexAny(p.glob, `*?]}\`)
-	return last >= 0 && strings.HasSuffix(part, strings.TrimPrefix(p.glob[last+1:], "/"))
-}
-
 // Rules is the files section of keploy.yml.
 type Rules struct {
 	Ignore  []string `yaml:"ignore"`
@@ -123,7 +52,7 @@ func (r Rules) Check() error {
 
 // Filter is Rules, ready to use.
 type Filter struct {
-	ignore, include Patterns
+	ignore, include patternList
 	temp            string
 }
 
@@ -143,8 +72,8 @@ func (f Filter) Ignores(name string) bool {
 	if matched, decided := f.ignore.decide(name); decided {
 		return matched
 	}
-	// An app's data may well be in the temporary folder. What it makes up there is told by other means.
-	for _, temp := range []string{f.temp, "/tmp", "/var/tmp"} {
+	// An app's data may well be in /tmp, so the rule for tmp/ must not cover it. Temporary files are the tracker's to find.
+	for _, temp := range tempFolders(f.temp) {
 		if rest, ok := Within(name, temp); ok && !InProject(name) {
 			return !f.Includes(name) && ignored.Match(rest)
 		}
@@ -152,11 +81,13 @@ func (f Filter) Ignores(name string) bool {
 	return !f.Includes(name) && ignored.Match(name)
 }
 
+func tempFolders(own string) []string { return []string{own, "/tmp", "/var/tmp"} }
+
 // IsPrivate reports whether a file holds keys or settings, by its name.
 func IsPrivate(name string) bool { return private.Match(path.Base(name)) }
 
 func isDatabaseName(name string) bool {
-	if owner, isSidecar := sqlite.Owner(name); isSidecar {
+	if owner, isSidecar := sqlite.DatabaseOf(name); isSidecar {
 		name = owner
 	}
 	return databases.Match(path.Base(name))

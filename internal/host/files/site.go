@@ -23,7 +23,7 @@ func SiteOf(e env.Env, roots Roots) Site {
 		site.Roots = append(site.Roots, root)
 	}
 	if home := Resolved(e.Get("HOME")); filepath.IsAbs(home) && home != "/" {
-		if outer, _ := site.Roots.of(home); outer.Name == "/" {
+		if _, outer := site.Roots.locate(home); outer.Name == "/" {
 			site.Roots = append(site.Roots, Root{Path: home, Name: "~", Fresh: outer.Fresh})
 		}
 		for _, cache := range homeCaches {
@@ -44,7 +44,7 @@ func SiteOf(e env.Env, roots Roots) Site {
 	}
 	// A cache that holds the project would let a replay write to it.
 	site.caches = slices.DeleteFunc(site.caches, func(cache string) bool {
-		return slices.ContainsFunc(site.Roots, func(root Root) bool { return isWithin(root.Path, cache) })
+		return slices.ContainsFunc(site.Roots, func(root Root) bool { return IsWithin(root.Path, cache) })
 	})
 	return site
 }
@@ -60,27 +60,22 @@ func Resolved(path string) string {
 	return filepath.Clean(path)
 }
 
-func isWithin(name, folder string) bool {
-	_, ok := Within(name, folder)
-	return ok
-}
-
-// Direct reports whether a replay lets the process with these arguments use a path as it is: a device, the
-// kernel's files, or a build cache. A folder that settings make a cache may hold an app's data too, so only tools count there.
-func (s Site) Direct(path string, argv func() []string) bool {
-	if isWithin(path, "/proc") || isWithin(path, "/sys") || isWithin(path, "/dev") && !isWithin(path, "/dev/shm") {
+// PassesThrough reports whether a replay lets the process with these arguments use the real file at a path: a device,
+// the kernel's files, or a build cache. A cache in the home folder or named by a variable may hold an app's data too, so there only build tools pass.
+func (s Site) PassesThrough(path string, argv func() []string) bool {
+	if IsWithin(path, "/proc") || IsWithin(path, "/sys") || IsWithin(path, "/dev") && !IsWithin(path, "/dev/shm") {
 		return true
 	}
 	return buildCaches.Match(s.Roots.Name(path)) || s.inCache(path) && isBuildTool(argv())
 }
 
 func (s Site) inCache(path string) bool {
-	return slices.ContainsFunc(s.caches, func(cache string) bool { return isWithin(path, cache) })
+	return slices.ContainsFunc(s.caches, func(cache string) bool { return IsWithin(path, cache) })
 }
 
-// LeadsToCache reports whether a tool's cache would be below a folder, which must then be really made.
+// LeadsToCache reports whether a build tool is making a folder above its cache. That must be made on the disk, as the cache is.
 func (s Site) LeadsToCache(folder string, argv func() []string) bool {
-	return slices.ContainsFunc(s.caches, func(cache string) bool { return isWithin(cache, folder) }) && isBuildTool(argv())
+	return slices.ContainsFunc(s.caches, func(cache string) bool { return IsWithin(cache, folder) }) && isBuildTool(argv())
 }
 
 // isBuildTool goes by the program, or by the script or class that it runs.

@@ -33,7 +33,8 @@ func Relocate(e Entry, old, new string) []byte {
 	return content
 }
 
-// HasNewSchema reports whether the disk's twin of a stored database has a definition that is neither in that nor in an effect.
+// HasNewSchema reports whether a stored database has since been migrated: the file of its name in e
+// declares a table in a way that neither the stored copy nor any recorded effect does.
 func HasNewSchema(e env.Env, stored Entry, mocks []*call.Call) bool {
 	path := e.Abs(stored.Name)
 	if rest, ok := Within(stored.Name, "~"); ok {

@@ -73,7 +73,7 @@ func (a app) do(steps string) {
 			a.Changing(file, Replacing, noArgv)
 			a.check(os.Mkdir(file, 0o755))
 		case "chmod":
-			a.Changing(file, ChangeMode, noArgv)
+			a.Changing(file, ChangingMode, noArgv)
 			a.check(os.Chmod(file, 0o600))
 		case "rename":
 			a.Moving(file, filepath.Join(a.dir, words[2]), noArgv)

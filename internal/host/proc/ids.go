@@ -7,10 +7,10 @@ import (
 	"strings"
 )
 
-// SmallIDs are handed out only once, when a machine or a container starts.
+// SmallIDs is how many process ids the kernel hands out only once, when a machine or a container starts.
 const SmallIDs = 300
 
-// SkipSmallIDs uses them up, so that the next process's id does not look like a count.
+// SkipSmallIDs uses them up. A replay can tell a process id in the app's output from a count only if it is larger.
 func SkipSmallIDs() {
 	for range SmallIDs - lastNumberIn("/proc/loadavg") {
 		_, _ = os.StartProcess("", nil, &os.ProcAttr{}) // it fails after it has been given an id

@@ -80,10 +80,7 @@ func (a *App) roots() (roots files.Roots) {
 
 // withImage adds, inside the container, what comes from its image. The working folder stands for the project.
 func withImage(roots files.Roots, workDir string) files.Roots {
-	mounted := slices.ContainsFunc(roots, func(root files.Root) bool {
-		_, within := files.Within(workDir, root.Path)
-		return within
-	})
+	mounted := slices.ContainsFunc(roots, func(root files.Root) bool { return files.IsWithin(workDir, root.Path) })
 	if workDir != "/" && !mounted {
 		roots = append(roots, files.Root{Path: workDir, Name: ".", Fresh: true})
 	}

@@ -86,11 +86,9 @@ func (l *local) inspect(protocol, question string) []string {
 func ProjectRoots(e env.Env) files.Roots {
 	here, _ := filepath.EvalSymlinks(e.Dir)
 	roots := files.Roots{{Path: here, Name: "."}}
-	if top := git.Top(here); top != "" && top != here {
-		if _, holdsHome := files.Within(e.Get("HOME"), top); !holdsHome {
-			up, _ := filepath.Rel(here, top)
-			roots = append(roots, files.Root{Path: top, Name: up})
-		}
+	if top := git.Top(here); top != "" && top != here && !files.IsWithin(e.Get("HOME"), top) {
+		up, _ := filepath.Rel(here, top)
+		roots = append(roots, files.Root{Path: top, Name: up})
 	}
 	return roots
 }

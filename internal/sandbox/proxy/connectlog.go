@@ -60,26 +60,23 @@ type history struct {
 }
 
 // history needs mu to be held.
-func (o *connectLog) history(destination string) *history {
-	if o.of == nil {
-		o.of = map[string]*history{}
+func (l *connectLog) history(destination string) *history {
+	if l.of[destination] == nil {
+		l.of[destination] = &history{accepting: map[tap.Addr]bool{}}
 	}
-	if o.of[destination] == nil {
-		o.of[destination] = &history{accepting: map[tap.Addr]bool{}}
-	}
-	return o.of[destination]
+	return l.of[destination]
 }
 
-func (o *connectLog) monitor(hostPort string) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.history(dest.Canonical(hostPort)).monitored = true
+func (l *connectLog) monitor(hostPort string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.history(dest.Canonical(hostPort)).monitored = true
 }
 
-func (o *connectLog) add(destination string, f failedConnect, err error) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	h := o.history(destination)
+func (l *connectLog) add(destination string, f failedConnect, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	h := l.history(destination)
 	if err == nil {
 		h.accepting[f.to] = true
 		return
@@ -93,11 +90,11 @@ func (o *connectLog) add(destination string, f failedConnect, err error) {
 }
 
 // record waits for the end of the recording, when it is known which addresses ever accept.
-func (o *connectLog) record(sink call.Sink) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	for _, destination := range slices.Sorted(maps.Keys(o.of)) {
-		h := o.of[destination]
+func (l *connectLog) record(sink call.Sink) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, destination := range slices.Sorted(maps.Keys(l.of)) {
+		h := l.of[destination]
 		for i, f := range h.failures {
 			c := event(destination, "connect")
 			c.At, c.Reply = f.at, f.reply()
@@ -115,10 +112,10 @@ func (o *connectLog) record(sink call.Sink) {
 }
 
 // replay returns how a connect failed in the recording, if it did.
-func (o *connectLog) replay(book call.Book, destination string, to tap.Addr) error {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	h := o.history(destination)
+func (l *connectLog) replay(book call.Book, destination string, to tap.Addr) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	h := l.history(destination)
 	if len(h.failures) > 0 && h.failures[0].to != to && time.Since(h.failures[0].at) < fallbackGap {
 		return h.failures[0].errno
 	}

@@ -57,6 +57,7 @@ func Replayer(book call.Book, real dest.Real, site Site) *Proxy {
 }
 
 func start(p *Proxy) *Proxy {
+	p.connects.of = map[string]*history{}
 	p.closing, p.cancel = context.WithCancel(context.Background())
 	return p
 }

@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/netip"
 	"sync"
+	"syscall"
 	"time"
 
 	"golang.org/x/sync/singleflight"
@@ -20,8 +21,8 @@ import (
 	"provenflow/internal/sandbox/tap/view"
 )
 
-// lastWords bounds how long Stop lets serve functions read what the app sent before it ended.
-const lastWords = 100 * time.Millisecond
+// drainTimeout bounds how long Stop lets serve functions read what the app sent before it ended.
+const drainTimeout = 100 * time.Millisecond
 
 // Main runs the tap's own child process and never returns in it; in any other process it returns
 // at once. It is the first line of main and of TestMain.
@@ -46,7 +47,7 @@ type App struct {
 	owned    resources
 
 	connecting singleflight.Group
-	proxy      proxy
+	redirector redirector
 	listeners  listeners
 	datagrams  datagrams
 	local      localSockets
@@ -60,7 +61,7 @@ func Start(config Config) (*App, error) {
 		proc.SkipSmallIDs() // or a container's app may have the same id in some replays, and not in others
 	}
 	a := &App{replay: config.Replay, network: config.Network, done: make(chan struct{})}
-	a.proxy.ports = map[netip.Addr]*net.TCPListener{}
+	a.redirector.ports = map[netip.Addr]*net.TCPListener{}
 	a.local.standIns = map[Addr]*net.UnixListener{}
 	a.datagrams.ports = map[netip.Addr]*net.UDPConn{}
 	a.listeners.fronts, a.listeners.announced = map[uint16]*front{}, map[uint16]bool{}
@@ -126,10 +127,11 @@ func (a *App) SetOffset(offset time.Duration) {
 func (a *App) Sample(q files.Query) (files.Sample, error) { return a.view.Tracker.Sample(q), nil }
 
 // endBefore kills the app, which is left in its call so that it cannot act on a refusal.
-func (a *App) endBefore(changed string) {
+func (a *App) endBefore(changed string) error {
 	a.wrote.add(changed)
 	a.reaper.Kill()
 	<-a.done
+	return syscall.EROFS
 }
 
 // Done is closed when all the command's processes have ended. A command that exits 0 and leaves
@@ -166,7 +168,7 @@ func (a *App) Stop(grace time.Duration) {
 		<-a.done
 	}
 	a.stop.Do(func() {
-		a.serving.wait(lastWords)
+		a.serving.wait(drainTimeout)
 		a.cancel()
 		a.owned.close()
 	})

@@ -3,7 +3,6 @@
 package tap
 
 import (
-	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -62,28 +61,19 @@ func (t *table[K, V]) put(key K, value V) { t.entries.Store(key, value) }
 func (t *table[K, V]) remove(key K)       { t.entries.Delete(key) }
 
 // set is a set of strings for concurrent use.
-type set struct {
-	mu    sync.Mutex
-	items map[string]bool
-}
+type set struct{ items sync.Map }
 
-func (s *set) add(item string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.items == nil {
-		s.items = map[string]bool{}
-	}
-	s.items[item] = true
-}
+func (s *set) add(item string) { s.items.Store(item, true) }
 
 func (s *set) has(item string) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.items[item]
+	_, ok := s.items.Load(item)
+	return ok
 }
 
-func (s *set) sorted() []string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.Sorted(maps.Keys(s.items))
+func (s *set) sorted() (items []string) {
+	for item := range s.items.Range {
+		items = append(items, item.(string))
+	}
+	slices.Sort(items)
+	return items
 }

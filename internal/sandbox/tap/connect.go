@@ -17,8 +17,9 @@ import (
 
 const (
 	dnsPort = 53
-	// patience is how long a connect that should not block may wait for Network's decision.
-	patience = 250 * time.Millisecond
+	// decisionWait is how long a connect that should not block may wait for Network's decision. A slower
+	// one goes to joinLater, which costs a second or more, so this is well above a usual round trip.
+	decisionWait = 250 * time.Millisecond
 )
 
 func (a *App) connect(call *seccomp.Call, s *socket) (seccomp.Result, error) {
@@ -65,17 +66,17 @@ func (a *App) connectTCP(s *socket, to Addr) (seccomp.Result, error) {
 	s.enable(unix.IPPROTO_TCP, unix.TCP_FASTOPEN_CONNECT, false) // it would put off the handshake
 	if own, ok := a.listeners.find(to.IP); ok {
 		a.live.add(to.String())
-		return succeed, a.proxy.redirect(s, own, to)
+		return succeed, a.redirector.redirect(s, own, to)
 	}
 	decided := make(chan decision, 1)
 	go func() { decided <- a.decide("tcp", to) }()
 	var slow <-chan time.Time
 	if !s.isBlocking() {
-		slow = time.After(patience)
+		slow = time.After(decisionWait)
 	}
 	select {
 	case d := <-decided:
-		return succeed, a.carryOut(d, func() (net.Conn, error) { return a.joinTCP(s, to) })
+		return succeed, a.apply(d, func() (net.Conn, error) { return a.joinTCP(s, to) })
 	case <-slow:
 		return succeed, a.joinLater(s, to, decided)
 	}
@@ -101,8 +102,8 @@ func (a *App) decide(network string, to Addr) decision {
 	return decision{serve: serve}
 }
 
-// carryOut fails the connect, or serves the connection that join makes. That may come with EINPROGRESS.
-func (a *App) carryOut(d decision, join func() (net.Conn, error)) error {
+// apply fails the connect, or serves the connection that join makes. That may come with EINPROGRESS.
+func (a *App) apply(d decision, join func() (net.Conn, error)) error {
 	if d.err != nil {
 		return d.err
 	}

@@ -129,7 +129,7 @@ func (a *App) sendFirst(call *seccomp.Call, s *socket, m message) (seccomp.Resul
 		if meant, ok := a.local.meant.get(to.Path); ok {
 			to = meant
 		}
-		_, err = a.view.Reach(call, to.Path, func(real unix.Sockaddr) error { return unix.Sendto(s.fd, payload, 0, real) })
+		_, err = a.view.WithSocket(call, to.Path, func(real unix.Sockaddr) error { return unix.Sendto(s.fd, payload, 0, real) })
 	case a.intercepts(s, m, to): // goes nowhere
 	case to.IP.IsValid():
 		err = unix.Sendto(s.fd, payload, 0, s.sockaddr(to.IP))

@@ -50,35 +50,35 @@ func (a *App) dialOnce(ctx context.Context, port int) (conn net.Conn, err error)
 		if conn, err = a.dial(ctx, "tcp", each.real.String()); err != nil {
 			continue
 		}
-		if first, ok := a.listeners.newcomers.get(each.place); ok {
+		if first, ok := a.listeners.unconfirmed.get(each.binding); ok {
 			if err = a.listeners.await(first, conn); err != nil {
 				conn.Close()
 				continue
 			}
-			a.listeners.newcomers.entries.CompareAndDelete(each.place, first)
+			a.listeners.unconfirmed.entries.CompareAndDelete(each.binding, first)
 		}
 		return conn, nil
 	}
 	return nil, err
 }
 
-// newcomer is a listening socket that has taken no connection of ours yet. Many apps listen
+// newListener is a listening socket that has taken no connection of ours yet. Many apps listen
 // on their port and close it again, to see if it is free, and that resets whoever came between.
-type newcomer struct {
+type newListener struct {
 	pid, fd int
 	id      uint64
 }
 
-func newcomerOf(call *seccomp.Call, s *socket) newcomer {
+func newListenerOf(call *seccomp.Call, s *socket) newListener {
 	pid, _ := call.Process()
-	return newcomer{pid, call.Int(0), s.id()}
+	return newListener{pid, call.Int(0), s.id()}
 }
 
 // await returns when the connection is accepted, or is reset, or neither for too long.
-func (l *listeners) await(n newcomer, conn net.Conn) error {
+func (l *listeners) await(n newListener, conn net.Conn) error {
 	limit := time.Now().Add(acceptLimit)
 	for step := 50 * time.Microsecond; time.Now().Before(limit); step += step / 4 {
-		accepted, held := l.look(n)
+		accepted, held := l.queueState(n)
 		if !held { // closed, which shows at once, or passed to another process, where we cannot see it
 			step = 2 * time.Millisecond
 		} else if accepted {
@@ -96,8 +96,8 @@ func (l *listeners) await(n newcomer, conn net.Conn) error {
 	return nil
 }
 
-// look reports whether the listener's queue is empty, and whether the app still holds it where it did.
-func (l *listeners) look(n newcomer) (accepted, held bool) {
+// queueState reports whether the listener's queue is empty, and whether the app still holds it where it did.
+func (l *listeners) queueState(n newListener) (accepted, held bool) {
 	// Our copy keeps the port open, so no bind may be judged meanwhile, and no fork may inherit it.
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()

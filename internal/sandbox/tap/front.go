@@ -37,19 +37,19 @@ func (f *front) Close() error {
 	return nil
 }
 
-// reservePlace binds the place itself. The places of one port can overlap, as when the app tried
+// reserveBinding binds the address that the app asked for. The bindings of one port can overlap, as when the app tried
 // 127.0.0.1 and then took the wildcard, so all but the first are bound beside the others.
-func reservePlace(p place, beside bool) (*socket, error) {
+func reserveBinding(p binding, beside bool) (*socket, error) {
 	return reserve(p.asked, func(s *socket) {
 		s.enable(unix.IPPROTO_IPV6, unix.IPV6_V6ONLY, p.v6Only)
 		s.enable(unix.SOL_SOCKET, unix.SO_REUSEPORT, beside)
 	})
 }
 
-// serveFront adds a place to its port's front.
-func (a *App) serveFront(p place) error {
+// serveFront adds a binding to its port's front.
+func (a *App) serveFront(p binding) error {
 	f := a.listeners.fronts[p.asked.Port()]
-	s, err := reservePlace(p, f != nil)
+	s, err := reserveBinding(p, f != nil)
 	if err != nil {
 		return err
 	}
@@ -65,11 +65,11 @@ func (a *App) serveFront(p place) error {
 		a.owned.add(f)
 	}
 	f.members.add(member)
-	go f.gather(member, &a.owned)
+	go f.acceptAll(member, &a.owned)
 	return nil
 }
 
-func (f *front) gather(member net.Listener, owned *resources) {
+func (f *front) acceptAll(member net.Listener, owned *resources) {
 	for {
 		conn, err := member.Accept()
 		if errors.Is(err, net.ErrClosed) {

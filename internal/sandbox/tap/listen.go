@@ -23,7 +23,7 @@ func (a *App) bind(call *seccomp.Call, s *socket) (seccomp.Result, error) {
 	case at.IP.Port() == 0 || s.local().Port() != 0:
 		return seccomp.Continue, nil
 	case s.isStream():
-		err = a.checkPlace(s, placeOf(s, at.IP))
+		err = a.checkBinding(s, bindingOf(s, at.IP))
 	case a.replay:
 		err = unix.Bind(s.fd, s.sockaddr(netip.AddrPortFrom(s.local().Addr(), 0)))
 	default:
@@ -35,8 +35,8 @@ func (a *App) bind(call *seccomp.Call, s *socket) (seccomp.Result, error) {
 	return succeed, a.noteRefusal(at.IP, err)
 }
 
-// checkPlace fails as a bind to the place would.
-func (a *App) checkPlace(s *socket, p place) error {
+// checkBinding fails as the app's own bind would.
+func (a *App) checkBinding(s *socket, p binding) error {
 	l := &a.listeners
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -46,7 +46,7 @@ func (a *App) checkPlace(s *socket, p place) error {
 		shared := s.option(unix.SOL_SOCKET, unix.SO_REUSEPORT) != 0
 		probe, err = reserve(l.all[i].real, func(probe *socket) { probe.enable(unix.SOL_SOCKET, unix.SO_REUSEPORT, shared) })
 	} else if !a.replay {
-		probe, err = reservePlace(p, l.fronts[p.asked.Port()] != nil)
+		probe, err = reserveBinding(p, l.fronts[p.asked.Port()] != nil)
 	}
 	if probe != nil {
 		probe.Close()
@@ -92,13 +92,13 @@ func (a *App) listen(call *seccomp.Call, s *socket) (seccomp.Result, error) {
 	if real.Addr().IsUnspecified() {
 		real = netip.AddrPortFrom(s.loopback(real.Addr()), real.Port())
 	}
-	l.promote(listener{place: placeOf(s, s.local()), real: real})
+	l.promote(listener{binding: bindingOf(s, s.local()), real: real})
 	return succeed, nil
 }
 
 func (a *App) listenMoved(call *seccomp.Call, s *socket, asked netip.AddrPort) error {
 	l := &a.listeners
-	moved, err := a.listenerFor(s, placeOf(s, asked))
+	moved, err := a.listenerFor(s, bindingOf(s, asked))
 	if err != nil {
 		return err
 	}
@@ -113,7 +113,7 @@ func (a *App) listenMoved(call *seccomp.Call, s *socket, asked netip.AddrPort) e
 		return err
 	}
 	l.promote(moved)
-	l.newcomers.put(moved.place, newcomerOf(call, s))
+	l.unconfirmed.put(moved.binding, newListenerOf(call, s))
 	if !l.announced[asked.Port()] {
 		l.announced[asked.Port()] = true
 		var outside net.Listener
@@ -125,9 +125,9 @@ func (a *App) listenMoved(call *seccomp.Call, s *socket, asked netip.AddrPort) e
 	return nil
 }
 
-// listenerFor finds the place's listener, or reserves it a loopback port until Stop, so that nobody else
-// takes it while the app restarts. While recording, it also starts to serve the place itself.
-func (a *App) listenerFor(s *socket, p place) (listener, error) {
+// listenerFor finds the binding's listener, or reserves it a loopback port until Stop, so that nobody else
+// takes it while the app restarts. While recording, it also starts to serve the address that the app asked for.
+func (a *App) listenerFor(s *socket, p binding) (listener, error) {
 	l := &a.listeners
 	if i := l.index(p); i >= 0 {
 		return l.all[i], nil
@@ -140,7 +140,7 @@ func (a *App) listenerFor(s *socket, p place) (listener, error) {
 	if err != nil {
 		return listener{}, err
 	}
-	moved := listener{place: p, real: reservation.local(), moved: true}
+	moved := listener{binding: p, real: reservation.local(), moved: true}
 	a.owned.add(reservation)
 	if !a.replay {
 		if err := a.serveFront(p); err != nil {

@@ -8,18 +8,18 @@ import (
 	"sync"
 )
 
-// place is what a listener asked for.
-type place struct {
+// binding is the address that a listener asked for.
+type binding struct {
 	asked  netip.AddrPort
 	v6Only bool // an IPv6 wildcard that leaves IPv4 to others
 }
 
-func placeOf(s *socket, asked netip.AddrPort) place {
-	return place{asked, asked.Addr().IsUnspecified() && s.isV6Only()}
+func bindingOf(s *socket, asked netip.AddrPort) binding {
+	return binding{asked, asked.Addr().IsUnspecified() && s.isV6Only()}
 }
 
-// covers reports whether a connection to an address would reach a listener in this place.
-func (p place) covers(to netip.AddrPort) bool {
+// covers reports whether a connection to an address would reach a listener with this binding.
+func (p binding) covers(to netip.AddrPort) bool {
 	at, ip := p.asked.Addr(), to.Addr()
 	switch {
 	case to.Port() != p.asked.Port():
@@ -39,10 +39,10 @@ func loopbackLike(ip netip.Addr) netip.Addr {
 	return loopback6
 }
 
-// listener is where the app listens, or did, for one place. Every socket that asks for the place goes
+// listener is where the app listens, or did, for one binding. Every socket that asks for the binding goes
 // to the same real address, so SO_REUSEPORT, restarts and clashes follow the kernel's own rules.
 type listener struct {
-	place
+	binding
 	real  netip.AddrPort
 	moved bool
 }
@@ -51,8 +51,8 @@ type listener struct {
 type listeners struct {
 	// bound has what sockets asked to bind to. A TCP socket is really
 	// bound only when listen or connect shows whether it is a server's.
-	bound     table[uint64, netip.AddrPort]
-	newcomers table[place, newcomer]
+	bound       table[uint64, netip.AddrPort]
+	unconfirmed table[binding, newListener]
 
 	mu        sync.Mutex
 	all       []listener // the latest to listen comes first
@@ -90,11 +90,11 @@ func (l *listeners) reachedAs(real netip.AddrPort) (netip.AddrPort, bool) {
 	return netip.AddrPortFrom(real.Addr(), found[0].asked.Port()), true
 }
 
-func (l *listeners) index(p place) int {
-	return slices.IndexFunc(l.all, func(each listener) bool { return each.place == p })
+func (l *listeners) index(p binding) int {
+	return slices.IndexFunc(l.all, func(each listener) bool { return each.binding == p })
 }
 
 func (l *listeners) promote(latest listener) {
-	l.all = slices.DeleteFunc(l.all, func(each listener) bool { return each.place == latest.place })
+	l.all = slices.DeleteFunc(l.all, func(each listener) bool { return each.binding == latest.binding })
 	l.all = slices.Insert(l.all, 0, latest)
 }

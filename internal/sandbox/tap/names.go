@@ -47,7 +47,7 @@ func (a *App) meantPeer(s *socket) (Addr, bool) {
 	case !s.isIP():
 		return a.local.meantPeer(s)
 	case s.isStream():
-		return a.proxy.meant.get(route{s.local(), s.peer()})
+		return a.redirector.meant.get(route{s.local(), s.peer()})
 	}
 	client, ok := a.datagrams.client(s)
 	return Addr{IP: client.meant}, ok && s.peer() == client.via

@@ -1,5 +1,10 @@
 // Package tap runs an app with its sockets redirected to us and, in a replay, its own clock and files.
-// It needs no root and no change to the app; docs/tap.md tells how it works.
+// It needs no root and no change to the app.
+//
+// The app runs under a seccomp filter (packages reaper and seccomp), which stops it at each call that
+// traps.go lists. We then duplicate its socket and act on that: a connect is aimed at a loopback port
+// of ours (connect.go), and a listener is moved to one (listen.go). A Network decides what is on the
+// other end. Calls on files go to package view, and those on time to package clock.
 package tap
 
 import (

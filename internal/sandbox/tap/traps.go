@@ -24,27 +24,24 @@ const (
 
 // rules says which calls we answer. Reads and writes, and sends and receives that can be seen to have no address, stay untouched.
 func rules(filter string) []seccomp.Rule {
-	var list []seccomp.Rule
-	add := func(nr int, action seccomp.Action, conditions ...seccomp.Condition) {
-		list = append(list, seccomp.Rule{Nr: nr, If: conditions, Then: action})
-	}
+	var list seccomp.Rules
 	// These would connect behind our back. Each is refused as a kernel without the feature refuses it.
-	add(unix.SYS_IO_URING_SETUP, seccomp.Skip(unix.ENOSYS))
-	add(unix.SYS_SENDTO, seccomp.Skip(unix.EOPNOTSUPP), seccomp.Has(3, unix.MSG_FASTOPEN))
-	add(unix.SYS_SENDMSG, seccomp.Skip(unix.EOPNOTSUPP), seccomp.Has(2, unix.MSG_FASTOPEN))
-	add(unix.SYS_SENDMMSG, seccomp.Skip(unix.EOPNOTSUPP), seccomp.Has(3, unix.MSG_FASTOPEN))
+	list.Add(unix.SYS_IO_URING_SETUP, seccomp.Skip(unix.ENOSYS))
+	list.Add(unix.SYS_SENDTO, seccomp.Skip(unix.EOPNOTSUPP), seccomp.Has(3, unix.MSG_FASTOPEN))
+	list.Add(unix.SYS_SENDMSG, seccomp.Skip(unix.EOPNOTSUPP), seccomp.Has(2, unix.MSG_FASTOPEN))
+	list.Add(unix.SYS_SENDMMSG, seccomp.Skip(unix.EOPNOTSUPP), seccomp.Has(3, unix.MSG_FASTOPEN))
 	// This would hide the process's memory and sockets from us.
-	add(unix.SYS_PRCTL, seccomp.Skip(0), seccomp.Is(0, unix.PR_SET_DUMPABLE), seccomp.Is(1, 0))
+	list.Add(unix.SYS_PRCTL, seccomp.Skip(0), seccomp.Is(0, unix.PR_SET_DUMPABLE), seccomp.Is(1, 0))
 
-	add(unix.SYS_SENDTO, seccomp.Trap, seccomp.NotNull(4))
+	list.Add(unix.SYS_SENDTO, seccomp.Trap, seccomp.NotNull(4))
 	// Go's pools peek at one byte before each use of a connection. No resolver reads a reply so.
-	add(unix.SYS_RECVFROM, seccomp.Allow, seccomp.Is(2, 1), seccomp.Has(3, unix.MSG_PEEK))
-	add(unix.SYS_RECVFROM, seccomp.Trap, seccomp.NotNull(4))
+	list.Add(unix.SYS_RECVFROM, seccomp.Allow, seccomp.Is(2, 1), seccomp.Has(3, unix.MSG_PEEK))
+	list.Add(unix.SYS_RECVFROM, seccomp.Trap, seccomp.NotNull(4))
 	for _, nr := range []int{
 		unix.SYS_CONNECT, unix.SYS_BIND, unix.SYS_LISTEN, unix.SYS_GETSOCKNAME, unix.SYS_GETPEERNAME,
 		unix.SYS_SENDMSG, unix.SYS_SENDMMSG, unix.SYS_RECVMSG,
 	} {
-		add(nr, seccomp.Trap)
+		list.Add(nr, seccomp.Trap)
 	}
 	list = append(list, childSignalRule)
 	switch filter {
@@ -57,11 +54,11 @@ func rules(filter string) []seccomp.Rule {
 	default:
 		list = append(list, view.Rules(view.Copies)...)
 	}
-	add(unix.SYS_SOCKET, seccomp.Skip(unix.EPROTONOSUPPORT), seccomp.Is(2, unix.IPPROTO_SCTP)) // connects through setsockopt
+	list.Add(unix.SYS_SOCKET, seccomp.Skip(unix.EPROTONOSUPPORT), seccomp.Is(2, unix.IPPROTO_SCTP)) // connects through setsockopt
 	for _, family := range []uint32{unix.AF_INET, unix.AF_INET6, unix.AF_UNIX, unix.AF_NETLINK, unix.AF_ALG} {
-		add(unix.SYS_SOCKET, seccomp.Allow, seccomp.Is(0, family))
+		list.Add(unix.SYS_SOCKET, seccomp.Allow, seccomp.Is(0, family))
 	}
-	add(unix.SYS_SOCKET, seccomp.Skip(unix.EAFNOSUPPORT))
+	list.Add(unix.SYS_SOCKET, seccomp.Skip(unix.EAFNOSUPPORT))
 	return append(list, clock.Rules()...)
 }
 

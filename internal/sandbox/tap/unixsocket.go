@@ -70,7 +70,7 @@ func canonical(path string) string {
 func (a *App) bindUnix(call *seccomp.Call, s *socket, at Addr) (seccomp.Result, error) {
 	if !isAbstract(at.Path) {
 		if address, err := a.view.Bind(call, s.fd, at.Path); address != "" || err != nil {
-			at.Path, _ = a.view.Shown(at.Path)
+			at.Path, _ = a.view.AppPath(at.Path)
 			a.local.meant.put(address, at)
 			return succeed, err
 		}
@@ -96,8 +96,8 @@ func (l *localSockets) meantBy(real unix.Sockaddr) (Addr, bool) {
 }
 
 func (a *App) connectUnix(call *seccomp.Call, s *socket, to Addr) (seccomp.Result, error) {
-	to.Path, _ = a.view.Shown(to.Path)
-	if own, err := a.view.Reach(call, to.Path, func(real unix.Sockaddr) error { return connectFD(s.fd, real) }); own {
+	to.Path, _ = a.view.AppPath(to.Path)
+	if own, err := a.view.WithSocket(call, to.Path, func(real unix.Sockaddr) error { return connectFD(s.fd, real) }); own {
 		a.live.add(to.Path)
 		return succeed, err
 	}
@@ -115,7 +115,7 @@ func (a *App) connectUnix(call *seccomp.Call, s *socket, to Addr) (seccomp.Resul
 	if meant, _ := a.local.meantPeer(s); meant == to {
 		return succeed, nil
 	}
-	return succeed, a.carryOut(a.decide("unix", to), func() (net.Conn, error) { return a.joinUnix(s, to) })
+	return succeed, a.apply(a.decide("unix", to), func() (net.Conn, error) { return a.joinUnix(s, to) })
 }
 
 func (a *App) dropsDatagramsTo(path string) bool {

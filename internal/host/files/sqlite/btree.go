@@ -2,11 +2,7 @@ package sqlite
 
 import (
 	"encoding/binary"
-	"math"
 	"runtime"
-	"strconv"
-
-	"golang.org/x/text/encoding/unicode"
 )
 
 // The kinds of b-tree page. A table WITHOUT ROWID is stored as an index.
@@ -17,10 +13,8 @@ const (
 	tableLeaf     = 13
 )
 
-// torn ends the reading of a damaged image, as an index out of range does.
-func torn() { panic(ErrTorn) }
-
-// recoverTorn is deferred by whatever calls into this file.
+// recoverTorn is deferred by whatever decodes pages. Any offset in a damaged image may be wrong, so
+// rather than check each, the decoder lets an index run out of range, or panics with ErrTorn.
 func recoverTorn(err *error) {
 	if cause := recover(); cause != nil {
 		if _, outOfRange := cause.(runtime.Error); !outOfRange && cause != ErrTorn {
@@ -64,7 +58,7 @@ func (im Image) rowPages(root int) (numbers []int) {
 	var visit func(number, depth int)
 	visit = func(number, depth int) {
 		if visited++; visited > len(im.pages) || number < 1 || number > len(im.pages) {
-			torn()
+			panic(ErrTorn)
 		}
 		if depth == leafDepth || !im.page(number).interior() {
 			numbers, leafDepth = append(numbers, number), depth
@@ -89,7 +83,7 @@ func (im Image) rowPages(root int) (numbers []int) {
 func (im Image) rowPage(number int) page {
 	p := im.page(number)
 	if kind := p.kind(); kind != tableLeaf && kind != indexLeaf && kind != indexInterior {
-		torn()
+		panic(ErrTorn)
 	}
 	return p
 }
@@ -102,8 +96,10 @@ type cell struct {
 	overflow int
 }
 
+// usable is the size of a page without the bytes that are reserved at its end.
 func (im Image) usable() int { return len(im.pages[0]) - int(im.pages[0][20]) }
 
+// cell reads a page's i-th row. The formulas for what stays on the page are those of the file format.
 func (im Image) cell(p page, i int) (c cell) {
 	data, usable := p.cell(i), im.usable()
 	if p.interior() {
@@ -111,7 +107,7 @@ func (im Image) cell(p page, i int) (c cell) {
 	}
 	size, data := varint(data)
 	if size < 0 || size > int64(len(im.pages)*usable) {
-		torn()
+		panic(ErrTorn)
 	}
 	most := (usable-12)*64/255 - 23
 	if p.kind() == tableLeaf {
@@ -148,6 +144,7 @@ func (im Image) record(c cell) []byte {
 	return record
 }
 
+// varint reads SQLite's big-endian form, which is not that of encoding/binary.
 func varint(data []byte) (value int64, rest []byte) {
 	for i := range 8 {
 		if value = value<<7 | int64(data[i]&0x7f); data[i] < 0x80 {
@@ -155,67 +152,4 @@ func varint(data []byte) (value int64, rest []byte) {
 		}
 	}
 	return value<<8 | int64(data[8]), data[9:]
-}
-
-// Type is a value's storage class.
-type Type uint8
-
-// Integers and floats are both a Number.
-const (
-	Null Type = iota
-	Number
-	Text
-	Blob
-)
-
-// Value is one column of one row.
-type Value struct {
-	Column string
-	Type   Type
-	Data   string // a number in decimal, text in UTF-8, or a blob's bytes
-}
-
-func integer(n int64) Value { return Value{Type: Number, Data: strconv.FormatInt(n, 10)} }
-
-// values decodes a record.
-func (im Image) values(record []byte) (values []Value) {
-	size, types := varint(record)
-	types, body := types[:int(size)-(len(record)-len(types))], record[size:]
-	for len(types) > 0 {
-		var serial int64
-		serial, types = varint(types)
-		length := (serial - 12) / 2
-		if serial < 12 {
-			length = []int64{0, 1, 2, 3, 4, 6, 8, 8, 0, 0}[serial]
-		}
-		values, body = append(values, im.value(serial, body[:length])), body[length:]
-	}
-	return values
-}
-
-func (im Image) value(serial int64, data []byte) Value {
-	switch {
-	case serial == 0:
-		return Value{}
-	case serial <= 6:
-		n := int64(int8(data[0]))
-		for _, b := range data[1:] {
-			n = n<<8 | int64(b)
-		}
-		return integer(n)
-	case serial == 7:
-		n := math.Float64frombits(binary.BigEndian.Uint64(data))
-		if math.IsInf(n, 0) || math.IsNaN(n) {
-			return Value{Type: Text, Data: strconv.FormatFloat(n, 'g', -1, 64)}
-		}
-		return Value{Type: Number, Data: strconv.FormatFloat(n, 'f', -1, 64)}
-	case serial <= 9:
-		return integer(serial - 8)
-	case serial%2 == 0:
-		return Value{Type: Blob, Data: string(data)}
-	}
-	if encoding := im.pages[0][59]; encoding > 1 {
-		data, _ = unicode.UTF16(encoding == 2, unicode.IgnoreBOM).NewDecoder().Bytes(data)
-	}
-	return Value{Type: Text, Data: string(data)}
 }

@@ -2,6 +2,8 @@
 //
 // Changes are read from the file format (https://sqlite.org/fileformat2.html) and not through
 // SQLite, which would take locks on the app's live database and scan every row after each request.
+// An Image holds the pages, and Changes decodes those that differ between two. SQLite itself is used
+// on private copies only: to parse a table's declaration (Layouts), and to Rewrite a stored database.
 package sqlite
 
 import (
@@ -32,8 +34,8 @@ var ErrTorn = errors.New("the SQLite database is damaged, or was being written")
 // Sidecars are the endings of the files that SQLite keeps beside a database.
 var Sidecars = []string{"-wal", "-shm", "-journal"}
 
-// Owner returns the database of which name would be a sidecar.
-func Owner(name string) (database string, ok bool) {
+// DatabaseOf returns the database of which name would be a sidecar.
+func DatabaseOf(name string) (database string, ok bool) {
 	for _, ending := range Sidecars {
 		if database, ok := strings.CutSuffix(name, ending); ok {
 			return database, true
@@ -72,7 +74,7 @@ func Read(main io.Reader, before Image) (Image, error) {
 		return Image{}, ErrTorn
 	}
 	size := int(binary.BigEndian.Uint16(header[16:]))
-	if size == 1 {
+	if size == 1 { // stands for a size that does not fit the field
 		size = 1 << 16
 	}
 	if size < 512 || size&(size-1) != 0 {
@@ -94,7 +96,8 @@ func Read(main io.Reader, before Image) (Image, error) {
 	}
 }
 
-// Lags reports whether a main file has had a commit that the image lacks, where its header counts them.
+// Lags reports whether a main file may have a commit that the image lacks. It goes by the change
+// counter in the header, which a database with a write-ahead log does not keep up.
 func (im Image) Lags(main io.ReaderAt) bool {
 	const counter, withLog = 24, 2
 	header := make([]byte, counter+4)
@@ -113,7 +116,7 @@ func (im Image) WithLog(wal io.ReaderAt) Image {
 		order = binary.BigEndian
 	}
 	size := len(im.pages[0])
-	if header != im.log.header {
+	if header != im.log.header { // the log has started over
 		sum := checksum([2]uint32{}, order, header[:24])
 		if sum != storedChecksum(header[24:]) || int(binary.BigEndian.Uint32(header[8:])) != size {
 			return im
@@ -132,6 +135,7 @@ func (im Image) WithLog(wal io.ReaderAt) Image {
 			return im
 		}
 		uncommitted[int(binary.BigEndian.Uint32(frame))] = frame[frameHeader:]
+		// A commit's last frame has the size of the database, in pages.
 		if count := int(binary.BigEndian.Uint32(frame[4:])); count > maxPages {
 			return im
 		} else if count > 0 {

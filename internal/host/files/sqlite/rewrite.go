@@ -86,13 +86,13 @@ func declareFunctions(db *sqlite3.Conn) error {
 var fullText = regexp.MustCompile(`(?i)\busing\s+fts\d`)
 
 func rewriteTables(db *sqlite3.Conn, change func(string, []Value)) error {
-	var stored, virtual, searched []string
+	var stored, virtual, fullTextTables []string
 	err := query(db, "SELECT name, rootpage, sql FROM sqlite_schema WHERE type = 'table'", func(row *sqlite3.Stmt) error {
 		switch name := row.ColumnText(0); {
 		case row.ColumnInt(1) > 0:
 			stored = append(stored, name)
 		case fullText.MatchString(row.ColumnText(2)):
-			searched = append(searched, name)
+			fullTextTables = append(fullTextTables, name)
 			fallthrough
 		default:
 			virtual = append(virtual, name)
@@ -108,7 +108,7 @@ func rewriteTables(db *sqlite3.Conn, change func(string, []Value)) error {
 			err = rewriteTable(db, name, change)
 		}
 	}
-	for _, name := range searched {
+	for _, name := range fullTextTables {
 		if failure := db.Exec(fmt.Sprintf("INSERT INTO %[1]s (%[1]s) VALUES ('rebuild')", sqlite3.QuoteIdentifier(name))); failure != nil {
 			err = cmp.Or(err, fmt.Errorf("its full-text index %s cannot be built again, and may hold them or deleted text", name))
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/ncruces/go-sqlite3"
@@ -38,7 +39,8 @@ func (im Image) tables() []table {
 		for i := range p.cells() {
 			row := im.values(im.record(im.cell(p, i)))
 			t := table{name: row[1].Data, sql: row[4].Data}
-			if fmt.Sscan(row[3].Data, &t.root); row[0].Data == "table" && t.root == 0 {
+			t.root, _ = strconv.Atoi(row[3].Data) // 0 for a virtual table
+			if row[0].Data == "table" && t.root == 0 {
 				virtual = append(virtual, t.name)
 			} else if row[0].Data == "table" {
 				tables = append(tables, t)
@@ -93,7 +95,8 @@ func (l *Layouts) of(t table) layout {
 	return found
 }
 
-// declare has SQLite read the declaration. Written into the schema, it may name functions that only the app has.
+// declare has SQLite parse the declaration. It is written straight into the schema of a scratch
+// database, as CREATE TABLE would refuse one that names a function that only the app has.
 func (l *Layouts) declare(t table) (found layout, err error) {
 	if l.db == nil {
 		if l.db, err = open(":memory:"); err != nil {

@@ -89,8 +89,8 @@ func (c *Clock) Close() error {
 }
 
 // Rules are the traps that a clock needs.
-func Rules() []seccomp.Rule {
-	return slices.Concat(startRules, waitRules(), timeRules(), []seccomp.Rule{{Nr: unix.SYS_GETSOCKNAME, Then: seccomp.Trap}})
+func Rules() seccomp.Rules {
+	return slices.Concat[seccomp.Rules](startRules, waitRules(), timeRules(), seccomp.Rules{{Nr: unix.SYS_GETSOCKNAME, Then: seccomp.Trap}})
 }
 
 // Answer answers a call, if it is the clock's.

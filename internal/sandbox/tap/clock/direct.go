@@ -15,15 +15,15 @@ import (
 // fromStub is what the stub passes as a third argument, which clock_gettime lacks, so that its own call is not.
 const fromStub = 0x7a03
 
-func timeRules() []seccomp.Rule {
-	rules := []seccomp.Rule{{Nr: unix.SYS_CLOCK_GETTIME, If: []seccomp.Condition{seccomp.Is(2, fromStub)}, Then: seccomp.Allow}}
+func timeRules() (rules seccomp.Rules) {
+	rules.Add(unix.SYS_CLOCK_GETTIME, seccomp.Allow, seccomp.Is(2, fromStub))
 	for nr, function := range timeCalls {
 		if function != clockGettime {
-			rules = append(rules, seccomp.Rule{Nr: nr, Then: seccomp.Trap})
+			rules.Add(nr, seccomp.Trap)
 			continue
 		}
 		for _, id := range []uint32{unix.CLOCK_REALTIME, unix.CLOCK_REALTIME_COARSE} {
-			rules = append(rules, seccomp.Rule{Nr: nr, If: []seccomp.Condition{seccomp.Is(0, id)}, Then: seccomp.Trap})
+			rules.Add(nr, seccomp.Trap, seccomp.Is(0, id))
 		}
 	}
 	return rules

@@ -35,10 +35,10 @@ var timedWaits = map[int]timedWait{
 	unix.SYS_MQ_TIMEDRECEIVE: {arg: 4, when: [][]seccomp.Condition{{}}},
 }
 
-func waitRules() (rules []seccomp.Rule) {
+func waitRules() (rules seccomp.Rules) {
 	for nr, wait := range timedWaits {
 		for _, form := range wait.when {
-			rules = append(rules, seccomp.Rule{Nr: nr, If: append([]seccomp.Condition{seccomp.NotNull(wait.arg)}, form...), Then: seccomp.Trap})
+			rules.Add(nr, seccomp.Trap, append([]seccomp.Condition{seccomp.NotNull(wait.arg)}, form...)...)
 		}
 	}
 	return rules

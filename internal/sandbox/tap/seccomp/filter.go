@@ -29,6 +29,14 @@ type Rule struct {
 	Then Action
 }
 
+// Rules are tried in order.
+type Rules []Rule
+
+// Add appends a rule.
+func (r *Rules) Add(nr int, action Action, conditions ...Condition) {
+	*r = append(*r, Rule{nr, conditions, action})
+}
+
 // Condition tests an argument. The program falls through when it holds, and ends in the jump taken when it does not.
 type Condition []bpf.Instruction
 

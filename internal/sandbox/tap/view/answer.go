@@ -16,10 +16,10 @@ type request struct {
 	signature
 	flags    int
 	given    string // the name as the app wrote it
-	file, to place
+	file, to location
 }
 
-// Pass reports whether a call only reads a file that is as on the disk, and so can run as it is. It never waits long.
+// Pass is the fast path, which never waits long: it lets a call run that only reads a file that is as on the disk.
 func (v *View) Pass(call *seccomp.Call) (seccomp.Result, bool) {
 	s, named := signatures[int(call.Nr)]
 	r := newRequest(call, s)
@@ -27,7 +27,7 @@ func (v *View) Pass(call *seccomp.Call) (seccomp.Result, bool) {
 		return seccomp.Continue, false
 	}
 	_ = v.resolveNames(&r) // an error is for the kernel to give
-	return seccomp.Continue, !r.file.diverted && !v.readsProcLink(&r)
+	return seccomp.Continue, !r.file.redirected && !v.readsProcLink(&r)
 }
 
 func newRequest(call *seccomp.Call, s signature) request {
@@ -75,7 +75,7 @@ func (v *View) answer(r *request) (seccomp.Result, error) {
 		return seccomp.Continue, nil
 	}
 	switch err := v.resolveNames(r); {
-	case err != nil && (v.onDisk() || !r.changes() && !r.file.diverted):
+	case err != nil && (v.onDisk() || !r.changes() && !r.file.redirected):
 		return seccomp.Continue, nil // for the kernel to judge
 	case err != nil:
 		return seccomp.Continue, err
@@ -84,7 +84,7 @@ func (v *View) answer(r *request) (seccomp.Result, error) {
 	case v.readsProcLink(r):
 		return v.readProcLink(r)
 	}
-	return v.perform(r)
+	return v.execute(r)
 }
 
 func (v *View) resolveNames(r *request) (err error) {
@@ -99,7 +99,7 @@ func (v *View) resolveNames(r *request) (err error) {
 }
 
 // onDisk reports whether the app changes the real files.
-func (v *View) onDisk() bool { return v.upper == "" && v.refuse == nil }
+func (v *View) onDisk() bool { return v.upper == "" && v.abort == nil }
 
 func (r *request) follows() bool {
 	const exclusive = unix.O_CREAT | unix.O_EXCL
@@ -117,7 +117,7 @@ func (v *View) readsProcLink(r *request) bool {
 }
 
 // named resolves one of a call's names.
-func (v *View) named(r *request, n name, follow bool) (p place, given string, err error) {
+func (v *View) named(r *request, n name, follow bool) (p location, given string, err error) {
 	dir := unix.AT_FDCWD
 	if n.dir != 0 {
 		dir = int(int32(n.dir.of(r.Call)))
@@ -134,49 +134,4 @@ func (v *View) named(r *request, n name, follow bool) (p place, given string, er
 	}
 	p, err = v.resolve(r.Call, dir, given, follow || r.action <= opens && strings.HasSuffix(given, "/"))
 	return p, given, err
-}
-
-// readProcLink hides the upper layer from a program that asks where it, or a file of its, is.
-func (v *View) readProcLink(r *request) (seccomp.Result, error) {
-	target, _ := readlink(r.file.path)
-	shown, inUpper := v.Shown(target)
-	if !inUpper {
-		return seccomp.Continue, nil
-	}
-	out := r.buffers[0]
-	shown = shown[:min(len(shown), max(0, int(int32(out.sizeAt.of(r.Call)))))]
-	return seccomp.Return(len(shown)), r.Write(out.at.of(r.Call), []byte(shown))
-}
-
-func (v *View) getcwd(call *seccomp.Call) (seccomp.Result, error) {
-	p, err := v.descriptor(call, unix.AT_FDCWD)
-	if err != nil || !p.diverted {
-		return seccomp.Continue, nil
-	}
-	if uint64(len(p.path)) >= call.Args[1] {
-		return seccomp.Continue, unix.ERANGE
-	}
-	return seccomp.Return(len(p.path) + 1), call.Write(call.Args[0], []byte(p.path+"\x00"))
-}
-
-// watch has inotify look where the app's changes go.
-func (v *View) watch(call *seccomp.Call) (seccomp.Result, error) {
-	given, err := call.Text(call.Args[1])
-	if err != nil || given == "" {
-		return seccomp.Continue, nil
-	}
-	p, err := v.resolve(call, unix.AT_FDCWD, given, call.Args[2]&unix.IN_DONT_FOLLOW == 0)
-	v.mu.RLock()
-	p.own = v.find(p.path) != nil
-	v.mu.RUnlock()
-	if err != nil || !p.own && !p.diverted {
-		return seccomp.Continue, nil
-	}
-	fd, err := call.Borrow(call.Int(0))
-	if err != nil {
-		return seccomp.Continue, err
-	}
-	defer unix.Close(fd)
-	watch, err := unix.InotifyAddWatch(fd, v.of(p), uint32(call.Args[2]))
-	return seccomp.Return(watch), err
 }

@@ -101,9 +101,9 @@ var signatures = withOlderCalls(map[int]signature{
 	unix.SYS_LINKAT:    {action: links, name: atFolder, to: name{3, 4}, noFollow: true, flags: 5},
 
 	unix.SYS_TRUNCATE:     {action: alters, name: byPath, how: files.Writing},
-	unix.SYS_FCHMOD:       {action: alters, name: byFD, how: files.ChangeMode},
-	unix.SYS_FCHMODAT:     {action: alters, name: atFolder, how: files.ChangeMode},
-	unix.SYS_FCHMODAT2:    {action: alters, name: atFolder, flags: 4, how: files.ChangeMode},
+	unix.SYS_FCHMOD:       {action: alters, name: byFD, how: files.ChangingMode},
+	unix.SYS_FCHMODAT:     {action: alters, name: atFolder, how: files.ChangingMode},
+	unix.SYS_FCHMODAT2:    {action: alters, name: atFolder, flags: 4, how: files.ChangingMode},
 	unix.SYS_FCHOWN:       {action: alters, name: byFD, how: files.Touching},
 	unix.SYS_FCHOWNAT:     {action: alters, name: atFolder, flags: 5, how: files.Touching},
 	unix.SYS_UTIMENSAT:    {action: alters, name: atFolder, flags: 4, how: files.Touching, buffers: []buffer{{at: 3, size: twoTimes}}},
@@ -136,41 +136,38 @@ const (
 )
 
 // Rules are the traps that a view needs.
-func Rules(traps Traps) (rules []seccomp.Rule) {
-	add := func(nr int, action seccomp.Action, conditions ...seccomp.Condition) {
-		rules = append(rules, seccomp.Rule{Nr: nr, If: conditions, Then: action})
-	}
+func Rules(traps Traps) (rules seccomp.Rules) {
 	// Callers of these newer calls fall back on the older ones.
 	for _, nr := range []int{unix.SYS_OPENAT2, unix.SYS_SETXATTRAT, unix.SYS_GETXATTRAT, unix.SYS_LISTXATTRAT, unix.SYS_REMOVEXATTRAT, sysFileSetattr} {
-		add(nr, seccomp.Skip(unix.ENOSYS))
+		rules.Add(nr, seccomp.Skip(unix.ENOSYS))
 	}
 	for _, nr := range slices.Sorted(maps.Keys(signatures)) {
 		switch s := signatures[nr]; {
 		case traps == OnlyChanges && s.action == opens && s.flags != 0:
-			add(nr, seccomp.Trap, seccomp.Has(int(s.flags-1), writeFlags))
+			rules.Add(nr, seccomp.Trap, seccomp.Has(int(s.flags-1), writeFlags))
 		case traps == OnlyChanges && s.action <= enters:
 		case s.action == reads && s.flags != 0: // so libraries spell fstat
-			add(nr, seccomp.Allow, seccomp.Has(int(s.flags-1), unix.AT_EMPTY_PATH))
+			rules.Add(nr, seccomp.Allow, seccomp.Has(int(s.flags-1), unix.AT_EMPTY_PATH))
 			fallthrough
 		default:
-			add(nr, seccomp.Trap)
+			rules.Add(nr, seccomp.Trap)
 		}
 	}
-	add(unix.SYS_GETDENTS64, seccomp.Trap)
+	rules.Add(unix.SYS_GETDENTS64, seccomp.Trap)
 	if traps != OnlyChanges {
-		add(unix.SYS_MMAP, seccomp.Trap, seccomp.Has(2, unix.PROT_WRITE), seccomp.Has(3, unix.MAP_SHARED))
+		rules.Add(unix.SYS_MMAP, seccomp.Trap, seccomp.Has(2, unix.PROT_WRITE), seccomp.Has(3, unix.MAP_SHARED))
 	}
 	if traps != Watching {
 		// These set a file's attributes through any descriptor, as chattr does. They are passed over.
 		const setVersion, setExtended = 0x40087602, 0x401c5820
 		for _, request := range []uint32{unix.FS_IOC_SETFLAGS, unix.FS_IOC_ENABLE_VERITY, setVersion, setExtended} {
-			add(unix.SYS_IOCTL, seccomp.Skip(0), seccomp.Is(1, request))
+			rules.Add(unix.SYS_IOCTL, seccomp.Skip(0), seccomp.Is(1, request))
 		}
-		add(unix.SYS_FLOCK, seccomp.Trap, seccomp.Has(1, unix.LOCK_EX))
+		rules.Add(unix.SYS_FLOCK, seccomp.Trap, seccomp.Has(1, unix.LOCK_EX))
 	}
 	if traps == Copies {
-		add(unix.SYS_GETCWD, seccomp.Trap)
-		add(unix.SYS_INOTIFY_ADD_WATCH, seccomp.Trap)
+		rules.Add(unix.SYS_GETCWD, seccomp.Trap)
+		rules.Add(unix.SYS_INOTIFY_ADD_WATCH, seccomp.Trap)
 	}
 	return rules
 }

@@ -22,7 +22,7 @@ var olderCalls = map[int]signature{
 	unix.SYS_RENAME:  {action: renames, name: byPath, to: name{path: 2}, noFollow: true},
 	unix.SYS_LINK:    {action: links, name: byPath, to: name{path: 2}, noFollow: true},
 
-	unix.SYS_CHMOD:     {action: alters, name: byPath, how: files.ChangeMode},
+	unix.SYS_CHMOD:     {action: alters, name: byPath, how: files.ChangingMode},
 	unix.SYS_CHOWN:     {action: alters, name: byPath, how: files.Touching},
 	unix.SYS_LCHOWN:    {action: alters, name: byPath, noFollow: true, how: files.Touching},
 	unix.SYS_UTIME:     {action: alters, name: byPath, how: files.Touching, buffers: []buffer{{at: 2, size: twoTimes / 2}}},

@@ -4,7 +4,6 @@ package view
 
 import (
 	"cmp"
-	"fmt"
 	"path"
 
 	"golang.org/x/sys/unix"
@@ -19,9 +18,9 @@ func lstat(path string) (stat unix.Stat_t, err error) {
 }
 
 // typeOf is a file's S_IF bits, or 0 if it is not there.
-func (v *View) typeOf(p place) (uint32, error) {
+func (v *View) typeOf(p location) (uint32, error) {
 	p.ending = ""
-	stat, err := lstat(v.of(p))
+	stat, err := lstat(v.realPath(p))
 	if err == unix.ENOENT {
 		err = nil
 	}
@@ -31,21 +30,22 @@ func (v *View) typeOf(p place) (uint32, error) {
 // change answers a call that may change a file.
 func (v *View) change(r *request) (seccomp.Result, error) {
 	if r.action == renames || r.action == links {
-		if from, to := v.direct(r.Call, r.file), v.direct(r.Call, r.to); from && to {
-			return v.perform(r)
+		if from, to := v.passesThrough(r.Call, r.file), v.passesThrough(r.Call, r.to); from && to {
+			return v.execute(r)
 		} else if !v.onDisk() && (to || from && !r.file.nameless) {
 			return seccomp.Continue, unix.EXDEV // programs then copy
 		}
-	} else if v.direct(r.Call, r.file) || r.makesFolder() && !r.file.own && v.site.LeadsToCache(r.file.path, r.Argv) {
-		return v.perform(r)
+	} else if v.passesThrough(r.Call, r.file) || r.makesFolder() && !r.file.shadowed && v.site.LeadsToCache(r.file.path, r.Argv) {
+		return v.execute(r)
 	}
 	kind, err := v.typeOf(r.file)
 	if err == nil {
-		err = r.futile(kind)
+		err = r.existenceError(kind)
 	}
 	if v.watching && err != nil {
-		if v.Tracker.Reading(r.file.path, false); err == unix.EEXIST && r.makesFolder() {
-			v.Tracker.Needing(r.file.path)
+		v.Tracker.Reading(r.file.path, false) // the call tells the app whether the file is there
+		if err == unix.EEXIST && r.makesFolder() {
+			v.Tracker.NeedingFolder(r.file.path)
 		}
 	}
 	switch {
@@ -53,14 +53,13 @@ func (v *View) change(r *request) (seccomp.Result, error) {
 		return seccomp.Continue, nil
 	case err != nil:
 		return seccomp.Continue, err
-	case r.action == opens && kind != 0 && kind != unix.S_IFREG && !r.opensUnnamed(): // a pipe, say
-		return v.perform(r)
-	case v.refuse != nil:
-		v.refuse(r.file.path)
-		return seccomp.Continue, unix.EROFS
+	case r.action == opens && kind != 0 && kind != unix.S_IFREG && !r.opensTmpfile(): // a pipe, say
+		return v.execute(r)
+	case v.abort != nil:
+		return seccomp.Continue, v.abort(r.file.path)
 	}
 	if v.onDisk() || r.action != renames {
-		v.announce(r, kind)
+		v.notifyTracker(r, kind)
 	}
 	if v.onDisk() {
 		if r.action == removes || r.action == renames {
@@ -74,15 +73,15 @@ func (v *View) change(r *request) (seccomp.Result, error) {
 	if done || err != nil {
 		return seccomp.Return(0), err
 	}
-	if r.action == renames { // only now is all that is in a folder in one place
-		v.announce(r, kind)
+	if r.action == renames { // only now is all of a moved folder in the upper layer, where the tracker can walk it
+		v.notifyTracker(r, kind)
 	}
-	return v.perform(r)
+	return v.execute(r)
 }
 
 func (r *request) makesFolder() bool { return r.Nr == unix.SYS_MKDIRAT || r.Nr == sysMkdir }
 
-func (r *request) opensUnnamed() bool {
+func (r *request) opensTmpfile() bool {
 	return r.action == opens && r.flags&unix.O_TMPFILE == unix.O_TMPFILE
 }
 
@@ -90,8 +89,8 @@ func (r *request) exclusive() bool {
 	return r.action == creates || r.action == opens && r.flags&(unix.O_CREAT|unix.O_EXCL) == unix.O_CREAT|unix.O_EXCL
 }
 
-// futile is the error of a call that changes nothing, as the file is there or is not.
-func (r *request) futile(kind uint32) error {
+// existenceError is the error of a call that must fail because the file is there, or is not. Nothing is copied for it.
+func (r *request) existenceError(kind uint32) error {
 	switch {
 	case kind != 0 && r.exclusive():
 		return unix.EEXIST
@@ -105,12 +104,12 @@ func (r *request) futile(kind uint32) error {
 	return nil
 }
 
-// announce tells the tracker.
-func (v *View) announce(r *request, kind uint32) {
+// notifyTracker tells the tracker how a call is about to change a file.
+func (v *View) notifyTracker(r *request, kind uint32) {
 	const private = 0o700 // as mkdtemp makes a folder
 	how := files.Replacing
 	switch {
-	case r.opensUnnamed():
+	case r.opensTmpfile():
 		return
 	case r.action == renames:
 		v.Tracker.Moving(r.file.path, r.to.path, r.Argv)
@@ -121,7 +120,7 @@ func (v *View) announce(r *request, kind uint32) {
 	case r.action == alters:
 		how = r.how
 	case r.action == opens && r.exclusive(), r.makesFolder() && r.mode.of(r.Call)&0o777 == private:
-		how = files.Reserving
+		how = files.CreatingNew
 	case r.action != opens || r.flags&unix.O_TRUNC != 0:
 	case r.flags&unix.O_APPEND != 0:
 		how = files.Appending
@@ -134,20 +133,21 @@ func (v *View) announce(r *request, kind uint32) {
 // hugeLog is the size from which an ignored file that is only appended to is not copied.
 const hugeLog = 4 << 20
 
-// prepare makes own what a call changes, so that the call can be made on the upper layer. It is done if that is all there is to do.
+// prepare shadows what a call changes, so that the call can be made on the upper layer. It is done if that is all there is to do.
 func (v *View) prepare(r *request, kind uint32) (done bool, err error) {
 	file := r.file.path
 	if r.action == renames || r.action == links {
 		return false, v.prepareMove(r, kind)
 	}
-	switch r.file.diverted = true; {
-	case v.isOwn(file):
-	case r.opensUnnamed():
-		_, err = v.mirror(file)
+	r.file.redirected = true
+	switch {
+	case v.isShadowed(file):
+	case r.opensTmpfile():
+		_, err = v.mkdirUpper(file)
 	case r.action == removes:
 		return true, v.remove(r, kind)
 	case kind == 0:
-		err = v.makeRoom(file)
+		err = v.prepareCreate(file)
 	case r.action == alters && kind == unix.S_IFDIR:
 		return true, nil // the app goes on seeing the folder of the disk
 	case r.action == alters && r.how != files.Writing:
@@ -159,19 +159,19 @@ func (v *View) prepare(r *request, kind uint32) (done bool, err error) {
 			err = v.copyUp(file, !unread)
 		}
 	}
-	r.file.own = true
+	r.file.shadowed = true
 	return false, err
 }
 
-// makeRoom makes own a path that is about to be given a file.
-func (v *View) makeRoom(file string) error {
+// prepareCreate shadows a path that is about to be given a file.
+func (v *View) prepareCreate(file string) error {
 	if err := v.mayChange(path.Dir(file)); err != nil {
 		return err
 	}
 	return v.copyUp(file, true)
 }
 
-// remove is for a file of the disk.
+// remove hides a file of the disk, or fails as the kernel would.
 func (v *View) remove(r *request, kind uint32) error {
 	switch wantsFolder := r.Nr == sysRmdir || r.flags&unix.AT_REMOVEDIR != 0; {
 	case !wantsFolder && kind == unix.S_IFDIR:
@@ -184,17 +184,18 @@ func (v *View) remove(r *request, kind uint32) error {
 	if err := v.mayChange(path.Dir(r.file.path)); err != nil {
 		return err
 	}
-	return v.hide(r.file.path)
+	return v.whiteout(r.file.path)
 }
 
+// prepareMove shadows both ends of a rename or a link.
 func (v *View) prepareMove(r *request, kind uint32) error {
 	from, to := r.file.path, r.to.path
-	if _, inside := files.Within(to, from); inside && to != from {
+	if files.IsWithin(to, from) && to != from {
 		return unix.EINVAL
 	}
 	// These spare the copy of a folder for a call that fails.
 	exchanges := r.Nr == unix.SYS_RENAMEAT2 && r.Args[4]&unix.RENAME_EXCHANGE != 0
-	switch there, _ := lstat(v.at(to)); {
+	switch there, _ := lstat(v.realLocked(to)); {
 	case r.action == links && kind == unix.S_IFDIR:
 		return unix.EPERM
 	case r.action == links && there.Mode != 0:
@@ -202,48 +203,15 @@ func (v *View) prepareMove(r *request, kind uint32) error {
 	case there.Mode&unix.S_IFMT != unix.S_IFDIR || exchanges || to == from:
 	case kind != unix.S_IFDIR:
 		return unix.EISDIR
-	case !v.isOwn(to) && !v.isEmpty(to):
+	case !v.isShadowed(to) && !v.isEmpty(to):
 		return unix.ENOTEMPTY
 	}
 	var err error
 	if r.action == renames {
-		err = v.makeRoom(from)
+		err = v.prepareCreate(from)
 	} else if !r.file.nameless {
 		err = v.copyUp(from, true)
 	}
-	r.file.own, r.to.own, r.to.diverted = !r.file.nameless, true, true
-	return cmp.Or(err, v.makeRoom(to))
-}
-
-// lockCopy gives the app a copy of a file that it is about to lock, as the lock would keep out the user's own programs.
-func (v *View) lockCopy(call *seccomp.Call) error {
-	p, err := v.descriptor(call, call.Int(0))
-	if err != nil || p.diverted || v.direct(call, p) {
-		return nil
-	}
-	if v.refuse != nil {
-		v.refuse(p.path)
-		return unix.EROFS
-	}
-	info := fmt.Sprint("fdinfo/", call.Int(0))
-	flags, _ := call.Field(info, "flags")
-	position, _ := call.Field(info, "pos")
-	kind, _ := v.typeOf(p)
-	v.mu.Lock()
-	if kind == unix.S_IFDIR {
-		_, err = v.mirror(p.path)
-	} else {
-		err = v.copyUp(p.path, true)
-	}
-	v.mu.Unlock()
-	if err != nil {
-		return err
-	}
-	fd, err := unix.Open(v.upper+p.path, flags&(unix.O_ACCMODE|unix.O_APPEND)|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return err
-	}
-	defer unix.Close(fd)
-	_, _ = unix.Seek(fd, int64(position), 0)
-	return call.Replace(call.Int(0), fd, flags&unix.O_CLOEXEC)
+	r.file.shadowed, r.to.shadowed, r.to.redirected = !r.file.nameless, true, true
+	return cmp.Or(err, v.prepareCreate(to))
 }

@@ -14,7 +14,7 @@ import (
 	"provenflow/internal/sandbox/tap/seccomp"
 )
 
-// A folder is listed by us where it has own paths, and also so that it is in order of name:
+// A folder is listed by us where it has shadowed paths, and also so that it is in order of name:
 // the disk's own order is another in each clone.
 
 // dirent is a struct linux_dirent64.
@@ -77,7 +77,7 @@ func (v *View) list(call *seccomp.Call) (seccomp.Result, error) {
 	v.mu.RLock()
 	n := v.find(p.path)
 	v.mu.RUnlock()
-	if n == nil && (!v.sorted || v.site.Direct(p.path, call.Argv)) {
+	if n == nil && (!v.sorted || v.site.PassesThrough(p.path, call.Argv)) {
 		return seccomp.Continue, nil
 	}
 	fd, err := call.Borrow(call.Int(0))
@@ -123,12 +123,12 @@ func (v *View) merged(folder string) ([]dirent, error) {
 		return readFolder(folder)
 	}
 	copies, err := readFolder(v.upper + folder)
-	if err != nil || n.own {
+	if err != nil || n.shadowed {
 		return v.ordered(copies), err
 	}
 	onDisk, err := readFolder(folder)
-	isOwn := func(d dirent) bool { return n.kids[string(d.name())] != nil && n.kids[string(d.name())].own }
-	return v.ordered(append(slices.DeleteFunc(onDisk, isOwn), slices.DeleteFunc(copies, func(d dirent) bool { return !isOwn(d) })...)), err
+	isShadowed := func(d dirent) bool { return n.kids[string(d.name())] != nil && n.kids[string(d.name())].shadowed }
+	return v.ordered(append(slices.DeleteFunc(onDisk, isShadowed), slices.DeleteFunc(copies, func(d dirent) bool { return !isShadowed(d) })...)), err
 }
 
 // Names implements files.Disk.

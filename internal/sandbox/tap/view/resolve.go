@@ -3,6 +3,8 @@
 package view
 
 import (
+	"errors"
+	"os"
 	"path"
 	"strconv"
 	"strings"
@@ -12,40 +14,35 @@ import (
 	"provenflow/internal/sandbox/tap/seccomp"
 )
 
-// place is what a path that the app gave leads to.
-type place struct {
-	path string // as the app sees it, with no link in it
-	own  bool
-	// diverted says that the kernel would end up elsewhere.
-	diverted bool
+// location is what a path that the app gave leads to.
+type location struct {
+	path     string // as the app sees it, with no link in it
+	shadowed bool
+	// redirected says that the way leads through a shadowed path, so the kernel would end up elsewhere.
+	redirected bool
 	// nameless is for a pipe, a deleted file or the like, which only a link in /proc leads to.
 	nameless bool
 	ending   string // "/" if the name must be a folder's, and "/." if it ends in a dot or two
 }
 
-// of is the path to give the kernel.
-func (v *View) of(p place) string {
-	if p.own {
+// realPath is the path to give the kernel.
+func (v *View) realPath(p location) string {
+	if p.shadowed {
 		return v.upper + p.path + p.ending
 	}
 	return p.path + p.ending
 }
 
-const maxLinks = 40
+const maxLinks = 40 // the kernel's MAXSYMLINKS
 
+// readlink fails with a bare errno, which the app may be given.
 func readlink(path string) (string, error) {
-	var short [256]byte
-	n, err := unix.Readlink(path, short[:])
-	if err != nil || n < len(short) {
-		return string(short[:max(n, 0)]), err
-	}
-	long := make([]byte, unix.PathMax)
-	n, err = unix.Readlink(path, long)
-	return string(long[:max(n, 0)]), err
+	target, err := os.Readlink(path)
+	return target, errors.Unwrap(err)
 }
 
-// descriptor is the place of one of the caller's open files, or of its working folder.
-func (v *View) descriptor(call *seccomp.Call, fd int) (place, error) {
+// descriptor is the location of one of the caller's open files, or of its working folder.
+func (v *View) descriptor(call *seccomp.Call, fd int) (location, error) {
 	link := call.Proc("cwd")
 	if fd != unix.AT_FDCWD {
 		link = call.Proc("fd/" + strconv.Itoa(fd))
@@ -55,18 +52,18 @@ func (v *View) descriptor(call *seccomp.Call, fd int) (place, error) {
 		err = unix.EBADF
 	}
 	if isNameless(target) {
-		return place{path: link, nameless: true}, err
+		return location{path: link, nameless: true}, err
 	}
-	shown, inUpper := v.Shown(target)
-	return place{path: shown, own: inUpper, diverted: inUpper}, err
+	shown, inUpper := v.AppPath(target)
+	return location{path: shown, shadowed: inUpper, redirected: inUpper}, err
 }
 
 func isNameless(target string) bool {
 	return !strings.HasPrefix(target, "/") || strings.HasSuffix(target, " (deleted)")
 }
 
-// resolve walks a name as the kernel would, but through the view. With an error, the place says how far it came.
-func (v *View) resolve(call *seccomp.Call, dir int, name string, follow bool) (p place, err error) {
+// resolve walks a name as the kernel would, but through the view. With an error, the location says how far it came.
+func (v *View) resolve(call *seccomp.Call, dir int, name string, follow bool) (p location, err error) {
 	if !strings.HasPrefix(name, "/") {
 		if p, err = v.descriptor(call, dir); err != nil || name == "" {
 			return p, err
@@ -88,12 +85,13 @@ func (v *View) resolve(call *seccomp.Call, dir int, name string, follow bool) (p
 	return p, err
 }
 
-func (v *View) walk(p *place, caller int, rest string, follow bool) error {
+// walk moves p along the rest of a path, one name at a time. caller is the thread that /proc/self means.
+func (v *View) walk(p *location, caller int, rest string, follow bool) error {
 	var n *node
 	goTo := func(path string) {
 		p.path, n = strings.TrimSuffix(path, "/"), v.find(path)
-		p.own = n != nil && n.own
-		p.diverted = p.diverted || p.own
+		p.shadowed = n != nil && n.shadowed
+		p.redirected = p.redirected || p.shadowed
 	}
 	goTo(p.path)
 	for links := 0; rest != ""; {
@@ -111,9 +109,10 @@ func (v *View) walk(p *place, caller int, rest string, follow bool) error {
 			name = strconv.Itoa(caller)
 		}
 		p.path, n = folder+"/"+name, n.kid(name)
-		p.own = n != nil && n.own
-		if p.diverted = p.diverted || p.own; p.path == v.upper { // the app has learned a real path, as a script does from $0
-			p.diverted = true
+		p.shadowed = n != nil && n.shadowed
+		p.redirected = p.redirected || p.shadowed
+		if p.path == v.upper { // the app has learned a real path, as a script does from $0
+			p.redirected = true
 			goTo("")
 			continue
 		}
@@ -144,23 +143,23 @@ func (v *View) walk(p *place, caller int, rest string, follow bool) error {
 }
 
 // target is where a symbolic link points, or "" for any other file. The disk's folders are asked about once.
-func (v *View) target(p place, isFolder bool) (string, error) {
-	lasting := isFolder && !p.own && !strings.HasPrefix(p.path, "/proc/")
-	if known, ok := v.folders.Load(p.path); ok && lasting {
+func (v *View) target(p location, isFolder bool) (string, error) {
+	cacheable := isFolder && !p.shadowed && !strings.HasPrefix(p.path, "/proc/")
+	if known, ok := v.folders.Load(p.path); ok && cacheable {
 		return known.(string), nil
 	}
 	p.ending = ""
-	target, err := readlink(v.of(p))
+	target, err := readlink(v.realPath(p))
 	if err == unix.EINVAL {
 		err = nil
 	}
-	if err == nil && lasting && (target == "" || v.upper != "") {
+	if err == nil && cacheable && (target == "" || v.upper != "") {
 		v.folders.Store(p.path, target)
 	}
 	return target, err
 }
 
-// direct reports whether a place is used as it is, and never copied.
-func (v *View) direct(call *seccomp.Call, p place) bool {
-	return p.nameless || !p.own && v.site.Direct(p.path, call.Argv)
+// passesThrough reports whether a location is used as it is, and never copied.
+func (v *View) passesThrough(call *seccomp.Call, p location) bool {
+	return p.nameless || !p.shadowed && v.site.PassesThrough(p.path, call.Argv)
 }

@@ -20,7 +20,7 @@ func (v *View) restore(stored []files.Entry) error {
 	stored = slices.SortedStableFunc(slices.Values(stored), func(a, b files.Entry) int { return strings.Compare(a.Name, b.Name) })
 	for i, e := range stored {
 		file, visible := v.site.Roots.Path(e.Name)
-		if !visible || v.site.Direct(file, func() []string { return nil }) {
+		if !visible || v.site.PassesThrough(file, func() []string { return nil }) {
 			continue
 		}
 		// A link in this checkout, or one that was just restored, may lead elsewhere.
@@ -28,18 +28,20 @@ func (v *View) restore(stored []files.Entry) error {
 		if paths[i] = path.Join(folder, path.Base(file)); err == nil && folder != "" {
 			err = v.restoreEntry(paths[i], e)
 		}
-		if named[paths[i]] = true; err != nil {
+		named[paths[i]] = true
+		if err != nil {
 			return fmt.Errorf("%s: %w", e.Name, err)
 		}
 	}
+	// A folder that the app listed holds nothing but what it held then.
 	for i, e := range stored {
-		if e.Kind != files.Listing || paths[i] == "" || v.isOwn(paths[i]) {
+		if e.Kind != files.Listing || paths[i] == "" || v.isShadowed(paths[i]) {
 			continue
 		}
 		onDisk, _ := os.ReadDir(paths[i])
 		for _, entry := range onDisk {
 			if file := path.Join(paths[i], entry.Name()); !named[file] && v.find(file) == nil {
-				if err := v.hide(file); err != nil {
+				if err := v.whiteout(file); err != nil {
 					return err
 				}
 			}
@@ -49,24 +51,25 @@ func (v *View) restore(stored []files.Entry) error {
 }
 
 // ensureFolder returns a folder's path with no link in it, or "" if it is not there and is not to be made.
-func (v *View) ensureFolder(folder string, make bool) (string, error) {
+func (v *View) ensureFolder(folder string, create bool) (string, error) {
 	if folder == "/" {
 		return folder, nil
 	}
-	parent, err := v.ensureFolder(path.Dir(folder), make)
+	parent, err := v.ensureFolder(path.Dir(folder), create)
 	if err != nil || parent == "" {
 		return "", err
 	}
-	p := place{path: parent}
+	p := location{path: parent}
 	if err := v.walk(&p, os.Getpid(), path.Base(folder), true); err == nil {
-		if info, err := os.Stat(v.at(p.path)); err == nil && info.IsDir() {
+		if info, err := os.Stat(v.realLocked(p.path)); err == nil && info.IsDir() {
 			return cmp.Or(p.path, "/"), nil
 		}
 	}
-	if folder = path.Join(parent, path.Base(folder)); !make {
+	if !create {
 		return "", nil
 	}
-	return folder, v.takeOver(folder, func(upper string) error {
+	folder = path.Join(parent, path.Base(folder))
+	return folder, v.shadow(folder, func(upper string) error {
 		return cmp.Or(os.RemoveAll(upper), os.Mkdir(upper, 0o777), ownLike(upper, parent))
 	})
 }
@@ -92,20 +95,20 @@ func (v *View) restoreEntry(file string, e files.Entry) error {
 		if err != nil || e.Use < files.Changed {
 			return err
 		}
-		n, err := v.mirror(folder)
+		n, err := v.mkdirUpper(folder)
 		if err == nil {
 			n.writable = true
 		}
 		return err
 	}
-	for _, ending := range sqlite.Sidecars {
+	for _, ending := range sqlite.Sidecars { // the disk's would corrupt a restored database
 		if _, err := os.Lstat(file + ending); err == nil {
-			if err := v.hide(file + ending); err != nil {
+			if err := v.whiteout(file + ending); err != nil {
 				return err
 			}
 		}
 	}
-	return v.takeOver(file, func(upper string) error {
+	return v.shadow(file, func(upper string) error {
 		switch err := os.RemoveAll(upper); {
 		case err != nil || e.Kind == files.Absent:
 			return err

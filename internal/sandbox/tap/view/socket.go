@@ -21,25 +21,24 @@ import (
 // that the kernel then has for it, or "" if the caller is to bind it as it is.
 func (v *View) Bind(call *seccomp.Call, fd int, name string) (address string, err error) {
 	p, err := v.resolve(call, unix.AT_FDCWD, name, false)
-	if v.watching && err == nil && !v.direct(call, p) {
+	if v.watching && err == nil && !v.passesThrough(call, p) {
 		v.Tracker.Changing(p.path, files.Replacing, call.Argv)
 	}
-	if v.onDisk() || err == nil && v.direct(call, p) {
+	if v.onDisk() || err == nil && v.passesThrough(call, p) {
 		return "", nil
 	}
 	if kind, _ := v.typeOf(p); err == nil && kind != 0 {
 		err = unix.EADDRINUSE
 	}
-	if err == nil && v.refuse != nil {
-		v.refuse(p.path)
-		err = unix.EROFS
+	if err == nil && v.abort != nil {
+		err = v.abort(p.path)
 	}
 	if err != nil {
 		return "", err
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if err := v.makeRoom(p.path); err != nil {
+	if err := v.prepareCreate(p.path); err != nil {
 		return "", err
 	}
 	folder, err := unix.Open(v.upper+path.Dir(p.path), unix.O_PATH|unix.O_CLOEXEC, 0)
@@ -51,20 +50,20 @@ func (v *View) Bind(call *seccomp.Call, fd int, name string) (address string, er
 	if err := unix.Bind(fd, &unix.SockaddrUnix{Name: address}); err != nil {
 		return "", err
 	}
-	(&request{Call: call}).adopt(address)
+	(&request{Call: call}).setOwnerAndMode(address)
 	return address, os.Rename(address, v.upper+p.path)
 }
 
-// Reach calls use with an address of the socket that the app sees at a path, unless that is the disk's.
-func (v *View) Reach(call *seccomp.Call, name string, use func(unix.Sockaddr) error) (own bool, err error) {
+// WithSocket calls use with an address of the socket that the app sees at a path, unless that is the disk's.
+func (v *View) WithSocket(call *seccomp.Call, name string, use func(unix.Sockaddr) error) (shadowed bool, err error) {
 	if v.upper == "" || !strings.HasPrefix(name, "/") {
 		return false, nil
 	}
 	p, err := v.resolve(call, unix.AT_FDCWD, name, true)
-	if kind, _ := v.typeOf(p); err != nil || !p.own || kind != unix.S_IFSOCK {
+	if kind, _ := v.typeOf(p); err != nil || !p.shadowed || kind != unix.S_IFSOCK {
 		return false, nil
 	}
-	file, err := unix.Open(v.of(p), unix.O_PATH|unix.O_CLOEXEC, 0)
+	file, err := unix.Open(v.realPath(p), unix.O_PATH|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return true, err
 	}

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// The kernel stamps a write with the real time, and apps hold that against their own clock, to expire a
+// The kernel stamps a write with the real time, and apps compare that with their own clock, to expire a
 // cache or to make an ETag. So a copy's time is moved to the app's before the app next asks about it.
 
 // fileClock is how far the app's clock is from the real one, and the files that may have been written under that offset.
@@ -22,7 +22,7 @@ type fileClock struct {
 
 // SetOffset is told when the app's clock is moved.
 func (v *View) SetOffset(offset time.Duration) {
-	const stillOpen = 8 // the latest may be written again without a word
+	const stillOpen = 8 // the latest files are kept, as the app may write to them again with no trapped call
 	c := &v.clock
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -46,7 +46,7 @@ func (c *fileClock) shift(real string) {
 	c.shiftLocked(real)
 }
 
-// shiftLocked knows the kernel's stamp by its being the time of the file's last change of any kind.
+// shiftLocked moves a time that the kernel has set, which equals the ctime, and leaves one that the app or we have set.
 func (c *fileClock) shiftLocked(real string) {
 	if stat, err := lstat(real); err == nil && stat.Mtim == stat.Ctim && c.offset != 0 {
 		shifted := unix.NsecToTimespec(stat.Mtim.Nano() + int64(c.offset))

@@ -17,11 +17,11 @@ import (
 
 // All of this file is called with the lock held for writing.
 
-// mirror gives a folder of the disk, and those above it, their place in the upper layer.
-func (v *View) mirror(folder string) (*node, error) {
+// mkdirUpper makes a folder of the disk, and those above it, in the upper layer, without shadowing them.
+func (v *View) mkdirUpper(folder string) (*node, error) {
 	n, at := v.root, v.upper
 	for name := range strings.FieldsFuncSeq(folder, isSlash) {
-		if n.own {
+		if n.shadowed {
 			break
 		}
 		if at += "/" + name; n.kids[name] == nil {
@@ -42,38 +42,38 @@ func (n *node) put(name string, kid *node) {
 	n.kids[name] = kid
 }
 
-// takeOver makes a path own. fill, if given, first puts in the upper layer what is to be there.
-func (v *View) takeOver(file string, fill func(upper string) error) error {
-	parent, err := v.mirror(path.Dir(file))
+// shadow shadows a path. fill, if given, first puts in the upper layer what is to be there.
+func (v *View) shadow(file string, fill func(upper string) error) error {
+	parent, err := v.mkdirUpper(path.Dir(file))
 	if err == nil && fill != nil {
 		err = fill(v.upper + file)
 	}
-	if err == nil && !parent.own {
-		parent.put(path.Base(file), &node{own: true})
+	if err == nil && !parent.shadowed {
+		parent.put(path.Base(file), &node{shadowed: true})
 	}
 	return err
 }
 
-// mayChange fails as the disk would refuse a change to a file or folder that is not own.
+// mayChange fails as the disk would refuse a change to a file or folder that is not shadowed.
 func (v *View) mayChange(file string) error {
-	if n := v.find(file); n != nil && (n.own || n.writable) {
+	if n := v.find(file); n != nil && (n.shadowed || n.writable) {
 		return nil
 	}
 	return unix.Faccessat(unix.AT_FDCWD, file, unix.W_OK, unix.AT_EACCESS)
 }
 
-// copyUp makes a path own, with all that the app sees there. Without content, a file keeps only its size.
+// copyUp shadows a path, with all that the app sees there. Without content, a file keeps only its size.
 func (v *View) copyUp(file string, content bool) error {
-	if v.isOwn(file) {
+	if v.isShadowed(file) {
 		return nil
 	}
 	info, err := os.Lstat(file)
 	if errors.Is(err, fs.ErrNotExist) {
-		return v.takeOver(file, nil)
+		return v.shadow(file, nil)
 	} else if err != nil {
 		return err
 	}
-	return v.takeOver(file, func(upper string) error {
+	return v.shadow(file, func(upper string) error {
 		if err := v.duplicate(file, upper, info, content); err != nil {
 			return err
 		}
@@ -86,10 +86,11 @@ func (v *View) copyUp(file string, content bool) error {
 	})
 }
 
+// duplicate makes a file's copy. For a folder it copies up all that is inside.
 func (v *View) duplicate(file, upper string, info fs.FileInfo, content bool) error {
 	switch mode := info.Mode(); {
 	case mode.IsDir():
-		_, err := v.mirror(file)
+		_, err := v.mkdirUpper(file)
 		inside, readErr := os.ReadDir(file)
 		for i := 0; err == nil && i < len(inside); i++ {
 			err = v.copyUp(path.Join(file, inside[i].Name()), content)
@@ -128,14 +129,14 @@ func writeFile(name string, fill func(*os.File) error) error {
 	return err
 }
 
-// hide makes a path own, with nothing there.
-func (v *View) hide(file string) error { return v.takeOver(file, os.RemoveAll) }
+// whiteout shadows a path, with nothing there.
+func (v *View) whiteout(file string) error { return v.shadow(file, os.RemoveAll) }
 
-// isEmpty is for a folder of the disk.
+// isEmpty reports whether the app sees nothing in a folder that is not shadowed.
 func (v *View) isEmpty(folder string) bool {
 	onDisk, _ := os.ReadDir(folder)
 	for _, entry := range onDisk {
-		if !v.isOwn(path.Join(folder, entry.Name())) {
+		if !v.isShadowed(path.Join(folder, entry.Name())) {
 			return false
 		}
 	}

@@ -2,12 +2,15 @@
 
 // Package view answers an app's calls on files, so that in a replay it changes only copies.
 //
-// The copies are in a private folder, the upper layer, which mirrors the disk's tree. A path is
-// "own" once the upper layer alone says what is there, be it a changed file, a new one or nothing.
-// A call that meets no own path runs as it is. Any other is made by us, on the upper layer, after
-// what it changes has been copied up. Mounts would be cheaper, but need a user namespace.
+// It is an overlay file system in user space; a real one would be cheaper, but needs a user namespace.
+// The copies are in a private folder, the upper layer, which has the shape of the disk's tree. A path
+// is shadowed once the upper layer alone says what is there: a changed file, a new one or nothing.
 //
-// A first recording has no upper layer, and calls are only watched.
+// A trapped call (calls.go) has its names resolved (resolve.go). If it changes nothing and meets no
+// shadowed path, it runs as it is. Otherwise what it changes is copied up (change.go, upper.go), and
+// we make the call on the upper layer and pass back the result (execute.go).
+//
+// A first recording has no upper layer: calls are only reported to the files.Tracker.
 package view
 
 import (
@@ -30,10 +33,10 @@ type View struct {
 	Tracker *files.Tracker
 
 	site     files.Site
-	upper    string // empty if the app has the real files, or may change none
-	watching bool   // for a recording
-	sorted   bool
-	refuse   func(path string) // if set, it ends the app before its first change
+	upper    string                  // empty if the app has the real files, or may change none
+	watching bool                    // reads are reported too, as a recording keeps what was read
+	sorted   bool                    // folders list in order of name
+	abort    func(path string) error // if set, it ends the app before its first change
 
 	mu   sync.RWMutex
 	root *node
@@ -43,29 +46,29 @@ type View struct {
 	clock    fileClock
 }
 
-// node is a path that is own, or a folder on the disk that has own paths below it.
+// node is a path that is shadowed, or a folder on the disk that has shadowed paths below it.
 type node struct {
-	own      bool
+	shadowed bool
 	writable bool // the recorded app could change the folder, whoever owns it here
 	kids     map[string]*node
 }
 
 func (n *node) kid(name string) *node {
-	if n == nil || n.own {
+	if n == nil || n.shadowed {
 		return n
 	}
 	return n.kids[name]
 }
 
-// New returns the view of a recording, or of a replay, which must be closed. refuse is for files.Spec.ReadOnly.
-func New(e env.Env, spec files.Spec, replay bool, refuse func(path string)) (*View, error) {
+// New returns the view of a recording, or of a replay, which must be closed. With spec.ReadOnly, abort is called in place of a change, to end the app.
+func New(e env.Env, spec files.Spec, replay bool, abort func(path string) error) (*View, error) {
 	v := &View{site: files.SiteOf(e, spec.Roots), watching: !replay, sorted: !spec.Unchecked, root: &node{}}
 	v.Tracker = files.NewTracker(v.site, spec.Rules, !replay, v)
 	if !replay && !spec.Copies {
 		return v, nil
 	}
 	if replay && spec.ReadOnly {
-		v.refuse = refuse
+		v.abort = abort
 		return v, nil
 	}
 	upper, err := os.MkdirTemp(cmp.Or(spec.Scratch, e.TempDir()), "keploy-files-")
@@ -109,11 +112,11 @@ func Remove(upper string) {
 	_ = os.RemoveAll(upper)
 }
 
-// find returns a path's node, which is that of an own folder for all below it. The lock must be held.
+// find returns a path's node, which is that of a shadowed folder for all below it. The lock must be held.
 func (v *View) find(path string) *node {
 	n := v.root
 	for name := range strings.FieldsFuncSeq(path, isSlash) {
-		if n = n.kid(name); n == nil || n.own {
+		if n = n.kid(name); n == nil || n.shadowed {
 			break
 		}
 	}
@@ -122,14 +125,14 @@ func (v *View) find(path string) *node {
 
 func isSlash(r rune) bool { return r == '/' }
 
-func (v *View) isOwn(path string) bool {
+func (v *View) isShadowed(path string) bool {
 	n := v.find(path)
-	return n != nil && n.own
+	return n != nil && n.shadowed
 }
 
-// at is where the file is that the app sees at a path with no link in it. The lock must be held.
-func (v *View) at(path string) string {
-	if v.isOwn(path) {
+// realLocked is where the file is that the app sees at a path with no link in it. The lock must be held.
+func (v *View) realLocked(path string) string {
+	if v.isShadowed(path) {
 		return v.upper + path
 	}
 	return path
@@ -139,11 +142,11 @@ func (v *View) at(path string) string {
 func (v *View) Real(path string) string {
 	v.mu.RLock()
 	defer v.mu.RUnlock()
-	return v.at(path)
+	return v.realLocked(path)
 }
 
-// Shown is the inverse of Real: the path by which the app knows what the kernel calls real.
-func (v *View) Shown(real string) (path string, inUpper bool) {
+// AppPath is the inverse of Real: the path by which the app knows what the kernel calls real.
+func (v *View) AppPath(real string) (path string, inUpper bool) {
 	if rest, ok := files.Within(real, v.upper); ok && v.upper != "" {
 		return "/" + rest, true
 	}

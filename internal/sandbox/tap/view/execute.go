@@ -17,11 +17,11 @@ import (
 // maxBuffer is the kernel's limit for an extended attribute, and more than a link's target can have.
 const maxBuffer = 64 << 10
 
-// perform lets a call run or, if the kernel would find another file than the view, makes it on the right one.
-func (v *View) perform(r *request) (seccomp.Result, error) {
-	real := v.of(r.file)
+// execute lets a call run or, if the kernel would find another file than the view, makes it on the right one.
+func (v *View) execute(r *request) (seccomp.Result, error) {
+	real := v.realPath(r.file)
 	switch {
-	case !r.file.diverted && !r.to.diverted, r.action == enters && (r.given == real || r.given == ""):
+	case !r.file.redirected && !r.to.redirected, r.action == enters && (r.given == real || r.given == ""):
 		return seccomp.Continue, nil
 	case r.action == enters:
 		if err := unix.Access(real, unix.F_OK); err != nil {
@@ -33,18 +33,18 @@ func (v *View) perform(r *request) (seccomp.Result, error) {
 	if err := r.Waiting(); err != nil {
 		return seccomp.Continue, err
 	}
-	if r.file.own {
+	if r.file.shadowed {
 		v.clock.shift(real)
 	}
-	if r.file.own && (r.action == opens || r.action == alters) && r.changes() {
+	if r.file.shadowed && (r.action == opens || r.action == alters) && r.changes() {
 		v.clock.willWrite(real)
 	}
 	if r.action == opens {
 		return r.open(real)
 	}
-	value, err := v.reissue(r)
+	value, err := v.emulate(r)
 	if err == nil && r.action == creates {
-		r.adopt(real)
+		r.setOwnerAndMode(real)
 	}
 	return seccomp.Return(value), err
 }
@@ -69,14 +69,14 @@ func (r *request) open(real string) (seccomp.Result, error) {
 	}
 	defer unix.Close(fd)
 	if absent != nil {
-		r.adopt(real)
+		r.setOwnerAndMode(real)
 	}
 	theirs, err := r.Lend(fd, r.flags&unix.O_CLOEXEC)
 	return seccomp.Return(theirs), err
 }
 
-// adopt gives a file that we made the owner and mode that it would have had from the caller.
-func (r *request) adopt(real string) {
+// setOwnerAndMode gives a file that we made the owner and mode that it would have had from the caller.
+func (r *request) setOwnerAndMode(real string) {
 	status, _ := os.ReadFile(r.Proc("status"))
 	if os.Geteuid() == 0 {
 		uid, _ := seccomp.FieldOf(status, "Uid")
@@ -88,8 +88,8 @@ func (r *request) adopt(real string) {
 	}
 }
 
-// reissue makes the same call in our process, on the real paths and with copies of its other memory.
-func (v *View) reissue(r *request) (int, error) {
+// emulate makes the same call in our process, on the real paths and with copies of its other memory.
+func (v *View) emulate(r *request) (int, error) {
 	var args [6]uintptr
 	for i, value := range r.Args {
 		args[i] = uintptr(value)
@@ -97,19 +97,20 @@ func (v *View) reissue(r *request) (int, error) {
 	var pins runtime.Pinner
 	defer pins.Unpin()
 	point := func(at arg, data []byte) {
-		data = data[:len(data)+1] // its room ends a string
+		data = data[:len(data)+1] // with the NUL that ends a string
 		pins.Pin(&data[0])
 		args[at-1] = uintptr(unsafe.Pointer(&data[0]))
 	}
 	text := func(s string) []byte { return append([]byte(s), 0)[:len(s)] }
-	for n, p := range map[name]place{r.name: r.file, r.signature.to: r.to} {
+	for n, p := range map[name]location{r.name: r.file, r.signature.to: r.to} {
 		switch workingFolder := unix.AT_FDCWD; {
 		case n.path.of(r.Call) != 0:
-			if point(n.path, text(v.of(p))); n.dir != 0 {
+			point(n.path, text(v.realPath(p)))
+			if n.dir != 0 {
 				args[n.dir-1] = uintptr(workingFolder)
 			}
 		case n.dir != 0:
-			fd, err := r.reopen(v.of(p), n.dir)
+			fd, err := r.reopen(v.realPath(p), n.dir)
 			if err != nil {
 				return 0, err
 			}
@@ -141,7 +142,8 @@ func (v *View) reissue(r *request) (int, error) {
 		if err != nil {
 			return 0, err
 		}
-		if point(b.at, data); b.sizeAt != 0 {
+		point(b.at, data)
+		if b.sizeAt != 0 {
 			args[b.sizeAt-1] = uintptr(size)
 		}
 	}

@@ -14,8 +14,8 @@ import (
 // handshakeLimit allows for a few lost or dropped SYNs on loopback.
 const handshakeLimit = 10 * time.Second
 
-// proxy is where the app's TCP connections really go.
-type proxy struct {
+// redirector is where the app's TCP connections really go.
+type redirector struct {
 	meant table[route, Addr]
 
 	mu    sync.Mutex // held from a connect to its accept
@@ -23,7 +23,7 @@ type proxy struct {
 }
 
 // redirect connects the app's socket to via, and remembers where it meant to go.
-func (p *proxy) redirect(s *socket, via netip.AddrPort, to Addr) error {
+func (p *redirector) redirect(s *socket, via netip.AddrPort, to Addr) error {
 	err := s.connect(via)
 	if isUnderWay(err) {
 		p.meant.put(route{s.local(), via}, to)
@@ -35,7 +35,7 @@ func isUnderWay(err error) bool { return err == nil || err == unix.EINPROGRESS }
 
 // joinTCP connects the app's socket to us, and returns our end.
 func (a *App) joinTCP(s *socket, to Addr) (net.Conn, error) {
-	p := &a.proxy
+	p := &a.redirector
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	ip := s.loopback(to.IP.Addr())
@@ -63,11 +63,11 @@ func (a *App) joinTCP(s *socket, to Addr) (net.Conn, error) {
 func (a *App) joinLater(s *socket, to Addr, decided <-chan decision) error {
 	port, err := a.fullPort(s.loopback(to.IP.Addr()))
 	if err == nil {
-		err = a.proxy.redirect(s, addressOf(port.Addr()), to)
+		err = a.redirector.redirect(s, addressOf(port.Addr()), to)
 	}
 	from, asked := s.local(), time.Now()
 	go func() {
-		_ = a.carryOut(<-decided, func() (net.Conn, error) {
+		_ = a.apply(<-decided, func() (net.Conn, error) {
 			if !isUnderWay(err) {
 				return nil, err
 			}
@@ -87,11 +87,11 @@ func (a *App) fullPort(ip netip.Addr) (*net.TCPListener, error) {
 	if err != nil {
 		return nil, err
 	}
-	plug, err := a.dial(a.stopped, "tcp", port.Addr().String())
+	filler, err := a.dial(a.stopped, "tcp", port.Addr().String())
 	if err != nil {
 		return port, err
 	}
-	return port, plug.Close()
+	return port, filler.Close()
 }
 
 func (a *App) listenOn(ip netip.Addr, backlog int) (*net.TCPListener, error) {

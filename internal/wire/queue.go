@@ -51,13 +51,13 @@ func (q *Queue[T]) All() iter.Seq[T] {
 	}
 }
 
-// pairingPatience is how long a reply waits for its command to be decoded.
-const pairingPatience = 2 * time.Second
+// pairingTimeout is how long a reply waits for its command to be decoded.
+const pairingTimeout = 2 * time.Second
 
 // TakeSoon takes an item that must be on its way, as a command is once its
 // reply has come. If none comes, it closes the queue and reports false.
 func (q *Queue[T]) TakeSoon() (item T, ok bool) {
-	giveUp := time.AfterFunc(pairingPatience, q.Close)
+	giveUp := time.AfterFunc(pairingTimeout, q.Close)
 	defer giveUp.Stop()
 	return q.take()
 }

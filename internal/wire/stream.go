@@ -49,8 +49,8 @@ func (s *Stream) Secure() bool {
 
 // Await waits until more than the buffered bytes have come, or for so long, and
 // returns all that is buffered. The bytes are valid until the next read.
-func (s *Stream) Await(patience time.Duration) (buffered []byte, err error) {
-	s.SetReadDeadline(time.Now().Add(patience))
+func (s *Stream) Await(timeout time.Duration) (buffered []byte, err error) {
+	s.SetReadDeadline(time.Now().Add(timeout))
 	defer s.SetReadDeadline(time.Time{})
 	_, err = s.In.Peek(s.In.Buffered() + 1)
 	buffered, _ = s.In.Peek(s.In.Buffered())

@@ -7,6 +7,9 @@
 // computed on the way out: a replay swaps such values inside a reply before the
 // protocol encodes it. Two strings that both hold JSON are compared by field,
 // and an object's fields in any order.
+//
+// A protocol's Record gets a Recording: both sides of a connection, and a place to
+// note calls. Its Replay gets a Replaying: the app's side, and the recorded replies.
 package wire
 
 import "provenflow/internal/model/call"

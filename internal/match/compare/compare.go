@@ -1,7 +1,9 @@
 // Package compare finds the differences between a recorded tree and a live one.
 //
 // An object's fields may come in any order; a list's items may not. Two strings
-// that both hold a JSON object or array are compared by field.
+// that both hold a JSON object or array are compared by field. Whether one
+// value may stand for another is for the Rules to say, which package learn
+// implements, and the fields that the user calls Noise are not compared.
 package compare
 
 import (

@@ -71,7 +71,8 @@ func (m *matcher) timeForm(recorded, live string) learned.Form {
 
 var ageName = regexp.MustCompile(`(?i)(?:^|[^a-z])(?:age|ttl)(?:[^a-z]|$)|since|remaining|expires_?in|retry.?after|time_?left`)
 
-// ageForm knows an age by the shift or, if it counts from earlier in the same run, by its name.
+// ageForm recognises a number as an age if it changed by the clock's shift. An age
+// that counts from earlier in the same run does not, and is recognised by its name.
 func (m *matcher) ageForm(name, recorded, live string) learned.Form {
 	named := ageName.MatchString(name)
 	for _, form := range []learned.Form{learned.Seconds, learned.Milliseconds} {

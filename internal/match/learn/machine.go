@@ -16,7 +16,8 @@ type Machine struct {
 	Process func(pid int) proc.State
 }
 
-// mayBePID holds a learned pid to being one, so that a random number which once hit a pid is still a flake.
+// mayBePID checks a number that was learned as a process id. Without this, a random
+// number that once happened to be the app's id would be free for good.
 func (m Machine) mayBePID(number string) bool {
 	pid, _ := strconv.Atoi(number)
 	return m.Process != nil && m.Process(pid) != proc.Foreign

@@ -28,6 +28,8 @@ func (m *matcher) Live(text string) string { return m.session.Live(text) }
 
 func (m *matcher) Checkpoint() (undo func()) { return m.session.checkpoint() }
 
+// Settled is false for text with a variable, which must be bound even if it has not changed,
+// and while learning for text that may have repeated only by luck.
 func (m *matcher) Settled(text string) bool {
 	if _, ok := m.session.nextVariable(text, 0); ok {
 		return false
@@ -35,6 +37,7 @@ func (m *matcher) Settled(text string) bool {
 	return !m.learning || m.Mock != "" || !mayHoldStopwatch(text) && !m.Want.Get("header").Get("Last-Modified").Exists()
 }
 
+// Match tries the known rules, then the same with this machine's names, and then, while learning, new rules.
 func (m *matcher) Match(path string, want, got tree.Node) (string, bool) {
 	undo := m.Checkpoint()
 	expected, ok := m.fill(path, want.Text, got.Text)
@@ -59,7 +62,8 @@ func (m *matcher) Match(path string, want, got tree.Node) (string, bool) {
 	return expected, ok
 }
 
-// fill reads got against want's text and holes.
+// fill reports whether got is want with a fitting value in each hole. If not,
+// expected is got as far as it fitted, and then the rest of want.
 func (m *matcher) fill(path, want, got string) (expected string, ok bool) {
 	holes := m.holes(path, want)
 	i, j := 0, 0

@@ -117,7 +117,7 @@ func inSyllables(text string) bool {
 // perMille is how often each letter occurs in English text.
 var perMille = [26]float64{80, 15, 33, 38, 125, 24, 19, 50, 76, 2, 6, 41, 25, 72, 76, 21, 1, 63, 65, 93, 27, 10, 17, 2, 17, 1}
 
-// englishness is the log odds that text's letters come from English rather than from dice.
+// englishness is the log odds that text's letters come from English rather than being random.
 func englishness(text string) float64 {
 	odds := 0.0
 	for _, c := range []byte(strings.ToLower(text)) {

@@ -1,8 +1,15 @@
 // Package learn tells what an app generates afresh in each run from what it must
 // repeat, and holds each generated value to as much as can be known of it.
 //
-// Recordings keep their recorded values. A Rule names one of them, and a Session
-// tracks what that value has become in one replay.
+// Recordings keep their recorded values, and a learned.Rule marks one as generated.
+// A Scope compares one test: it reads each recorded text as fixed parts with a hole
+// for each rule, and checks that what fills a hole has the rule's form. An id or a
+// token is a variable: the Session binds it to its live value where it first appears,
+// requires that value wherever the recording has it again, and writes it into what
+// is sent to the app. A time must have moved as far as the app's clock has.
+//
+// While learning, a text that does not fit is searched for spans in which both sides
+// have one generated form, and each such span becomes a new rule.
 package learn
 
 import (

@@ -54,7 +54,7 @@ func reproduces(s span, own []span) bool {
 	return false
 }
 
-// measureSecret takes any value up to what follows.
+// measureSecret returns the length of a secret of any form, which ends where the next fixed text begins.
 func measureSecret(text string, next follower) int {
 	end := strings.Index(text, next.text)
 	if next.last {

@@ -20,30 +20,30 @@ type Account struct {
 	Scope  *learn.Scope
 	Misses []Miss
 	Paced  bool // set before it opens: each reply takes as long as it did when recorded
-	// Sort, if set before it opens, names the calls that are likely to be dropped together.
-	Sort func(mock *call.Call) string
+	// Group, if set before it opens, names the calls that are likely to be dropped together.
+	Group func(mock *call.Call) string
 	// Opened is when the request was sent, or the app started; Ended is when the
 	// response came, or the app began to listen.
 	Opened, Ended time.Time
 
-	entries     []*entry // in recorded order
-	expected    map[kind][]*entry
-	pushes      []*call.Call
-	next        int // entries before it are not waited for any more
-	recordedEnd time.Time
-	progress    time.Time // of its latest call
-	keptUntil   time.Time // for the calls that were passed over
+	entries       []*entry // in recorded order
+	expected      map[kind][]*entry
+	pushes        []*call.Call
+	next          int // entries before it are not waited for any more
+	recordedEnd   time.Time
+	progress      time.Time // of its latest call
+	answeredUntil time.Time // for the calls that were skipped
 }
 
 type entry struct {
 	mock       *call.Call
 	account    *Account
 	made       time.Time
-	lent       time.Time // when it was made before its request, which may yet make it itself
+	madeEarly  time.Time // when it came before its test began; this counts only if the test does not make it again
 	connection int       // on which it was made
 	expired    bool      // it did not come in time
-	missed     bool      // a miss stood for it, so it is no longer waited for
-	passedOver bool      // it is not waited for either, but may still come
+	missed     bool      // a changed call came in its place, so it is no longer waited for
+	skipped    bool      // its short wait is over, but it is still answered
 }
 
 func (e *entry) done() bool { return !e.made.IsZero() || e.expired }
@@ -76,7 +76,7 @@ func (l *Ledger) Open(a *Account, shift time.Duration) {
 	a.Opened, a.expected = time.Now(), map[kind][]*entry{}
 	for _, e := range a.entries {
 		if !e.mock.At.After(a.recordedEnd) {
-			e.lent, e.made = e.made, time.Time{}
+			e.madeEarly, e.made = e.made, time.Time{}
 		}
 		a.expected[kindOf(e.mock)] = append(a.expected[kindOf(e.mock)], e)
 	}
@@ -93,13 +93,20 @@ func (l *Ledger) End(a *Account, want, got tree.Node) []compare.Diff {
 	defer a.Scope.End()
 	for _, e := range a.entries {
 		if e.made.IsZero() {
-			e.made = e.lent
+			e.made = e.madeEarly
 		}
 	}
 	diffs, _ := a.Scope.Compare(learn.Message{Want: want}, got, l.learning)
 	a.Scope.FollowMoves(diffs)
 	l.release(a)
 	return diffs
+}
+
+// Recompare compares one part of a response that End has seen, outside more noise.
+func (l *Ledger) Recompare(a *Account, part string, want, got tree.Node, more compare.Noise) []compare.Diff {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return a.Scope.ComparePart(part, want, got, more)
 }
 
 // Idle notes that the last test is over: a miss from now on belongs to none.
@@ -138,7 +145,7 @@ func (l *Ledger) Await(ctx context.Context, before time.Time, grace time.Duratio
 func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
 
 // nextDue closes the accounts that have had all their calls. It returns when the next
-// call of the others should come, if there is one, and when a brief wait ends.
+// call of the others should come, if there is one, and when a short wait ends.
 func (l *Ledger) nextDue(before time.Time, grace time.Duration) (due, recheck time.Time) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -147,12 +154,12 @@ func (l *Ledger) nextDue(before time.Time, grace time.Duration) (due, recheck ti
 		if a.Ended.IsZero() {
 			return false
 		}
-		recheck = latest(recheck, l.passOver(a, before, grace))
+		recheck = latest(recheck, l.skipOverdue(a, before, grace))
 		e := a.awaited()
 		if e != nil && e.mock.At.Before(before) {
 			due = latest(due, e.due(), a.progress)
 		}
-		if e == nil && a != l.current && !now.Before(a.keptUntil) {
+		if e == nil && a != l.current && !now.Before(a.answeredUntil) {
 			a.expected = nil
 		}
 		return a.expected == nil
@@ -163,7 +170,7 @@ func (l *Ledger) nextDue(before time.Time, grace time.Duration) (due, recheck ti
 // awaited returns the first call that has still to come.
 func (a *Account) awaited() *entry {
 	for ; a.next < len(a.entries); a.next++ {
-		if e := a.entries[a.next]; !e.done() && !e.missed && !e.passedOver {
+		if e := a.entries[a.next]; !e.done() && !e.missed && !e.skipped {
 			return e
 		}
 	}
@@ -173,18 +180,18 @@ func (a *Account) awaited() *entry {
 func (l *Ledger) giveUp(before time.Time, expire bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	var vain []*entry
+	var overdue []*entry
 	for _, a := range l.open {
 		for _, e := range a.entries[a.next:] {
 			if expire && !a.Ended.IsZero() && e.made.IsZero() && e.mock.At.Before(before) {
 				if !e.expired && !e.missed {
-					vain = append(vain, e)
+					overdue = append(overdue, e)
 				}
 				e.expired = true
 			}
 		}
 	}
-	l.patience.waitedInVain(vain)
+	l.waits.timedOut(overdue)
 }
 
 // Arrivals says when each of a's calls came.
@@ -198,7 +205,7 @@ func (l *Ledger) Arrivals(a *Account) []Arrival {
 	return arrivals
 }
 
-// Unmade lists the calls that never came, and for which no miss stood.
+// Unmade lists the calls that never came, and that no miss came in place of.
 func (a *Account) Unmade() []*call.Call {
 	var unmade []*call.Call
 	for _, e := range a.entries {

@@ -12,7 +12,7 @@ import (
 func (l *Ledger) repeat(c *call.Call) *call.Call {
 	mock, counted := l.backgroundMock(c)
 	if counted && l.watching {
-		l.standIn(c)
+		l.excuse(c)
 	}
 	if mock != nil && l.learning {
 		l.repeats = append(l.repeats, Arrival{Mock: mock, At: time.Now()})
@@ -33,8 +33,8 @@ func (l *Ledger) backgroundMock(c *call.Call) (mock *call.Call, counted bool) {
 	}); at >= 0 {
 		return mocks[at], false
 	}
-	if len(l.spare) > 0 {
-		if mock := l.spare[topicOf(c)]; mock != nil {
+	if len(l.exactOnly) > 0 {
+		if mock := l.exactOnly[requestIDOf(c)]; mock != nil {
 			return mock, false
 		}
 	}
@@ -63,9 +63,9 @@ func alike(protocols call.Protocols, likeness learn.Likeness, mock, c *call.Call
 	return kindOf(mock) == kindOf(c) && sameDestination(mock, c) && likeness.Alike(mock.Request, withAnyCredential(protocols, mock, c))
 }
 
-// standIn ends the wait for the call that c is, but for a number. While watching, c
+// excuse ends the wait for a recorded call that differs from c only in a number. While watching, c
 // was answered from the background, and its test would otherwise stay open for good.
-func (l *Ledger) standIn(c *call.Call) {
+func (l *Ledger) excuse(c *call.Call) {
 	for _, queue := range append(l.dueQueues(kindOf(c)), l.earlyQueue(kindOf(c))) {
 		for _, e := range queue {
 			if !e.done() && !e.missed && Counts(l.protocols, e.mock, c) {

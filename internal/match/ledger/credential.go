@@ -43,8 +43,8 @@ func withAnyCredential(protocols call.Protocols, mock, c *call.Call) tree.Node {
 
 // issuers tells which tokens an unchanged app may hold in place of each other.
 type issuers struct {
-	groups   [][]*call.Call // calls whose replies a replay may deal out differently: the background scope, and racing twins
-	unsorted [][]*call.Call // the mocks of each account that has not been searched for twins
+	groups   [][]*call.Call // calls whose replies a replay may deal out differently: the background scope, and equal calls made at once
+	unsorted [][]*call.Call // the mocks of each account that has not been searched for such calls
 	groupOf  map[string]int // by token; -1 for none
 }
 
@@ -61,7 +61,7 @@ func (s *issuers) find(token string) int {
 		return group
 	}
 	for _, mocks := range s.unsorted {
-		s.groups = append(s.groups, racingTwins(mocks)...)
+		s.groups = append(s.groups, concurrentRepeats(mocks)...)
 	}
 	s.unsorted = nil
 	issued := func(mock *call.Call) bool { return tree.Holds(token, mock.Reply) }
@@ -69,17 +69,17 @@ func (s *issuers) find(token string) int {
 	return s.groupOf[token]
 }
 
-// racingTwins groups the equal calls that were not made one after the other on one connection.
-func racingTwins(mocks []*call.Call) (groups [][]*call.Call) {
-	equal := map[topic][]*call.Call{}
+// concurrentRepeats groups the equal calls that were not made one after the other on one connection.
+func concurrentRepeats(mocks []*call.Call) (groups [][]*call.Call) {
+	equal := map[requestID][]*call.Call{}
 	for _, mock := range mocks {
-		t := topicOf(mock)
+		t := requestIDOf(mock)
 		equal[t] = append(equal[t], mock)
 	}
-	for _, twins := range equal {
-		for i, later := range twins[1:] {
-			if earlier := twins[i]; later.Connection != earlier.Connection || later.At.Before(earlier.At.Add(earlier.Took)) {
-				groups = append(groups, twins)
+	for _, same := range equal {
+		for i, later := range same[1:] {
+			if earlier := same[i]; later.Connection != earlier.Connection || later.At.Before(earlier.At.Add(earlier.Took)) {
+				groups = append(groups, same)
 				break
 			}
 		}

@@ -1,8 +1,11 @@
 // Package ledger answers an app's calls in a replay, and keeps account of them.
 //
-// Each recorded call is answered once: equal calls in recorded order, others in
-// any order. A call that finds no answer is remembered, whatever the app makes
-// of the error.
+// Each test has an Account of the calls that it made when recorded. A live call is
+// compared with those of the open accounts that have its protocol and key, and uses
+// up the first that matches: so equal calls are answered in recorded order, and
+// others in any order. Failing that, it may repeat a call of the background, which
+// belongs to no test. Failing that too it is a Miss, which fails the test whatever
+// the app makes of the error. A recorded call that never comes fails it as well.
 package ledger
 
 import (
@@ -19,10 +22,9 @@ import (
 type Shared struct {
 	Plumbing   []*call.Call
 	Background []*call.Call // answered any number of times, or never
-	// Watching says that Background holds the tests' own mocks too, and Spare those
-	// that are too many to search, which answer only an equal call.
+	// Watching is for a round that only observes when calls come. Background then holds the tests' own mocks too.
 	Watching  bool
-	Spare     []*call.Call
+	ExactOnly []*call.Call        // more of the background, too many to search: each answers only an equal call
 	Protocols map[string][]string // by destination
 	All       []*call.Call        // every mock of the set, whoever owns it
 }
@@ -31,29 +33,29 @@ type Shared struct {
 type Ledger struct {
 	learning   bool
 	watching   bool
-	spare      map[topic]*call.Call
+	exactOnly  map[requestID]*call.Call
 	protocols  call.Protocols
 	spoken     map[string][]string
 	all        []*call.Call
-	plumbing   map[topic]tree.Node
+	plumbing   map[requestID]tree.Node
 	background map[kind][]*call.Call
 	changed    chan struct{} // wakes Await
 	done       chan struct{} // closed by Close
 
-	mu          sync.Mutex
-	session     *learn.Session
-	open        []*Account
-	current     *Account          // nil while no test is running
-	early       map[kind][]*entry // calls that may come before their account opens
-	patience    patience
-	keptUntil   time.Time
-	unowned     []Miss
-	repeats     []Arrival
-	reached     map[string]bool
-	issuers     issuers
-	subscribers map[topic][]*subscriber
-	undelivered []*call.Call
-	delivered   map[string]chan struct{} // closed when a destination's latest message is through
+	mu            sync.Mutex
+	session       *learn.Session
+	open          []*Account
+	current       *Account          // nil while no test is running
+	early         map[kind][]*entry // calls that may come before their account opens
+	waits         waitStats
+	answeredUntil time.Time
+	unowned       []Miss
+	repeats       []Arrival
+	reached       map[string]bool
+	issuers       issuers
+	subscribers   map[requestID][]*subscriber
+	undelivered   []*call.Call
+	delivered     map[string]chan struct{} // closed when a destination's latest message is through
 }
 
 // kind groups the calls that are worth comparing.
@@ -61,10 +63,12 @@ type kind struct{ protocol, key string }
 
 func kindOf(c *call.Call) kind { return kind{c.Protocol, c.Key} }
 
-// topic identifies one exact request.
-type topic struct{ protocol, destination, request string }
+// requestID identifies one exact request.
+type requestID struct{ protocol, destination, request string }
 
-func topicOf(c *call.Call) topic { return topic{c.Protocol, c.Destination, c.Request.String()} }
+func requestIDOf(c *call.Call) requestID {
+	return requestID{c.Protocol, c.Destination, c.Request.String()}
+}
 
 // Arrival says when a mock was asked for.
 type Arrival struct {
@@ -78,23 +82,23 @@ type Arrival struct {
 func New(protocols call.Protocols, session *learn.Session, shared Shared, learning bool) *Ledger {
 	l := &Ledger{
 		learning: learning, session: session, protocols: protocols, spoken: shared.Protocols, all: shared.All, watching: shared.Watching,
-		spare:       map[topic]*call.Call{},
-		patience:    patience{vain: map[string]int{}, lateness: map[string]time.Duration{}},
-		plumbing:    map[topic]tree.Node{},
+		exactOnly:   map[requestID]*call.Call{},
+		waits:       waitStats{timeouts: map[string]int{}, lateness: map[string]time.Duration{}},
+		plumbing:    map[requestID]tree.Node{},
 		background:  map[kind][]*call.Call{},
 		changed:     make(chan struct{}, 1),
 		done:        make(chan struct{}),
 		early:       map[kind][]*entry{},
-		issuers:     issuers{groups: [][]*call.Call{slices.Concat(shared.Background, shared.Spare)}, groupOf: map[string]int{}},
+		issuers:     issuers{groups: [][]*call.Call{slices.Concat(shared.Background, shared.ExactOnly)}, groupOf: map[string]int{}},
 		reached:     map[string]bool{},
-		subscribers: map[topic][]*subscriber{},
+		subscribers: map[requestID][]*subscriber{},
 		delivered:   map[string]chan struct{}{},
 	}
 	for _, mock := range slices.Backward(shared.Plumbing) {
-		l.plumbing[topicOf(mock)] = mock.Reply
+		l.plumbing[requestIDOf(mock)] = mock.Reply
 	}
-	for _, mock := range slices.Backward(shared.Spare) {
-		l.spare[topicOf(mock)] = mock
+	for _, mock := range slices.Backward(shared.ExactOnly) {
+		l.exactOnly[requestIDOf(mock)] = mock
 	}
 	for _, mock := range shared.Background {
 		l.background[kindOf(mock)] = append(l.background[kindOf(mock)], mock)
@@ -108,12 +112,13 @@ func (l *Ledger) Answer(c call.Call) (tree.Node, bool) { return l.answer(&c, tru
 // Offer implements call.Book.
 func (l *Ledger) Offer(c call.Call) (tree.Node, bool) { return l.answer(&c, false) }
 
-// Take is Offer for what the app has done without asking, which may also be a later test's late work.
+// Take accounts for an effect that needs no reply, such as a file write. As with Offer, finding
+// nothing is no fault, but it may also match a later test's call that is allowed to come early.
 func (l *Ledger) Take(c call.Call) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	defer l.wake()
-	return !l.closed() && (l.spend(&c, true) != nil || l.repeat(&c) != nil)
+	return !l.closed() && (l.consume(&c, true) != nil || l.repeat(&c) != nil)
 }
 
 func (l *Ledger) answer(c *call.Call, required bool) (tree.Node, bool) {
@@ -135,7 +140,7 @@ func (l *Ledger) find(c *call.Call, required bool) (reply tree.Node, delay time.
 		return tree.Node{}, 0, false
 	}
 	defer l.wake()
-	mock := l.spend(c, required)
+	mock := l.consume(c, required)
 	if mock == nil {
 		mock = l.repeat(c)
 	} else if l.current != nil && l.current.Paced {
@@ -176,9 +181,9 @@ func (l *Ledger) wake() {
 // lookahead bounds the search among calls that are not due yet.
 const lookahead = 200
 
-// spend finds the owned mock that c is, and marks it made. An offer is not a
+// consume finds the owned mock that c is, and marks it made. An offer is not a
 // call that needs an answer, so it takes nothing from a later test.
-func (l *Ledger) spend(c *call.Call, required bool) *call.Call {
+func (l *Ledger) consume(c *call.Call, required bool) *call.Call {
 	k := kindOf(c)
 	e := l.match(c, l.dueQueues(k)...)
 	if e == nil && required {
@@ -189,27 +194,27 @@ func (l *Ledger) spend(c *call.Call, required bool) *call.Call {
 	}
 	e.made, e.connection = time.Now(), c.Connection
 	e.account.progress = e.made
-	l.patience.came(e)
+	l.waits.came(e)
 	l.release(e.account)
 	return e.mock
 }
 
 // dueQueues lists the open accounts' calls of one kind, the likeliest caller's first.
 func (l *Ledger) dueQueues(k kind) (due [][]*entry) {
-	var passedOver [][]*entry
+	var skipped [][]*entry
 	for _, a := range l.open {
 		switch queue := stillOpen(a.expected, k, (*entry).done); {
 		case len(queue) == 0:
 		case a == l.current && a.Ended.IsZero(): // rather than an earlier request's leftover work
 			due = slices.Insert(due, 0, queue)
-		case queue[0].passedOver:
-			passedOver = append(passedOver, queue)
+		case queue[0].skipped:
+			skipped = append(skipped, queue)
 		default:
 			due = append(due, queue)
 		}
 	}
-	slices.Reverse(passedOver)
-	return append(due, passedOver...)
+	slices.Reverse(skipped)
+	return append(due, skipped...)
 }
 
 // earlyQueue lists the next calls of one kind that may come before their accounts open.
@@ -229,7 +234,8 @@ func stillOpen(queues map[kind][]*entry, k kind, over func(*entry) bool) []*entr
 	return queue
 }
 
-// match prefers a mock that needs nothing learned.
+// match finds c in the queues. It first tries without learning, so that a mock
+// which fits as it is wins over an earlier one that a new rule could make fit.
 func (l *Ledger) match(c *call.Call, queues ...[]*entry) *entry {
 	if e := l.firstMatch(c, queues, false); e != nil || !l.learning {
 		return e
@@ -266,7 +272,7 @@ func (l *Ledger) Repeats() []Arrival {
 
 // Plumbing implements call.Book.
 func (l *Ledger) Plumbing(c call.Call) (tree.Node, bool) {
-	reply, ok := l.plumbing[topicOf(&c)]
+	reply, ok := l.plumbing[requestIDOf(&c)]
 	return reply, ok
 }
 

@@ -59,11 +59,13 @@ func (l *Ledger) miss(c *call.Call) *call.Call {
 	return nil
 }
 
+// nearest picks the recorded call to show beside a miss: an equal one if there is any, then by
+// the likeness of the keys, then by the fewest differences, and one not yet made before one that was.
 func (l *Ledger) nearest(c *call.Call) Miss {
 	best, bestDistance := Miss{Call: *c}, [4]int{}
 	for _, a := range l.open {
 		for _, e := range a.entries {
-			if e.mock.Protocol != c.Protocol || (e.done() || e.missed || e.passedOver) && a != l.current {
+			if e.mock.Protocol != c.Protocol || (e.done() || e.missed || e.skipped) && a != l.current {
 				continue
 			}
 			diffs, undo := l.compare(e, c, l.learning)

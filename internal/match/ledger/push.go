@@ -14,7 +14,7 @@ type subscriber struct{ deliver func(tree.Node) }
 func (l *Ledger) Subscribe(c call.Call, deliver func(tree.Node)) (cancel func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	t, s := topicOf(&c), &subscriber{deliver: deliver}
+	t, s := requestIDOf(&c), &subscriber{deliver: deliver}
 	l.subscribers[t] = append(l.subscribers[t], s)
 	l.undelivered = slices.DeleteFunc(l.undelivered, l.push)
 	return sync.OnceFunc(func() {
@@ -39,7 +39,7 @@ func (l *Ledger) release(a *Account) {
 
 // push hands message to one subscriber. They take turns, since each had its own copy recorded.
 func (l *Ledger) push(message *call.Call) bool {
-	t := topic{message.Protocol, message.Destination, message.Request.Rewrite(l.session.Live).String()}
+	t := requestID{message.Protocol, message.Destination, message.Request.Rewrite(l.session.Live).String()}
 	waiting := l.subscribers[t]
 	if len(waiting) == 0 {
 		return false

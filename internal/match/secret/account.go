@@ -69,7 +69,8 @@ func (f *Finder) findPublic(s source, walk func(walker)) {
 	}
 }
 
-// notingPublic passes over a short or common value, which is another thing in another field.
+// notingPublic returns a function that remembers the values of public fields. It passes over
+// a short or common value, which may be a secret in another field.
 // A credential of the app's settings becomes public only if a client sends it before anything else holds it.
 func (f *Finder) notingPublic(s source) func(field, []byte) {
 	note := func(_ field, value []byte) {

@@ -14,16 +14,16 @@ import (
 // Censor stars out secrets in what is shown to people. It remembers each that it finds.
 // It may be used from any goroutine.
 type Censor struct {
-	mu     sync.Mutex
-	finder *Finder
-	keeper *Finder // gives stand-ins, for what may become a test
+	mu       sync.Mutex
+	finder   *Finder
+	forTests *Finder // gives stand-ins, for what may become a test
 }
 
 // NewCensor knows the credentials in an environment. fields are the names that keploy.yml lists.
 func NewCensor(protocols call.Protocols, fields *sensitive.Fields, environment []string) *Censor {
 	f := NewFinder(protocols, fields)
 	f.standIn = func(_ field, value string) string { return strings.Repeat("*", len(value)) }
-	c := &Censor{finder: f, keeper: NewFinder(protocols, fields)}
+	c := &Censor{finder: f, forTests: NewFinder(protocols, fields)}
 	c.Environment(environment)
 	return c
 }
@@ -33,7 +33,7 @@ func (c *Censor) Environment(variables []string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.finder.Environment(variables)
-	c.keeper.Environment(variables)
+	c.forTests.Environment(variables)
 }
 
 // Know adds a set's real values.
@@ -44,8 +44,8 @@ func (c *Censor) Know(secrets []Secret) {
 		if c.finder.table.get(s.Value) == nil {
 			c.finder.table.add(s.Value, c.finder.standIn(field{}, s.Value))
 		}
-		c.keeper.table.add(s.StandIn, s.StandIn)
-		c.keeper.table.add(s.Value, s.StandIn)
+		c.forTests.table.add(s.StandIn, s.StandIn)
+		c.forTests.table.add(s.Value, s.StandIn)
 	}
 }
 

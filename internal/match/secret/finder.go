@@ -37,8 +37,8 @@ func NewFinder(protocols call.Protocols, fields *sensitive.Fields) *Finder {
 	return f
 }
 
-// Found lists what is new since the last call: the secrets that were hidden,
-// and spare ones, which were withheld from a call and may stand in an earlier one.
+// Found lists what is new since the last call: the secrets that were hidden, and spare ones, which
+// have been replaced nowhere yet. Those were withheld from a call, and may occur in an earlier one.
 func (f *Finder) Found() (hidden, spare []Secret) {
 	secrets := func(pairs []*pair) (list []Secret) {
 		for _, p := range pairs {
@@ -82,6 +82,7 @@ const (
 	held                   // in the environment or a login, where it may also be the name of something
 )
 
+// admits reports whether a value from this source, in that field, is taken for a secret.
 func (s source) admits(f field, value string) bool {
 	switch {
 	case f.Shape.Fits([]byte(value)):
@@ -117,6 +118,7 @@ func (f *Finder) isConstant(s source, at field, value string) bool {
 	return true
 }
 
+// looking returns the walker that learns the secrets in what comes from s.
 func (f *Finder) looking(s source) walker {
 	return walker{names: f.names, leave: f.leave, visit: func(at field, value []byte) {
 		if text := string(value); !f.public[text] && !f.isConstant(s, at, text) && s.admits(at, text) {

@@ -350,7 +350,7 @@ func keepsTheLength(t *testing.T, body, other string) {
 	finder.InTrigger(e.Trigger())
 	c.Withheld = []tree.Node{tree.Str(other).As("Authorization")}
 	finder.InCall(c)
-	finder.Pinned(c)
+	finder.Unmasked(c)
 	for _, name := range []string{"a.sql", "token.txt", "keys.csv"} {
 		file := call.Call{Protocol: "File", Reply: tree.Obj(tree.Str(name).As("path"), tree.Str(other+body).As("value"))}
 		if finder.InCall(file); len(finder.Call(file).Reply.Get("value").Text) != len(other+body) {

@@ -264,7 +264,7 @@ func TestPublicFields(t *testing.T) {
 		request, _ := tree.FromJSON(`{"method": "GET", "header": {"X-Api-Key": "[masked]"}}`)
 		sent := call.Call{Protocol: "Http", Request: request, Withheld: []tree.Node{tree.Str(value).As("X-Api-Key")}}
 		c.finder.InCall(sent)
-		if got := c.finder.Call(c.finder.Pinned(sent)).Request.Get("header").Get("X-Api-Key").Text; got != want {
+		if got := c.finder.Call(c.finder.Unmasked(sent)).Request.Get("header").Get("X-Api-Key").Text; got != want {
 			t.Errorf("%s is stored as %s", value, got)
 		}
 	}

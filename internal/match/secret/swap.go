@@ -1,5 +1,15 @@
 // Package secret finds the credentials in a recording, and swaps them for
 // stand-ins of the same shape and back. docs/secrets.md has the rules.
+//
+// A walker goes through a message, and through the JSON, XML, forms, SQL and so on
+// inside it, and visits each value with the name that it stands under. A call's
+// protocol gives the names that its tree does not show, and package sensitive says
+// what a name means. A Finder takes the visited values that are secrets into a table,
+// and draws a stand-in for each. A Swap then replaces the table's values wherever
+// they occur, in any encoding; one that is short or common, only under a secret's name.
+// A Censor does the same with stars, for what is shown to people.
+//
+// A stand-in is as long as its value, so text is changed in place and stays well formed.
 package secret
 
 import (
@@ -85,7 +95,8 @@ func (s *Swap) Used() (values []string) {
 // Text swaps in text that stands in no field.
 func (s *Swap) Text(text string) string { return s.table.anywhere(text) }
 
-// walker takes every request for a login, since a code that is known from one may be passed on in any other.
+// walker replaces the values that are secrets only under their names. It treats every
+// request as a login, since a code that is known from one may be passed on in any other.
 func (s *Swap) walker() walker {
 	return walker{names: s.names, visit: s.table.inNamedField, about: sensitive.AnyLogin}
 }

@@ -68,11 +68,11 @@ func (s *Swap) Message(message tree.Node) tree.Node {
 func (c *Censor) Response(recorded trigger.Trigger, reply tree.Node) tree.Node {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.keeper.standIn = func(_ field, value string) string { return value }
-	c.keeper.InTrigger(recorded)
-	c.keeper.standIn = c.keeper.draw
+	c.forTests.standIn = func(_ field, value string) string { return value }
+	c.forTests.InTrigger(recorded)
+	c.forTests.standIn = c.forTests.draw
 	live := trigger.Trigger{Driver: recorded.Driver}.With(reply)
-	c.keeper.InTrigger(live)
+	c.forTests.InTrigger(live)
 	c.finder.InTrigger(live)
-	return c.keeper.Message(reply)
+	return c.forTests.Message(reply)
 }

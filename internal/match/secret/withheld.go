@@ -27,8 +27,8 @@ func (f *Finder) pairsOf(at field, value string) (pairs []*pair) {
 	return pairs
 }
 
-// Pinned puts back in a call what was masked, but is not the app's own credential. Call then hides it.
-func (f *Finder) Pinned(c call.Call) call.Call {
+// Unmasked spells out the withheld credentials of a call that are not the app's own. Call then gives them their stand-ins.
+func (f *Finder) Unmasked(c call.Call) call.Call {
 	credentials := f.protocols.Of(&c).Credentials
 	if credentials == nil {
 		return c
@@ -44,6 +44,7 @@ func (f *Finder) Pinned(c call.Call) call.Call {
 	return c
 }
 
+// wasHanded reports whether all of a credential came from a client or a dependency, and will be hidden if it is spelled out.
 func (f *Finder) wasHanded(credential tree.Node) bool {
 	handed, own := false, strings.Contains(credential.Text, ", ") // a list has parts that the app computes
 	walker{names: f.names, visit: func(at field, value []byte) {

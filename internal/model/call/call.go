@@ -1,4 +1,8 @@
 // Package call is the one model of what an app asks of a dependency.
+//
+// A protocol turns traffic into Calls and adds them to a Sink while recording. In a
+// replay it asks a Book for their replies. What the core must know of a protocol to
+// store, match and mask its calls is a Protocol, so that the core need name none.
 package call
 
 import (

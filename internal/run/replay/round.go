@@ -174,7 +174,7 @@ func (r *round) prepareAll() error {
 		}
 	}
 	if r.watching {
-		shared.Background, shared.Spare = everyMock(r.set)
+		shared.Background, shared.ExactOnly = everyMock(r.set)
 	}
 	r.ledger = ledger.New(protocols.All, r.session, shared, r.learning)
 	noise, err := compare.ParseNoise(r.opts.Noise)
@@ -231,7 +231,7 @@ func (r *round) drive(ctx context.Context, a *app) error {
 	}
 	open = awaitEnded(open, endOfTime)
 	r.awaitCalls(ctx, previous, endOfTime)
-	sleep(ctx, time.Until(r.ledger.KeptUntil()))
+	sleep(ctx, time.Until(r.ledger.AnsweredUntil()))
 	err := r.effects.require(ctx)
 	if r.afterLast != nil {
 		r.afterLast(ctx)

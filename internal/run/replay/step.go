@@ -80,7 +80,7 @@ func (r *round) prepare(t *suite.Test, globalNoise compare.Noise) *step {
 	if len(onStopping) > 0 {
 		s.stopping = r.ledger.Add(s.account.Scope, onStopping, t.End(), func(*call.Call) bool { return false })
 	}
-	s.account.Paced, s.account.Sort = t.Paced, s.kindOfCall
+	s.account.Paced, s.account.Group = t.Paced, s.kindOfCall
 	return s
 }
 

@@ -87,7 +87,7 @@ func (w *Writer) AddMocks(calls []call.Call) error {
 	}
 	var batch []byte
 	for _, c := range calls {
-		c = w.Secrets.Call(w.Secrets.Pinned(c))
+		c = w.Secrets.Call(w.Secrets.Unmasked(c))
 		c.Name = "mock-" + strconv.Itoa(w.mocks)
 		w.mocks++
 		doc, err := encodeMock(&c)

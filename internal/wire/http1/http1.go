@@ -1,4 +1,7 @@
 // Package http1 records and replays the HTTP/1 calls that an app makes.
+//
+// A call is one request with its reply. This package pairs them on a connection,
+// and httpmsg, which HTTP/2 shares, turns them into trees and back.
 package http1
 
 import (

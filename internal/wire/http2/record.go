@@ -107,7 +107,7 @@ func (r *recorder) fromApp(frame frames.Frame) error {
 			s.endRequest()
 		}
 	case *frames.DataFrame:
-		if s != nil && r.survives(id, s.send(f.Data())) && f.StreamEnded() {
+		if s != nil && r.checkStream(id, s.send(f.Data())) && f.StreamEnded() {
 			s.endRequest()
 		}
 	case *frames.RSTStreamFrame:
@@ -139,7 +139,7 @@ func (r *recorder) fromServer(frame frames.Frame) error {
 		}
 		over = f.StreamEnded()
 	case *frames.DataFrame:
-		over = r.survives(id, s.receive(f.Data())) && f.StreamEnded()
+		over = r.checkStream(id, s.receive(f.Data())) && f.StreamEnded()
 	case *frames.RSTStreamFrame:
 		if f.ErrCode == frames.ErrCodeRefusedStream { // the app sends it again
 			delete(r.streams, id)
@@ -156,12 +156,12 @@ func (r *recorder) fromServer(frame frames.Frame) error {
 }
 
 func (r *recorder) finish(id uint32) {
-	r.survives(id, r.streams[id].finish())
+	r.checkStream(id, r.streams[id].finish())
 	delete(r.streams, id)
 }
 
-// survives gives up one stream after an error. The others go on.
-func (r *recorder) survives(id uint32, err error) bool {
+// checkStream reports whether err is nil. If not, it gives up that one stream, and the others go on.
+func (r *recorder) checkStream(id uint32, err error) bool {
 	if err != nil {
 		r.Lost(err.Error())
 		delete(r.streams, id)

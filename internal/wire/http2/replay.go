@@ -12,15 +12,15 @@ import (
 	"provenflow/internal/wire/httpmsg"
 )
 
-// settle lets net/http write what it was given, before the connection is cut.
-const settle = 20 * time.Millisecond
+// flushDelay lets net/http write what it was given, before the connection is cut.
+const flushDelay = 20 * time.Millisecond
 
 func replay(r *wire.Replaying) error {
 	var failure atomic.Pointer[error]
 	out := wire.NewOutbox(r.App)
 	defer out.Close()
-	httpmsg.ServeHTTP2(context.Background(), gathering{r.App, out}, func(w http.ResponseWriter, asked *http.Request) {
-		a := &answerer{Replaying: r, w: w, asked: asked}
+	httpmsg.ServeHTTP2(context.Background(), batchingConn{r.App, out}, func(w http.ResponseWriter, asked *http.Request) {
+		a := &streamReplayer{Replaying: r, w: w, asked: asked}
 		a.request = httpmsg.Request{Method: asked.Method, Target: asked.RequestURI, Header: asked.Header, Destination: r.Destination}
 		serve := a.servePlain
 		if grpcmsg.Is(asked.Header) {
@@ -39,16 +39,16 @@ func replay(r *wire.Replaying) error {
 	return nil
 }
 
-// gathering sends as one the frames that net/http writes one by one.
-type gathering struct {
+// batchingConn joins the frames that net/http writes one by one into fewer writes.
+type batchingConn struct {
 	*wire.Stream
 	out *wire.Outbox
 }
 
-func (g gathering) Write(p []byte) (int, error) { return g.out.Write(p) }
+func (g batchingConn) Write(p []byte) (int, error) { return g.out.Write(p) }
 
-// answerer serves one stream of a replay.
-type answerer struct {
+// streamReplayer serves one stream of a replay.
+type streamReplayer struct {
 	*wire.Replaying
 	steps
 	w        http.ResponseWriter
@@ -58,7 +58,7 @@ type answerer struct {
 	reset    bool
 }
 
-func (a *answerer) servePlain() (err error) {
+func (a *streamReplayer) servePlain() (err error) {
 	if a.request.Body, err = httpmsg.ReadAll(a.asked.Body); err != nil {
 		return errUnfinished
 	}
@@ -77,7 +77,7 @@ func (a *answerer) servePlain() (err error) {
 }
 
 // write sends a reply, or the next part of one, and reports whether the stream stays open.
-func (a *answerer) write(reply httpmsg.Reply) (open bool) {
+func (a *streamReplayer) write(reply httpmsg.Reply) (open bool) {
 	if reply.Status != 0 && !a.begun {
 		httpmsg.Respond(a.w, reply.Status, reply.Header)
 		a.begun = true
@@ -91,7 +91,7 @@ func (a *answerer) write(reply httpmsg.Reply) (open bool) {
 	}
 	a.reset = reply.Cut
 	if reply.Cut && !reply.Reset {
-		time.Sleep(settle)
+		time.Sleep(flushDelay)
 		a.App.Close()
 	}
 	return reply.Open

@@ -21,7 +21,7 @@ type arrival struct {
 }
 
 // nextMessage starts to read one.
-func (a *answerer) nextMessage() chan arrival {
+func (a *streamReplayer) nextMessage() chan arrival {
 	next := make(chan arrival, 1)
 	go func() {
 		message, err := grpcmsg.Read(a.asked.Body, a.asked.Header)
@@ -30,7 +30,7 @@ func (a *answerer) nextMessage() chan arrival {
 	return next
 }
 
-func (a *answerer) serveGRPC() error {
+func (a *streamReplayer) serveGRPC() error {
 	open, err := true, error(nil)
 	a.question, _ = a.request.Question(a.Replaying) // it has no body
 	stored, spokeFirst := a.question.Offer(step{kind: opened}.fields()...)
@@ -82,7 +82,7 @@ func firstStep(first step, next chan arrival) step {
 	return first
 }
 
-func (a *answerer) answer(taken step) (open bool, err error) {
+func (a *streamReplayer) answer(taken step) (open bool, err error) {
 	if stored, ok := a.question.Answer(taken.fields()...); ok {
 		return a.writeStep(stored)
 	}
@@ -92,7 +92,7 @@ func (a *answerer) answer(taken step) (open bool, err error) {
 
 func grpcHeader() http.Header { return http.Header{"Content-Type": {"application/grpc"}} }
 
-func (a *answerer) writeStep(stored tree.Node) (open bool, err error) {
+func (a *streamReplayer) writeStep(stored tree.Node) (open bool, err error) {
 	messages := stored.Get("messages").Kids
 	if continuesStream(stored) {
 		stored = tree.Obj(tree.Int(http.StatusOK).As("status"), httpmsg.HeaderTree(grpcHeader()).As("header")).With(stored.Kids...)

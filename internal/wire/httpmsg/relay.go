@@ -11,14 +11,14 @@ import (
 	"provenflow/internal/wire"
 )
 
-// Relay records a connection through tapes, for decoders that must agree on
+// Relay records a connection through DelayedTees, for decoders that must agree on
 // which side spoke, or left, first.
 type Relay struct {
 	*wire.Recording
 	abandoned atomic.Bool
 }
 
-// Run is otherwise like wire.Recording.Relay.
+// Run forwards both ways until the connection ends, with a decoder for each as in wire.Recording.Relay.
 func (r *Relay) Run(fromApp, fromServer func(*bufio.Reader) error) {
 	var sides sync.WaitGroup
 	sides.Go(func() { r.forward(r.App, r.Server, fromApp) })
@@ -27,8 +27,8 @@ func (r *Relay) Run(fromApp, fromServer func(*bufio.Reader) error) {
 }
 
 func (r *Relay) forward(from, to *wire.Stream, decode func(*bufio.Reader) error) {
-	tape := &Tape{From: from, To: to}
-	in := bufio.NewReaderSize(untilAbandoned{tape, &r.abandoned}, 16<<10)
+	tee := &DelayedTee{From: from, To: to}
+	in := bufio.NewReaderSize(untilAbandoned{tee, &r.abandoned}, 16<<10)
 	rest := io.Discard
 	if err := wire.Guard(func() error { return decode(in) }); err != nil && !Interrupted(err) {
 		r.Lost(err.Error())
@@ -37,7 +37,7 @@ func (r *Relay) forward(from, to *wire.Stream, decode func(*bufio.Reader) error)
 		}
 	}
 	from.SetReadDeadline(time.Time{}) // undoes Abandon
-	if _, err := io.Copy(rest, tape); err != nil || tape.Flush() != nil {
+	if _, err := io.Copy(rest, tee); err != nil || tee.Flush() != nil {
 		from.Close()
 		to.Close()
 	}

@@ -28,7 +28,7 @@ const (
 // one, so the app sees the same request in each.
 type conn struct {
 	net.Conn
-	tape     httpmsg.Tape
+	tee      httpmsg.DelayedTee
 	in       *bufio.Reader
 	reusable bool
 	rested   time.Time
@@ -46,8 +46,8 @@ func (c *Client) connect(ctx context.Context) (*conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	app := &conn{Conn: raw, tape: httpmsg.Tape{From: raw}}
-	app.in = bufio.NewReaderSize(&app.tape, 16<<10)
+	app := &conn{Conn: raw, tee: httpmsg.DelayedTee{From: raw}}
+	app.in = bufio.NewReaderSize(&app.tee, 16<<10)
 	return app, nil
 }
 
@@ -94,7 +94,7 @@ func encode(r Request, body string, trailer http.Header) ([]byte, error) {
 }
 
 // roundTrip sends an encoded request and reads the head of its final response,
-// which the tape still holds. A failed write shows in the read.
+// which the tee still holds. A failed write shows in the read.
 func (c *conn) roundTrip(r Request, encoded []byte) (head httpmsg.Head, err error) {
 	small := len(encoded) <= smallRequest
 	if small {
@@ -102,13 +102,13 @@ func (c *conn) roundTrip(r Request, encoded []byte) (head httpmsg.Head, err erro
 	} else {
 		go c.Write(encoded) // the app may answer without reading it all
 	}
-	c.tape.To, c.tape.Held, c.reusable = nil, c.tape.Held[:0], false
+	c.tee.To, c.tee.Held, c.reusable = nil, c.tee.Held[:0], false
 	for {
 		if head, err = httpmsg.ReadResponse(c.in, r.Method); err != nil || !head.Interim() {
 			break
 		}
 		if head.Status == http.StatusContinue { // the client was told so already
-			c.tape.Keep(c.in.Buffered())
+			c.tee.Keep(c.in.Buffered())
 		}
 	}
 	c.reusable = err == nil && small && staysOpen(r, head)
@@ -125,11 +125,11 @@ func staysOpen(r Request, response httpmsg.Head) bool {
 
 // unanswered reports whether the app closed the connection without a word.
 func (c *conn) unanswered(err error) bool {
-	return len(c.tape.Held) == 0 && httpmsg.Interrupted(err) && !errors.Is(err, os.ErrDeadlineExceeded)
+	return len(c.tee.Held) == 0 && httpmsg.Interrupted(err) && !errors.Is(err, os.ErrDeadlineExceeded)
 }
 
 // body returns the response's body, and has its bytes copied to w from the head on.
 func (c *conn) body(head httpmsg.Head, w io.Writer) *httpmsg.Body {
-	c.tape.To = w
+	c.tee.To = w
 	return head.Body(c.in)
 }

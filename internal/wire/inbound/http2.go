@@ -79,7 +79,7 @@ func (r *Response) splitTrailersOnly() {
 }
 
 func (s *server) serve2(c *client) {
-	c.tape.To = io.Discard
+	c.tee.To = io.Discard
 	httpmsg.ServeHTTP2(s.stopping, c, func(w http.ResponseWriter, r *http.Request) {
 		if !s.exchange2(w, r) {
 			panic(http.ErrAbortHandler) // how net/http resets a stream

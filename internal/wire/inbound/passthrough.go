@@ -35,7 +35,7 @@ func (s *server) greet(c *client) bool {
 	return true
 }
 
-// passThrough hands the app a connection that cannot be recorded, from the bytes on its tape on.
+// passThrough hands the app a connection that cannot be recorded, starting with the bytes that its tee holds.
 func (s *server) passThrough(c *client, e Exchange) {
 	release := s.admit(e.Request)
 	e.Start = time.Now()
@@ -58,7 +58,7 @@ func (s *server) splice(c *client, app *wire.Stream, e Exchange) {
 		app.Close()
 	})()
 	from := wire.NewStream(c.Conn)
-	from.In = bufio.NewReader(io.MultiReader(c.tape.All(), c.Conn))
+	from.In = bufio.NewReader(io.MultiReader(c.tee.All(), c.Conn))
 	wire.Pipe(from, app, nil)
 	e.End = time.Now()
 	s.done(e)

@@ -68,12 +68,12 @@ func Serve(ctx context.Context, front net.Listener, port int, dial trigger.Dial,
 	}
 }
 
-// client is a connection from one of the app's clients. Its tape holds the
+// client is a connection from one of the app's clients. Its tee holds the
 // bytes of the request being read, in case they must pass through as they are.
 type client struct {
 	net.Conn
-	tape httpmsg.Tape
-	in   *bufio.Reader
+	tee httpmsg.DelayedTee
+	in  *bufio.Reader
 }
 
 func (c *client) Read(p []byte) (int, error) { return c.in.Read(p) }
@@ -81,8 +81,8 @@ func (c *client) Read(p []byte) (int, error) { return c.in.Read(p) }
 func (s *server) serve(conn net.Conn) {
 	defer conn.Close()
 	defer context.AfterFunc(s.cutoff, func() { conn.Close() })()
-	c := &client{Conn: conn, tape: httpmsg.Tape{From: conn}}
-	c.in = bufio.NewReader(&c.tape)
+	c := &client{Conn: conn, tee: httpmsg.DelayedTee{From: conn}}
+	c.in = bufio.NewReader(&c.tee)
 	keepReading := context.AfterFunc(s.stopping, func() {
 		if half, ok := conn.(interface{ CloseRead() error }); ok {
 			half.CloseRead()

@@ -33,10 +33,10 @@ const (
 
 // serve1 serves one HTTP/1 request, and reports whether another may follow.
 func (s *server) serve1(c *client) bool {
-	c.tape.Keep(c.in.Buffered())
+	c.tee.Keep(c.in.Buffered())
 	e, raw, encoded, err := s.readRequest(c)
 	if err != nil {
-		if e.Request.Method != opaqueMethod || len(bytes.TrimSpace(c.tape.Held)) > 0 {
+		if e.Request.Method != opaqueMethod || len(bytes.TrimSpace(c.tee.Held)) > 0 {
 			if e.Lost = err.Error(); httpmsg.Interrupted(err) {
 				e.Lost = unfinished
 			}
@@ -44,7 +44,7 @@ func (s *server) serve1(c *client) bool {
 		}
 		return false
 	}
-	c.tape.Keep(c.in.Buffered())
+	c.tee.Keep(c.in.Buffered())
 	if e.Request.Body, err = decode(e.Request.Header, raw); err != nil {
 		e.Lost = err.Error()
 	}
@@ -127,8 +127,8 @@ func (s *server) forward(c *client, app *conn, e Exchange, encoded []byte, relea
 		e.conclude(raw, trailer, err, errors.Is(err, os.ErrDeadlineExceeded), head.Length < 0)
 	}
 	s.done(e)
-	app.tape.To = w
-	app.tape.Flush()
+	app.tee.To = w
+	app.tee.Flush()
 	if !more {
 		wire.CloseWrite(c.Conn)
 	}
@@ -145,7 +145,7 @@ func (s *server) leaveHTTP(c *client, app *conn, e Exchange, malformed error) {
 		e.Lost = malformed.Error()
 	}
 	app.SetReadDeadline(time.Time{})
-	io.Copy(c.Conn, app.tape.All())
+	io.Copy(c.Conn, app.tee.All())
 	s.splice(c, wire.NewStream(app.Conn), e)
 }
 

@@ -18,11 +18,11 @@ const get = "GET / HTTP/1.1\r\nHost: a\r\n\r\n"
 
 // mirror answers with the very bytes of the request.
 func mirror(conn net.Conn, _ *bufio.Reader) {
-	tape := &httpmsg.Tape{From: conn}
-	in := bufio.NewReader(tape)
+	tee := &httpmsg.DelayedTee{From: conn}
+	in := bufio.NewReader(tee)
 	head, _ := httpmsg.ReadRequest(in)
 	io.Copy(io.Discard, head.Body(in))
-	fmt.Fprintf(conn, "HTTP/1.0 200 OK\r\n\r\n%s", tape.Held)
+	fmt.Fprintf(conn, "HTTP/1.0 200 OK\r\n\r\n%s", tee.Held)
 }
 
 func TestTheAppSeesTheSameRequestInAReplay(t *testing.T) {

@@ -19,8 +19,8 @@ func set(names string) map[string]bool {
 var (
 	hellos = set("hello isMaster ismaster")
 	logins = set("saslStart saslContinue authenticate")
-	// chores are plumbing that drivers send when they see fit, and that may just succeed.
-	chores = set("ping endSessions refreshSessions killCursors logout")
+	// maintenance is plumbing that drivers send when they see fit, and that may just succeed.
+	maintenance = set("ping endSessions refreshSessions killCursors logout")
 	// inquiries are plumbing that needs its recorded reply.
 	inquiries = set("buildInfo buildinfo getnonce getlasterror")
 

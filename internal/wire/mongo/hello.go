@@ -10,9 +10,9 @@ import (
 // polls at its own slow pace, and asks for no heartbeats that wait or stream.
 var negotiated = set("topologyVersion compression speculativeAuthenticate saslSupportedMechs helloOk ismaster isWritablePrimary")
 
-// stranger is the hello of a server that the recording never heard from. An error would make a driver
+// unrecordedHello is the hello of a server that the recording never heard from. An error would make a driver
 // wait for a better server. This makes it send its command, or drop the host from its replica set.
-var stranger = tree.Obj(
+var unrecordedHello = tree.Obj(
 	tree.Int(16<<20).As("maxBsonObjectSize"), tree.Int(48_000_000).As("maxMessageSizeBytes"), tree.Int(100_000).As("maxWriteBatchSize"),
 	tree.Int(30).As("logicalSessionTimeoutMinutes"), tree.Int(0).As("minWireVersion"), tree.Int(25).As("maxWireVersion"), succeeded)
 
@@ -56,7 +56,7 @@ func (r *replayer) hello(command tree.Node) tree.Node {
 		reply, _ = r.Plumbing(helloRequest(false))
 	}
 	if !reply.Exists() {
-		reply, writable = stranger, true
+		reply, writable = unrecordedHello, true
 	}
 	r.calls.Destination = callDestination(reply, r.Destination)
 	role := "ismaster"

@@ -1,5 +1,8 @@
 // Package mongo records and replays MongoDB's wire protocol. A call is one
 // command, written much as Extended JSON writes it.
+//
+// A driver's handshakes and heartbeats are plumbing. No login is stored: a replay
+// plays the server's side of SCRAM with the password that the app itself holds.
 package mongo
 
 import (

@@ -102,7 +102,7 @@ func (r *recorder) pair(s sent, reply tree.Node) {
 		if reply.Exists() {
 			calls.Plumbing(plumbing(verb, isOK(reply)), reply)
 		}
-	case logins[verb] || chores[verb]:
+	case logins[verb] || maintenance[verb]:
 	case verb == "getMore" && isWatched(command):
 		recordWait(calls, command, reply)
 	default:

@@ -51,7 +51,7 @@ func (r *replayer) serve(m message) (tree.Node, error) {
 		return r.hello(command), nil
 	case logins[verb]:
 		return r.scram.login(command)
-	case chores[verb] || inquiries[verb]:
+	case maintenance[verb] || inquiries[verb]:
 		return r.plumbing(command), nil
 	case verb == "getMore":
 		return r.getMore(command), nil

@@ -15,8 +15,8 @@ import (
 const (
 	// emptyWait is how long a replayed getMore waits before it says that there is nothing new.
 	emptyWait = 200 * time.Millisecond
-	// lastCall lets a signal arrive that was on its way when the wait ran out.
-	lastCall = 20 * time.Millisecond
+	// signalGrace lets a signal arrive that was on its way when the wait ran out.
+	signalGrace = 20 * time.Millisecond
 )
 
 // watched holds the ids of the cursors that wait. They are random, and any connection may use one.
@@ -65,7 +65,7 @@ func (r *replayer) due(cursor tree.Node) bool {
 	select {
 	case <-ready:
 		return true
-	case <-time.After(emptyWait + lastCall):
+	case <-time.After(emptyWait + signalGrace):
 		return false
 	}
 }

@@ -52,8 +52,8 @@ func (c *command) binary() bool {
 	return c.code == comExecute || c.code == comBulkExecute || c.code == comFetch
 }
 
-// orphan reports whether c uses a statement that could not be prepared. That failure was the call.
-func (c *command) orphan() bool { return c.binary() && c.prepared == nil }
+// unprepared reports whether c uses a statement that could not be prepared. That failure was the call.
+func (c *command) unprepared() bool { return c.binary() && c.prepared == nil }
 
 // decode returns nil for a packet that gets no reply.
 func (s *session) decode(p []byte) (*command, error) {

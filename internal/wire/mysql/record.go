@@ -193,7 +193,7 @@ func (r *recorder) recordPrepare(c *command, at time.Time, reply tree.Node, id u
 
 func (r *recorder) recordCommand(c *command, at time.Time, reply tree.Node) {
 	switch {
-	case c.orphan():
+	case c.unprepared():
 	case !r.isPlumbing(c) || failed(reply) && !c.only(lookUp, set): // drivers try settings that a server may lack
 		r.Call(at, r.request(c), reply)
 	case c.name == "":

@@ -144,7 +144,7 @@ func (r *replayer) staySilent() error {
 
 func (r *replayer) reply(c *command) (tree.Node, error) {
 	request, plumbing := r.request(c), r.isPlumbing(c)
-	if c.orphan() {
+	if c.unprepared() {
 		return unanswered, nil
 	}
 	if plumbing || c.parts[0].verb == loadFile || r.missed && c.only(finish) {

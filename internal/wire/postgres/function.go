@@ -31,7 +31,7 @@ func (r *recorder) recordFunction(m message) error {
 	m = r.reply()
 	switch value, _, ok := cutValue(m.body); {
 	case m.kind == 'V' && ok:
-		x.results = []tree.Node{r.asides().With(typeOf(0).decodeValue(value, true).As("value"))}
+		x.results = []tree.Node{r.asyncMessages().With(typeOf(0).decodeValue(value, true).As("value"))}
 	case m.kind == 'E' || m.kind == 0:
 		x.results = []tree.Node{r.errorResult(m)}
 	default:

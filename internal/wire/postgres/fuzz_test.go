@@ -52,7 +52,7 @@ func FuzzRecord(f *testing.F) {
 	f.Add(sampleApp, []byte("Z\x00\x00\x00\x05I?\x00\x00\x00\x01 and more"))
 	f.Fuzz(func(t *testing.T, fromApp, fromServer []byte) {
 		fromApp = append(bytes.Clone(startUp), fromApp...)
-		app, server, recorded := &script{says: bytes.NewReader(fromApp)}, &script{says: bytes.NewReader(fromServer)}, &tape{}
+		app, server, recorded := &script{says: bytes.NewReader(fromApp)}, &script{says: bytes.NewReader(fromServer)}, &fakeBook{}
 		record(&wire.Recording{App: wire.NewStream(app), Server: wire.NewStream(server), Protocol: Protocol, Shared: &sync.Map{}, Sink: recorded})
 		if !bytes.Equal(server.heard.Bytes(), fromApp) || !bytes.Equal(app.heard.Bytes(), fromServer) {
 			t.Error("the traffic did not pass whole")
@@ -65,7 +65,7 @@ func FuzzRecord(f *testing.F) {
 
 // editedMock is a book that has one reply for everything.
 type editedMock struct {
-	tape
+	fakeBook
 	reply tree.Node
 }
 

@@ -15,8 +15,8 @@ import (
 	"provenflow/internal/wire"
 )
 
-// tape is a recording, and a book that answers only the very same requests from it.
-type tape struct {
+// fakeBook is a recording, and a book that answers only the very same requests from it.
+type fakeBook struct {
 	call.Book
 	mu      sync.Mutex
 	calls   []call.Call
@@ -24,13 +24,13 @@ type tape struct {
 	endless bool // calls are never spent
 }
 
-func (t *tape) Add(c call.Call) {
+func (t *fakeBook) Add(c call.Call) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.calls = append(t.calls, c)
 }
 
-func (t *tape) find(role call.Role, request tree.Node) (tree.Node, bool) {
+func (t *fakeBook) find(role call.Role, request tree.Node) (tree.Node, bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	i := slices.IndexFunc(t.calls, func(c call.Call) bool { return c.Role == role && c.Request.Equal(request) })
@@ -44,10 +44,10 @@ func (t *tape) find(role call.Role, request tree.Node) (tree.Node, bool) {
 	return reply, true
 }
 
-func (t *tape) Offer(c call.Call) (tree.Node, bool)    { return t.find(call.Owned, c.Request) }
-func (t *tape) Plumbing(c call.Call) (tree.Node, bool) { return t.find(call.Plumbing, c.Request) }
+func (t *fakeBook) Offer(c call.Call) (tree.Node, bool)    { return t.find(call.Owned, c.Request) }
+func (t *fakeBook) Plumbing(c call.Call) (tree.Node, bool) { return t.find(call.Plumbing, c.Request) }
 
-func (t *tape) Answer(c call.Call) (tree.Node, bool) {
+func (t *fakeBook) Answer(c call.Call) (tree.Node, bool) {
 	reply, ok := t.Offer(c)
 	if !ok {
 		t.miss(c.Request.String())
@@ -55,13 +55,13 @@ func (t *tape) Answer(c call.Call) (tree.Node, bool) {
 	return reply, ok
 }
 
-func (t *tape) miss(what string) {
+func (t *fakeBook) miss(what string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.misses = append(t.misses, what)
 }
 
-func (t *tape) Subscribe(c call.Call, deliver func(tree.Node)) func() {
+func (t *fakeBook) Subscribe(c call.Call, deliver func(tree.Node)) func() {
 	if message, ok := t.find(call.Pushed, c.Request); ok {
 		go deliver(message)
 	}
@@ -69,7 +69,7 @@ func (t *tape) Subscribe(c call.Call, deliver func(tree.Node)) func() {
 }
 
 // requests lists the calls of a role that have not been spent.
-func (t *tape) requests(role call.Role) (requests []string) {
+func (t *fakeBook) requests(role call.Role) (requests []string) {
 	for _, c := range t.calls {
 		if c.Role == role {
 			requests = append(requests, c.Request.String())
@@ -104,8 +104,8 @@ func runThrough(t testing.TB, run app, serve func(*wire.Stream)) string {
 	return strings.ReplaceAll(seen.String(), listener.Addr().String(), "SERVER")
 }
 
-func recordApp(t testing.TB, server *testenv.Server, run app) (*tape, string) {
-	recorded, shared := &tape{}, &sync.Map{}
+func recordApp(t testing.TB, server *testenv.Server, run app) (*fakeBook, string) {
+	recorded, shared := &fakeBook{}, &sync.Map{}
 	return recorded, runThrough(t, run, func(app *wire.Stream) {
 		conn, err := net.Dial("tcp", server.Addr())
 		if err != nil {
@@ -120,8 +120,8 @@ func recordApp(t testing.TB, server *testenv.Server, run app) (*tape, string) {
 }
 
 // replayApp returns what is left of the recording, with the misses.
-func replayApp(t testing.TB, recorded *tape, run app) (*tape, string) {
-	book := &tape{calls: slices.Clone(recorded.calls), endless: recorded.endless}
+func replayApp(t testing.TB, recorded *fakeBook, run app) (*fakeBook, string) {
+	book := &fakeBook{calls: slices.Clone(recorded.calls), endless: recorded.endless}
 	shared := &sync.Map{}
 	return book, runThrough(t, run, func(app *wire.Stream) {
 		if err := replay(&wire.Replaying{App: app, Protocol: Protocol, Shared: shared, Book: book}); err != nil && !wire.Ended(err) {
@@ -131,7 +131,7 @@ func replayApp(t testing.TB, recorded *tape, run app) (*tape, string) {
 }
 
 // keep checks that the second app, in a replay, makes the first one's calls and sees what it saw.
-func keep(t *testing.T, server *testenv.Server, recorded, replayed app) (*tape, string) {
+func keep(t *testing.T, server *testenv.Server, recorded, replayed app) (*fakeBook, string) {
 	t.Helper()
 	recording, want := recordApp(t, server, recorded)
 	left, got := replayApp(t, recording, replayed)

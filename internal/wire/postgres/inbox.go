@@ -17,12 +17,12 @@ type inbox struct {
 	changed     sync.Cond
 	app, server side
 	abandoned   error // why the recorder reads no more
-	deserted    bool  // the app hung up a while ago
+	appGone     bool  // the app hung up a while ago
 }
 
-// lastWords is how long replies are still awaited once the app has hung up. A
+// replyGrace is how long replies are still awaited once the app has hung up. A
 // server may go on with an abandoned statement for longer than the recording lasts.
-const lastWords = 500 * time.Millisecond
+const replyGrace = 500 * time.Millisecond
 
 type side struct {
 	messages []message
@@ -65,17 +65,17 @@ func (in *inbox) filler(s *side, from *wire.Stream) func(*bufio.Reader) error {
 			in.mu.Unlock()
 			in.changed.Signal()
 			if err != nil {
-				time.AfterFunc(lastWords, func() { in.desert(s) })
+				time.AfterFunc(replyGrace, func() { in.markAppGone(s) })
 				return err
 			}
 		}
 	}
 }
 
-func (in *inbox) desert(s *side) {
+func (in *inbox) markAppGone(s *side) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	in.deserted = in.deserted || s == &in.app
+	in.appGone = in.appGone || s == &in.app
 	in.changed.Signal()
 }
 
@@ -89,7 +89,7 @@ func (in *inbox) abandon(cause error) {
 func (in *inbox) next(s *side) (message, error) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	for !s.ready() && !in.deserted {
+	for !s.ready() && !in.appGone {
 		in.changed.Wait()
 	}
 	return s.take()

@@ -25,7 +25,7 @@ type recorder struct {
 	answered            time.Time   // when the latest reply came; zero if none did
 	notices, parameters []tree.Node // not yet part of a result
 	last                *execution
-	failed              *stumble
+	failed              *batchError
 }
 
 func record(live *wire.Recording) error {
@@ -127,7 +127,7 @@ func (r *recorder) recordLogin(o opening, began time.Time) (key []byte, err erro
 			key = m.body
 		case 'Z':
 			r.notices = nil
-			welcome := r.asides()
+			welcome := r.asyncMessages()
 			r.Plumbing(o.loginRequest(), welcome)
 			r.Plumbing(anyLogin, welcome)
 			return key, nil
@@ -188,10 +188,10 @@ func (r *recorder) expect(step message, st *statement, kinds string) (message, e
 		return message{}, nil
 	}
 	switch m := r.reply(); {
-	case r.deserted():
+	case r.appGone():
 		return m, nil
 	case m.kind == 'E' || m.kind == 0:
-		r.failed = &stumble{at: step.at, statement: st, result: r.errorResult(m)}
+		r.failed = &batchError{at: step.at, statement: st, result: r.errorResult(m)}
 		return message{}, nil
 	case strings.IndexByte(kinds, m.kind) >= 0:
 		return m, nil
@@ -258,18 +258,18 @@ func (r *recorder) reply() message {
 	}
 }
 
-// asides returns an object of the notices and parameters that came since it was last called.
-func (r *recorder) asides() tree.Node {
-	asides := tree.Obj(list("notices", r.notices), tree.Obj(r.parameters...).OmitEmpty().As("parameters"))
+// asyncMessages returns an object of the notices and parameters that came since it was last called.
+func (r *recorder) asyncMessages() tree.Node {
+	asyncMessages := tree.Obj(list("notices", r.notices), tree.Obj(r.parameters...).OmitEmpty().As("parameters"))
 	r.notices, r.parameters = nil, nil
-	return asides
+	return asyncMessages
 }
 
 // errorResult reads an ErrorResponse, or the end of the connection.
 func (r *recorder) errorResult(m message) tree.Node {
 	report := decodeReport(m)
 	fatal := report.Get("level").Text == "FATAL" || report.Get("severity").Text == "FATAL"
-	return r.asides().With(report.OmitEmpty().As("error"), flag("closed", m.kind == 0 || fatal))
+	return r.asyncMessages().With(report.OmitEmpty().As("error"), flag("closed", m.kind == 0 || fatal))
 }
 
 func (r *recorder) recordNotification(m message) {

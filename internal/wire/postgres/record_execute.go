@@ -22,8 +22,8 @@ type execution struct {
 	gaveUp   bool
 }
 
-// stumble is the error after which the server skips to the next Sync.
-type stumble struct {
+// batchError is the error after which the server skips to the next Sync.
+type batchError struct {
 	at        time.Time
 	statement *statement // that failed before its Execute, and is no call yet
 	result    tree.Node
@@ -53,8 +53,8 @@ func (r *recorder) finish(x *execution, p *portal) {
 	r.last = x
 }
 
-// deserted reports whether no more replies come because the app has hung up. All that it had sent still counts.
-func (r *recorder) deserted() bool { return r.answered.IsZero() && r.inbox.appLeftBefore(r.answered) }
+// appGone reports whether no more replies come because the app has hung up. All that it had sent still counts.
+func (r *recorder) appGone() bool { return r.answered.IsZero() && r.inbox.appLeftBefore(r.answered) }
 
 func (r *recorder) recordExecute(m message) error {
 	p, err := r.execute(m)
@@ -77,8 +77,8 @@ func (r *recorder) recordExecute(m message) error {
 	x.results = []tree.Node{result}
 	if !isFailure(result) {
 		r.noteColumns(p)
-	} else if !r.deserted() {
-		r.failed = &stumble{result: result}
+	} else if !r.appGone() {
+		r.failed = &batchError{result: result}
 	}
 	r.finish(x, p)
 	return nil
@@ -149,9 +149,9 @@ func (r *recorder) readResult(x *execution, p *portal, m message) (tree.Node, er
 func (r *recorder) ending(m message) tree.Node {
 	switch m.kind {
 	case 'C':
-		return r.asides().With(tree.Str(m.text()).As("tag"))
+		return r.asyncMessages().With(tree.Str(m.text()).As("tag"))
 	case 'I', 's':
-		return r.asides().With(flag("suspended", m.kind == 's'))
+		return r.asyncMessages().With(flag("suspended", m.kind == 's'))
 	}
 	return r.errorResult(m)
 }
@@ -194,7 +194,7 @@ func (r *recorder) ready(m message) error {
 	}
 	if x := r.last; x != nil && len(x.results) > 0 && r.failed == nil {
 		final := &x.results[len(x.results)-1]
-		*final = final.With(r.asides().Kids...)
+		*final = final.With(r.asyncMessages().Kids...)
 		if m.body[0] != r.status {
 			x.extras = append(x.extras, field("status", string(m.body)))
 		}

@@ -105,7 +105,7 @@ func (r *replayer) replayLogin(o opening, key []byte) error {
 	}
 	r.negotiate(o)
 	r.sendEncoded(&pgproto3.AuthenticationOk{})
-	r.sendAsides(welcome)
+	r.sendAsyncMessages(welcome)
 	r.send('K', key)
 	return r.ready()
 }
@@ -183,17 +183,17 @@ func (r *replayer) replayParse(m message) error {
 		return err
 	}
 	if r.refuses(st.query) {
-		return r.stumble(r.refusal())
+		return r.failEarly(r.refusal())
 	}
 	if reply, failed := r.Offer(r.prepareRequest(st)); failed {
-		return r.stumble(reply)
+		return r.failEarly(reply)
 	}
 	r.send('1', nil)
 	return nil
 }
 
-// stumble fails a statement before its Execute.
-func (r *replayer) stumble(reply tree.Node) error {
+// failEarly fails a statement before its Execute.
+func (r *replayer) failEarly(reply tree.Node) error {
 	if !isFailure(reply) {
 		reply = missed
 	}
@@ -218,7 +218,7 @@ func (r *replayer) replayDescribe(m message) error {
 	known, ok := r.lookUpDescription(st)
 	if !ok {
 		// A driver cannot encode its values for a guess, so the statement would never show as a call.
-		return r.stumble(r.answer(r.prepareRequest(st)))
+		return r.failEarly(r.answer(r.prepareRequest(st)))
 	}
 	if p != nil {
 		r.sendDescription(columnsOf(known), p.formats)

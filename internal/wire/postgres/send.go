@@ -35,8 +35,8 @@ func (r *replayer) notify(channel string, message tree.Node) {
 	r.flush()
 }
 
-// sendAsides sends a result's notices. Its changed settings are reported just before ReadyForQuery.
-func (r *replayer) sendAsides(result tree.Node) {
+// sendAsyncMessages sends a result's notices. Its changed settings are reported just before ReadyForQuery.
+func (r *replayer) sendAsyncMessages(result tree.Node) {
 	for _, f := range result.Kids {
 		switch f.Key {
 		case "notices":
@@ -72,7 +72,7 @@ func (r *replayer) sendDescription(columns []column, formats formats) {
 
 // sendFailure returns io.EOF if the server then hung up.
 func (r *replayer) sendFailure(result tree.Node) error {
-	r.sendAsides(result)
+	r.sendAsyncMessages(result)
 	if report := result.Get("error"); report.Exists() {
 		r.send('E', encodeReport(report))
 	}
@@ -90,7 +90,7 @@ func (r *replayer) sendResult(result tree.Node, formats formats) error {
 	if isFailure(result) {
 		return r.sendFailure(result)
 	}
-	r.sendAsides(result)
+	r.sendAsyncMessages(result)
 	if result.Get("copy").Exists() {
 		r.send('c', nil)
 	}

@@ -1,4 +1,7 @@
 // Package redis records and replays RESP2 and RESP3, as spoken by Redis and Valkey.
+//
+// A call is one command, or a whole transaction. Logins and a connection's settings
+// are plumbing, and what a subscription receives is recorded as pushed messages.
 package redis
 
 import (

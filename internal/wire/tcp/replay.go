@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// patience is how long the rest of a request may take to come.
-	patience = 300 * time.Millisecond
+	// requestTimeout is how long the rest of a request may take to come.
+	requestTimeout = 300 * time.Millisecond
 	// maxLines bounds the search for a request's end among bytes that came together.
 	maxLines = 64
 	// eagerSize is the size up to which each read is tried as a request's end. Beyond it only
@@ -56,7 +56,7 @@ func answerNext(r *wire.Replaying, d *digests, pending []byte) (reply tree.Node,
 		if reply, rest, ok := offer(r, d, pending); ok {
 			return reply, rest, nil
 		}
-		if !arrives(r.App, patience) {
+		if !arrives(r.App, requestTimeout) {
 			if reply, rest, ok := offerStart(r, d, pending); ok {
 				return reply, rest, nil
 			}

@@ -18,7 +18,7 @@ const grace = 200 * time.Millisecond
 // play runs a test of one route, whose call comes so long after its response, or never.
 func (f fixture) play(t *testing.T, route string, after time.Duration) *Account {
 	a := f.add(mock("put", "x", "1", 0))
-	a.Sort = func(*call.Call) string { return route }
+	a.Group = func(*call.Call) string { return route }
 	f.Open(a, 0)
 	f.End(a, tree.Node{}, tree.Node{})
 	if after != never {
@@ -58,7 +58,7 @@ func TestASoundTestAmongThemIsNotBlamed(t *testing.T) {
 		otherRoute := f.play(t, "sound", 150*time.Millisecond)
 		drop(100)
 		sameRoute := f.play(t, "broken", 50*time.Millisecond)
-		time.Sleep(time.Until(f.KeptUntil()))
+		time.Sleep(time.Until(f.AnsweredUntil()))
 		// Its lateness is allowed for from now on, so the next test's equal call cannot take its place.
 		again := f.play(t, "broken", 80*time.Millisecond)
 		drop(3)
@@ -76,7 +76,7 @@ func TestWatchingClosesTestsWhoseNumberChanged(t *testing.T) {
 		mocks = append(mocks, mock("get", strconv.Itoa(1000+i), strconv.Itoa(i), 0))
 	}
 	session := learn.NewSession()
-	f := fixture{New(protocols.All, session, Shared{Watching: true, Background: mocks[:2], Spare: mocks[2:]}, true), session}
+	f := fixture{New(protocols.All, session, Shared{Watching: true, Background: mocks[:2], ExactOnly: mocks[2:]}, true), session}
 	for _, m := range mocks {
 		a := f.start(m)
 		expect(t, f.ask("get", "7"), "[0]")

@@ -6,9 +6,9 @@ import (
 	"io"
 )
 
-// Tape forwards the bytes that are read through it, but only once more are
-// wanted. So a decoder has dealt with a message before the peer can react to it.
-type Tape struct {
+// DelayedTee is like io.TeeReader, but writes the bytes of one Read only at the start of
+// the next. So a decoder has dealt with a message before the peer can react to it.
+type DelayedTee struct {
 	From io.Reader
 	To   io.Writer // while nil, everything is held
 	Held []byte    // of a long body, only the end
@@ -16,10 +16,10 @@ type Tape struct {
 	earlier Pieces
 }
 
-// errUndelivered says that the side that a tape writes to is gone.
+// errUndelivered says that the side that a tee writes to is gone.
 var errUndelivered = fmt.Errorf("the peer is gone: %w", io.ErrClosedPipe)
 
-func (t *Tape) Read(p []byte) (int, error) {
+func (t *DelayedTee) Read(p []byte) (int, error) {
 	if err := t.Flush(); err != nil {
 		return 0, err
 	}
@@ -34,7 +34,7 @@ func (t *Tape) Read(p []byte) (int, error) {
 }
 
 // Flush forwards what is held.
-func (t *Tape) Flush() error {
+func (t *DelayedTee) Flush() error {
 	if t.To == nil || len(t.Held) == 0 {
 		return nil
 	}
@@ -51,12 +51,14 @@ func (t *Tape) Flush() error {
 }
 
 // Keep forgets all that is held but the last n bytes.
-func (t *Tape) Keep(n int) {
+func (t *DelayedTee) Keep(n int) {
 	t.Held, t.earlier = append([]byte(nil), t.Held[max(0, len(t.Held)-n):]...), Pieces{}
 }
 
 // All reads all that is held.
-func (t *Tape) All() io.Reader { return io.MultiReader(t.earlier.Reader(), bytes.NewReader(t.Held)) }
+func (t *DelayedTee) All() io.Reader {
+	return io.MultiReader(t.earlier.Reader(), bytes.NewReader(t.Held))
+}
 
 // Watcher is a writer that never fails.
 type Watcher func(written []byte)

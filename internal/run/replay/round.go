@@ -15,9 +15,9 @@ import (
 	"provenflow/internal/match/ledger"
 	"provenflow/internal/match/secret"
 	"provenflow/internal/model/call"
+	"provenflow/internal/model/dest"
 	"provenflow/internal/model/tree"
 	"provenflow/internal/model/trigger"
-	"provenflow/internal/sandbox/proxy"
 	"provenflow/internal/store/suite"
 	"provenflow/internal/wire/inbound"
 	"provenflow/internal/wire/protocols"
@@ -46,7 +46,7 @@ var endOfTime = time.Unix(1<<40, 0)
 type round struct {
 	set     *suite.Set
 	opts    Options
-	real    proxy.Real
+	real    dest.Real
 	process func(pid int) proc.State
 
 	shift    time.Duration // of the app's clock past each recorded moment

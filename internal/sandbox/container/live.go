@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"provenflow/internal/model/dest"
-	"provenflow/internal/sandbox/proxy"
 )
 
 // containerInfo is what docker inspect says of a container's addresses.
@@ -29,7 +28,7 @@ type containerInfo struct {
 }
 
 // addTo lists every way to reach the container: by name or address, and through the host's ports.
-func (c containerInfo) addTo(real dest.Real) proxy.Real {
+func (c containerInfo) addTo(real dest.Real) dest.Real {
 	real = real.WithHosts(strings.TrimPrefix(c.Name, "/"))
 	hosts := []string{"localhost", "host.docker.internal"}
 	for _, network := range c.NetworkSettings.Networks {

@@ -12,6 +12,7 @@ import (
 
 	"provenflow/internal/host/files"
 	"provenflow/internal/host/proc"
+	"provenflow/internal/model/dest"
 	"provenflow/internal/sandbox/proxy"
 	"provenflow/internal/sandbox/tap"
 )
@@ -22,7 +23,7 @@ type Launcher func(ctx context.Context, zone string) (*Site, error)
 // Site is a machine or a fresh container in which the app can be started, once.
 type Site struct {
 	proxy.Site
-	Real proxy.Real // what stays live, by the names that it has there
+	Real dest.Real // what stays live, by the names that it has there
 	// Settings are the variables and arguments that the app has there and we do not. They may hold credentials.
 	Settings []string
 	Zone     string                            // its own time zone, as a value of TZ

@@ -15,6 +15,7 @@ import (
 	"provenflow/internal/match/learn"
 	"provenflow/internal/match/ledger"
 	"provenflow/internal/model/call"
+	"provenflow/internal/model/dest"
 	"provenflow/internal/sandbox/tap"
 	"provenflow/internal/sandbox/trust"
 	"provenflow/internal/wire/protocols"
@@ -101,7 +102,7 @@ func here(t testing.TB) Site {
 	return site
 }
 
-func record(t *testing.T, real Real, app func(*world)) *recording {
+func record(t *testing.T, real dest.Real, app func(*world)) *recording {
 	t.Helper()
 	r := &recording{}
 	p := Recorder(r, real, here(t))
@@ -134,7 +135,7 @@ type outcome struct {
 }
 
 // replay runs the app against the recording, as one test.
-func (r *recording) replay(t *testing.T, real Real, app func(*world)) outcome {
+func (r *recording) replay(t *testing.T, real dest.Real, app func(*world)) outcome {
 	t.Helper()
 	shared := ledger.Shared{Protocols: map[string][]string{}, All: r.calls}
 	var owned []*call.Call

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/net/dns/dnsmessage"
 
 	"provenflow/internal/model/call"
+	"provenflow/internal/model/dest"
 	"provenflow/internal/wire"
 	"provenflow/internal/wire/protocols"
 )
@@ -50,7 +51,7 @@ func TestNamesThatShareAnAddress(t *testing.T) {
 	}
 	r.kept(t, app("data.example", "a.example"))
 
-	real := Real{"live.example:7"}
+	real := dest.Real{"live.example:7"}
 	o := record(t, real, app("live.example")).replay(t, real, app("live.example"))
 	wantList(t, "dialled for mock.real", o.dialed, "DNS", server, server)
 }

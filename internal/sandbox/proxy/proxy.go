@@ -22,9 +22,6 @@ import (
 // closeGrace is how long connections may go on after the app has stopped.
 const closeGrace = 500 * time.Millisecond
 
-// Real is a stopgap for the callers that do not name dest.Real yet.
-type Real = dest.Real
-
 type dialer = func(context.Context) (net.Conn, error)
 
 // Proxy is the network of one run of the app.

@@ -19,6 +19,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"provenflow/internal/model/call"
+	"provenflow/internal/model/dest"
 	"provenflow/internal/model/tree"
 	"provenflow/internal/sandbox/tap"
 	"provenflow/internal/testenv"
@@ -157,7 +158,7 @@ func TestRefusals(t *testing.T) {
 
 func TestRealDestination(t *testing.T) {
 	server := listen(t, shout)
-	real := Real{"LocalHost:7"}
+	real := dest.Real{"LocalHost:7"}
 	app := func(w *world) {
 		conn, err := w.dial("[::1]:7", server)
 		must(t, err)

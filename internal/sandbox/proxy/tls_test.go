@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"provenflow/internal/model/call"
+	"provenflow/internal/model/dest"
 	"provenflow/internal/testenv"
 )
 
@@ -177,7 +178,7 @@ func TestTunnel(t *testing.T) {
 	}
 	r.kept(t, app)
 
-	real := Real{"api.example:443"}
+	real := dest.Real{"api.example:443"}
 	if o := record(t, real, app).replay(t, real, app); !o.book.WasReached(real[0]) || len(o.misses) > 0 || len(o.dialed) != 1 {
 		t.Errorf("through the proxy to mock.real: missed %q, dialled %q", o.misses, o.dialed)
 	}

@@ -18,7 +18,8 @@ import (
 const (
 	dnsPort = 53
 	// decisionWait is how long a connect that should not block may wait for Network's decision. A slower
-	// one goes to joinLater, which costs a second or more, so this is well above a usual round trip.
+	// one stays in progress, so that the app's own timeout applies. That costs a second or more (see
+	// joinLater), so this is well above a usual round trip.
 	decisionWait = 250 * time.Millisecond
 )
 

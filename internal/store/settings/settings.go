@@ -17,9 +17,9 @@ import (
 	"provenflow/internal/host/env"
 	"provenflow/internal/host/files"
 	"provenflow/internal/match/compare"
+	"provenflow/internal/model/dest"
 	"provenflow/internal/model/sensitive"
 	"provenflow/internal/model/tree"
-	"provenflow/internal/sandbox/proxy"
 	"provenflow/internal/store/suite"
 )
 
@@ -31,8 +31,8 @@ type Settings struct {
 	Command       string `yaml:"command"`
 	ContainerName string `yaml:"containerName"`
 	Mock          struct {
-		Real     proxy.Real `yaml:"real"`
-		Registry string     `yaml:"registry"`
+		Real     dest.Real `yaml:"real"`
+		Registry string    `yaml:"registry"`
 	} `yaml:"mock"`
 	Files   files.Rules      `yaml:"files"`
 	Secrets sensitive.Fields `yaml:"secrets"`

@@ -13,7 +13,7 @@ import (
 	"provenflow/internal/host/proc"
 )
 
-// leftoverGrace is how long the rest of the tree may take to end after the command has failed.
+// leftoverGrace is how long what a failed command has left behind gets between SIGTERM and SIGKILL.
 const leftoverGrace = time.Second
 
 // tree is the command and all that descends from it. Orphans become the reaper's children.

@@ -6,6 +6,8 @@ import (
 	"os"
 	"os/exec"
 	"testing"
+
+	"provenflow/internal/model/pids"
 )
 
 func TestStateOf(t *testing.T) {
@@ -18,8 +20,8 @@ func TestStateOf(t *testing.T) {
 	running, anothers := StateOf(pid, self), StateOf(self, pid)
 	child.Process.Kill()
 	child.Wait()
-	got := [...]State{running, anothers, StateOf(pid, self), StateOf(os.Getppid(), self), StateOf(0, self), StateOf(1<<30, self)}
-	if want := [...]State{Ours, Foreign, JustEnded, Foreign, Foreign, Foreign}; got != want {
+	got := [...]pids.State{running, anothers, StateOf(pid, self), StateOf(os.Getppid(), self), StateOf(0, self), StateOf(1<<30, self)}
+	if want := [...]pids.State{pids.Ours, pids.Foreign, pids.JustEnded, pids.Foreign, pids.Foreign, pids.Foreign}; got != want {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }

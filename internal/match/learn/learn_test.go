@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"provenflow/internal/host/proc"
 	"provenflow/internal/model/learned"
+	"provenflow/internal/model/pids"
 	"provenflow/internal/model/tree"
 )
 
@@ -290,8 +290,8 @@ func TestManyIDsAreStillHeldAgainstTheRecording(t *testing.T) {
 func TestAPIDStaysOne(t *testing.T) {
 	withProcesses := func(rules []learned.Rule) *Scope {
 		s := NewSession()
-		s.Machine.Process = func(pid int) proc.State {
-			return map[int]proc.State{21: proc.Ours, 20100: proc.Ours, 20090: proc.JustEnded}[pid]
+		s.Machine.Process = func(pid int) pids.State {
+			return map[int]pids.State{21: pids.Ours, 20100: pids.Ours, 20090: pids.JustEnded}[pid]
 		}
 		return scope(s, rules, 0)
 	}

@@ -4,8 +4,8 @@ import (
 	"strconv"
 	"strings"
 
-	"provenflow/internal/host/proc"
 	"provenflow/internal/model/learned"
+	"provenflow/internal/model/pids"
 )
 
 // Machine is what an app can read off the machine that it runs on, which CI's does not share.
@@ -13,14 +13,14 @@ type Machine struct {
 	// Names gives recorded text with this machine's host name and project folder. It may be nil.
 	Names func(string) string
 	// Process says whether a process of the app has this id. It may be nil.
-	Process func(pid int) proc.State
+	Process func(pid int) pids.State
 }
 
 // mayBePID checks a number that was learned as a process id. Without this, a random
 // number that once happened to be the app's id would be free for good.
 func (m Machine) mayBePID(number string) bool {
 	pid, _ := strconv.Atoi(number)
-	return m.Process != nil && m.Process(pid) != proc.Foreign
+	return m.Process != nil && m.Process(pid) != pids.Foreign
 }
 
 const firstEphemeralPort = 32768
@@ -36,7 +36,7 @@ func (e explainer) machinePair(before string) func(want, got string) (a, b strin
 		case was == 0 || is == 0 || isAlnum(nextByte(want, len(a))):
 		case loopback && min(was, is) >= firstEphemeralPort:
 			return a, b, learned.Port
-		case was >= proc.SmallIDs && e.process != nil && e.process(is) == proc.Ours:
+		case was >= pids.Small && e.process != nil && e.process(is) == pids.Ours:
 			return a, b, learned.PID
 		}
 		return "", "", ""

@@ -6,8 +6,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"provenflow/internal/host/proc"
 	"provenflow/internal/model/learned"
+	"provenflow/internal/model/pids"
 )
 
 // span is a stretch of recorded text, and the live text in its place.
@@ -26,7 +26,7 @@ type explainer struct {
 	// timeForm and ageForm name how a time or a number has moved, or return "".
 	timeForm func(recorded, live string) learned.Form
 	ageForm  func(name, recorded, live string) learned.Form
-	process  func(pid int) proc.State
+	process  func(pid int) pids.State
 }
 
 // spans lists the spans that differ, up to the first that has no explanation.

@@ -7,13 +7,13 @@ import (
 	"strings"
 	"time"
 
-	"provenflow/internal/host/proc"
 	"provenflow/internal/match/learn"
+	"provenflow/internal/model/pids"
 	"provenflow/internal/store/suite"
 )
 
 // machine relates this machine to the one on which a set was recorded.
-func machine(recorded suite.Config, process func(pid int) proc.State) learn.Machine {
+func machine(recorded suite.Config, process func(pid int) pids.State) learn.Machine {
 	host, _ := os.Hostname()
 	folder, _ := os.Getwd()
 	now, moved := map[string]string{}, false
@@ -35,13 +35,13 @@ func machine(recorded suite.Config, process func(pid int) proc.State) learn.Mach
 }
 
 // askOnce repeats its latest answer for a moment, as one live number is held against hundreds of mocks in a row.
-func askOnce(process func(pid int) proc.State) func(pid int) proc.State {
+func askOnce(process func(pid int) pids.State) func(pid int) pids.State {
 	var (
 		asked int
 		at    time.Time
-		state proc.State
+		state pids.State
 	)
-	return func(pid int) proc.State {
+	return func(pid int) pids.State {
 		if pid != asked || time.Since(at) > time.Millisecond {
 			asked, state, at = pid, process(pid), time.Now()
 		}

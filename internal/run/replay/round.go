@@ -9,13 +9,13 @@ import (
 	"time"
 
 	"provenflow/internal/host/files"
-	"provenflow/internal/host/proc"
 	"provenflow/internal/match/compare"
 	"provenflow/internal/match/learn"
 	"provenflow/internal/match/ledger"
 	"provenflow/internal/match/secret"
 	"provenflow/internal/model/call"
 	"provenflow/internal/model/dest"
+	"provenflow/internal/model/pids"
 	"provenflow/internal/model/tree"
 	"provenflow/internal/model/trigger"
 	"provenflow/internal/store/suite"
@@ -47,7 +47,7 @@ type round struct {
 	set     *suite.Set
 	opts    Options
 	real    dest.Real
-	process func(pid int) proc.State
+	process func(pid int) pids.State
 
 	shift    time.Duration // of the app's clock past each recorded moment
 	grace    time.Duration

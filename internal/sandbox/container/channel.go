@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"time"
 
-	"provenflow/internal/host/proc"
+	"provenflow/internal/model/pids"
 	"provenflow/internal/sandbox/proxy"
 	"provenflow/internal/sandbox/tap"
 )
@@ -65,7 +65,7 @@ type message struct {
 	Setup    proxy.Setup   `json:",omitzero"`
 	Notes    tap.Notes     `json:",omitzero"`
 	PID      int           `json:",omitzero"`
-	Process  proc.State    `json:",omitzero"`
+	Process  pids.State    `json:",omitzero"`
 	ExitCode int           `json:",omitzero"`
 	Failure  *failure      `json:",omitzero"`
 

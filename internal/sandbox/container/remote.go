@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"provenflow/internal/host/files"
-	"provenflow/internal/host/proc"
+	"provenflow/internal/model/pids"
 	"provenflow/internal/sandbox/launch"
 	"provenflow/internal/sandbox/tap"
 )
@@ -207,7 +207,7 @@ func (r *remote) inspect(protocol, question string) []string {
 	return found.Settings
 }
 
-func (r *remote) process(pid int) proc.State {
+func (r *remote) process(pid int) pids.State {
 	found, _ := r.callWithTimeout(message{Op: opProcess, PID: pid}) // an ended container has no process
 	return found.Process
 }

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"provenflow/internal/host/files"
-	"provenflow/internal/host/proc"
 	"provenflow/internal/model/dest"
+	"provenflow/internal/model/pids"
 	"provenflow/internal/sandbox/proxy"
 	"provenflow/internal/sandbox/tap"
 )
@@ -28,7 +28,7 @@ type Site struct {
 	Settings []string
 	Zone     string                            // its own time zone, as a value of TZ
 	Start    func(tap.Config) (Process, error) // fills in the command, its folder and where its files are; Env is added to its variables
-	Process  func(pid int) proc.State          // by the ids that the app sees
+	Process  func(pid int) pids.State          // by the ids that the app sees
 }
 
 // Process is the running app; see tap.App.

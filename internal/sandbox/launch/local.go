@@ -11,6 +11,7 @@ import (
 	"provenflow/internal/host/git"
 	"provenflow/internal/host/proc"
 	"provenflow/internal/model/dest"
+	"provenflow/internal/model/pids"
 	"provenflow/internal/sandbox/proxy"
 	"provenflow/internal/sandbox/tap"
 	"provenflow/internal/sandbox/trust"
@@ -43,7 +44,7 @@ func Here(e env.Env, opts trust.Options) (*Site, error) {
 	}
 	l := &local{env: e}
 	site.Inspect = l.inspect
-	return &Site{Site: site, Zone: localZone(e), Start: l.start, Process: func(pid int) proc.State { return proc.StateOf(pid, l.root()) }}, nil
+	return &Site{Site: site, Zone: localZone(e), Start: l.start, Process: func(pid int) pids.State { return proc.StateOf(pid, l.root()) }}, nil
 }
 
 // local is one start of an app beside this process.

@@ -13,7 +13,7 @@ import (
 
 	"provenflow/internal/host/env"
 	"provenflow/internal/host/files"
-	"provenflow/internal/host/proc"
+	"provenflow/internal/model/pids"
 	"provenflow/internal/sandbox/tap"
 	"provenflow/internal/testenv"
 )
@@ -71,7 +71,7 @@ func TestTwoProjectsRunAtOnce(t *testing.T) {
 		if p.site.Zone != p.name {
 			t.Errorf("%s has the zone %s", p.name, p.site.Zone)
 		}
-		if own, others := p.site.Process(p.pid), p.site.Process(other.pid); own != proc.Ours || others != proc.Foreign {
+		if own, others := p.site.Process(p.pid), p.site.Process(other.pid); own != pids.Ours || others != pids.Foreign {
 			t.Errorf("%s takes its own process for %v, and the other's for %v", p.name, own, others)
 		}
 		if found := p.site.Inspect("Mongo", "settings"); !slices.Contains(found, "NAME="+p.name) || slices.Contains(found, "NAME="+other.name) {

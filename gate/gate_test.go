@@ -1,7 +1,6 @@
 package gate
 
 import (
-	"encoding/json"
 	"fmt"
 	"os/exec"
 	"slices"
@@ -60,7 +59,7 @@ func TestTheFirstRowThatAppliesGivesThePhase(t *testing.T) {
 			if b.Summary == "" || b.Do == "" || b.Green() != (b.Run == "") {
 				t.Errorf("%s: no next step in %+v", row.why, b)
 			}
-			if text := strings.Join(b.Lines(), "\n"); b.Phase == Recorded && (b.Run != state.CI() || strings.Count(text, state.CI()) != 1) {
+			if text := fmt.Sprint(b); b.Phase == Recorded && (b.Run != state.CI() || strings.Count(text, state.CI()) != 1) {
 				t.Errorf("%s: CI's command is not given once:\n%s", row.why, text)
 			}
 		}
@@ -96,23 +95,6 @@ func TestCaveats(t *testing.T) {
 	s.Last.Sets[0].Quarantined = 0 // as under --all
 	if got := s.Next().Caveats[0]; got != "1 quarantined test will not run in CI" {
 		t.Errorf("got %q of a test that ran", got)
-	}
-}
-
-func TestBlockAndJSONHoldTheSame(t *testing.T) {
-	b := Block{Phase: Recorded, Causes: []Cause{PartialRun}, Summary: "S", Caveats: []string{"C"}, Ask: "A", Do: "D", Run: "R", Commit: []string{"a b", "c"}, Options: []Option{{"W", "X"}}}
-	want := "=== KEPLOY NEXT ===\nphase:    recorded\ncauses:\n  - partialRun\nsummary:  S\ncaveats:\n  - C\nask:      A\ndo:       D\nrun:      R\ncommit:   'a b' c\noptions:\n  - W → X\n==================="
-	if diff := cmp.Diff(want, strings.Join(b.Lines(), "\n")); diff != "" {
-		t.Error(diff)
-	}
-	var got map[string]any
-	if data, err := b.JSON(); err != nil || json.Unmarshal(data, &got) != nil {
-		t.Fatalf("%s: %v", data, err)
-	}
-	object := map[string]any{"phase": "recorded", "causes": []any{"partialRun"}, "summary": "S", "caveats": []any{"C"}, "failures": []any{},
-		"ask": "A", "do": "D", "run": "R", "commit": []any{"a b", "c"}, "options": []any{"W → X"}}
-	if diff := cmp.Diff(object, got); diff != "" {
-		t.Error(diff)
 	}
 }
 

@@ -9,8 +9,8 @@ type Ignored struct {
 	Paths []string // those of the commit line that hold the files
 }
 
-// Notice adds the files to a green block.
-func (b *Block) Notice(ignored Ignored) {
+// AddIgnored warns of the files in a green block, since a clone would lack them.
+func (b *Block) AddIgnored(ignored Ignored) {
 	if len(ignored.Files) == 0 {
 		return
 	}

@@ -1,5 +1,8 @@
 // Package gate says what a run of the suite means: its result, the suite's
 // phase, and what to do next. It is a pure function of plain values.
+//
+// A Run records what the last command did, with a Snapshot of the files that it read. A State
+// holds that against the suite as it is now, and its Next gives the NEXT block.
 package gate
 
 import (
@@ -37,11 +40,6 @@ type SetRun struct {
 	NotRun      int      `json:"notRun"`               // because the run stopped first
 	Stopped     string   `json:"stopped,omitempty"`    // why it did not reach its end
 	Fault       string   `json:"fault,omitempty"`      // what failed that is no test's doing
-}
-
-// Line is the set's SET line.
-func (s SetRun) Line() string {
-	return fmt.Sprintf("SET  %s: %d ran, %d passed, %d failed, %d quarantined not run", s.Name, s.Passed+s.Failed, s.Passed, s.Failed, s.Quarantined)
 }
 
 func (r *Run) total() (sum SetRun) {
@@ -117,11 +115,12 @@ func Count(n int, noun string) string {
 	return fmt.Sprint(n, " ", noun)
 }
 
-// few joins the first items of a list that may be long.
-func few(items []string) string {
-	const shown = 5
+// Few joins the first items of a list that may be long.
+func Few(items []string, shown int) string {
 	if len(items) <= shown {
 		return strings.Join(items, ", ")
 	}
 	return fmt.Sprintf("%s and %d more", strings.Join(items[:shown], ", "), len(items)-shown)
 }
+
+func few(items []string) string { return Few(items, 5) }

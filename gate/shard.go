@@ -20,13 +20,13 @@ type Shard struct {
 
 func (s Shard) String() string { return fmt.Sprint(s.Index, "/", s.Count) }
 
-// Of returns the shard's share of the sets, given what each costs. The dearest
+// Of returns the shard's share of the sets, given what each costs. The costliest
 // set left goes to the shard with the least so far, and names break ties, so
 // every machine gets the same split.
 func (s Shard) Of(costs map[string]time.Duration) (mine []string) {
 	loads := make([]time.Duration, min(s.Count, len(costs)))
-	dearestFirst := func(a, b string) int { return cmp.Or(cmp.Compare(costs[b], costs[a]), cmp.Compare(a, b)) }
-	for _, set := range slices.SortedFunc(maps.Keys(costs), dearestFirst) {
+	costliestFirst := func(a, b string) int { return cmp.Or(cmp.Compare(costs[b], costs[a]), cmp.Compare(a, b)) }
+	for _, set := range slices.SortedFunc(maps.Keys(costs), costliestFirst) {
 		lightest := slices.Index(loads, slices.Min(loads))
 		loads[lightest] += max(costs[set], 1)
 		if lightest == s.Index-1 {

@@ -6,7 +6,8 @@ import (
 	"provenflow/verdicts"
 )
 
-// Confirming rounds go on past MinRounds for as long as they are quick.
+// Each confirming round halves the chance that a test which is a coin flip is kept.
+// So they go on past MinRounds for as long as they are quick.
 const (
 	MinRounds   = 5
 	MaxRounds   = 30
@@ -91,7 +92,7 @@ func (c Case) NeedsRound(fixed int, spent time.Duration) bool {
 	switch {
 	case v.NotJudged != "" || v.SetFailed != nil || len(v.Quarantined) == len(c.Tests):
 		return false
-	case done == 0 || !c.Confirm[done-1].Clean() || c.Confirm[done-1].Sparing:
+	case done == 0 || !c.Confirm[done-1].Clean() || c.Confirm[done-1].WithoutReal:
 		return true
 	case fixed > 0:
 		return done < fixed
@@ -102,4 +103,15 @@ func (c Case) NeedsRound(fixed int, spent time.Duration) bool {
 // Enough reports whether this many confirming rounds will do, when they have taken spent.
 func Enough(rounds int, spent time.Duration) bool {
 	return rounds >= MaxRounds || rounds >= MinRounds && spent >= QuickRounds
+}
+
+// Losses lists the tests of the full round whose recordings lack some traffic, each with the first few
+// losses. One with no name stands for the traffic outside any test.
+func (c Case) Losses() (tests []Test) {
+	for _, t := range append([]Test{{Lost: c.Full.Lost}}, c.Full.Tests...) {
+		if len(t.Lost) > 0 {
+			tests = append(tests, Test{Name: t.Name, Lost: firstFew(t.Lost)})
+		}
+	}
+	return tests
 }

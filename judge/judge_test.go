@@ -132,30 +132,10 @@ func TestEvidenceIsFewAndDistinct(t *testing.T) {
 	}
 }
 
-func TestLines(t *testing.T) {
-	list := verdicts.List{Entries: map[string]verdicts.Entry{"a": {Reason: verdicts.UnstableOrder}, "b": {Reason: verdicts.Flipped}, "c": {Reason: verdicts.Flipped}}}
-	got := append(caseOf(Round{Tests: []Test{{Name: "a", Lost: lost}, {Name: "b"}}, Lost: lost}).Losses("s"),
-		Judged("s", 5, list, list.Names(), verdicts.Written, "s/verdicts.yaml"),
-		Judged("s", 5, list, []string{"a"}, verdicts.Unchanged, "s/verdicts.yaml"),
-		Judged("s", 5, list, nil, verdicts.NotNeeded, "s/verdicts.yaml"),
-		caseOf(clean, unowned).Judge().SetFailedLine("s"))
-	want := []string{
-		"RECORDING LOST  s (outside any test): TCP too long (record)",
-		"RECORDING LOST  s/a: TCP too long (record)",
-		"JUDGED  s: 5 replayable, 3 quarantined (2 flaky/flipped, 1 flaky/unstable_order); wrote s/verdicts.yaml: commit it",
-		"JUDGED  s: 5 replayable, 1 quarantined (1 flaky/unstable_order); s/verdicts.yaml unchanged",
-		"JUDGED  s: 5 replayable, 0 quarantined; it needs no verdicts.yaml",
-		"SET FAILED  s: outside any test, HTTP GET /flags to flags:80 (no_match); CI would be red, whatever is quarantined",
-	}
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Error(diff)
-	}
-}
-
-func TestSparingRoundsFindOnlyFlakes(t *testing.T) {
+func TestRoundsWithoutRealFindOnlyFlakes(t *testing.T) {
 	failing := func(name string) Test { return Test{Name: name, Faults: Faults{Diff: []string{"body"}}} }
 	c := Case{Tests: []string{"live", "dependent", "flaky"}, Full: Round{Passed: []string{"live", "dependent", "flaky"}}}
-	c.AddSparing([]Round{
+	c.AddWithoutReal([]Round{
 		{Tests: []Test{failing("dependent"), failing("flaky")}, Unowned: failing("").Faults},
 		{Tests: []Test{failing("dependent")}, Passed: []string{"flaky"}},
 	})
@@ -163,6 +143,13 @@ func TestSparingRoundsFindOnlyFlakes(t *testing.T) {
 		t.Errorf("got %+v", v)
 	}
 	if !c.NeedsRound(1, time.Hour) {
-		t.Error("a sparing round was taken for the last")
+		t.Error("a round without mock.real was taken for the last")
+	}
+}
+
+func TestLosses(t *testing.T) {
+	got := caseOf(Round{Tests: []Test{{Name: "a", Lost: slices.Concat(lost, lost)}, {Name: "b"}}, Lost: lost}).Losses()
+	if diff := cmp.Diff([]Test{{Lost: lost}, {Name: "a", Lost: lost}}, got); diff != "" {
+		t.Error(diff)
 	}
 }

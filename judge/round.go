@@ -1,6 +1,9 @@
 // Package judge turns the rounds of a replay into a verdict on each test: kept,
 // or quarantined with a reason. It is a pure function of values without any
 // recorded data in them, so rounds can be saved and judged again.
+//
+// A Case is one full round and the confirming rounds so far. A test that fails in any of them is
+// quarantined and left out of the next, and rounds go on until the last one is clean.
 package judge
 
 import (
@@ -11,12 +14,12 @@ import (
 
 // Round is one replay of one set.
 type Round struct {
-	Tests   []Test          `json:"tests"`             // those that ran, unless in Passed
-	Passed  []string        `json:"passed,omitempty"`  // those of which there is no more to say
-	Unowned Faults          `json:"unowned,omitzero"`  // what went wrong outside every test
-	Stopped string          `json:"stopped,omitempty"` // why it could not finish
-	Lost    []verdicts.Call `json:"lost,omitempty"`    // capture losses outside every test
-	Sparing bool            `json:"sparing,omitempty"` // it left out the tests that use a live destination
+	Tests       []Test          `json:"tests"`             // those that ran, unless in Passed
+	Passed      []string        `json:"passed,omitempty"`  // those of which there is no more to say
+	Unowned     Faults          `json:"unowned,omitzero"`  // what went wrong outside every test
+	Stopped     string          `json:"stopped,omitempty"` // why it could not finish
+	Lost        []verdicts.Call `json:"lost,omitempty"`    // capture losses outside every test
+	WithoutReal bool            `json:"sparing,omitempty"` // it left out the tests that call a mock.real destination
 }
 
 // Test is how one test fared in a round.

@@ -54,9 +54,14 @@ func (r Reason) String() string { return r.Class + "/" + r.Name }
 
 // Remedy is the way out of quarantine: something to do, and then a command.
 type Remedy struct {
-	For    string // the reason, or the class, that it serves
-	Advice string
-	Record bool // the command records again; otherwise it judges again
+	For     string // the reason, or the class, that it serves
+	Advice  string
+	Record  bool   // the command records again; otherwise it judges again
+	Command string // for the caller to fill in, since it depends on how the app is run
+}
+
+func (r Remedy) String() string {
+	return fmt.Sprintf("remedy for %s: %s → %s", r.For, r.Advice, r.Command)
 }
 
 var remedies = map[Reason]Remedy{
@@ -81,22 +86,4 @@ func (r Reason) Remedy() Remedy {
 	}
 	remedy.For = r.String()
 	return remedy
-}
-
-// RemedyLines gives the remedy for each reason among the named entries, once.
-// record and judge are the commands that record again and judge again.
-func (l List) RemedyLines(names []string, record, judge string) []string {
-	var lines []string
-	given := map[string]bool{}
-	for _, name := range names {
-		remedy, command := l.Entries[name].Reason.Remedy(), judge
-		if remedy.Record {
-			command = record
-		}
-		if !given[remedy.For] {
-			given[remedy.For] = true
-			lines = append(lines, fmt.Sprintf("  remedy for %s: %s → %s", remedy.For, remedy.Advice, command))
-		}
-	}
-	return lines
 }

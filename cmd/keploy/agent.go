@@ -17,7 +17,7 @@ var mcpCommand = &command{
 	setUp: func(*pflag.FlagSet) action {
 		return func(p *ops.Project, _ []string) (int, error) {
 			return untilSignal(func(ctx context.Context) (int, error) {
-				err := agent.Serve(ctx, p.Options, &mcp.StdioTransport{})
+				err := agent.Serve(ctx, p.Options, stdout.Debug, &mcp.StdioTransport{})
 				if ctx.Err() != nil {
 					err = nil
 				}
@@ -33,6 +33,6 @@ var skillCommand = &command{
 	example: "KEPLOY_PROVEN=1 keploy skill install --agent cursor",
 	setUp: func(flags *pflag.FlagSet) action {
 		name := flags.String("agent", "claude", "`name` of the agent: claude (Claude Code) or cursor")
-		return func(p *ops.Project, _ []string) (int, error) { return ops.ExitGood, agent.Install(p, *name) }
+		return func(p *ops.Project, _ []string) (int, error) { return ops.ExitGood, agent.Install(p, *name, say) }
 	},
 }

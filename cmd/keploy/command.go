@@ -10,9 +10,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"provenflow/internal/host/env"
 	"provenflow/internal/ops"
-	"provenflow/internal/ui/console"
+	"provenflow/internal/ui/format"
 )
 
 const switchHelp = `KEPLOY_PROVEN=1, or unset, is the proven flow. With KEPLOY_PROVEN=0, record does not judge,
@@ -38,7 +37,7 @@ func (c *command) flags(opts *ops.Options) (*pflag.FlagSet, action) {
 	flags.SetNormalizeFunc(canonicalFlag)
 	act := c.setUp(flags)
 	flags.StringVarP(&opts.Path, "path", "p", "", "the `folder` that holds keploy/ and keploy.yml")
-	flags.BoolVar(&opts.Debug, "debug", false, "also print each request and round, and the failures behind a quarantine")
+	flags.BoolVar(&stdout.Debug, "debug", false, "also print each request and round, and the failures behind a quarantine")
 	return flags, act
 }
 
@@ -49,7 +48,7 @@ func (c *command) help() string {
 }
 
 func (c *command) run(args []string) (int, error) {
-	opts := ops.Options{Env: env.OfProcess(), Out: console.New(os.Stdout), Version: version, Commit: buildCommit()}
+	opts := ops.Options{Env: process, Version: version, Commit: buildCommit(), Emit: stdout.Emit, WriteReports: format.WriteAll, BuildOutput: os.Stderr}
 	flags, act := c.flags(&opts)
 	err := flags.Parse(args)
 	if errors.Is(err, pflag.ErrHelp) {
@@ -91,7 +90,7 @@ func (c *command) checkOperands(given []string) error {
 }
 
 func provenSwitch() (bool, error) {
-	value := os.Getenv("KEPLOY_PROVEN")
+	value := process.Get("KEPLOY_PROVEN")
 	if value == "" {
 		return true, nil
 	}

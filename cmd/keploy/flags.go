@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"provenflow/internal/ops"
+	"provenflow/internal/ops/session"
 	"provenflow/internal/store/settings"
 )
 
@@ -27,7 +28,7 @@ func canonicalFlag(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 }
 
 // appFlags declares what record and test share.
-func appFlags(flags *pflag.FlagSet, app *ops.App) {
+func appFlags(flags *pflag.FlagSet, app *session.App) {
 	flags.StringVarP(&app.Command, "command", "c", "", "the shell `line` that starts the app (default: command in keploy.yml)")
 	flags.StringVar(&app.Container, "container-name", "", "the `name` of the app's container or Compose service")
 	for name, always := range map[string]bool{"sync": true, "disable-mapping": false, "strict-failure": true, "freezeTime": true} {
@@ -47,9 +48,9 @@ func appFlags(flags *pflag.FlagSet, app *ops.App) {
 	hiddenFlag(flags, "low-latency", func(string) error { return nil })
 }
 
-func noteLowLatency(p *ops.Project, flags *pflag.FlagSet) {
+func noteLowLatency(flags *pflag.FlagSet) {
 	if flags.Changed("low-latency") {
-		p.Out.Print("--low-latency changes nothing: there is a single capture mode")
+		say("--low-latency changes nothing: there is a single capture mode")
 	}
 }
 

@@ -1,4 +1,7 @@
 // Keploy turns an app's real traffic into a regression suite that CI can trust.
+//
+// This package only reads the command line. Each command declares its flags and calls one operation
+// below internal/ops, whose events go to the console.
 package main
 
 import (
@@ -8,24 +11,34 @@ import (
 	"slices"
 	"strings"
 
+	"provenflow/internal/host/env"
 	"provenflow/internal/ops"
 	"provenflow/internal/sandbox/container"
 	"provenflow/internal/sandbox/tap"
 	"provenflow/internal/ui/console"
+	"provenflow/internal/ui/text"
 )
 
+// commands are listed as the help shows them. To add one, declare it as in quarantine.go, and put it here.
 var commands = []*command{recordCommand, testCommand, mergeCommand, statusCommand, reportCommand, quarantineCommand,
 	acceptCommand, noiseCommand, deleteCommand, dedupCommand, diffCommand, newConfigCommand, compileConfigCommand,
 	uploadCommand, downloadCommand, patchCommand, pruneCommand, secretsCommand, mcpCommand, skillCommand, versionCommand}
 
+// The process's folder, variables and output, which nothing below this package takes for itself.
+var (
+	process = env.OfProcess()
+	stdout  = console.New(os.Stdout, process)
+)
+
+func say(line string) { stdout.Print(text.Plain(line)...) }
+
 func main() {
 	tap.Main()
 	container.Main()
-	go paceCollector()
 	code, err := run(os.Args[1:])
 	if err != nil {
 		lines := strings.Split("keploy: "+err.Error(), "\n")
-		console.New(os.Stderr).Print(lines...)
+		console.New(os.Stderr, process).Print(text.Plain(lines...)...)
 		code = max(code, ops.ExitRed)
 		if errors.As(err, new(ops.UsageError)) {
 			code = ops.ExitUsage
@@ -71,9 +84,9 @@ func leadingFlags(args []string) (n int) {
 }
 
 func overview() string {
-	text := "keploy turns an app's real traffic into a regression suite that CI can trust.\n\nCommands:\n"
+	help := "keploy turns an app's real traffic into a regression suite that CI can trust.\n\nCommands:\n"
 	for _, c := range commands {
-		text += fmt.Sprintf("  %-21s%s\n", c.name, c.summary)
+		help += fmt.Sprintf("  %-21s%s\n", c.name, c.summary)
 	}
-	return text + "\nExample:\n  " + recordCommand.example + "\n  " + testCommand.example + "\n\n" + switchHelp + "Each command has --help.\n"
+	return help + "\nExample:\n  " + recordCommand.example + "\n  " + testCommand.example + "\n\n" + switchHelp + "Each command has --help.\n"
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"provenflow/gate"
-	"provenflow/internal/ops"
+	"provenflow/internal/ops/testrun"
 )
 
 var mergeCommand = &command{
@@ -16,7 +16,7 @@ var mergeCommand = &command{
 	operands: "DIR...",
 	summary:  "give the one verdict of the shards whose reports are in these folders",
 	example:  "KEPLOY_PROVEN=1 keploy merge shards",
-	setUp:    func(*pflag.FlagSet) action { return (*ops.Project).Merge },
+	setUp:    func(*pflag.FlagSet) action { return testrun.Merge },
 }
 
 func shardFlag(flags *pflag.FlagSet, shard *gate.Shard) {

@@ -7,12 +7,13 @@ import (
 	"github.com/spf13/pflag"
 
 	"provenflow/internal/ops"
+	"provenflow/internal/ops/mocks"
 	"provenflow/internal/store/suite"
 )
 
 var (
-	uploadCommand   = mockCommand("upload", "put each set's mocks.yaml in the registry", (*ops.Project).Upload)
-	downloadCommand = mockCommand("download", "write each set's mocks.yaml from the registry", (*ops.Project).Download)
+	uploadCommand   = mockCommand("upload", "put each set's mocks.yaml in the registry", mocks.Upload)
+	downloadCommand = mockCommand("download", "write each set's mocks.yaml from the registry", mocks.Download)
 )
 
 var pruneCommand = &command{
@@ -20,7 +21,7 @@ var pruneCommand = &command{
 	summary: "remove from keploy/.registry the mocks that no set names",
 	example: "KEPLOY_PROVEN=1 keploy mock prune",
 	setUp: func(*pflag.FlagSet) action {
-		return func(p *ops.Project, _ []string) (int, error) { return ops.ExitGood, p.Prune() }
+		return func(p *ops.Project, _ []string) (int, error) { return ops.ExitGood, mocks.Prune(p) }
 	},
 }
 
@@ -51,7 +52,7 @@ var patchCommand = &command{
 			}
 			document, err := suite.ReadOutside(*file)
 			if err == nil {
-				err = p.PatchMock(*set, *mock, document)
+				err = mocks.Patch(p, *set, *mock, document)
 			}
 			if errors.As(err, new(*suite.BadPatch)) {
 				err = fmt.Errorf("%s: %w", *file, err)

@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"provenflow/internal/ops"
+	"provenflow/internal/ops/curate"
 )
 
 var quarantineCommand = &command{
@@ -13,6 +14,8 @@ var quarantineCommand = &command{
 	example:  `KEPLOY_PROVEN=1 keploy quarantine test-set-0/post-orders-1 --reason "waits for the new prices"`,
 	setUp: func(flags *pflag.FlagSet) action {
 		reason := flags.String("reason", "", "why, as one line of `text` of at most 200 bytes (required)")
-		return func(p *ops.Project, operands []string) (int, error) { return p.Quarantine(operands[0], *reason) }
+		return func(p *ops.Project, operands []string) (int, error) {
+			return curate.Quarantine(p, operands[0], *reason)
+		}
 	},
 }

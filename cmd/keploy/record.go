@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"provenflow/internal/ops"
+	"provenflow/internal/ops/recording"
 )
 
 var recordCommand = &command{
@@ -14,7 +15,7 @@ var recordCommand = &command{
 	summary:  "record requests to the app as tests, then judge them",
 	example:  `KEPLOY_PROVEN=1 keploy record -c "go run ."`,
 	setUp: func(flags *pflag.FlagSet) action {
-		opts := ops.RecordOptions{AppOutput: os.Stderr}
+		opts := recording.Options{AppOutput: os.Stderr}
 		appFlags(flags, &opts.App)
 		metadata := flags.StringToString("metadata", nil, "`name=NAME` names the new set (default: test-set-N)")
 		flags.Lookup("metadata").DefValue = "" // or the help shows []
@@ -44,7 +45,7 @@ var recordCommand = &command{
 				}
 			}
 			opts.Tests, opts.Name = operands, (*metadata)["name"]
-			noteLowLatency(p, flags)
+			noteLowLatency(flags)
 			// The first signal ends the recording, and the next one the judging. With --from the recording ends by itself.
 			stages := 2
 			if opts.Resume || opts.From != "" {
@@ -53,7 +54,7 @@ var recordCommand = &command{
 			signals := onSignals(stages)
 			ctx := signals[stages-1]
 			opts.Until = signals[0]
-			code, err := p.Record(ctx, opts)
+			code, err := recording.Record(ctx, p, opts)
 			return exitCode(ctx, code), err
 		}
 	},

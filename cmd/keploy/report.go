@@ -2,12 +2,11 @@ package main
 
 import (
 	"fmt"
-	"path/filepath"
 
 	"github.com/spf13/pflag"
 
 	"provenflow/internal/ops"
-	"provenflow/internal/store/report"
+	"provenflow/internal/ui/format"
 )
 
 var reportCommand = &command{
@@ -26,10 +25,10 @@ var reportCommand = &command{
 				return ops.ExitRed, err
 			}
 			if !*asJSON {
-				p.Out.Print(append(results.View().Lines(), "", "As a page: "+filepath.Join(results.Dir, report.PageFile))...)
+				stdout.Print(format.Text(results)...)
 				return ops.ExitGood, nil
 			}
-			data, err := report.JSON(results.View())
+			data, err := format.JSON(results)
 			fmt.Printf("%s\n", data)
 			return ops.ExitGood, err
 		}

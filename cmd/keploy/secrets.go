@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"provenflow/internal/ops"
+	"provenflow/internal/ops/browse"
 )
 
 var secretsCommand = &command{
@@ -14,7 +15,7 @@ var secretsCommand = &command{
 	example: "KEPLOY_PROVEN=1 keploy secrets export | gh secret set KEPLOY_SECRETS",
 	setUp: func(*pflag.FlagSet) action {
 		return func(p *ops.Project, _ []string) (int, error) {
-			value, err := p.ExportSecrets()
+			value, err := browse.ExportSecrets(p)
 			if err == nil {
 				_, err = fmt.Println(value)
 			}

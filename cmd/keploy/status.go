@@ -6,6 +6,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"provenflow/internal/ops"
+	"provenflow/internal/ui/format"
+	"provenflow/internal/ui/text"
 )
 
 var statusCommand = &command{
@@ -20,10 +22,10 @@ var statusCommand = &command{
 				return ops.ExitRed, err
 			}
 			if !*asJSON {
-				p.Out.Print(block.Lines()...)
+				stdout.Print(text.Block(block)...)
 				return ops.ExitGood, nil
 			}
-			data, err := block.JSON()
+			data, err := format.StatusJSON(block)
 			fmt.Printf("%s\n", data)
 			return ops.ExitGood, err
 		}

@@ -6,6 +6,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"provenflow/internal/ops"
+	"provenflow/internal/ops/session"
+	"provenflow/internal/ops/testrun"
 )
 
 var testCommand = &command{
@@ -13,7 +15,7 @@ var testCommand = &command{
 	summary: "run the gate: replay every test that is not quarantined",
 	example: "KEPLOY_PROVEN=1 keploy test",
 	setUp: func(flags *pflag.FlagSet) action {
-		var opts ops.TestOptions
+		var opts testrun.Options
 		replayFlags(flags, &opts.App)
 		setsFlag(flags, &opts.Sets)
 		flags.StringVar(&opts.Config, "test-config", "", "check responses by the test config with this `name`: standard (the default), regression, or your own")
@@ -22,8 +24,8 @@ var testCommand = &command{
 		flags.IntVar(&opts.Parallel, "parallel", 1, "run up to `N` sets at once, where that cannot change the verdict")
 		shardFlag(flags, &opts.Shard)
 		return func(p *ops.Project, _ []string) (int, error) {
-			noteLowLatency(p, flags)
-			return untilSignal(func(ctx context.Context) (int, error) { return p.Test(ctx, opts) })
+			noteLowLatency(flags)
+			return untilSignal(func(ctx context.Context) (int, error) { return testrun.Test(ctx, p, opts) })
 		}
 	},
 }
@@ -33,7 +35,7 @@ func setsFlag(flags *pflag.FlagSet, sets *[]string) {
 }
 
 // replayFlags declares how to run the app against its mocks.
-func replayFlags(flags *pflag.FlagSet, app *ops.App) {
+func replayFlags(flags *pflag.FlagSet, app *session.App) {
 	appFlags(flags, app)
 	flags.VarP((*seconds)(&app.Delay), "delay", "d", "wait this long, once the app listens, before the first test")
 	flags.StringVar(&app.HealthURL, "health-url", "", "wait for a 2xx from this `URL` before the first test")

@@ -5,6 +5,7 @@ import (
 
 	"provenflow/internal/match/testconfig"
 	"provenflow/internal/ops"
+	"provenflow/internal/ops/curate"
 )
 
 var newConfigCommand = &command{
@@ -15,7 +16,7 @@ var newConfigCommand = &command{
 	setUp: func(flags *pflag.FlagSet) action {
 		from := flags.String("from", testconfig.Standard, "the `config` to start from")
 		return func(p *ops.Project, operands []string) (int, error) {
-			return ops.ExitGood, p.NewTestConfig(operands[0], *from)
+			return ops.ExitGood, curate.NewTestConfig(p, operands[0], *from)
 		}
 	},
 }
@@ -27,7 +28,7 @@ var compileConfigCommand = &command{
 	example:  "KEPLOY_PROVEN=1 keploy test-config compile contract",
 	setUp: func(*pflag.FlagSet) action {
 		return func(p *ops.Project, operands []string) (int, error) {
-			return ops.ExitGood, p.CompileTestConfig(operands[0])
+			return ops.ExitGood, curate.CompileTestConfig(p, operands[0])
 		}
 	},
 }

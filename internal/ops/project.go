@@ -1,19 +1,36 @@
-// Package ops holds the operations behind the commands. Each prints to a
-// console and returns an exit code; an error means that it could not be done.
+// Package ops is the project on which every operation works, and the root of the operations.
+//
+// An operation is a function that takes a *Project. It prints nothing, and reports through Options.Emit.
+// An error means that it could not be done; one that has a verdict also returns an exit code. It uses the
+// folder and variables of Options.Env, never the process's, so several projects can be served at once.
+//
+//	ops            opens a project, finds its sets and tests, and says where it stands (status)
+//	ops/recording  record, with --resume, --from and --smart
+//	ops/testrun    test, with --judge and --shard, and merge
+//	ops/curate     the edits of a suite: accept, noise, quarantine, delete, dedup, test-config; and diff
+//	ops/mocks      mock upload, download, patch and prune
+//	ops/browse     listings for MCP, and secrets export
+//	ops/session    runs the app in rounds, for the operations that need it
+//	ops/event      all that an operation can report
+//
+// To add a command, write its operation in one of these, and add it to the table in cmd/keploy/main.go.
 package ops
 
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"os"
 	"time"
 
 	"provenflow/gate"
 	"provenflow/internal/host/env"
+	"provenflow/internal/match/secret"
+	"provenflow/internal/ops/event"
 	"provenflow/internal/store/report"
 	"provenflow/internal/store/settings"
 	"provenflow/internal/store/suite"
-	"provenflow/internal/ui/console"
+	"provenflow/internal/wire/protocols"
 )
 
 // The exit codes that are ours. A signal's and the app's own are passed on.
@@ -31,7 +48,7 @@ func (e UsageError) Error() string { return string(e) }
 // Usagef returns a UsageError.
 func Usagef(format string, args ...any) error { return UsageError(fmt.Sprintf(format, args...)) }
 
-// Project is a folder with keploy.yml and keploy/.
+// Project is a folder with keploy.yml and keploy/. It serves one operation at a time.
 type Project struct {
 	Options
 	Suite    *suite.Suite
@@ -40,21 +57,26 @@ type Project struct {
 	Shell    gate.Shell
 }
 
-// Options are what every command is told.
+// Options say where operations run, and where what they report goes.
 type Options struct {
 	Env     env.Env
-	Path    string // as the user gave it
-	Out     *console.Console
-	Proven  bool // KEPLOY_PROVEN
-	Debug   bool
+	Path    string // of the project, as the user gave it
+	Proven  bool   // KEPLOY_PROVEN
 	Version string
 	Commit  string
+
+	// Emit takes each event. It may be called from several goroutines.
+	Emit func(event.Event)
+	// WriteReports renders a gate run into its folder. If it fails, so does the run.
+	WriteReports func(*Project, event.Run) error
+	// BuildOutput takes what Docker prints while it prepares the app.
+	BuildOutput io.Writer
 }
 
 // Open reads a project's settings.
 func Open(opts Options) (*Project, error) {
 	dir := cmp.Or(opts.Path, ".")
-	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
+	if info, err := os.Stat(opts.Env.Abs(dir)); err == nil && !info.IsDir() {
 		return nil, Usagef("--path %s is not a folder", dir)
 	}
 	s, err := settings.Load(opts.Env, dir)
@@ -63,24 +85,38 @@ func Open(opts Options) (*Project, error) {
 	}
 	p := &Project{Options: opts, Suite: suite.Open(opts.Env, dir), Settings: s, Shell: gate.Shell{Path: opts.Path}}
 	p.Suite.SecretFields, p.Suite.FileRules = &s.Secrets, s.Files
-	p.Reports = report.Reports(p.Suite.Path(suite.ReportsDir))
+	p.Reports = report.Open(opts.Env, p.Suite.Path(suite.ReportsDir))
 	return p, p.useRegistry()
 }
 
-func (p *Project) warn(warnings ...string) {
-	for _, warning := range warnings {
-		p.Out.Print("WARNING  " + warning)
+// Warn emits a warning for each message.
+func (p *Project) Warn(messages ...string) {
+	for _, message := range messages {
+		p.Emit(event.Warning{Message: message})
 	}
 }
 
-// lockRecording keeps a second record from judging a set that is still being written.
-func (p *Project) lockRecording() (unlock func(), err error) {
+// Exists reports whether anything is at a path, be it a broken link.
+func (p *Project) Exists(path string) bool {
+	_, err := os.Lstat(p.Env.Abs(path))
+	return err == nil
+}
+
+// Censor returns one that knows a set's secrets.
+func (p *Project) Censor(set *suite.Set) *secret.Censor {
+	censor := secret.NewCensor(protocols.All, p.Suite.SecretFields, nil)
+	censor.Know(set.Secrets)
+	return censor
+}
+
+// LockRecording keeps other commands from judging or removing a set that is still being written.
+// A file lock can only be waited for, so a goroutine waits, and lets go at once if we have given up.
+func (p *Project) LockRecording() (unlock func(), err error) {
 	type lock struct {
 		unlock func()
 		err    error
 	}
-	locked := make(chan lock)
-	abandoned := make(chan struct{})
+	locked, abandoned := make(chan lock), make(chan struct{})
 	go func() {
 		unlock, err := p.Reports.Lock("record")
 		select {

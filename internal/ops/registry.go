@@ -1,8 +1,8 @@
 package ops
 
 import (
+	"cmp"
 	"fmt"
-	"slices"
 	"sync"
 
 	"provenflow/gate"
@@ -23,8 +23,8 @@ func (p *Project) useRegistry() error {
 	return nil
 }
 
-// checkedNext gives the phase. It asks the registry only when all else is green, and for all sets at once.
-func (p *Project) checkedNext(state gate.State) gate.Block {
+// nextByRegistry gives the NEXT block. The registry may be remote, so it is asked only when all else is green, and for all sets at once.
+func (p *Project) nextByRegistry(state gate.State) gate.Block {
 	if block := state.Next(); !block.Green() {
 		return block
 	}
@@ -38,16 +38,16 @@ func (p *Project) checkedNext(state gate.State) gate.Block {
 	}
 	asking.Wait()
 	block := state.Next()
-	if i := slices.IndexFunc(failures, func(err error) bool { return err != nil }); i >= 0 {
-		block.Summary, block.Do = "the last run passed, but CI may not get its mocks: "+failures[i].Error(), "mend that, then run the gate"
+	if err := cmp.Or(failures...); err != nil {
+		block.Summary, block.Do = "the last run passed, but CI may not get its mocks: "+err.Error(), "mend that, then run the gate"
 	} else if !p.Suite.InRepo() && block.Green() {
 		block.Caveats = append(block.Caveats, fmt.Sprintf("CI downloads the mocks from %s: if that needs a login, add a docker login step before the gate", p.Suite.Registry))
 	}
 	return block
 }
 
-// upload holds the registry's lock, so that Prune cannot remove mocks that a config is about to name.
-func (p *Project) upload(set string) (hash string, err error) {
+// Upload puts a set's mocks in the registry, under its lock, so that mock prune cannot remove mocks that a config is about to name.
+func (p *Project) Upload(set string) (hash string, err error) {
 	if err := p.Suite.Init(); err != nil {
 		return "", err
 	}
@@ -57,33 +57,4 @@ func (p *Project) upload(set string) (hash string, err error) {
 	}
 	defer unlock()
 	return p.Suite.Upload(set)
-}
-
-// Prune removes from the in-repo registry the mocks that no set names.
-func (p *Project) Prune() error {
-	if all, err := p.Suite.SetNames(); err == nil && len(all) == 0 && !exists(p.Suite.Path(suite.RegistryDir)) {
-		return p.errNoSet()
-	}
-	if err := p.Suite.Init(); err != nil {
-		return err
-	}
-	unlockRecording, err := p.lockRecording()
-	if err != nil {
-		return fmt.Errorf("nothing was pruned: %w", err)
-	}
-	defer unlockRecording()
-	unlock, err := p.Reports.Lock("registry")
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	removed, err := p.Suite.Prune()
-	for _, path := range removed {
-		p.Out.Printf("removed %s", path)
-	}
-	if err == nil {
-		p.Out.Printf("Pruned %s from %s.", gate.Count(len(removed), "file"), p.Suite.Path(suite.RegistryDir))
-		_, err = p.next(ExitGood)
-	}
-	return err
 }

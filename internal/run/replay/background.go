@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"provenflow/internal/model/call"
+	"provenflow/internal/store/report"
 )
 
 // move gives mocks to their new owners, or to the background scope where that is nil.
@@ -63,7 +64,7 @@ func (l *learner) movePolls(r *round, result *Result) {
 			if mock := arrival.Mock; s.behaved() && !s.during(arrival.At) && !late(s.Test, mock) && polledIn(l.set.Background, mock) {
 				owners[mock] = nil
 				t := &result.Tests[i]
-				t.Unmade = slices.DeleteFunc(t.Unmade, func(c Call) bool { return c.Mock == mock.Name })
+				t.Unmade = slices.DeleteFunc(t.Unmade, func(c report.Call) bool { return c.Mock == mock.Name })
 			}
 		}
 	}

@@ -2,12 +2,15 @@ package replay
 
 import (
 	"slices"
+	"strings"
 	"sync"
 
 	"provenflow/internal/match/compare"
 	"provenflow/internal/match/ledger"
 	"provenflow/internal/model/call"
+	"provenflow/internal/model/plain"
 	"provenflow/internal/model/trigger"
+	"provenflow/internal/store/report"
 	"provenflow/internal/wire/protocols"
 	"provenflow/urlshape"
 )
@@ -36,7 +39,7 @@ func (r *round) result(stopped error) *Result {
 func (r *round) testResult(s *step) TestResult {
 	t := TestResult{Name: s.Name, Live: len(s.real) > 0, Missing: s.Missing, Lost: r.describeAll(s.lost)}
 	if s.Trigger.Lost != "" {
-		t.Lost = append(t.Lost, Call{Protocol: s.Trigger.Protocol, Destination: s.Trigger.Destination, Label: s.Trigger.Lost})
+		t.Lost = append(t.Lost, report.Call{Protocol: s.Trigger.Protocol, Destination: s.Trigger.Destination, Label: s.Trigger.Lost})
 	}
 	a := s.account
 	if a.Ended.IsZero() {
@@ -59,8 +62,8 @@ func (r *round) testResult(s *step) TestResult {
 	return t
 }
 
-func (r *round) describe(c *call.Call) Call {
-	d := Call{Mock: c.Name, Protocol: c.Protocol, Destination: c.Destination, Request: c.Request}
+func (r *round) describe(c *call.Call) report.Call {
+	d := report.Call{Mock: c.Name, Protocol: c.Protocol, Destination: c.Destination, Sent: c.Request}
 	if c.Role == call.Lost {
 		d.Label = c.Request.Get("cause").Text
 		return d
@@ -71,27 +74,32 @@ func (r *round) describe(c *call.Call) Call {
 	return d
 }
 
-func (r *round) describeAll(calls []*call.Call) (described []Call) {
+func (r *round) describeAll(calls []*call.Call) (described []report.Call) {
 	for _, c := range calls {
 		described = append(described, r.describe(c))
 	}
 	return described
 }
 
-func (r *round) describeDiffs(diffs []compare.Diff) (described []Diff) {
+func (r *round) describeDiffs(diffs []compare.Diff) (described []report.Diff) {
 	for _, d := range diffs {
-		described = append(described, Diff{d, urlshape.FieldPath(r.session.Blank(d.Path))})
+		described = append(described, report.Diff{Path: d.Path, Want: d.Want, Got: d.Got, Reordered: d.Reordered, Field: urlshape.FieldPath(r.session.Blank(d.Path))})
 	}
 	return described
 }
 
-func (r *round) describeMisses(misses []ledger.Miss) (described []Miss) {
+func (r *round) describeMisses(misses []ledger.Miss) (described []report.Miss) {
 	for _, m := range misses {
-		d := Miss{Call: r.describe(&m.Call), Diffs: r.describeDiffs(m.Diffs), Changed: m.Changed(), Instead: m.Instead()}
+		d := report.Miss{Call: r.describe(&m.Call), Diffs: r.describeDiffs(m.Diffs), Changed: m.Changed(), Instead: m.Instead()}
 		if m.Nearest != nil {
 			d.Nearest = new(r.describe(m.Nearest))
 		}
 		described = append(described, d)
 	}
 	return described
+}
+
+// Title names a call for people. The destination may be empty.
+func Title(protocol, label, destination string) string {
+	return strings.TrimSuffix(protocols.All.Title(protocol)+" "+plain.Cut(label, report.MaxValue)+" to "+destination, " to ")
 }

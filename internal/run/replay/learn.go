@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"provenflow/internal/store/report"
 	"provenflow/internal/store/suite"
 )
 
@@ -170,7 +171,7 @@ func symptoms(t TestResult) string {
 
 // mayPassLater reports whether another clock or pace could mend a failure.
 func mayPassLater(t TestResult) bool {
-	reordered := slices.ContainsFunc(t.Diffs, func(d Diff) bool { return d.Reordered })
+	reordered := slices.ContainsFunc(t.Diffs, func(d report.Diff) bool { return d.Reordered })
 	return !t.Passed() && !reordered && len(t.Missing)+len(t.Unreached)+len(t.Lost) == 0
 }
 

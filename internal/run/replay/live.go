@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"provenflow/internal/sandbox/tap"
+	"provenflow/internal/store/report"
 )
 
 // A mock.real destination gets the app's calls again in every round, writes too. So a round can
@@ -79,8 +80,8 @@ func (l *learner) play(ctx context.Context, shift time.Duration) (*round, *Resul
 func (l *learner) worseIn(result *Result) bool {
 	return result.Stopped != nil || result.SetFailed() || slices.ContainsFunc(result.Tests, func(now TestResult) bool {
 		before := l.outcomes[now.Name]
-		isNew := func(d Diff) bool {
-			return !slices.ContainsFunc(before.Diffs, func(old Diff) bool { return old.Path == d.Path })
+		isNew := func(d report.Diff) bool {
+			return !slices.ContainsFunc(before.Diffs, func(old report.Diff) bool { return old.Path == d.Path })
 		}
 		return !before.Passed() && !l.opts.Skip[now.Name] && (now.Error != "" && before.Error == "" || len(now.Misses) > len(before.Misses) ||
 			len(now.Unmade) > len(before.Unmade) || slices.ContainsFunc(now.Diffs, isNew))

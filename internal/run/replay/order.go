@@ -4,16 +4,16 @@ import (
 	"fmt"
 	"slices"
 
-	"provenflow/internal/match/compare"
 	"provenflow/internal/match/ledger"
 	"provenflow/internal/model/call"
 	"provenflow/internal/model/tree"
+	"provenflow/internal/store/report"
 	"provenflow/internal/wire/protocols"
 )
 
 // outOfOrder finds a call that overtook one on which its effect depends, as an
 // INSERT does that now comes before the DELETE. Other calls may come in any order.
-func (r *round) outOfOrder(s *step) []Miss {
+func (r *round) outOfOrder(s *step) []report.Miss {
 	arrivals := slices.DeleteFunc(r.ledger.Arrivals(s.account), func(a ledger.Arrival) bool { return a.At.IsZero() || late(s.Test, a.Mock) })
 	if slices.IsSortedFunc(arrivals, byArrival) {
 		return nil
@@ -52,7 +52,7 @@ func (r *round) outOfOrder(s *step) []Miss {
 }
 
 // settledOtherwise finds a write that another COMMIT or ROLLBACK now covers.
-func (r *round) settledOtherwise(s *step, arrivals []ledger.Arrival) []Miss {
+func (r *round) settledOtherwise(s *step, arrivals []ledger.Arrival) []report.Miss {
 	recorded := make([]ledger.Arrival, len(arrivals))
 	for i, a := range arrivals {
 		recorded[i] = ledger.Arrival{Mock: a.Mock, At: a.Mock.At, Connection: a.Mock.Connection}
@@ -89,8 +89,8 @@ func byArrival(a, b ledger.Arrival) int { return a.At.Compare(b.At) }
 
 func (s *step) ordered(mock *call.Call) bool { return !s.noise.Covers(mock.Name+".order", tree.Node{}) }
 
-func (r *round) misplaced(mock *call.Call, was, is string) []Miss {
+func (r *round) misplaced(mock *call.Call, was, is string) []report.Miss {
 	self := r.describe(mock)
-	diff := compare.Diff{Path: "order", Want: tree.Str(was), Got: tree.Str(is), Reordered: true}
-	return []Miss{{Call: self, Nearest: &self, Diffs: []Diff{{diff, diff.Path}}, Changed: true}}
+	diff := report.Diff{Path: "order", Field: "order", Want: tree.Str(was), Got: tree.Str(is), Reordered: true}
+	return []report.Miss{{Call: self, Nearest: &self, Diffs: []report.Diff{diff}, Changed: true}}
 }

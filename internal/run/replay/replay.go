@@ -28,7 +28,7 @@ type Options struct {
 	APITimeout time.Duration       // 0 for one that suits each test's recording
 	Noise      map[string][]string // for every test, by paths such as body.id and header.Date
 	Skip       map[string]bool     // by test name; one that changes files is sent all the same, and not counted
-	Censor     *secret.Censor      // if set, no secret is left in the result
+	Censor     *secret.Censor      // leaves no secret in the result
 	Config     *testconfig.Config  // nil compares responses by value
 
 	// ListenedUntil, if known, is when the recording stopped listening for calls. It can spare Learn a wait.

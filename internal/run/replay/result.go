@@ -3,12 +3,12 @@ package replay
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
-	"provenflow/internal/match/compare"
-	"provenflow/internal/model/tree"
 	"provenflow/internal/model/trigger"
 	"provenflow/internal/sandbox/tap"
+	"provenflow/internal/store/report"
 	"provenflow/internal/store/suite"
 )
 
@@ -17,10 +17,10 @@ type Result struct {
 	Tests []TestResult // all that were not skipped, in order
 
 	// What no test owns. Any of the first three fails the set.
-	Unattributed []Miss          // at start-up, or after the last test
-	Unmade       []Call          // start-up calls that never came
+	Unattributed []report.Miss   // at start-up, or after the last test
+	Unmade       []report.Call   // start-up calls that never came
 	Missing      []suite.MockRef // start-up and background mocks that are not there
-	Lost         []Call          // capture losses outside every test
+	Lost         []report.Call   // capture losses outside every test
 
 	Stopped error // why the round did not reach its end: *Exit, ctx's error, or another cause
 	Live    Live
@@ -41,7 +41,7 @@ func (r *Result) SetFailed() bool { return len(r.Unattributed)+len(r.Unmade)+len
 
 // Unowned is what went wrong outside any test, as if it were a test's.
 func (r *Result) Unowned() TestResult {
-	return TestResult{Misses: r.Unattributed, Unmade: r.Unmade, Missing: r.Missing}
+	return TestResult{Name: report.OutsideTests, Misses: r.Unattributed, Unmade: r.Unmade, Missing: r.Missing}
 }
 
 // Exit says that the app ended before the round did.
@@ -65,14 +65,14 @@ type TestResult struct {
 	Elapsed  time.Duration
 	Error    string           // why there was no response to compare, without values
 	Response *trigger.Trigger // its Reply is the live one if that differs, with the recorded value of each variable
-	Diffs    []Diff
-	Misses   []Miss
-	Unmade   []Call // recorded calls that never came, and for which no miss stands
-	Answered int    // calls that came as recorded
+	Diffs    []report.Diff
+	Misses   []report.Miss
+	Unmade   []report.Call // recorded calls that never came, and for which no miss stands
+	Answered int           // calls that came as recorded
 
 	Missing   []suite.MockRef
-	Lost      []Call   // what its recording lacks, each Label a cause; alone this fails nothing
-	Unreached []string // mock.real destinations that it lists, which the run never reached
+	Lost      []report.Call // what its recording lacks, each Label a cause; alone this fails nothing
+	Unreached []string      // mock.real destinations that it lists, which the run never reached
 }
 
 // ResponseRight reports whether the response was the recorded one.
@@ -92,32 +92,41 @@ func (t *TestResult) Passed() bool {
 	return t.ResponseRight() && t.callsRight()
 }
 
-// Call describes a call. Only Request holds values.
-type Call struct {
-	Mock        string // its name, if it was recorded
-	Protocol    string
-	Destination string
-	Label       string
-	Request     tree.Node
+// Evidence is why a test failed, from a result that Run or Learn returned.
+func (t *TestResult) Evidence() *report.Evidence {
+	e := &report.Evidence{Class: t.class(), Error: t.Error, Diffs: t.Diffs, Unanswered: t.Misses, Unmade: t.Unmade, Unreached: t.Unreached}
+	for _, m := range t.Missing {
+		e.Missing = append(e.Missing, m.Name)
+	}
+	for _, c := range t.Lost {
+		e.Lost = append(e.Lost, Title(c.Protocol, c.Label, c.Destination))
+	}
+	if t.Response != nil {
+		e.Response = report.NewResponse(t.Response.Reply)
+	}
+	return e
 }
 
-// Miss is a call that had no recorded answer.
-type Miss struct {
-	Call
-	Nearest *Call  // the recorded call most like it, if there is any
-	Diffs   []Diff // from Nearest; none if it is one more than was recorded
-	Changed bool   // it was made in place of Nearest, rather than besides it
-	Instead bool   // the same, but perhaps with another key
-}
-
-// Diff is a field that differs.
-type Diff struct {
-	compare.Diff
-	Field string // Path without values
+// class goes by the first miss: later ones, such as a rollback, follow from it.
+func (t *TestResult) class() report.Class {
+	changesShape := func(d report.Diff) bool { // false for a list that only grew or shrank
+		return d.Want.Kind != d.Got.Kind && (d.Want.Exists() && d.Got.Exists() || !strings.HasSuffix(d.Path, "]"))
+	}
+	switch {
+	case len(t.Misses) > 0 && !t.Misses[0].Instead:
+		return report.NewCall
+	case len(t.Misses) == 0 && t.Error != "":
+		return report.NoResponse
+	case !t.callsRight():
+		return report.MockDrift
+	case slices.ContainsFunc(t.Diffs, changesShape):
+		return report.ShapeDrift
+	}
+	return report.ValueDrift
 }
 
 // Baked is the mocks of one recurring call that moved to the background scope.
 type Baked struct {
-	Call
+	report.Call
 	Mocks []string
 }

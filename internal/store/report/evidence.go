@@ -3,11 +3,16 @@ package report
 import (
 	"encoding/json"
 	"net/http"
+	"strings"
 	"unicode/utf8"
 
+	"provenflow/internal/model/plain"
 	"provenflow/internal/model/tree"
 	"provenflow/internal/wire/inbound"
 )
+
+// OutsideTests stands for a test's name where calls that no test owns went wrong.
+const OutsideTests = "(outside any test)"
 
 // Class is the kind of change behind a failure.
 type Class string
@@ -20,6 +25,8 @@ const (
 	ShapeDrift Class = "shape_drift" // a field came, went or changed its type
 	ValueDrift Class = "value_drift" // the same fields, with other values
 )
+
+func (c Class) String() string { return strings.ReplaceAll(string(c), "_", " ") }
 
 // Evidence is why a test failed.
 type Evidence struct {
@@ -46,6 +53,25 @@ type Diff struct {
 	Expected  Value  `json:"expected,omitempty"`
 	Actual    Value  `json:"actual,omitempty"`
 	Reordered bool   `json:"reordered,omitempty"`
+
+	// Only the round that found it has these.
+	Want, Got tree.Node `json:"-"`
+	Field     string    `json:"-"` // Path without values
+}
+
+// MaxValue is how much of a value a Diff keeps, and how much of any value is printed.
+const MaxValue = 300
+
+// Excerpts cuts two long values down to the part where they first differ.
+func Excerpts(a, b string) (string, string) {
+	same := 0
+	for same < min(len(a), len(b)) && a[same] == b[same] {
+		same++
+	}
+	if skip := same - MaxValue/3; skip > 0 && max(len(a), len(b)) > MaxValue {
+		a, b = "…"+a[skip:], "…"+b[skip:]
+	}
+	return plain.Cut(a, MaxValue), plain.Cut(b, MaxValue)
 }
 
 // Value is a value as it is printed, or empty if there is none. In JSON it is
@@ -69,15 +95,24 @@ func (v *Value) UnmarshalJSON(data []byte) error {
 // Call is a call to a dependency.
 type Call struct {
 	Mock    string `json:"mock,omitempty"` // its name, if it was recorded
-	Label   string `json:"call"`
+	Title   string `json:"call"`           // its protocol, label and destination
 	Request Value  `json:"request,omitempty"`
+
+	// Only the round that saw it has these.
+	Protocol, Destination string    `json:"-"`
+	Label                 string    `json:"-"` // without values
+	Sent                  tree.Node `json:"-"` // the whole request
 }
 
-// Miss is a call that had no recorded answer.
+// Miss is a call that had no recorded answer, as a round reports it, events carry it and results.json stores it.
 type Miss struct {
 	Call
 	Nearest *Call  `json:"nearest,omitempty"`
 	Diffs   []Diff `json:"diffs,omitempty"` // from Nearest; none if it is one more than was recorded
+
+	// Only the round that saw it has these.
+	Changed bool `json:"-"` // it was made in place of Nearest, rather than besides it
+	Instead bool `json:"-"` // the same, but perhaps with another key
 }
 
 // Response is a live response, to the byte.

@@ -14,7 +14,7 @@ import (
 
 // Runs names the gate runs that have results, the latest first.
 func (r Reports) Runs() ([]string, error) {
-	entries, err := os.ReadDir(string(r))
+	entries, err := os.ReadDir(r.abs(""))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
@@ -24,7 +24,7 @@ func (r Reports) Runs() ([]string, error) {
 	}
 	var runs []string
 	for _, entry := range entries {
-		if entry.IsDir() && isRun(r.Path(entry.Name())) {
+		if entry.IsDir() && r.isRun(r.Path(entry.Name())) {
 			runs = append(runs, entry.Name())
 		}
 	}
@@ -32,8 +32,8 @@ func (r Reports) Runs() ([]string, error) {
 	return runs, nil
 }
 
-func isRun(dir string) bool {
-	info, err := os.Stat(filepath.Join(dir, resultsFile))
+func (r Reports) isRun(dir string) bool {
+	info, err := os.Stat(r.env.Abs(filepath.Join(dir, resultsFile)))
 	return err == nil && info.Mode().IsRegular()
 }
 
@@ -44,22 +44,22 @@ func (r Reports) Results(run string) (*Results, error) {
 		return nil, err
 	}
 	at := slices.IndexFunc(runs, func(name string) bool { return run == "" || name == run || name == gatePrefix+run })
-	_, statErr := os.Lstat(run)
+	_, statErr := os.Lstat(r.env.Abs(run))
 	switch {
-	case at >= 0 && isRun(run) && run != "" && !sameFolder(run, r.Path(runs[at])):
+	case at >= 0 && r.isRun(run) && run != "" && !sameFolder(r.env.Abs(run), r.abs(runs[at])):
 		return nil, fmt.Errorf("%s names two runs: write ./%[1]s or %s", run, r.Path(runs[at]))
 	case at >= 0:
 		data, err := r.read(filepath.Join(runs[at], resultsFile))
 		if err != nil {
 			return nil, err
 		}
-		return decodeResults(r.Path(runs[at]), data)
-	case statErr == nil || strings.ContainsRune(run, filepath.Separator):
-		return resultsAt(run)
+		return r.decodeResults(r.Path(runs[at]), data)
+	case run != "" && statErr == nil || strings.ContainsRune(run, filepath.Separator):
+		return r.resultsAt(run)
 	case len(runs) == 0:
-		return nil, fmt.Errorf("%s holds no gate run: run keploy test first", r)
+		return nil, fmt.Errorf("%s holds no gate run: run keploy test first", r.Dir)
 	}
-	return nil, fmt.Errorf("%s holds no gate run named %q: the latest is %s", r, run, runs[0])
+	return nil, fmt.Errorf("%s holds no gate run named %q: the latest is %s", r.Dir, run, runs[0])
 }
 
 func sameFolder(a, b string) bool {
@@ -68,29 +68,29 @@ func sameFolder(a, b string) bool {
 	return os.SameFile(first, second)
 }
 
-// resultsAt reads the run that a path names: its folder, one of its reports, or a folder of runs, for the latest.
-func resultsAt(path string) (*Results, error) {
-	info, err := os.Stat(path)
+// resultsAt reads the run that a path names: its folder, a file in that, or a folder of runs, for the latest.
+func (r Reports) resultsAt(path string) (*Results, error) {
+	info, err := os.Stat(r.env.Abs(path))
 	if err != nil {
 		return nil, fmt.Errorf("there is no gate run at %s: %w", path, errors.Unwrap(err))
 	}
 	dir := path
-	if !info.IsDir() && slices.Contains([]string{resultsFile, PageFile, junitFile}, info.Name()) {
+	if !info.IsDir() {
 		dir, _ = filepath.Split(path)
-	} else if runs, _ := Reports(path).Runs(); len(runs) > 0 && !isRun(path) {
-		dir = Reports(path).Path(runs[0])
+	} else if runs, _ := Open(r.env, path).Runs(); len(runs) > 0 && !r.isRun(path) {
+		dir = Open(r.env, path).Path(runs[0])
 	}
-	if !isRun(dir) {
+	if !r.isRun(dir) {
 		return nil, fmt.Errorf("there is no gate run at %s: name a folder that holds a %s, such as keploy/reports/%s0", path, resultsFile, gatePrefix)
 	}
-	data, err := os.ReadFile(filepath.Join(dir, resultsFile))
+	data, err := os.ReadFile(r.env.Abs(filepath.Join(dir, resultsFile)))
 	if err != nil {
 		return nil, err
 	}
-	return decodeResults(dir, data)
+	return r.decodeResults(dir, data)
 }
 
-func decodeResults(dir string, data []byte) (*Results, error) {
+func (r Reports) decodeResults(dir string, data []byte) (*Results, error) {
 	var results Results
 	err := json.Unmarshal(data, &results)
 	// Another version explains a failure to decode, if that much could be read.
@@ -102,7 +102,6 @@ func decodeResults(dir string, data []byte) (*Results, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w: run keploy test again", filepath.Join(dir, resultsFile), err)
 	}
-	whole, err := filepath.Abs(dir)
-	results.Dir, results.Run = dir, filepath.Base(whole)
-	return &results, err
+	results.Dir, results.Run = dir, filepath.Base(r.env.Abs(dir))
+	return &results, nil
 }

@@ -1,5 +1,7 @@
-// Package report keeps keploy/reports/: the record of the latest run, which
-// gives the phase, and a folder for each run.
+// Package report stores the records of runs in keploy/reports/. Package ui/format renders them.
+//
+// last.json is the latest run, which gives the phase. Each run has a folder with the app's log and,
+// as they apply, results.json, shard.json and the rounds that judged each set.
 package report
 
 import (
@@ -17,6 +19,7 @@ import (
 	"github.com/rogpeppe/go-internal/lockedfile"
 
 	"provenflow/gate"
+	"provenflow/internal/host/env"
 )
 
 const (
@@ -25,8 +28,17 @@ const (
 	lockSuffix  = ".lock"
 )
 
-// Reports is the reports' folder.
-type Reports string
+// Reports is a folder of reports.
+type Reports struct {
+	Dir string // as the user would write it
+	env env.Env
+}
+
+// Open returns the reports in a folder, which need not exist.
+func Open(e env.Env, dir string) Reports { return Reports{dir, e} }
+
+// abs is Path for the OS.
+func (r Reports) abs(name string) string { return r.env.Abs(r.Path(name)) }
 
 type lastRun struct {
 	Version int `json:"version"`
@@ -48,26 +60,26 @@ func (r Reports) Last() *gate.Run {
 func (r Reports) SetLast(run *gate.Run) error {
 	err := r.writeJSON(lastFile, lastRun{lastVersion, *run})
 	if err != nil {
-		os.Remove(r.Path(lastFile))
+		os.Remove(r.abs(lastFile))
 	}
 	return err
 }
 
 // Path returns the path of a file in the folder.
-func (r Reports) Path(name string) string { return filepath.Join(string(r), name) }
+func (r Reports) Path(name string) string { return filepath.Join(r.Dir, name) }
 
 // Make creates the folder, which must not be a link that leads elsewhere.
 func (r Reports) Make() error {
-	if info, err := os.Lstat(string(r)); err == nil && !info.IsDir() {
-		return fmt.Errorf("%s is not a plain folder: remove it", r)
+	if info, err := os.Lstat(r.abs("")); err == nil && !info.IsDir() {
+		return fmt.Errorf("%s is not a plain folder: remove it", r.Dir)
 	}
-	entries, _ := os.ReadDir(string(r))
+	entries, _ := os.ReadDir(r.abs(""))
 	for _, entry := range entries {
 		if filepath.Ext(entry.Name()) == lockSuffix && !entry.Type().IsRegular() {
 			return fmt.Errorf("%s is not a plain file: remove it", r.Path(entry.Name()))
 		}
 	}
-	return os.MkdirAll(string(r), 0o777)
+	return os.MkdirAll(r.abs(""), 0o777)
 }
 
 // Lock waits until no other command holds the lock of that name.
@@ -75,17 +87,17 @@ func (r Reports) Lock(name string) (unlock func(), err error) {
 	if err := r.Make(); err != nil {
 		return nil, err
 	}
-	return lockedfile.MutexAt(r.Path(name + lockSuffix)).Lock()
+	return lockedfile.MutexAt(r.abs(name + lockSuffix)).Lock()
 }
 
 // read follows no link out of the suite.
 func (r Reports) read(name string) ([]byte, error) {
-	root, err := os.OpenRoot(filepath.Dir(string(r)))
+	root, err := os.OpenRoot(filepath.Dir(r.abs("")))
 	if err != nil {
 		return nil, err
 	}
 	defer root.Close()
-	return root.ReadFile(filepath.Join(filepath.Base(string(r)), name))
+	return root.ReadFile(filepath.Join(filepath.Base(r.abs("")), name))
 }
 
 // JSON is json.Marshal that leaves <, > and & readable.
@@ -102,7 +114,7 @@ func (r Reports) writeJSON(name string, value any) error {
 	if err != nil {
 		return err
 	}
-	return maybe.WriteFile(r.Path(name), data, 0o644)
+	return maybe.WriteFile(r.abs(name), data, 0o644)
 }
 
 // Start creates the folder of a new run, such as test-run-3.
@@ -110,7 +122,7 @@ func (r Reports) Start(kind string) (*Run, error) {
 	if err := r.Make(); err != nil {
 		return nil, err
 	}
-	entries, err := os.ReadDir(string(r))
+	entries, err := os.ReadDir(r.abs(""))
 	if err != nil {
 		return nil, err
 	}
@@ -122,8 +134,8 @@ func (r Reports) Start(kind string) (*Run, error) {
 	}
 	for ; ; next++ {
 		dir := r.Path(prefix + strconv.Itoa(next))
-		if err := os.Mkdir(dir, 0o777); err == nil {
-			return openRun(dir)
+		if err := os.Mkdir(r.env.Abs(dir), 0o777); err == nil {
+			return openRun(Open(r.env, dir))
 		} else if !errors.Is(err, fs.ErrExist) {
 			return nil, err
 		}

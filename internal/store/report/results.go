@@ -2,13 +2,11 @@ package report
 
 import (
 	"path/filepath"
-	"slices"
 	"time"
 )
 
 const (
 	resultsFile    = "results.json"
-	junitFile      = "junit.xml"
 	resultsVersion = 1
 	gatePrefix     = "test-run-"
 )
@@ -17,7 +15,7 @@ const (
 type Results struct {
 	Version int       `json:"version"`
 	Run     string    `json:"run"` // its folder's name
-	Dir     string    `json:"-"`   // where it was read
+	Dir     string    `json:"-"`   // its folder
 	Started time.Time `json:"started"`
 	Failure string    `json:"failure,omitempty"` // why the gate failed
 	Partial string    `json:"partial,omitempty"` // why it was not CI's command over every set
@@ -41,29 +39,24 @@ type Outcome struct {
 	Skipped    string        `json:"skipped,omitempty"` // the reason of its quarantine
 	Remedy     string        `json:"remedy,omitempty"`
 	Failure    string        `json:"failure,omitempty"` // a line, if it failed or could not run
-	Details    []string      `json:"-"`                 // what was printed about the failure
 	Evidence   *Evidence     `json:"evidence,omitempty"`
 }
 
 // Outcomes returns those of a set, by test name.
-func (r *Results) Outcomes(set string) map[string]*Outcome {
-	if i := slices.IndexFunc(r.Sets, func(s Set) bool { return s.Name == set }); i >= 0 {
-		return r.Sets[i].ByName()
-	}
-	return nil
-}
-
-// ByName indexes the set's outcomes.
-func (s Set) ByName() map[string]*Outcome {
-	outcomes := make(map[string]*Outcome, len(s.Tests))
-	for i := range s.Tests {
-		outcomes[s.Tests[i].Name] = &s.Tests[i]
+func (r *Results) Outcomes(name string) map[string]*Outcome {
+	outcomes := map[string]*Outcome{}
+	for _, set := range r.Sets {
+		for i := 0; set.Name == name && i < len(set.Tests); i++ {
+			outcomes[set.Tests[i].Name] = &set.Tests[i]
+		}
 	}
 	return outcomes
 }
 
-// SaveResults writes the run's results.json.
-func (r *Run) SaveResults(results *Results) error {
-	results.Version, results.Run = resultsVersion, filepath.Base(r.Dir)
-	return Reports(r.Dir).writeJSON(resultsFile, results)
+// NewResults returns the results of this run, with no outcome yet.
+func (r *Run) NewResults() *Results {
+	return &Results{Version: resultsVersion, Run: filepath.Base(r.Dir), Dir: r.Dir, Started: r.Started}
 }
+
+// SaveResults writes the run's results.json.
+func (r *Run) SaveResults(results *Results) error { return r.folder.writeJSON(resultsFile, results) }

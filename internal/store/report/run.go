@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"time"
@@ -13,6 +12,7 @@ import (
 )
 
 const (
+	logFile = "app.log"
 	// maxLog is how much of the app's output one run keeps.
 	maxLog = 64 << 20
 	// tailBytes and tailLines bound what is shown of it.
@@ -27,6 +27,7 @@ type Run struct {
 	// Censor takes the secrets out of the output when it is written or shown, and again when the run ends and all are known.
 	Censor func(string) string
 
+	folder    Reports
 	mu        sync.Mutex
 	log       *os.File
 	logged    int
@@ -34,9 +35,9 @@ type Run struct {
 	tail      []byte
 }
 
-func openRun(dir string) (*Run, error) {
-	log, err := os.OpenFile(filepath.Join(dir, "app.log"), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	return &Run{Dir: dir, Censor: strings.Clone, Started: time.Now().UTC().Truncate(time.Second), log: log}, err
+func openRun(folder Reports) (*Run, error) {
+	log, err := os.OpenFile(folder.abs(logFile), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	return &Run{Dir: folder.Dir, folder: folder, Censor: strings.Clone, Started: time.Now().UTC().Truncate(time.Second), log: log}, err
 }
 
 // Write never fails: a log that cannot be kept must not stop the app.
@@ -71,7 +72,7 @@ func (r *Run) Section(title string) {
 }
 
 // LogPath is where the app's output is kept.
-func (r *Run) LogPath() string { return r.log.Name() }
+func (r *Run) LogPath() string { return r.folder.Path(logFile) }
 
 // Tail returns the last lines of the current section.
 func (r *Run) Tail() []string {
@@ -87,7 +88,7 @@ func (r *Run) Tail() []string {
 
 // SaveCase keeps the rounds of a set, from which its verdict follows.
 func (r *Run) SaveCase(set string, rounds judge.Case) error {
-	return Reports(r.Dir).writeJSON(set+".rounds.json", struct {
+	return r.folder.writeJSON(set+".rounds.json", struct {
 		Version int `json:"version"`
 		judge.Case
 	}{1, rounds})
@@ -99,9 +100,9 @@ func (r *Run) Close() error {
 	defer r.mu.Unlock()
 	r.flush(len(r.unwritten))
 	err := r.log.Close()
-	output, readErr := os.ReadFile(r.LogPath())
+	output, readErr := os.ReadFile(r.log.Name())
 	if censored := r.Censor(string(output)); censored != string(output) {
-		readErr = os.WriteFile(r.LogPath(), []byte(censored), 0o600) // a write that fails leaves less, never a secret
+		readErr = os.WriteFile(r.log.Name(), []byte(censored), 0o600) // a write that fails leaves less, never a secret
 	}
 	return errors.Join(err, readErr)
 }

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"provenflow/gate"
 )
@@ -22,12 +23,13 @@ type savedShard struct {
 
 // SaveShard writes what keploy merge needs of this run.
 func (r *Run) SaveShard(shard gate.ShardRun) error {
-	return Reports(r.Dir).writeJSON(shardFile, savedShard{shardVersion, shard})
+	return r.folder.writeJSON(shardFile, savedShard{shardVersion, shard})
 }
 
-// FindShards reads the runs of all shards at or below a folder.
-func FindShards(dir string) (shards []gate.ShardRun, err error) {
-	err = filepath.WalkDir(dir+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
+// Shards reads the runs of all shards at or below the folder.
+func (r Reports) Shards() (shards []gate.ShardRun, err error) {
+	top := r.abs("") + string(filepath.Separator) // so that a link to a folder is followed
+	err = filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.Name() != shardFile {
 			return err
 		}
@@ -35,6 +37,7 @@ func FindShards(dir string) (shards []gate.ShardRun, err error) {
 		if err != nil {
 			return err
 		}
+		path = r.Path(strings.TrimPrefix(path, top))
 		var saved savedShard
 		if err := json.Unmarshal(data, &saved); err != nil {
 			return fmt.Errorf("%s: %w", path, err)

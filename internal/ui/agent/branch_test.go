@@ -2,9 +2,13 @@ package agent
 
 import (
 	"fmt"
+	"os"
 	"os/exec"
 	"strings"
 	"testing"
+
+	"provenflow/internal/host/env"
+	"provenflow/internal/ops"
 )
 
 func TestWhereWritesAreRefused(t *testing.T) {
@@ -29,7 +33,7 @@ func TestWhereWritesAreRefused(t *testing.T) {
 			if out, err := cmd.CombinedOutput(); err != nil {
 				t.Fatalf("%v: %s", err, out)
 			}
-			if err := onWorkBranch(dir); (err == nil) != (c.refusal == "") || !strings.Contains(fmt.Sprint(err), c.refusal) {
+			if err := onWorkBranch(ops.Options{Env: env.Env{Dir: dir, Vars: os.Environ()}}); (err == nil) != (c.refusal == "") || !strings.Contains(fmt.Sprint(err), c.refusal) {
 				t.Errorf("got %v, want %q", err, c.refusal)
 			}
 		})

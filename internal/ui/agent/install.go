@@ -31,13 +31,13 @@ var places = map[string]struct{ config, skill string }{
 	"cursor": {".cursor/mcp.json", ".cursor/skills/keploy/SKILL.md"},
 }
 
-// Install writes, in the current folder, an agent's MCP config and skill. Both keep what they hold.
-func Install(p *ops.Project, agent string) error {
+// Install writes, in the working folder, an agent's MCP config and skill, and tells say of each. Both keep what they hold.
+func Install(p *ops.Project, agent string, say func(string)) error {
 	place, known := places[agent]
 	if !known {
 		return ops.Usagef("--agent is claude or cursor, not %q", agent)
 	}
-	root, err := os.OpenRoot(".")
+	root, err := os.OpenRoot(p.Env.Dir)
 	if err != nil {
 		return err
 	}
@@ -63,19 +63,19 @@ func Install(p *ops.Project, agent string) error {
 	}
 	for _, f := range files {
 		if f.new == f.old {
-			p.Out.Printf("%s has keploy already, and is unchanged", f.path)
+			say(f.path + " has keploy already, and is unchanged")
 			continue
 		}
 		if err := root.MkdirAll(filepath.Dir(f.path), 0o777); err != nil {
 			return err
 		}
-		linked, _ := filepath.EvalSymlinks(f.path) // a link stays one
-		if err := maybe.WriteFile(cmp.Or(linked, f.path), []byte(f.new), 0o644); err != nil {
+		linked, _ := filepath.EvalSymlinks(p.Env.Abs(f.path)) // a link stays one
+		if err := maybe.WriteFile(cmp.Or(linked, p.Env.Abs(f.path)), []byte(f.new), 0o644); err != nil {
 			return err
 		}
-		p.Out.Print("wrote " + f.path)
+		say("wrote " + f.path)
 	}
-	p.Out.Print("Restart the agent in this folder, with keploy on its PATH.")
+	say("Restart the agent in this folder, with keploy on its PATH.")
 	return nil
 }
 

@@ -7,17 +7,20 @@ import (
 	"sync"
 	"time"
 
-	"provenflow/internal/ops"
+	"provenflow/internal/ops/curate"
+	"provenflow/internal/ops/event"
+	"provenflow/internal/ops/recording"
+	"provenflow/internal/ops/session"
 )
 
-// startPatience is under the minute after which clients commonly give a call up.
-const startPatience = 45 * time.Second
+// startTimeout is under the minute after which clients commonly give a call up.
+const startTimeout = 45 * time.Second
 
 var errRecording = errors.New("a recording is running: call stopRecording first")
 
-// recording is a keploy record that runs between two calls.
-type recording struct {
-	out  transcript
+// liveRecording is a keploy record that runs between two calls.
+type liveRecording struct {
+	out  answer
 	stop context.CancelFunc
 	done chan struct{}
 	err  error // once done
@@ -35,22 +38,28 @@ func (s *server) startRecording(ctx context.Context, in startInput) (string, err
 	if s.recording != nil {
 		return "", errRecording
 	}
-	r := &recording{done: make(chan struct{})}
-	p, err := s.open(&r.out)
+	r := &liveRecording{out: answer{verbosity: s.verbosity}, done: make(chan struct{})}
+	listening := make(chan struct{})
+	listens := sync.OnceFunc(func() { close(listening) })
+	p, err := s.open(func(e event.Event) {
+		r.out.add(e)
+		if _, ok := e.(event.Listening); ok {
+			listens()
+		}
+	})
 	if err != nil {
 		return "", err
 	}
-	listening := make(chan struct{})
-	opts := ops.RecordOptions{App: ops.App{Command: in.Command}, Name: in.Name, Smart: in.Smart, From: in.From, Tests: in.Tests, AppOutput: io.Discard}
+	opts := recording.Options{App: session.App{Command: in.Command}, ReplaceOptions: curate.ReplaceOptions{From: in.From, Tests: in.Tests}, Name: in.Name, Smart: in.Smart, AppOutput: io.Discard}
 	var tooLong <-chan time.Time
 	if in.From == "" { // recording a set again ends by itself, and is waited for
-		opts.Listening, tooLong = sync.OnceFunc(func() { close(listening) }), time.After(startPatience)
+		tooLong = time.After(startTimeout)
 	}
 	opts.Until, r.stop = context.WithCancel(s.life)
 	s.recording = r
 	go func() {
 		defer close(r.done)
-		r.err = failure(p.Record(s.life, opts))
+		r.err = failure(recording.Record(s.life, p, opts))
 	}()
 	select {
 	case <-r.done:

@@ -11,6 +11,7 @@ import (
 
 	"provenflow/internal/ops"
 	"provenflow/internal/store/report"
+	"provenflow/internal/ui/format"
 )
 
 type reportInput struct {
@@ -28,7 +29,7 @@ func (s *server) getReport(_ context.Context, in reportInput) (string, error) {
 		if err != nil {
 			return nil, err
 		}
-		view := in.filter(results.View())
+		view := in.filter(format.NewView(results))
 		if len(in.Fields) > 0 {
 			return onlyFields(view, in.Fields)
 		}
@@ -36,8 +37,8 @@ func (s *server) getReport(_ context.Context, in reportInput) (string, error) {
 	})
 }
 
-func (in reportInput) filter(v report.View) report.View {
-	v.Failures = slices.DeleteFunc(v.Failures, func(f report.Failure) bool {
+func (in reportInput) filter(v format.View) format.View {
+	v.Failures = slices.DeleteFunc(v.Failures, func(f format.Failure) bool {
 		return in.Set != "" && f.Set != in.Set || in.Test != "" && f.Test != in.Test || in.MocksOnly && !f.CallsWrong()
 	})
 	if in.MocksOnly {
@@ -57,9 +58,9 @@ func (in reportInput) filter(v report.View) report.View {
 }
 
 // brief cuts a view down until it fits: the more failures, the less of each.
-func brief(full report.View) (v report.View) {
+func brief(full format.View) (v format.View) {
 	for n := 16; n > 0; n /= 2 {
-		v = full.Within(report.Limits{Failures: n, Items: max(n/2, 1), Rows: 8 * n, Body: 400})
+		v = full.Within(format.Limits{Failures: n, Items: max(n/2, 1), Rows: 8 * n, Body: 400})
 		for i := range v.Failures {
 			f := &v.Failures[i]
 			if f.Response != nil {
@@ -79,7 +80,7 @@ func brief(full report.View) (v report.View) {
 }
 
 // onlyFields keeps the named fields, and lists under no_match those that are nowhere.
-func onlyFields(v report.View, fields []string) (any, error) {
+func onlyFields(v format.View, fields []string) (any, error) {
 	data, err := report.JSON(v)
 	if err != nil {
 		return nil, err
@@ -145,7 +146,7 @@ type runSummary struct {
 	Started string            `json:"started,omitempty"`
 	Verdict string            `json:"verdict"`
 	Partial string            `json:"partial,omitempty"`
-	Tests   report.TestCounts `json:"tests"`
+	Tests   format.TestCounts `json:"tests"`
 }
 
 // latestRuns is how many runs are listed.
@@ -158,7 +159,7 @@ func listReports(p *ops.Project) ([]runSummary, error) {
 		if results, err := p.Reports.Results(run); err != nil {
 			list = append(list, runSummary{Run: run, Verdict: "unreadable: " + err.Error()})
 		} else {
-			v := results.View()
+			v := format.NewView(results)
 			list = append(list, runSummary{run, v.Started.Format(time.RFC3339), v.Verdict, v.Partial, v.Tests})
 		}
 	}

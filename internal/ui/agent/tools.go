@@ -3,9 +3,16 @@ package agent
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"provenflow/internal/model/trigger"
 	"provenflow/internal/ops"
+	"provenflow/internal/ops/browse"
+	"provenflow/internal/ops/curate"
+	"provenflow/internal/ops/mocks"
+	"provenflow/internal/ops/session"
+	"provenflow/internal/ops/testrun"
+	"provenflow/internal/ui/format"
 )
 
 type none = struct{}
@@ -41,17 +48,17 @@ func (s *server) addTools() {
 		"A diff lacks expected or actual if that side lacks the field.", reads, s.getReport)
 	add(s, "listRecordings", "The test sets or, with test_set, its tests.", reads, s.listRecordings)
 	add(s, "getTestCase", "A test's YAML.", reads, func(_ context.Context, in testInput) (string, error) {
-		return query(s, func(p *ops.Project) (string, error) { return p.ShowTest(in.target()) })
+		return query(s, func(p *ops.Project) (string, error) { return browse.ShowTest(p, in.target()) })
 	})
 	add(s, "updateTestCase", "Change a test for an intended change in the app. Give one of accept, noise, response and obsolete.", writes, s.updateTest)
 	add(s, "listMocks", "The recorded calls of a set, or of one test.", reads, s.listMocks)
 	add(s, "getMock", "A mock's YAML, as patchMock takes it.", reads, func(_ context.Context, in mockInput) (string, error) {
-		return query(s, func(p *ops.Project) (string, error) { return p.ShowMock(in.Set, in.Mock) })
+		return query(s, func(p *ops.Project) (string, error) { return browse.ShowMock(p, in.Set, in.Mock) })
 	})
 	add(s, "patchMock", "Replace a mock. It is validated and uploaded.", writes, s.patchMock)
 	add(s, "quarantine", "Keep a test from running. Never do so to hide a regression.", writes, s.quarantine)
 	add(s, "deleteTestCase", "Delete a test with its mocks, also one whose file is gone. Never do so to hide a regression.", writes, func(_ context.Context, in testInput) (string, error) {
-		return s.edit(func(p *ops.Project) error { return p.Delete([]string{in.target()}) })
+		return s.do(func(p *ops.Project) error { return curate.Delete(p, []string{in.target()}) })
 	})
 	add(s, "delete_recording", "Delete a test set, unless it is the last.", writes, s.deleteRecording)
 }
@@ -62,7 +69,7 @@ func (s *server) status(context.Context, none) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		data, err := block.JSON()
+		data, err := format.StatusJSON(block)
 		return string(data), err
 	})
 }
@@ -81,14 +88,15 @@ func (s *server) runTests(ctx context.Context, in runInput) (string, error) {
 			return "", err
 		}
 	}
-	return s.command(func(p *ops.Project) (int, error) {
-		code, err := p.Test(ctx, ops.TestOptions{App: ops.App{Command: in.Command}, Sets: in.Sets, All: in.All, Config: in.Config, Judge: in.Judge})
-		// A red run is an answer, not a failure of the tool.
-		if err == nil {
-			p.Out.Printf("exit code %d", code)
-		}
-		return ops.ExitGood, err
+	var code int
+	reply, err := s.do(func(p *ops.Project) (err error) {
+		code, err = testrun.Test(ctx, p, testrun.Options{App: session.App{Command: in.Command}, Sets: in.Sets, All: in.All, Config: in.Config, Judge: in.Judge})
+		return err
 	})
+	if err == nil { // a red run is an answer, not a failure of the tool
+		reply += fmt.Sprintf("exit code %d\n", code)
+	}
+	return reply, err
 }
 
 func (s *server) listRecordings(_ context.Context, in struct {
@@ -96,9 +104,9 @@ func (s *server) listRecordings(_ context.Context, in struct {
 	pageInput
 }) (string, error) {
 	if in.Set == "" {
-		return page(s, "test_sets", in.pageInput, (*ops.Project).ListSets)
+		return page(s, "test_sets", in.pageInput, browse.ListSets)
 	}
-	return page(s, "tests", in.pageInput, func(p *ops.Project) ([]ops.TestInfo, error) { return p.ListTests(in.Set) })
+	return page(s, "tests", in.pageInput, func(p *ops.Project) ([]browse.TestInfo, error) { return browse.ListTests(p, in.Set) })
 }
 
 func (s *server) listMocks(_ context.Context, in struct {
@@ -106,7 +114,7 @@ func (s *server) listMocks(_ context.Context, in struct {
 	Test string `json:"test_case,omitempty"`
 	pageInput
 }) (string, error) {
-	return page(s, "mocks", in.pageInput, func(p *ops.Project) ([]ops.MockInfo, error) { return p.ListMocks(in.Set, in.Test) })
+	return page(s, "mocks", in.pageInput, func(p *ops.Project) ([]browse.MockInfo, error) { return browse.ListMocks(p, in.Set, in.Test) })
 }
 
 const pageSize = 50
@@ -117,11 +125,11 @@ func page[T any](s *server, name string, in pageInput, list func(*ops.Project) (
 		all, err := list(p)
 		start := min(max(in.Offset, 0), len(all))
 		end := min(start+pageSize, len(all))
-		answer := map[string]any{name: append([]T{}, all[start:end]...), "total": len(all)}
+		part := map[string]any{name: append([]T{}, all[start:end]...), "total": len(all)}
 		if end < len(all) {
-			answer["next_offset"] = end
+			part["next_offset"] = end
 		}
-		return answer, err
+		return part, err
 	})
 }
 
@@ -140,42 +148,43 @@ type updateInput struct {
 func (s *server) updateTest(ctx context.Context, in updateInput) (string, error) {
 	var edits []func(*ops.Project) error
 	if in.Accept {
-		edits = append(edits, func(p *ops.Project) error { return p.Accept(ctx, ops.App{}, []string{in.target()}) })
+		edits = append(edits, func(p *ops.Project) error { return curate.Accept(ctx, p, session.App{}, []string{in.target()}) })
 	}
 	if len(in.Noise) > 0 {
-		edits = append(edits, func(p *ops.Project) error { return p.Noise(in.target(), in.Noise) })
+		edits = append(edits, func(p *ops.Project) error { return curate.Noise(p, in.target(), in.Noise) })
 	}
 	if r := in.Response; r != nil {
 		edit := trigger.Edit{Status: r.Status, Header: r.Header, Body: r.Body}
-		edits = append(edits, func(p *ops.Project) error { return p.SetResponse(in.target(), edit) })
+		edits = append(edits, func(p *ops.Project) error { return curate.SetResponse(p, in.target(), edit) })
 	}
 	if in.Obsolete != nil {
-		edits = append(edits, func(p *ops.Project) error { return p.SetObsolete(in.target(), *in.Obsolete) })
+		edits = append(edits, func(p *ops.Project) error { return curate.SetObsolete(p, in.target(), *in.Obsolete) })
 	}
 	if len(edits) != 1 {
 		return "", errors.New("give exactly one of accept, noise, response and obsolete")
 	}
-	return s.edit(edits[0])
+	return s.do(edits[0])
 }
 
-func (s *server) edit(do func(*ops.Project) error) (string, error) {
-	return s.command(func(p *ops.Project) (int, error) { return ops.ExitGood, do(p) })
+// do is command for an operation with no exit code.
+func (s *server) do(operation func(*ops.Project) error) (string, error) {
+	return s.command(func(p *ops.Project) (int, error) { return ops.ExitGood, operation(p) })
 }
 
 func (s *server) patchMock(_ context.Context, in struct {
 	mockInput
 	YAML string `json:"mock_yaml" jsonschema:"the whole document from getMock, edited"`
 }) (string, error) {
-	return s.edit(func(p *ops.Project) error { return p.PatchMock(in.Set, in.Mock, []byte(in.YAML)) })
+	return s.do(func(p *ops.Project) error { return mocks.Patch(p, in.Set, in.Mock, []byte(in.YAML)) })
 }
 
 func (s *server) quarantine(_ context.Context, in struct {
 	testInput
 	Reason string `json:"reason" jsonschema:"one line of at most 200 bytes"`
 }) (string, error) {
-	return s.command(func(p *ops.Project) (int, error) { return p.Quarantine(in.target(), in.Reason) })
+	return s.command(func(p *ops.Project) (int, error) { return curate.Quarantine(p, in.target(), in.Reason) })
 }
 
 func (s *server) deleteRecording(_ context.Context, in setInput) (string, error) {
-	return s.edit(func(p *ops.Project) error { return p.DeleteSet(in.Set) })
+	return s.do(func(p *ops.Project) error { return curate.DeleteSet(p, in.Set) })
 }

@@ -1,87 +1,77 @@
-// Package console prints for people: in colour on a terminal, as plain text elsewhere.
+// Package console renders events for people: in colour and with progress on a terminal, as plain text elsewhere.
 package console
 
 import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"strings"
 	"sync"
 	"time"
 
-	"provenflow/internal/model/plain"
-
 	"golang.org/x/term"
+
+	"provenflow/internal/host/env"
+	"provenflow/internal/model/plain"
+	"provenflow/internal/ops/event"
+	"provenflow/internal/ui/text"
 )
+
+const clearLine = "\r\x1b[K"
+
+// colours are the SGR codes of labels.
+var colours = map[event.Severity]string{event.Info: "33", event.Warn: "33", event.Summary: "1", event.Success: "1;32", event.Failure: "1;31"}
 
 // Console writes lines in which nothing from an app or a file can act on the terminal.
 type Console struct {
-	// Terminal says that a person is watching.
-	Terminal bool
+	text.Verbosity
 
 	mu         sync.Mutex
 	out        io.Writer
+	terminal   bool // a person is watching
 	colour     bool
 	progressAt time.Time // zero while no progress is shown
 }
 
 // New returns a console on out.
-func New(out io.Writer) *Console {
-	file, ok := out.(*os.File)
-	terminal := ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" && os.Getenv("CI") == ""
-	return &Console{Terminal: terminal, out: out, colour: terminal && os.Getenv("NO_COLOR") == ""}
+func New(out *os.File, e env.Env) *Console {
+	terminal := term.IsTerminal(int(out.Fd())) && e.Get("TERM") != "dumb" && e.Get("CI") == ""
+	return &Console{Verbosity: text.Verbosity{Requests: terminal}, out: out, terminal: terminal, colour: terminal && e.Get("NO_COLOR") == ""}
 }
 
-// Printf prints one line.
-func (c *Console) Printf(format string, args ...any) { c.Print(fmt.Sprintf(format, args...)) }
+// Emit shows an event. It serves as ops.Options.Emit.
+func (c *Console) Emit(e event.Event) {
+	if progress, ok := e.(event.Progress); ok {
+		c.showProgress(progress)
+	} else if lines := c.Lines(e); len(lines) > 0 {
+		c.Print(lines...)
+	}
+}
 
-const clearLine = "\r\x1b[K"
-
-// Print prints each string as one line.
-func (c *Console) Print(lines ...string) {
+// Print writes lines.
+func (c *Console) Print(lines ...text.Line) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	var text strings.Builder
+	var out strings.Builder
 	if !c.progressAt.IsZero() {
 		c.progressAt = time.Time{}
-		text.WriteString(clearLine)
+		out.WriteString(clearLine)
 	}
 	for _, line := range lines {
-		line = plain.Safe(line)
-		if c.colour {
-			line = paint(line)
+		if c.colour && line.Label != "" {
+			line.Label = "\x1b[" + colours[line.Severity] + "m" + line.Label + "\x1b[0m"
 		}
-		text.WriteString(line + "\n")
+		out.WriteString(line.Label + plain.Safe(line.Rest) + "\n")
 	}
-	io.WriteString(c.out, text.String())
+	io.WriteString(c.out, out.String())
 }
 
-// Progress shows, on a terminal only, a line that the next one replaces.
-func (c *Console) Progress(line func() string) {
+// showProgress writes, on a terminal only, a line that the next one replaces.
+func (c *Console) showProgress(p event.Progress) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.Terminal && time.Since(c.progressAt) > 50*time.Millisecond {
+	if c.terminal && time.Since(c.progressAt) > 50*time.Millisecond {
 		c.progressAt = time.Now()
-		io.WriteString(c.out, clearLine+plain.Safe(line()))
+		io.WriteString(c.out, clearLine+plain.Safe(fmt.Sprintf("%s: %s, test %d of %d", p.Set, p.Round, p.Sent, p.Total)))
 	}
-}
-
-var colours = []struct {
-	label *regexp.Regexp
-	code  string
-}{
-	{regexp.MustCompile(`^(?:FAILED|HELD|UNATTRIBUTED|VERDICT|SET FAILED|NOT [A-Z]+|UNREADABLE)\b|^phase: +verified_(?:red|empty)`), "1;31"},
-	{regexp.MustCompile(`^(?:JUDGED|RUNS AGAIN)\b|^phase: +(?:verified_green|ci_wired)`), "1;32"},
-	{regexp.MustCompile(`^SET  |^=== KEPLOY NEXT ===|^(?:run|commit):`), "1"},
-	{regexp.MustCompile(`^ *[A-Z]{4,}(?: [A-Z]+)?\??(?:  |,)`), "33"},
-}
-
-func paint(line string) string {
-	for _, c := range colours {
-		if label := c.label.FindString(line); label != "" {
-			return "\x1b[" + c.code + "m" + label + "\x1b[0m" + line[len(label):]
-		}
-	}
-	return line
 }

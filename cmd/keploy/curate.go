@@ -1,0 +1,74 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/pflag"
+
+	"provenflow/internal/ops"
+	"provenflow/internal/ops/curate"
+	"provenflow/internal/ops/session"
+)
+
+var acceptCommand = &command{
+	name:     "accept",
+	operands: "SET/TEST...",
+	summary:  "make tests expect the responses of the last run",
+	example:  "KEPLOY_PROVEN=1 keploy accept test-set-0/get-orders-1",
+	setUp: func(flags *pflag.FlagSet) action {
+		var app session.App
+		replayFlags(flags, &app)
+		return func(p *ops.Project, operands []string) (int, error) {
+			return untilSignal(func(ctx context.Context) (int, error) { return ops.ExitGood, curate.Accept(ctx, p, app, operands) })
+		}
+	},
+}
+
+var noiseCommand = &command{
+	name:     "noise",
+	operands: "SET/TEST PATH...",
+	summary:  "stop comparing a field of a test",
+	example:  "KEPLOY_PROVEN=1 keploy noise test-set-0/get-orders-1 body.items.discount",
+	setUp: func(*pflag.FlagSet) action {
+		return func(p *ops.Project, operands []string) (int, error) {
+			return ops.ExitGood, curate.Noise(p, operands[0], operands[1:])
+		}
+	},
+}
+
+var deleteCommand = &command{
+	name:     "delete",
+	operands: "SET/TEST...",
+	summary:  "remove tests with their mocks, also if their files are gone",
+	example:  "KEPLOY_PROVEN=1 keploy delete test-set-0/get-orders-1",
+	setUp: func(*pflag.FlagSet) action {
+		return func(p *ops.Project, operands []string) (int, error) { return ops.ExitGood, curate.Delete(p, operands) }
+	},
+}
+
+var dedupCommand = &command{
+	name:    "dedup",
+	summary: "find the tests that repeat another's shape",
+	example: "KEPLOY_PROVEN=1 keploy dedup --write",
+	setUp: func(flags *pflag.FlagSet) action {
+		var opts curate.DedupOptions
+		flags.BoolVar(&opts.Write, "write", false, "remove them, with their mocks")
+		setsFlag(flags, &opts.Sets)
+		replayFlags(flags, &opts.App)
+		return func(p *ops.Project, _ []string) (int, error) {
+			return untilSignal(func(ctx context.Context) (int, error) { return ops.ExitGood, curate.Dedup(ctx, p, opts) })
+		}
+	},
+}
+
+var diffCommand = &command{
+	name:     "diff",
+	operands: "[REF]",
+	summary:  "show how the suite differs from a git commit (default: HEAD)",
+	example:  "KEPLOY_PROVEN=1 keploy diff main",
+	setUp: func(*pflag.FlagSet) action {
+		return func(p *ops.Project, operands []string) (int, error) {
+			return ops.ExitGood, curate.Diff(p, append(operands, "HEAD")[0])
+		}
+	},
+}

@@ -50,7 +50,7 @@ var patchCommand = &command{
 			if *set == "" || *mock == "" || *file == "" {
 				return ops.ExitUsage, ops.Usagef("mock patch needs --test-set-id, --mock-id and --mock-yaml-file")
 			}
-			document, err := suite.ReadOutside(*file)
+			document, err := suite.ReadOutside(p.Env, *file)
 			if err == nil {
 				err = mocks.Patch(p, *set, *mock, document)
 			}

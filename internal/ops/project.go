@@ -27,6 +27,7 @@ import (
 	"provenflow/internal/host/env"
 	"provenflow/internal/match/secret"
 	"provenflow/internal/ops/event"
+	"provenflow/internal/run/masking"
 	"provenflow/internal/store/report"
 	"provenflow/internal/store/settings"
 	"provenflow/internal/store/suite"
@@ -53,6 +54,7 @@ type Project struct {
 	Options
 	Suite    *suite.Suite
 	Settings *settings.Settings
+	Masking  masking.Rules
 	Reports  report.Reports
 	Shell    gate.Shell
 }
@@ -83,8 +85,9 @@ func Open(opts Options) (*Project, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Project{Options: opts, Suite: suite.Open(opts.Env, dir), Settings: s, Shell: gate.Shell{Path: opts.Path}}
-	p.Suite.SecretFields, p.Suite.FileRules = &s.Secrets, s.Files
+	rules := masking.Rules{Fields: &s.Secrets, Vars: opts.Env.Vars}
+	p := &Project{Options: opts, Suite: suite.Open(opts.Env, dir, protocols.All, rules), Masking: rules, Settings: s, Shell: gate.Shell{Path: opts.Path}}
+	p.Suite.FileRules = s.Files
 	p.Reports = report.Open(opts.Env, p.Suite.Path(suite.ReportsDir))
 	return p, p.useRegistry()
 }
@@ -104,7 +107,7 @@ func (p *Project) Exists(path string) bool {
 
 // Censor returns one that knows a set's secrets.
 func (p *Project) Censor(set *suite.Set) *secret.Censor {
-	censor := secret.NewCensor(protocols.All, p.Suite.SecretFields, nil)
+	censor := secret.NewCensor(protocols.All, p.Masking.Fields, nil)
 	censor.Know(set.Secrets)
 	return censor
 }

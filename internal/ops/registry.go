@@ -15,7 +15,7 @@ func (p *Project) useRegistry() error {
 	if p.Settings.Mock.Registry == "" {
 		return nil
 	}
-	registry, err := oci.Open(p.Settings.Mock.Registry)
+	registry, err := oci.Open(p.Env, p.Settings.Mock.Registry)
 	if err != nil {
 		return fmt.Errorf("%s: mock.registry: %w; without it the mocks stay in %s", p.Settings.Path, err, p.Suite.Registry)
 	}

@@ -30,7 +30,7 @@ type SetState struct {
 // A run's verdict holds only for as long as the snapshot stays the same.
 func (p *Project) Snapshot(names []string, config string) (now gate.Snapshot, sets []gate.Set) {
 	now = gate.Snapshot{}
-	if data, err := suite.ReadOutside(p.Env.Abs(p.Settings.Path)); err == nil {
+	if data, err := suite.ReadOutside(p.Env, p.Settings.Path); err == nil {
 		now[settings.FileName] = suite.HashText(data)
 	}
 	if config != "" {

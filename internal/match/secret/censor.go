@@ -37,7 +37,7 @@ func (c *Censor) Environment(variables []string) {
 }
 
 // Know adds a set's real values.
-func (c *Censor) Know(secrets []Secret) {
+func (c *Censor) Know(secrets []sensitive.Secret) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, s := range secrets {

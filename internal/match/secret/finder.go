@@ -39,15 +39,15 @@ func NewFinder(protocols call.Protocols, fields *sensitive.Fields) *Finder {
 
 // Found lists what is new since the last call: the secrets that were hidden, and spare ones, which
 // have been replaced nowhere yet. Those were withheld from a call, and may occur in an earlier one.
-func (f *Finder) Found() (hidden, spare []Secret) {
-	secrets := func(pairs []*pair) (list []Secret) {
+func (f *Finder) Found() (hidden, spare []sensitive.Secret) {
+	secrets := func(pairs []*pair) (list []sensitive.Secret) {
 		for _, p := range pairs {
 			name := strings.Trim(notInName.ReplaceAllString(strings.ToLower(f.fields[p]), "-"), "-")
 			if f.fields[p] = name; p.number == 0 {
 				f.numbered[name]++
 				p.number = f.numbered[name]
 			}
-			list = append(list, Secret{fmt.Sprint(name, "-", p.number), p.to, p.from})
+			list = append(list, sensitive.Secret{Name: fmt.Sprint(name, "-", p.number), StandIn: p.to, Value: p.from})
 		}
 		return list
 	}
@@ -60,9 +60,9 @@ func (f *Finder) Found() (hidden, spare []Secret) {
 }
 
 // All lists every known secret, without names.
-func (f *Finder) All() (secrets []Secret) {
+func (f *Finder) All() (secrets []sensitive.Secret) {
 	for _, p := range f.table.pairs {
-		secrets = append(secrets, Secret{StandIn: p.to, Value: p.from})
+		secrets = append(secrets, sensitive.Secret{StandIn: p.to, Value: p.from})
 	}
 	return secrets
 }

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"testing"
 
+	"provenflow/internal/model/sensitive"
 	"provenflow/internal/wire/inbound"
 	"provenflow/internal/wire/protocols"
 )
@@ -53,7 +54,7 @@ func TestBinaryDataHasOnlyTheSecretsOfItsText(t *testing.T) {
 	f.InTrigger(inbound.Exchange{Request: inbound.Request{Body: string(noise) + "\x12\x10token=k7Hq2xKd93&\x00" + part}}.Trigger())
 	var found []string
 	_, spare := f.Found()
-	for _, s := range Own(spare) { // which leaves out the password's hashes
+	for _, s := range sensitive.Own(spare) { // which leaves out the password's hashes
 		found = append(found, s.Value)
 	}
 	if slices.Sort(found); !slices.Equal(found, []string{"k7Hq2xKd93", "pä55wört"}) {

@@ -9,7 +9,6 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/url"
-	"reflect"
 	"strconv"
 	"strings"
 	"testing"
@@ -279,7 +278,7 @@ func TestEveryEncoding(t *testing.T) {
 		if hasEscape([]byte(value)) { // it would be undone along with the encoding
 			continue
 		}
-		secrets := []Secret{{Value: value, StandIn: standInFor(value, dice)}}
+		secrets := []sensitive.Secret{{Value: value, StandIn: standInFor(value, dice)}}
 		prefix, inner, outer := "user:"[dice.IntN(5):], encoders[dice.IntN(len(encoders))], encoders[dice.IntN(len(encoders))]
 		encode := func(s string) string { return outer(inner(prefix + s)) }
 		if binary := dice.IntN(4); binary < len(binaryEncoders) {
@@ -298,20 +297,8 @@ func TestEveryEncoding(t *testing.T) {
 // Release 0.1.0 ended a form's password at a semicolon.
 func TestRevealingTheStartOfAPassword(t *testing.T) {
 	e := inbound.Exchange{Request: inbound.Request{Body: "password=xyz;ter"}}
-	if got := inbound.ExchangeOf(Revealing(protocols.All, []Secret{{StandIn: "xyz", Value: "hun"}}, nil).Trigger(e.Trigger())).Request.Body; got != "password=hun;ter" {
+	if got := inbound.ExchangeOf(Revealing(protocols.All, []sensitive.Secret{{StandIn: "xyz", Value: "hun"}}, nil).Trigger(e.Trigger())).Request.Body; got != "password=hun;ter" {
 		t.Errorf("got %s", got)
-	}
-}
-
-func TestBundle(t *testing.T) {
-	secrets, b := []Secret{{"token-1", "ab\xff", "cd\xfe"}}, Bundle{}
-	b.Add("set", secrets)
-	text := b.String()
-	if read, err := ParseBundle(text[:9] + "\r\n" + text[9:] + "\n"); err != nil || !reflect.DeepEqual(read.Of("set"), secrets) {
-		t.Errorf("read back as %v, %v", read, err)
-	}
-	if _, err := ParseBundle(text[:len(text)-4]); err == nil {
-		t.Error("a value that was cut short is accepted")
 	}
 }
 

@@ -233,7 +233,7 @@ func TestOnlyKeysMayBeTheAppsOwn(t *testing.T) {
 	f.Call(call.Call{Request: request})
 	var own []string
 	hidden, _ := f.Found()
-	for _, s := range Own(hidden) {
+	for _, s := range sensitive.Own(hidden) {
 		own = append(own, s.Value)
 	}
 	if slices.Sort(own); len(hidden) != 6 || !slices.Equal(own, []string{"48291377", "Zq8vT3kLm9Xw2Rb5"}) {

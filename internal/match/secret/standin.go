@@ -30,7 +30,7 @@ func (f *Finder) learn(s source, at field, value string) {
 	case at.Shape != nil:
 		name += " setting"
 	case at.InTable && !f.configured[value], at.Kind == sensitive.Token && !f.configured[value] && sensitive.IsConstant(name, value):
-		name += wordMark
+		name += sensitive.WordMark
 	}
 	for _, part := range partsOf(at, value) {
 		p := f.table.get(part)
@@ -45,7 +45,7 @@ func (f *Finder) learn(s source, at field, value string) {
 
 func (f *Finder) add(at field, name, value, standIn string) *pair {
 	p := f.table.add(value, standIn)
-	p.field, f.fields[p], f.spare = strings.TrimSuffix(at.Name, wordMark), name, append(f.spare, p)
+	p.field, f.fields[p], f.spare = strings.TrimSuffix(at.Name, sensitive.WordMark), name, append(f.spare, p)
 	return p
 }
 
@@ -60,7 +60,7 @@ func (f *Finder) addDigests(at field, name string, p *pair) {
 			return hex.EncodeToString(h.Sum(nil))
 		}
 		if value := sum(p.from); f.table.get(value) == nil {
-			f.add(at, name+" hash"+wordMark, value, sum(p.to))
+			f.add(at, name+" hash"+sensitive.WordMark, value, sum(p.to))
 		}
 	}
 }

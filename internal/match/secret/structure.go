@@ -19,7 +19,7 @@ func (w walker) structure(f field, value []byte, depth int) bool {
 	visit := w.visit
 	w.visit = func(at field, value []byte) {
 		if at.Kind == sensitive.Vague && at.Name == f.Name {
-			at.Name += wordMark
+			at.Name += sensitive.WordMark
 		}
 		visit(at, value)
 	}

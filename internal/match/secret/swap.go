@@ -21,11 +21,6 @@ import (
 	"provenflow/internal/model/tree"
 )
 
-// Secret is a real value, and what stands for it in a set's files.
-type Secret struct {
-	Name, StandIn, Value string
-}
-
 // Swap replaces values, in every encoding, by others of the same length.
 // It is not safe for concurrent use.
 type Swap struct {
@@ -43,7 +38,7 @@ func swapFor(protocols call.Protocols, fields *sensitive.Fields) *Swap {
 }
 
 // Hiding returns the swap from real values to stand-ins. fields are the names that keploy.yml lists.
-func Hiding(protocols call.Protocols, secrets []Secret, fields *sensitive.Fields) *Swap {
+func Hiding(protocols call.Protocols, secrets []sensitive.Secret, fields *sensitive.Fields) *Swap {
 	s := swapFor(protocols, fields)
 	for _, secret := range secrets {
 		s.table.add(secret.Value, secret.StandIn)
@@ -52,7 +47,7 @@ func Hiding(protocols call.Protocols, secrets []Secret, fields *sensitive.Fields
 }
 
 // Revealing returns the swap from stand-ins to real values.
-func Revealing(protocols call.Protocols, secrets []Secret, fields *sensitive.Fields) *Swap {
+func Revealing(protocols call.Protocols, secrets []sensitive.Secret, fields *sensitive.Fields) *Swap {
 	s := swapFor(protocols, fields)
 	for _, secret := range secrets {
 		s.table.add(secret.StandIn, secret.Value)
@@ -61,7 +56,7 @@ func Revealing(protocols call.Protocols, secrets []Secret, fields *sensitive.Fie
 }
 
 // Recall makes the finder go on from secrets that another found. Those with a name are on file already.
-func (f *Finder) Recall(secrets []Secret) {
+func (f *Finder) Recall(secrets []sensitive.Secret) {
 	for _, s := range secrets {
 		if f.table.get(s.Value) != nil {
 			continue

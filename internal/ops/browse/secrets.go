@@ -4,8 +4,8 @@ import (
 	"errors"
 	"fmt"
 
-	"provenflow/internal/match/secret"
 	"provenflow/internal/ops"
+	"provenflow/internal/store/suite"
 )
 
 // ExportSecrets returns the value of KEPLOY_SECRETS: the real values that the sets need, and no others.
@@ -14,7 +14,7 @@ func ExportSecrets(p *ops.Project) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	bundle := secret.Bundle{}
+	bundle := suite.Bundle{}
 	for _, set := range sets {
 		config, err := p.Suite.Config(set)
 		if err != nil {
@@ -30,7 +30,7 @@ func ExportSecrets(p *ops.Project) (string, error) {
 		bundle.Add(set, needed)
 	}
 	if len(bundle) == 0 {
-		return "", errors.New("no test set needs real secrets, so CI needs no " + secret.Variable)
+		return "", errors.New("no test set needs real secrets, so CI needs no " + suite.SecretsVariable)
 	}
 	return bundle.String(), nil
 }

@@ -36,7 +36,7 @@ func learnFresh(ctx context.Context, s *session.Session, fresh *suite.Set, into 
 	}
 	opts := s.StartRound(fresh, "full round", nil)
 	opts.Noise = s.Settings.Noise(cmp.Or(into, fresh.Name))
-	result := replay.Learn(ctx, fresh, opts)
+	result := session.FullRound(ctx, fresh, opts)
 	if result.Stopped != nil {
 		s.ShowOutput()
 		return nil, fmt.Errorf("the new recording could not be replayed: %w", result.Stopped)

@@ -99,7 +99,7 @@ func (s *recorder) learnAndConfirm(ctx context.Context, set *suite.Set, skip map
 	for standInsOnly := false; ; standInsOnly = true {
 		opts := s.StartRound(set, "full round", skip)
 		opts.StandInsOnly = standInsOnly
-		full := replay.Learn(ctx, set, opts)
+		full := session.FullRound(ctx, set, opts)
 		first := session.RoundOf(full)
 		if errors.As(full.Stopped, new(*replay.Exit)) { // a crash ends it for good, as the tests after it have learned nothing
 			first.Stopped = full.Stopped.Error()

@@ -119,6 +119,7 @@ func (s *recorder) capture(resend *record.Resend) (record.Summary, error) {
 	defer hint.Stop()
 	var beginErr error
 	summary, err := record.Run(s.opts.Until, s.Suite, record.Options{
+		Masking:     s.Masking,
 		Environment: s.Settings.Environment(s.App.Command),
 		Launch:      s.Launcher(true), Output: io.MultiWriter(s.Log, s.Censor.Writer(s.opts.AppOutput)), Set: s.opts.Name, Resend: resend,
 		Listening: func(port int) {
@@ -150,11 +151,11 @@ func (s *recorder) begin() error {
 // finish closes a recording, and says which of the app's files it keeps.
 func (s *recorder) finish(name string) (*suite.Set, error) {
 	before, _ := s.Suite.Config(name) // Finish says what is wrong with it
-	set, err := s.Suite.Finish(name)
+	set, masked, err := s.Masking.Finish(s.Suite, name)
 	if err != nil || !before.Recording {
 		return set, err
 	}
-	s.maskedInFiles.Add(set.MaskedInFiles)
+	s.maskedInFiles.Add(masked)
 	stored := event.FilesStored{Index: s.Suite.Path(name, suite.FilesIndex)}
 	for _, e := range set.CommittedFiles() {
 		stored.Files = append(stored.Files, event.File{Name: e.Name, Bytes: len(e.Content)})

@@ -31,13 +31,13 @@ func (s *recorder) resume(ctx context.Context) (int, error) {
 	if err := s.begin(); err != nil {
 		return ops.ExitRed, err
 	}
-	s.masked = func() secret.Account { return s.Suite.Masked(names) } // once they are finished
+	s.masked = func() secret.Account { return s.Masking.Masked(s.Suite, names) } // once they are finished
 	return s.judgeAll(ctx, names...)
 }
 
 // awaitsJudging first takes in what a crash left of a set, and removes one that has no test or repeats another.
 func awaitsJudging(p *ops.Project, set string) (bool, error) {
-	if err := p.Suite.CatchUp(set); err != nil {
+	if err := p.Masking.CatchUp(p.Suite, set); err != nil {
 		return false, err
 	}
 	config, err := p.Suite.Config(set)

@@ -5,6 +5,7 @@
 package session
 
 import (
+	"context"
 	"fmt"
 	"time"
 
@@ -50,7 +51,7 @@ func Begin(p *ops.Project, kind string, app App) (*Session, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot write to %s: %w: make it writable, or name another folder with --path", p.Suite.Dir, err)
 	}
-	censor := secret.NewCensor(protocols.All, p.Suite.SecretFields, p.Settings.Environment(app.Command))
+	censor := secret.NewCensor(protocols.All, p.Masking.Fields, p.Settings.Environment(app.Command))
 	run.Censor = censor.Log
 	return &Session{Project: p, App: app, Args: app.Args(p.Settings), Log: run, Censor: censor, noted: map[event.Event]bool{}, real: realPlan{told: map[string]int{}}}, nil
 }
@@ -130,4 +131,13 @@ func (s *Session) NoteOutdated(set *suite.Set) {
 	for _, name := range set.Migrated() {
 		s.Emit(event.CopyOutdated{Set: set.Name, File: string(name), Next: s.Command("record", "--from", set.Name, "--current-files")})
 	}
+}
+
+// FullRound learns a set, and saves what was learned.
+func FullRound(ctx context.Context, set *suite.Set, opts replay.Options) *replay.Result {
+	result, learning := replay.Learn(ctx, set, opts)
+	if result.Stopped == nil {
+		result.Stopped = set.SaveLearning(learning)
+	}
+	return result
 }

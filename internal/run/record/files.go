@@ -8,7 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"provenflow/internal/host/env"
 	"provenflow/internal/host/files"
 	"provenflow/internal/host/git"
 	"provenflow/internal/model/trigger"
@@ -156,7 +155,7 @@ func (f *fileRecorder) findDataFolders() {
 	folders := f.unchecked
 	f.unchecked = nil
 	f.mu.Unlock()
-	for folder := range git.In(env.OfProcess()).IgnoredFolders(folders) {
+	for folder := range git.In(f.journal.suite.Env).IgnoredFolders(folders) {
 		f.mu.Lock()
 		f.query.Folders = append(f.query.Folders, folder)
 		f.mu.Unlock()

@@ -6,9 +6,11 @@ import (
 	"sync"
 	"time"
 
+	"provenflow/internal/match/secret"
 	"provenflow/internal/model/call"
 	"provenflow/internal/model/tree"
 	"provenflow/internal/model/trigger"
+	"provenflow/internal/run/masking"
 	"provenflow/internal/store/suite"
 	"provenflow/internal/wire/protocols"
 )
@@ -28,6 +30,7 @@ const maxAtRisk = 4 << 20
 type journal struct {
 	suite   *suite.Suite
 	writer  *suite.Writer
+	masked  *masking.Recorder // in front of writer
 	backlog *suite.Backlog
 	opts    Options
 	closing chan struct{}
@@ -65,9 +68,9 @@ type listen struct {
 	at   time.Time
 }
 
-func newJournal(s *suite.Suite, writer *suite.Writer, opts Options) *journal {
+func newJournal(s *suite.Suite, writer *suite.Writer, masked *masking.Recorder, backlog *suite.Backlog, opts Options) *journal {
 	j := &journal{
-		suite: s, writer: writer, backlog: writer.Backlog(), opts: opts,
+		suite: s, writer: writer, masked: masked, backlog: backlog, opts: opts,
 		closing: make(chan struct{}), closed: make(chan struct{}), failed: make(chan struct{}),
 		plumbing: map[string]bool{}, realInTest: map[string]bool{},
 	}
@@ -118,7 +121,7 @@ func (j *journal) listening(port int, at time.Time) {
 func (j *journal) admitted(request trigger.Trigger) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.pending.requests = append(j.pending.requests, request)
+	j.pending.requests = append(j.pending.requests, secret.Early(request))
 	clear(j.realInTest)
 }
 
@@ -247,13 +250,13 @@ func (j *journal) writeAll(batches ...batch) error {
 	for i, b := range batches {
 		batches[i] = batch{} // lets go of its bodies
 		for _, request := range b.requests {
-			j.writer.Secrets.InRequest(request)
+			j.masked.Arrived(request)
 		}
-		if err := j.writer.AddMocks(b.calls); err != nil {
+		if err := j.masked.AddMocks(b.calls); err != nil {
 			return err
 		}
 		for _, t := range b.triggers {
-			name, err := j.writer.AddTest(t)
+			name, err := j.masked.AddTest(t)
 			if err != nil {
 				return err
 			}

@@ -18,7 +18,9 @@ import (
 
 	"provenflow/internal/host/files"
 	"provenflow/internal/match/secret"
+	"provenflow/internal/model/sensitive"
 	"provenflow/internal/model/trigger"
+	"provenflow/internal/run/masking"
 	"provenflow/internal/sandbox/launch"
 	"provenflow/internal/sandbox/proxy"
 	"provenflow/internal/sandbox/tap"
@@ -41,9 +43,10 @@ var appEnv = []string{"npm_config_update_notifier=false"}
 
 // Options say what to record.
 type Options struct {
-	Launch launch.Launcher
-	Output io.Writer // takes the app's own output
-	Set    string    // the new set's name; empty for the next number
+	Launch  launch.Launcher
+	Masking masking.Rules
+	Output  io.Writer // takes the app's own output
+	Set     string    // the new set's name; empty for the next number
 	// Environment is the app's, as NAME=value. Its credentials are hidden wherever they turn up.
 	Environment []string
 	Resend      *Resend // if set, it sends the requests, and its last ends the recording
@@ -65,12 +68,12 @@ type Summary struct {
 	LastLoss      string    // the latest traffic that could not be captured, which may be why it did
 	ListenedUntil time.Time // for the calls of an app that was still running
 	Notes         tap.Notes
-	Account       secret.Account  // of what was masked
-	Secrets       []secret.Secret // all that were seen, to keep them out of what is shown
+	Account       secret.Account     // of what was masked
+	Secrets       []sensitive.Secret // all that were seen, to keep them out of what is shown
 }
 
 // Run records until ctx or the app ends. The set that it leaves is then closed
-// with suite.Finish. With an error, the summary still says what is on disk.
+// with masking.Rules.Finish. With an error, the summary still says what is on disk.
 func Run(ctx context.Context, s *suite.Suite, opts Options) (Summary, error) {
 	site, err := opts.Launch(ctx, "")
 	if err != nil {
@@ -81,14 +84,16 @@ func Run(ctx context.Context, s *suite.Suite, opts Options) (Summary, error) {
 		site.Close()
 		return Summary{}, fmt.Errorf("cannot write the recording: %w", err)
 	}
-	writer.Secrets.Environment(append(site.Settings, opts.Environment...))
-	j := newJournal(s, writer, opts)
-	f := &fileRecorder{journal: j, originals: writer.Originals(), asked: map[string]bool{}}
+	masked := opts.Masking.Recorder(writer, nil)
+	masked.Secrets.Environment(append(site.Settings, opts.Environment...))
+	known := masked.Secrets.All()
+	j := newJournal(s, writer, masked, writer.Backlog(known), opts)
+	f := &fileRecorder{journal: j, originals: writer.Originals(known), asked: map[string]bool{}}
 	summary, err := run(ctx, site, j, f, opts)
 	if writeErr := errors.Join(j.close(), f.err); writeErr != nil {
 		err = errors.Join(err, fmt.Errorf("cannot write the recording: %w", writeErr))
 	}
-	summary.Secrets, summary.Account = writer.Secrets.All(), writer.Secrets.Account()
+	summary.Secrets, summary.Account = masked.Secrets.All(), masked.Secrets.Account()
 	if summary.Tests, summary.LastLoss = j.tests, j.lastLoss; j.tests == 0 {
 		return summary, errors.Join(err, s.Remove(writer.Set))
 	}

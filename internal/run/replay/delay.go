@@ -13,7 +13,7 @@ import (
 const (
 	shortestWait = 20 * time.Millisecond
 	longestWait  = 5 * time.Second
-	// waitBudget bounds the time that one attempt spends on such tests.
+	// waitBudget bounds the time that one attempt spends on such tests, since every gate then waits as long.
 	waitBudget = 15 * time.Second
 )
 

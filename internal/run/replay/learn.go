@@ -20,10 +20,10 @@ var shifts = []time.Duration{61500 * time.Millisecond, time.Second, 0}
 // maxCrashes is how many tests may bring the app down before the round is given up.
 const maxCrashes = 5
 
-// Learn is the full round. It settles who owns each call, learns what the app
-// generates, and writes both to the set, whose tests then have new hashes. It
-// may start the app several times, and a test passes if it did in any of them.
-func Learn(ctx context.Context, set *suite.Set, opts Options) *Result {
+// Learn is the full round. It settles who owns each call and learns what the app generates, in
+// memory: the caller saves what it returns, unless the round stopped. It may start the app
+// several times, and a test passes if it did in any of them.
+func Learn(ctx context.Context, set *suite.Set, opts Options) (*Result, suite.Learning) {
 	first := newLearner(set, opts)
 	result := first.firstAttempt(ctx)
 	l, result := first.retry(ctx, result, first.tryRealValues(ctx, result))
@@ -35,13 +35,7 @@ func Learn(ctx context.Context, set *suite.Set, opts Options) *Result {
 		}
 	}
 	result.Baked, result.Mended = l.baked, l.mended
-	if result.Stopped == nil {
-		result.Stopped = errors.Join(set.SaveTests(slices.Collect(maps.Keys(l.changed))), set.SaveMappings())
-	}
-	if result.Stopped == nil {
-		result.Stopped = set.SaveNeeds(l.passed())
-	}
-	return result.censor(set, opts.Censor)
+	return result.censor(set, opts.Censor), suite.Learning{Changed: slices.Collect(maps.Keys(l.changed)), Passed: l.passed()}
 }
 
 // LearningRounds is how often Learn starts the app for a set whose tests all pass.

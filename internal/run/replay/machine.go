@@ -13,9 +13,8 @@ import (
 )
 
 // machine relates this machine to the one on which a set was recorded.
-func machine(recorded suite.Config, process func(pid int) pids.State) learn.Machine {
+func machine(recorded suite.Config, folder string, process func(pid int) pids.State) learn.Machine {
 	host, _ := os.Hostname()
-	folder, _ := os.Getwd()
 	now, moved := map[string]string{}, false
 	for current, names := range map[string][]string{host: recorded.Hosts(), folder: recorded.Folders()} {
 		for _, name := range names {

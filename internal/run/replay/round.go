@@ -16,6 +16,7 @@ import (
 	"provenflow/internal/model/call"
 	"provenflow/internal/model/dest"
 	"provenflow/internal/model/pids"
+	"provenflow/internal/model/sensitive"
 	"provenflow/internal/model/tree"
 	"provenflow/internal/model/trigger"
 	"provenflow/internal/store/suite"
@@ -23,7 +24,7 @@ import (
 	"provenflow/internal/wire/protocols"
 )
 
-// How long past its recorded delay a call is waited for.
+// How long past its recorded delay a call is waited for. Start-up gets longest, as a cold machine slows it most.
 const (
 	startupGrace = 10 * time.Second
 	fullGrace    = 2 * time.Second
@@ -157,9 +158,9 @@ func (r *round) exit(code int) *Exit {
 func (r *round) prepareAll() error {
 	startup := startupOf(r.set)
 	r.session = learn.NewSession()
-	r.session.Machine = machine(r.set.Config, r.process)
+	r.session.Machine = machine(r.set.Config, r.set.Folder(), r.process)
 	if r.learning {
-		r.session.Reveal, r.session.RevealOwn = secret.Revealing(protocols.All, r.set.Secrets, nil).Text, secret.Revealing(protocols.All, secret.Own(r.set.Secrets), nil).Text
+		r.session.Reveal, r.session.RevealOwn = secret.Revealing(protocols.All, r.set.Secrets, nil).Text, secret.Revealing(protocols.All, sensitive.Own(r.set.Secrets), nil).Text
 	}
 	shared := ledger.Shared{Plumbing: r.set.Plumbing, Background: r.set.Background, Watching: r.watching, Protocols: map[string][]string{}}
 	// Skipped tests count too: their variables and destinations may turn up in others.

@@ -4,6 +4,7 @@ package oci
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"encoding/json"
@@ -16,6 +17,7 @@ import (
 	"net/netip"
 	"net/url"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -30,6 +32,7 @@ import (
 	"oras.land/oras-go/v2/registry/remote/credentials"
 	"oras.land/oras-go/v2/registry/remote/errcode"
 
+	"provenflow/internal/host/env"
 	"provenflow/internal/store/suite"
 )
 
@@ -46,19 +49,20 @@ const (
 
 // Registry is a suite.Registry in one repository.
 type Registry struct {
+	logins  string // the file in which docker login keeps them
 	repo    *remote.Repository
 	silence time.Duration
 }
 
 // Open reads oci://HOST/REPO. It makes no connection.
-func Open(address string) (*Registry, error) {
+func Open(e env.Env, address string) (*Registry, error) {
 	name, ok := strings.CutPrefix(address, scheme)
 	repo, err := remote.NewRepository(strings.TrimSuffix(name, "/"))
 	if !ok || err != nil || repo.Reference.Reference != "" {
 		// The address is not shown, as it may hold a password.
 		return nil, errors.New("it is not like oci://ghcr.io/team/mocks: a host and a repository in lower case, with no tag and no login (use docker login)")
 	}
-	r := &Registry{repo: repo, silence: silence}
+	r := &Registry{repo: repo, silence: silence, logins: filepath.Join(e.Abs(cmp.Or(e.Get("DOCKER_CONFIG"), filepath.Join(e.Get("HOME"), ".docker"))), "config.json")}
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.DialContext = r.dial
 	repo.Client = &auth.Client{Client: &http.Client{Transport: transport}, Cache: auth.NewCache(), Credential: r.dockerLogin}
@@ -213,7 +217,7 @@ func (r *Registry) explain(err error, waited time.Duration) error {
 
 // dockerLogin is asked only when a registry wants a login.
 func (r *Registry) dockerLogin(ctx context.Context, hostPort string) (auth.Credential, error) {
-	store, err := credentials.NewStoreFromDocker(credentials.StoreOptions{})
+	store, err := credentials.NewStore(r.logins, credentials.StoreOptions{})
 	if err != nil {
 		return auth.EmptyCredential, unreadLogin{err}
 	}

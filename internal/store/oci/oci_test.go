@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"provenflow/internal/host/env"
 )
 
 func TestOpen(t *testing.T) {
@@ -23,7 +25,7 @@ func TestOpen(t *testing.T) {
 		"https://example.com/mocks":        "refused",
 	} {
 		got := "refused"
-		if r, err := Open(address); err == nil {
+		if r, err := Open(env.OfProcess(), address); err == nil {
 			got = map[bool]string{true: "http", false: "https"}[r.repo.PlainHTTP]
 		}
 		if got != want {
@@ -41,7 +43,7 @@ func TestATransferThatStandsStillEnds(t *testing.T) {
 	}))
 	defer server.Close()
 	defer close(ended)
-	r, err := Open("oci://" + server.Listener.Addr().String() + "/mocks")
+	r, err := Open(env.OfProcess(), "oci://"+server.Listener.Addr().String()+"/mocks")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -54,7 +56,7 @@ func TestATransferThatStandsStillEnds(t *testing.T) {
 func TestAPlainRegistrysRefusalIsNotTakenForTLS(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadRequest) }))
 	defer server.Close()
-	r, err := Open("oci://" + server.Listener.Addr().String() + "/mocks")
+	r, err := Open(env.OfProcess(), "oci://"+server.Listener.Addr().String()+"/mocks")
 	if err != nil {
 		t.Fatal(err)
 	}

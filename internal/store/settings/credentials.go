@@ -125,7 +125,7 @@ func (s *Settings) WithoutCredentials(command string) string {
 
 // Environment is ours as NAME=value pairs, with the credentials that a command spells out and the settings in its files.
 func (s *Settings) Environment(command string) []string {
-	variables := s.env.With(fileSettings(command)...).Vars
+	variables := s.env.With(fileSettings(s.env, command)...).Vars
 	for _, c := range findCredentials(sensitive.NewNames(&s.Secrets), command, quotes(command)) {
 		if !c.shaped {
 			c.name += "_SECRET"

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"provenflow/internal/host/env"
+
 	"gopkg.in/yaml.v3"
 )
 
@@ -25,33 +27,33 @@ var (
 
 // fileSettings lists, as NAME=value, what an app may read from files: those that its command names,
 // and those with a usual name in the working folder or in a folder that the command names.
-func fileSettings(command string) (settings []string) {
+func fileSettings(e env.Env, command string) (settings []string) {
 	var files []string
 	for _, word := range append(strings.FieldsFunc(command, func(r rune) bool { return strings.ContainsRune(" \t\n'\"=;&|()", r) }), ".") {
-		info, err := os.Stat(word)
+		info, err := os.Stat(e.Abs(word))
 		switch {
 		case err != nil:
 		case info.IsDir():
-			files = append(files, configFilesIn(word)...)
+			files = append(files, configFilesIn(e, word)...)
 		case configFormat.MatchString(word) || dotenvName.MatchString(filepath.Base(word)):
 			files = append(files, filepath.Clean(word))
 		default: // a program, which may look beside itself
-			files = append(files, configFilesIn(filepath.Dir(word))...)
+			files = append(files, configFilesIn(e, filepath.Dir(word))...)
 		}
 	}
 	slices.Sort(files)
 	for _, file := range slices.Compact(files) {
-		settings = append(settings, settingsIn(file)...)
+		settings = append(settings, settingsIn(e.Abs(file))...)
 	}
 	return settings
 }
 
-func configFilesIn(dir string) (files []string) {
+func configFilesIn(e env.Env, dir string) (files []string) {
 	if !filepath.IsLocal(dir) {
 		return nil
 	}
 	for _, folder := range configFolders {
-		entries, _ := os.ReadDir(filepath.Join(dir, folder))
+		entries, _ := os.ReadDir(e.Abs(filepath.Join(dir, folder)))
 		for _, entry := range entries {
 			name := entry.Name()
 			if dotenvName.MatchString(name) || configFormat.MatchString(name) && (strings.HasPrefix(folder, "conf") || configName.MatchString(name)) {

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+
+	"provenflow/internal/host/env"
 )
 
 func TestFileSettings(t *testing.T) {
@@ -27,7 +29,7 @@ func TestFileSettings(t *testing.T) {
 		if err := os.WriteFile(c.file, []byte(c.text), 0o666); err != nil {
 			t.Fatal(err)
 		}
-		if got := fileSettings(c.command); !slices.Equal(got, c.want) {
+		if got := fileSettings(env.OfProcess(), c.command); !slices.Equal(got, c.want) {
 			t.Errorf("%s: got %q, want %q", c.file, got, c.want)
 		}
 	}

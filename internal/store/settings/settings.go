@@ -58,7 +58,7 @@ type noiseByPart map[string]map[string][]string
 // Load reads a project's settings, which are zero if there is no file.
 func Load(e env.Env, project string) (*Settings, error) {
 	s := &Settings{env: e, Path: filepath.Join(project, FileName)}
-	data, err := suite.ReadOutside(s.Path)
+	data, err := suite.ReadOutside(s.env, s.Path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return s, nil
 	} else if err != nil {
@@ -134,7 +134,7 @@ func (s *Settings) Remember(command, container string) error {
 	if len(missing) == 0 {
 		return nil
 	}
-	data, err := suite.ReadOutside(s.Path)
+	data, err := suite.ReadOutside(s.env, s.Path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
@@ -142,7 +142,7 @@ func (s *Settings) Remember(command, container string) error {
 		return fmt.Errorf("%s: %w", s.Path, err)
 	}
 	s.Hash = suite.HashText(data)
-	return maybe.WriteFile(s.Path, data, 0o644)
+	return maybe.WriteFile(s.env.Abs(s.Path), data, 0o644)
 }
 
 func withValues(data []byte, values map[string]string) ([]byte, error) {

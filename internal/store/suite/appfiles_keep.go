@@ -10,13 +10,12 @@ import (
 	"path"
 	"slices"
 
-	"provenflow/internal/host/env"
 	"provenflow/internal/host/files"
 	"provenflow/internal/host/git"
-	"provenflow/internal/match/secret"
+	"provenflow/internal/model/sensitive"
 )
 
-// originalsFile holds the app's files, unmasked, until Finish has chosen and masked those that the set keeps.
+// originalsFile holds the app's files, unmasked, until KeepFiles has chosen and masked those that the set keeps.
 const originalsFile = stagedPrefix + "files"
 
 // The most that a set keeps of the app's files: in git, and in all.
@@ -28,22 +27,22 @@ const (
 // originalsHead starts the file, which goes on with a files.Sample for each that held anything to keep.
 type originalsHead struct {
 	Version int
-	Known   []secret.Secret // from the environment, which may be another after a crash
+	Known   []sensitive.Secret // from the environment, which may be another after a crash
 }
 
 // Originals keeps safe from a crash how the app's files were before it changed them.
 type Originals struct {
 	suite   *Suite
 	name    string
-	known   []secret.Secret
+	known   []sensitive.Secret
 	file    *os.File
 	encoder *gob.Encoder
 	size    int
 }
 
-// Originals must be called before the recording starts.
-func (w *Writer) Originals() *Originals {
-	return &Originals{suite: w.suite, name: path.Join(w.Set, originalsFile), known: w.Secrets.All()}
+// Originals returns an empty one. known are the environment's secrets.
+func (w *Writer) Originals(known []sensitive.Secret) *Originals {
+	return &Originals{suite: w.suite, name: path.Join(w.Set, originalsFile), known: known}
 }
 
 // Add keeps what a sample says of the files as they were.
@@ -111,11 +110,15 @@ func readOriginals(in io.Reader) (head originalsHead, entries map[string]files.E
 	return head, entries, err
 }
 
-// keepFiles makes a recording's stored files of its originals.
-func (s *Suite) keepFiles(set string) (masked secret.Account, err error) {
+// FileMasker finds the secrets in an app's files. It returns the swap that hides them, and what then saves
+// those that were used. It sees all the files before any is masked, as one may repeat what another names.
+type FileMasker func(w *Writer, known []sensitive.Secret, entries []files.Entry) (hiding Swap, save func() error)
+
+// KeepFiles makes a recording's stored files of its originals.
+func (s *Suite) KeepFiles(set string, masker FileMasker) (err error) {
 	name := path.Join(set, originalsFile)
 	if !s.exists(name) {
-		return masked, nil
+		return nil
 	}
 	var head originalsHead
 	var entries map[string]files.Entry
@@ -128,11 +131,11 @@ func (s *Suite) keepFiles(set string) (masked secret.Account, err error) {
 		return err
 	})
 	if err != nil {
-		return masked, err
+		return err
 	}
-	kept := chooseFiles(entries, s.FileRules.Filter(""))
-	if masked, err = s.maskFiles(set, &kept, head.Known); err != nil {
-		return masked, err
+	kept := s.chooseFiles(entries)
+	if err = s.maskFiles(set, &kept, head.Known, masker); err != nil {
+		return err
 	}
 	kept.limit()
 	use, err := s.writeFiles(set, kept)
@@ -140,16 +143,17 @@ func (s *Suite) keepFiles(set string) (masked secret.Account, err error) {
 		err = s.UpdateConfig(set, func(c *Config) { c.Files = use })
 	}
 	if err != nil {
-		return masked, err
+		return err
 	}
-	return masked, s.Remove(name)
+	return s.Remove(name)
 }
 
 // chooseFiles says which files a set keeps, and which of those stay out of git.
-func chooseFiles(entries map[string]files.Entry, filter files.Filter) (kept appFiles) {
+func (s *Suite) chooseFiles(entries map[string]files.Entry) (kept appFiles) {
+	filter, checkout := s.FileRules.Filter(""), git.In(s.Env)
 	names := slices.Sorted(maps.Keys(entries))
 	inProject := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !files.InProject(name) || entries[name].Use == files.Transient })
-	ignored, tracked := git.In(env.OfProcess()).Ignored(inProject), git.In(env.OfProcess()).Tracked(inProject)
+	ignored, tracked := checkout.Ignored(inProject), checkout.Tracked(inProject)
 	for _, name := range names {
 		e, outside := entries[name], !files.InProject(name) && !filter.Includes(name)
 		f := storedOf(e)
@@ -171,7 +175,7 @@ func chooseFiles(entries map[string]files.Entry, filter files.Filter) (kept appF
 		case outside && (e.Kind == files.File || e.Kind == files.Link):
 			kept.keepLocal(&f, "it is outside the project; to commit it, list it under files.include in keploy.yml and record again")
 		case files.InProject(name) && (!ignored[name] || tracked[name]):
-			f.Known, f.Tracked = knownStates(e, tracked[name]), tracked[name]
+			f.Known, f.Tracked = s.statesOf(e, tracked[name]), tracked[name]
 		}
 		kept.stored = append(kept.stored, f)
 	}
@@ -207,33 +211,32 @@ func (a *appFiles) limit() {
 	}
 }
 
-// maskFiles finds the secrets in the files before it hides any, as one file may repeat what another names.
-func (s *Suite) maskFiles(set string, kept *appFiles, known []secret.Secret) (masked secret.Account, err error) {
-	w, err := s.resumeSecrets(set)
+func (s *Suite) maskFiles(set string, kept *appFiles, known []sensitive.Secret, masker FileMasker) error {
+	w, onFile, err := s.resumeSecrets(set)
 	if err != nil {
-		return masked, err
+		return err
 	}
-	w.Secrets.Recall(known)
+	var entries []files.Entry
 	for _, f := range kept.stored {
 		if !files.IsPrivate(string(f.Name)) {
-			_ = files.Scan(f.entry(), w.Secrets.InCall) // hiding fails in the same way
+			entries = append(entries, f.entry())
 		}
 	}
+	hiding, save := masker(w, append(onFile, known...), entries)
 	for i := range kept.stored {
 		f := &kept.stored[i]
 		// A session's file may be named after its token.
-		if f.Name, f.To = text(w.Secrets.Text(string(f.Name))), text(w.Secrets.Text(string(f.To))); f.Kind != files.File || files.IsPrivate(string(f.Name)) {
+		if f.Name, f.To = text(hiding.Text(string(f.Name))), text(hiding.Text(string(f.To))); f.Kind != files.File || files.IsPrivate(string(f.Name)) {
 			continue
 		}
-		if content, err := files.Swap(f.entry(), w.Secrets.Call); err != nil {
+		if content, err := files.Swap(f.entry(), hiding.Call); err != nil {
 			kept.keepLocal(f, "its secrets cannot be masked: "+err.Error())
 		} else {
 			f.content = content
 		}
 	}
 	for i, f := range kept.local {
-		kept.local[i].Name = text(w.Secrets.Text(string(f.Name)))
+		kept.local[i].Name = text(hiding.Text(string(f.Name)))
 	}
-	err = w.saveSecrets()
-	return w.Secrets.Account(), err
+	return save()
 }

@@ -8,11 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"provenflow/internal/host/env"
 	"provenflow/internal/host/files"
 	"provenflow/internal/host/git"
-	"provenflow/internal/match/secret"
-	"provenflow/internal/wire/protocols"
 )
 
 // FileSpec says how a replay treats the app's files. Its copies hold the real values that the set's tests do.
@@ -20,7 +17,7 @@ func (set *Set) FileSpec() (files.Spec, error) {
 	spec := files.Spec{Rules: set.suite.FileRules, Unchecked: set.Config.Files == "", ReadOnly: !set.WritesFiles && set.Config.Files != FilesChanged && set.Config.Files != FilesStored}
 	var err error
 	if set.restored == nil && len(set.revealed) > 0 {
-		set.restored, err = set.revealFiles(secret.Revealing(protocols.All, set.revealed, set.suite.SecretFields))
+		set.restored, err = set.revealFiles(set.suite.Masking.Revealing(set.revealed))
 	} else if set.restored == nil {
 		set.restored, err = set.revealFiles(nil)
 	}
@@ -29,7 +26,7 @@ func (set *Set) FileSpec() (files.Spec, error) {
 }
 
 // revealFiles passes the copies through swap, if there is one.
-func (set *Set) revealFiles(swap *secret.Swap) (entries []files.Entry, err error) {
+func (set *Set) revealFiles(swap Swap) (entries []files.Entry, err error) {
 	for _, f := range set.files.stored {
 		e := f.entry()
 		if swap != nil {
@@ -72,17 +69,17 @@ func stateOnDisk(name string) string {
 	return stateOf(content, info.Mode())
 }
 
-// knownStates is a file before its recording, after it, and in git at the time.
-func knownStates(e files.Entry, tracked bool) []string {
+// statesOf is a file before its recording, after it, and in git at the time.
+func (s *Suite) statesOf(e files.Entry, tracked bool) []string {
 	if e.Kind != files.File && e.Kind != files.Link && e.Kind != files.Absent {
 		return nil
 	}
-	states := []string{stateOf(e.Content, e.Mode), stateOnDisk(e.Name)}
+	states := []string{stateOf(e.Content, e.Mode), stateOnDisk(s.Env.Abs(e.Name))}
 	if e.Kind == files.Absent {
 		states[0] = string(files.Absent)
 	}
 	if tracked {
-		if staged, err := git.In(env.OfProcess()).Staged(e.Name); err == nil {
+		if staged, err := git.In(s.Env).Staged(e.Name); err == nil {
 			states = append(states, stateOf(staged, e.Mode))
 		}
 	}
@@ -99,7 +96,7 @@ func (set *Set) findEdits() {
 			names, stored[name] = append(names, name), f
 		}
 	}
-	tracked := git.In(env.OfProcess()).Tracked(names)
+	tracked := git.In(set.suite.Env).Tracked(names)
 	set.files.edited = map[string]bool{}
 	var elsewhere map[text][]string
 	for _, name := range names {
@@ -107,8 +104,8 @@ func (set *Set) findEdits() {
 		if f.Kind == files.Listing || f.Kind == files.OnDisk || !tracked[name] && !f.Tracked {
 			continue
 		}
-		state := stateOnDisk(name)
-		if slices.Contains(f.Known, state) || !tracked[name] && git.In(env.OfProcess()).Ignored([]string{name})[name] {
+		state := stateOnDisk(set.suite.Env.Abs(name))
+		if slices.Contains(f.Known, state) || !tracked[name] && git.In(set.suite.Env).Ignored([]string{name})[name] {
 			continue
 		}
 		if elsewhere == nil {
@@ -142,7 +139,7 @@ func (s *Suite) knownStates() map[text][]string {
 // Migrated lists the stored databases whose twin on the disk has a definition that the recording never saw.
 func (set *Set) Migrated() (names []string) {
 	for _, f := range set.files.stored {
-		if name := string(f.Name); f.Kind == files.File && !set.files.edited[name] && files.HasNewSchema(set.suite.Env, f.entry(), set.allMocks()) {
+		if name := string(f.Name); f.Kind == files.File && !set.files.edited[name] && files.HasNewSchema(set.suite.Env, f.entry(), set.Mocks()) {
 			names = append(names, name)
 		}
 	}
@@ -151,7 +148,7 @@ func (set *Set) Migrated() (names []string) {
 
 // relocate puts this checkout's folder where a stored file names the one in which it was recorded.
 func (set *Set) relocate(e files.Entry) files.Entry {
-	here, _ := os.Getwd()
+	here := set.suite.Env.Dir
 	for _, folder := range set.Config.Folders() {
 		if folder != here && bytes.Contains(e.Content, []byte(folder)) {
 			e.Content = files.Relocate(e, folder, here)

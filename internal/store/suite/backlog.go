@@ -13,8 +13,8 @@ import (
 	"strconv"
 	"strings"
 
-	"provenflow/internal/match/secret"
 	"provenflow/internal/model/call"
+	"provenflow/internal/model/sensitive"
 	"provenflow/internal/model/trigger"
 	"provenflow/internal/wire"
 	"provenflow/internal/wire/inbound"
@@ -26,11 +26,11 @@ const backlogFile = stagedPrefix + "backlog"
 const backlogVersion = 2
 
 // Backlog keeps safe from a crash what a Writer has yet to write. It is quick
-// because nothing in it is masked, and Finish makes tests and mocks of it.
+// because nothing in it is masked, and CatchUp makes tests and mocks of it.
 type Backlog struct {
 	suite   *Suite
 	name    string
-	known   []secret.Secret
+	known   []sensitive.Secret
 	file    *os.File
 	out     *bufio.Writer
 	encoder *gob.Encoder
@@ -39,7 +39,7 @@ type Backlog struct {
 // backlogHead starts the file, which goes on with a backlogEntry for each call and trigger.
 type backlogHead struct {
 	Version int
-	Known   []secret.Secret // from the environment, which may be another after a crash
+	Known   []sensitive.Secret // from the environment, which may be another after a crash
 }
 
 type backlogEntry struct {
@@ -103,9 +103,9 @@ func (e *backlogEntry) read(decoder *gob.Decoder, in *bufio.Reader) error {
 	return cmp.Or(err, migrate(stored{backlog: e}))
 }
 
-// Backlog returns an empty one. It is asked for before anything is written, and may then be used beside the Writer.
-func (w *Writer) Backlog() *Backlog {
-	return &Backlog{suite: w.suite, name: path.Join(w.Set, backlogFile), known: w.Secrets.All()}
+// Backlog returns an empty one, which may be used beside the Writer. known are the environment's secrets.
+func (w *Writer) Backlog(known []sensitive.Secret) *Backlog {
+	return &Backlog{suite: w.suite, name: path.Join(w.Set, backlogFile), known: known}
 }
 
 // Add keeps the requests that were let in, calls, which follow as many as firstMock, and then the triggers that are over.
@@ -117,7 +117,7 @@ func (b *Backlog) Add(admitted []trigger.Trigger, firstMock int, calls []call.Ca
 	}
 	var err error
 	for i := 0; i < len(admitted) && err == nil; i++ {
-		err = b.write(backlogEntry{Arrived: new(secret.Early(admitted[i]))})
+		err = b.write(backlogEntry{Arrived: &admitted[i]})
 	}
 	for i := 0; i < len(calls) && err == nil; i++ {
 		err = b.write(backlogEntry{Mock: firstMock + i, Call: new(calls[i])})
@@ -150,13 +150,25 @@ func (b *Backlog) Clear() error {
 	return b.suite.Remove(b.name)
 }
 
-// CatchUp writes what a crash left in a recording's backlog.
-func (s *Suite) CatchUp(set string) error {
+// Recorder takes the traffic of a recording as it was, and masks it for a Writer.
+type Recorder interface {
+	// Arrived is told of a trigger before its calls, which may pass its secrets on.
+	Arrived(trigger.Trigger)
+	AddMocks([]call.Call) error
+	AddTest(trigger.Trigger) (name string, err error)
+}
+
+// CatchUp writes what a crash left in a recording's backlog. resume is given the secrets that were known by then.
+func (s *Suite) CatchUp(set string, resume func(w *Writer, known []sensitive.Secret) Recorder) error {
 	name := path.Join(set, backlogFile)
 	if !s.exists(name) {
 		return nil
 	}
-	w, started, err := s.reopen(set)
+	w, known, err := s.resumeSecrets(set)
+	if err != nil {
+		return err
+	}
+	started, err := w.reopen()
 	if err != nil {
 		return err
 	}
@@ -167,45 +179,40 @@ func (s *Suite) CatchUp(set string) error {
 			return err
 		}
 		defer file.Close()
-		if err = w.catchUp(bufio.NewReader(file), started); err == io.EOF || err == io.ErrUnexpectedEOF { // a torn end
+		in := bufio.NewReader(file)
+		decoder := gob.NewDecoder(in)
+		var head backlogHead
+		if err = decoder.Decode(&head); err == nil && (head.Version < 1 || head.Version > backlogVersion) {
+			err = newerFormat(head.Version)
+		}
+		recorder := resume(w, append(known, head.Known...))
+		// What reached the set before the crash is passed over: the first mocks, and the tests that started then.
+		for err == nil {
+			var entry backlogEntry
+			switch err = entry.read(decoder, in); {
+			case err != nil:
+			case entry.Arrived != nil:
+				recorder.Arrived(*entry.Arrived)
+			case entry.Call != nil && entry.Mock >= w.mocks:
+				err = recorder.AddMocks([]call.Call{*entry.Call})
+			case entry.Trigger != nil && !started[entry.Trigger.At.UnixNano()]:
+				_, err = recorder.AddTest(*entry.Trigger)
+			}
+		}
+		if err == io.EOF || err == io.ErrUnexpectedEOF { // a torn end
 			return root.Remove(name)
 		}
 		return fmt.Errorf("the recording's last requests cannot be written (delete this file to go on without them): %v", err)
 	})
 }
 
-// catchUp passes over what reached the set before the crash: the first mocks, and the tests that started then.
-func (w *Writer) catchUp(in *bufio.Reader, started map[int64]bool) error {
-	var head backlogHead
-	decoder := gob.NewDecoder(in)
-	err := decoder.Decode(&head)
-	if err == nil && (head.Version < 1 || head.Version > backlogVersion) {
-		return newerFormat(head.Version)
-	}
-	w.Secrets.Recall(head.Known)
-	for err == nil {
-		var entry backlogEntry
-		switch err = entry.read(decoder, in); {
-		case err != nil:
-		case entry.Arrived != nil:
-			w.Secrets.InRequest(*entry.Arrived)
-		case entry.Call != nil && entry.Mock >= w.mocks:
-			err = w.AddMocks([]call.Call{*entry.Call})
-		case entry.Trigger != nil && !started[entry.Trigger.At.UnixNano()]:
-			_, err = w.AddTest(*entry.Trigger)
-		}
-	}
-	return err
-}
-
-// reopen returns the Writer of a recording that was cut short, and when each of its tests started.
-func (s *Suite) reopen(set string) (w *Writer, started map[int64]bool, err error) {
-	w, secretsErr := s.resumeSecrets(set)
-	started = map[int64]bool{}
+// reopen goes on with a recording that was cut short, and says when each of its tests started.
+func (w *Writer) reopen() (started map[int64]bool, err error) {
+	s, set, started := w.suite, w.Set, map[int64]bool{}
 	tests, testsErr := s.eachTest(set, func(t *Test, text []byte) (*Test, error) { return t, s.decodeTest(set, t, text) })
 	mocks, mocksErr := s.readLimited(w.journalName(), MaxMocks)
-	if err := errors.Join(testsErr, mocksErr, secretsErr); err != nil {
-		return nil, nil, err
+	if err := errors.Join(testsErr, mocksErr); err != nil {
+		return nil, err
 	}
 	for _, t := range tests {
 		base := strings.TrimRight(t.Name, "0123456789")
@@ -215,20 +222,19 @@ func (s *Suite) reopen(set string) (w *Writer, started map[int64]bool, err error
 	}
 	w.mocks, w.size = bytes.Count(mocks, []byte("\n"+separator)), len(mocks)
 	if err := s.dropTornEnd(w.journalName(), separator); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	return w, started, w.openJournal()
+	return started, w.openJournal()
 }
 
-// resumeSecrets returns a Writer that can go on finding and saving a recording's secrets.
-func (s *Suite) resumeSecrets(set string) (*Writer, error) {
+// resumeSecrets returns a Writer that can go on saving a recording's secrets, and those that it has.
+func (s *Suite) resumeSecrets(set string) (*Writer, []sensitive.Secret, error) {
 	w := s.newWriter(set)
 	secrets, _, err := s.readSecrets(set, true)
-	w.Secrets.Recall(secrets)
 	if w.hasSecrets = len(secrets) > 0; err == nil && s.exists(path.Join(set, SecretFile)) {
 		err = s.dropTornEnd(path.Join(set, SecretFile), endOfBatch)
 	}
-	return w, err
+	return w, secrets, err
 }
 
 // dropTornEnd cuts a file after the last line that ends an append.

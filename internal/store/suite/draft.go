@@ -48,7 +48,7 @@ func (d *Draft) Commit() error {
 	case w.edited() && !w.standsFor(config.MockRegistry.Mock):
 		return s.strayEdit(d.Name, w)
 	}
-	mocks, hiding := d.allMocks(), d.hiding()
+	mocks, hiding := d.Mocks(), d.hiding()
 	slices.SortStableFunc(mocks, call.ByTime)
 	for i, mock := range mocks {
 		mocks[i] = new(hiding.Call(*mock))

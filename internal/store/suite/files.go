@@ -11,8 +11,11 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
 	"runtime"
 	"syscall"
+
+	"provenflow/internal/host/env"
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/text/encoding/unicode"
@@ -31,7 +34,7 @@ const stagedPrefix = ".tmp-"
 // inside runs do on the suite's folder, which no path or symlink can lead out
 // of. Its error names the file.
 func (s *Suite) inside(name string, do func(*os.Root) error) error {
-	root, err := os.OpenRoot(s.Dir)
+	root, err := os.OpenRoot(s.Env.Abs(s.Dir))
 	if err == nil {
 		defer root.Close()
 		err = do(root)
@@ -105,9 +108,17 @@ func (s *Suite) readText(name string) ([]byte, error) {
 func (s *Suite) ReadText(set, file string) ([]byte, error) { return s.readText(path.Join(set, file)) }
 
 // ReadOutside reads a text file that is no part of a suite, with the same limit.
-func ReadOutside(name string) ([]byte, error) {
-	data, err := readPlain(os.OpenFile, name, maxText)
-	return clean(data), err
+func ReadOutside(e env.Env, name string) ([]byte, error) {
+	data, err := readPlain(os.OpenFile, e.Abs(name), maxText)
+	return clean(data), asGiven(err, e, name)
+}
+
+// asGiven keeps the path in an error relative, if the user's was.
+func asGiven(err error, e env.Env, name string) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok && !filepath.IsAbs(name) {
+		pathErr.Path, _ = filepath.Rel(e.Abs("."), pathErr.Path)
+	}
+	return err
 }
 
 // clean undoes what editors and git do to text without changing its meaning.

@@ -109,7 +109,7 @@ func TestAliases(t *testing.T) {
 }
 
 func TestAKindInAnyCase(t *testing.T) {
-	mocks, err := decodeMocks([]byte("{version: provenflow/v1, kind: HTTP, name: mock-0}"))
+	mocks, err := openSuite(t).decodeMocks([]byte("{version: provenflow/v1, kind: HTTP, name: mock-0}"))
 	if err != nil || mocks[0].Protocol != "Http" {
 		t.Errorf("got %v, %v", mocks, err)
 	}

@@ -35,7 +35,7 @@ func (set *Set) Graft(from *Set, tests []*Test, replaces map[string]*Test) *Draf
 	}
 	d.joinSecrets(set, from)
 	next := 0
-	for _, mock := range set.allMocks() {
+	for _, mock := range set.Mocks() {
 		n, _ := strconv.Atoi(strings.TrimPrefix(mock.Name, "mock-"))
 		next = max(next, n+1)
 	}

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"testing"
 
-	"provenflow/internal/match/secret"
+	"provenflow/internal/model/sensitive"
 )
 
 // withTests is a set in memory whose n tests have one route, and a needed secret each.
@@ -16,7 +16,7 @@ func withTests(s *Suite, n int) *Set {
 	for i := range n {
 		name := fmt.Sprint("get-orders-", i+1)
 		set.Tests = append(set.Tests, &Test{Name: name, MappedAs: name, file: name + ".yaml"})
-		set.Secrets = append(set.Secrets, secret.Secret{Name: fmt.Sprint("token-", i+1), StandIn: fmt.Sprint("stand-in", i), Value: fmt.Sprint("the-real", i)})
+		set.Secrets = append(set.Secrets, sensitive.Secret{Name: fmt.Sprint("token-", i+1), StandIn: fmt.Sprint("stand-in", i), Value: fmt.Sprint("the-real", i)})
 	}
 	set.revealed = set.Secrets
 	return set

@@ -8,6 +8,9 @@ import (
 	"provenflow/internal/model/tree"
 )
 
+// Folder is where the app runs now.
+func (set *Set) Folder() string { return set.suite.Env.Dir }
+
 // Hosts are the host names that the set's recordings mention.
 func (c Config) Hosts() []string { return names(c.Host, c.EarlierHosts) }
 

@@ -16,7 +16,6 @@ import (
 	"provenflow/internal/model/tree"
 	"provenflow/internal/wire/http1"
 	"provenflow/internal/wire/httpmsg"
-	"provenflow/internal/wire/protocols"
 )
 
 const (
@@ -79,9 +78,9 @@ func encodeMocks(mocks []*call.Call) ([]byte, error) {
 }
 
 // mock returns nil for a document that a replay has no use for.
-func (f *mockFile) mock() (*call.Call, error) {
+func (f *mockFile) mock(protocols call.Protocols) (*call.Call, error) {
 	spec := &f.Spec
-	protocol, known := protocols.All.Known(f.Kind)
+	protocol, known := protocols.Known(f.Kind)
 	c := &call.Call{Name: f.Name, Protocol: protocol, Destination: string(spec.Destination), Role: spec.Role, At: spec.At, Took: spec.Took, Connection: spec.Connection}
 	var requestErr, replyErr error
 	switch {
@@ -131,12 +130,12 @@ const chunkSize = 32 << 10
 
 // parseMocks reads mocks.yaml, in recorded order. Its errors count the first
 // line of a working copy if there is one.
-func parseMocks(data []byte, belowHeader bool) ([]*call.Call, error) {
-	return recallMocks(data, belowHeader, new(memo[[]*call.Call]))
+func (s *Suite) parseMocks(data []byte, belowHeader bool) ([]*call.Call, error) {
+	return s.recallMocks(data, belowHeader, new(memo[[]*call.Call]))
 }
 
 // recallMocks is parseMocks, with a memo of the chunks.
-func recallMocks(data []byte, belowHeader bool, memo *memo[[]*call.Call]) ([]*call.Call, error) {
+func (s *Suite) recallMocks(data []byte, belowHeader bool, memo *memo[[]*call.Call]) ([]*call.Call, error) {
 	defer memo.save()
 	var starts []int
 	for at := 0; at < len(data); {
@@ -151,14 +150,14 @@ func recallMocks(data []byte, belowHeader bool, memo *memo[[]*call.Call]) ([]*ca
 	chunks, ends := make([][]*call.Call, len(starts)), append(slices.Clone(starts), len(data))[1:]
 	err := onAllCores(len(starts), func(i int) (err error) {
 		chunk := data[starts[i]:ends[i]]
-		chunks[i], err = memo.get(hashOf(chunk), len(chunk), func() ([]*call.Call, error) { return decodeMocks(chunk) })
+		chunks[i], err = memo.get(hashOf(chunk), len(chunk), func() ([]*call.Call, error) { return s.decodeMocks(chunk) })
 		if err != nil {
 			// Once more below as many empty lines, for the true line numbers.
 			lines := bytes.Count(data[:starts[i]], []byte("\n"))
 			if belowHeader {
 				lines++
 			}
-			_, err = decodeMocks(append(bytes.Repeat([]byte("\n"), lines), chunk...))
+			_, err = s.decodeMocks(append(bytes.Repeat([]byte("\n"), lines), chunk...))
 		}
 		return err
 	})
@@ -170,7 +169,7 @@ func recallMocks(data []byte, belowHeader bool, memo *memo[[]*call.Call]) ([]*ca
 	return mocks, uniqueNames(mocks)
 }
 
-func decodeMocks(data []byte) ([]*call.Call, error) {
+func (s *Suite) decodeMocks(data []byte) ([]*call.Call, error) {
 	var mocks []*call.Call
 	if err := checkAliases(data); err != nil {
 		return nil, err
@@ -185,7 +184,7 @@ func decodeMocks(data []byte) ([]*call.Call, error) {
 		} else if err != nil && !file.foreign() {
 			return nil, plainYAMLError(data, err)
 		}
-		mock, err := file.mock()
+		mock, err := file.mock(s.Protocols)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", cmp.Or(file.Name, fmt.Sprint("line ", file.Spec.Request.Line)), err)
 		}
@@ -193,7 +192,7 @@ func decodeMocks(data []byte) ([]*call.Call, error) {
 			continue
 		}
 		if mock.Role == call.Owned {
-			mock.Key = protocols.All.Key(mock)
+			mock.Key = s.Protocols.Key(mock)
 		}
 		mocks = append(mocks, mock)
 	}

@@ -2,13 +2,11 @@ package suite
 
 import (
 	"maps"
-	"os"
 	"path"
 	"slices"
 
-	"provenflow/internal/match/secret"
 	"provenflow/internal/model/call"
-	"provenflow/internal/wire/protocols"
+	"provenflow/internal/model/sensitive"
 )
 
 // keptPrefix marks a file of Keploy's that was replaced, and is kept where git ignores it.
@@ -21,11 +19,11 @@ func (s *Suite) prepareUpload(set string, config Config, w *workingCopy) (needed
 	if !movingIn && !w.edited() {
 		return config.Secrets, nil
 	}
-	mocks, err := parseMocks(w.mocks, w.base != "")
+	mocks, err := s.parseMocks(w.mocks, w.base != "")
 	if err != nil {
 		return nil, s.blame(path.Join(set, MocksFile), err)
 	}
-	var hidden []secret.Secret
+	var hidden []sensitive.Secret
 	if movingIn {
 		if hidden, err = s.hideMovedIn(set, mocks); err != nil {
 			return nil, err
@@ -47,7 +45,7 @@ func (s *Suite) prepareUpload(set string, config Config, w *workingCopy) (needed
 }
 
 // hideMovedIn gives the secrets in Keploy's mocks stand-ins, as a recording would, and saves their values.
-func (s *Suite) hideMovedIn(name string, mocks []*call.Call) (hidden []secret.Secret, err error) {
+func (s *Suite) hideMovedIn(name string, mocks []*call.Call) (hidden []sensitive.Secret, err error) {
 	set, err := s.LoadHidden(name)
 	if err != nil {
 		return nil, err
@@ -56,20 +54,7 @@ func (s *Suite) hideMovedIn(name string, mocks []*call.Call) (hidden []secret.Se
 	if err != nil {
 		return nil, err
 	}
-	finder, revealing := secret.NewFinder(protocols.All, s.SecretFields), secret.Revealing(protocols.All, known, s.SecretFields)
-	finder.Recall(known)
-	finder.Environment(os.Environ())
-	for _, t := range set.Tests {
-		finder.InTrigger(revealing.Trigger(t.Trigger))
-	}
-	for _, mock := range mocks {
-		*mock = revealing.Call(*mock)
-		finder.InCall(*mock)
-	}
-	for _, mock := range mocks {
-		*mock = finder.Call(*mock)
-	}
-	if hidden, _ = finder.Found(); len(hidden) == 0 {
+	if hidden = s.Masking.MaskMovedIn(set.Tests, mocks, known); len(hidden) == 0 {
 		return nil, nil
 	}
 	if theirs, err := s.read(path.Join(name, SecretFile)); err == nil && len(known) == 0 {

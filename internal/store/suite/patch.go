@@ -11,26 +11,24 @@ import (
 
 	"gopkg.in/yaml.v3"
 
-	"provenflow/internal/match/secret"
 	"provenflow/internal/model/call"
-	"provenflow/internal/wire/protocols"
 )
 
 var documentStart = regexp.MustCompile(`(?m)^---[ \t]*(#.*)?\n`)
 
 // PatchMock replaces one mock in the set's working copy, leaving the text of the others as it is.
 func (set *Set) PatchMock(name string, document []byte) error {
-	s, mocks := set.suite, set.allMocks()
+	s, mocks := set.suite, set.Mocks()
 	at := slices.IndexFunc(mocks, func(c *call.Call) bool { return c.Name == name })
 	if at < 0 {
 		return fmt.Errorf("%s has no mock named %q: their names are in %s", set.Name, name, s.Path(set.Name, MappingsFile))
 	}
-	patch, err := readPatch(mocks[at], clean(document))
+	patch, err := s.readPatch(mocks[at], clean(document))
 	if err != nil {
 		return &BadPatch{err}
 	}
 	secrets, _, _ := s.Secrets(set.Name, set.Config) // those at hand are all that can be told
-	if document, err = encodeMock(new(secret.Hiding(protocols.All, secrets, s.SecretFields).OnlyUnnamed().Call(*patch))); err != nil {
+	if document, err = encodeMock(new(s.Masking.HidingAgain(secrets).Call(*patch))); err != nil {
 		return err
 	}
 	config, w, err := s.mocksState(set.Name)
@@ -55,8 +53,8 @@ func (set *Set) PatchMock(name string, document []byte) error {
 // BadPatch says why a document cannot take a mock's place.
 type BadPatch struct{ error }
 
-func readPatch(old *call.Call, document []byte) (*call.Call, error) {
-	mocks, err := decodeMocks(document)
+func (s *Suite) readPatch(old *call.Call, document []byte) (*call.Call, error) {
+	mocks, err := s.decodeMocks(document)
 	if err != nil {
 		return nil, err
 	}
@@ -79,7 +77,7 @@ func readPatch(old *call.Call, document []byte) (*call.Call, error) {
 		return nil, errors.New("it has no spec.reply")
 	}
 	// What is wrong with the recorded reply too is some form that only its connection explains.
-	if err := protocols.All.CheckReply(patch); err != nil && protocols.All.CheckReply(old) == nil {
+	if err := s.Protocols.CheckReply(patch); err != nil && s.Protocols.CheckReply(old) == nil {
 		return nil, err
 	}
 	return patch, nil

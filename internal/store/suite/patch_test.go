@@ -17,11 +17,11 @@ func TestAPatchedReplyMustBeSendable(t *testing.T) {
 		document := func(part string) []byte {
 			return []byte("{version: provenflow/v1, kind: " + c.kind + ", name: mock-0, spec: {request: {}, reply: " + strings.Replace(c.reply, c.old, part, 1) + "}}")
 		}
-		old := must(decodeMocks(document(c.old)))[0]
-		if _, err := readPatch(old, document(c.good)); err != nil {
+		old := must(openSuite(t).decodeMocks(document(c.old)))[0]
+		if _, err := openSuite(t).readPatch(old, document(c.good)); err != nil {
 			t.Errorf("%s with %s: %v", c.kind, c.good, err)
 		}
-		if _, err := readPatch(old, document(c.bad)); err == nil {
+		if _, err := openSuite(t).readPatch(old, document(c.bad)); err == nil {
 			t.Errorf("%s with %s was taken", c.kind, c.bad)
 		}
 	}

@@ -1,18 +1,36 @@
 package suite
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
-	"provenflow/internal/match/secret"
 	"provenflow/internal/model/call"
 	"provenflow/internal/model/learned"
+	"provenflow/internal/model/sensitive"
 	"provenflow/internal/model/tree"
-	"provenflow/internal/wire/protocols"
+	"provenflow/internal/model/trigger"
 )
 
-// A set's files hold stand-ins only. Where its config says that the app needs
-// real values, Load swaps them in, and saving swaps them out again.
+// Masking is how a suite exchanges secrets and their stand-ins. Package masking provides it.
+type Masking interface {
+	Revealing([]sensitive.Secret) Swap
+	Hiding([]sensitive.Secret) Swap
+	// HidingAgain is for text that was masked before, where a short value in a named field is a stand-in already.
+	HidingAgain([]sensitive.Secret) Swap
+	// MaskMovedIn gives the secrets in mocks that Keploy recorded stand-ins, and returns those that it hid.
+	MaskMovedIn(tests []*Test, mocks []*call.Call, known []sensitive.Secret) []sensitive.Secret
+}
+
+// Swap replaces known values by others of the same length.
+type Swap interface {
+	Text(string) string
+	Message(tree.Node) tree.Node // a trigger's request or reply
+	Trigger(trigger.Trigger) trigger.Trigger
+	Call(call.Call) call.Call
+	// Used lists the values that were replaced for the first time since the last call.
+	Used() []string
+}
 
 func (set *Set) loadSecrets() error {
 	known, needed, err := set.suite.Secrets(set.Name, set.Config)
@@ -24,16 +42,11 @@ func (set *Set) loadSecrets() error {
 	return err
 }
 
-func (set *Set) reveal(secrets []secret.Secret) {
+func (set *Set) reveal(secrets []sensitive.Secret) {
 	if len(secrets) > 0 {
 		set.revealed, set.restored = append(set.revealed, secrets...), nil
-		set.swap(secret.Revealing(protocols.All, secrets, set.suite.SecretFields))
+		set.swap(set.suite.Masking.Revealing(secrets))
 	}
-}
-
-// Revealing returns the swap that would give the set all its real values.
-func (set *Set) Revealing() *secret.Swap {
-	return secret.Revealing(protocols.All, set.Secrets, set.suite.SecretFields)
 }
 
 // WithRealValues loads the set again, with the real value of every secret that
@@ -50,17 +63,17 @@ func (set *Set) WithRealValues() (*Set, error) {
 	if len(given) == 0 {
 		return nil, nil
 	}
-	again.reveal(slices.DeleteFunc(slices.Clone(again.Secrets), func(s secret.Secret) bool { return !given[s.StandIn] }))
+	again.reveal(slices.DeleteFunc(slices.Clone(again.Secrets), func(s sensitive.Secret) bool { return !given[s.StandIn] }))
 	return again, nil
 }
 
 // WithShapedStandIns lists those of the tests in which a PIN, a card's number or the like is not the real one.
 func (set *Set) WithShapedStandIns(tests []*Test) []*Test {
-	shaped := slices.DeleteFunc(without(set.Secrets, set.revealed), func(s secret.Secret) bool { return !s.HasShape() })
+	shaped := slices.DeleteFunc(without(set.Secrets, set.revealed), func(s sensitive.Secret) bool { return !s.HasShape() })
 	if len(shaped) == 0 {
 		return nil
 	}
-	revealing := secret.Revealing(protocols.All, shaped, set.suite.SecretFields)
+	revealing := set.suite.Masking.Revealing(shaped)
 	return slices.DeleteFunc(slices.Clone(tests), func(t *Test) bool {
 		return sameText(revealing.Trigger(t.Trigger).Call, t.Trigger.Call) &&
 			!slices.ContainsFunc(t.Mocks, func(mock *call.Call) bool { return !revealing.Call(*mock).Reply.Equal(mock.Reply) })
@@ -70,7 +83,7 @@ func (set *Set) WithShapedStandIns(tests []*Test) []*Test {
 // givenStandIns are all but the keys that the app is the first to send to a dependency, and no
 // client sees. Those are generated or configured, and a replay follows them as variables.
 func (set *Set) givenStandIns() map[string]bool {
-	revealing, given := set.Revealing(), map[string]bool{}
+	revealing, given := set.suite.Masking.Revealing(set.Secrets), map[string]bool{}
 	for _, s := range set.Secrets {
 		given[s.StandIn] = !s.MayBeOwn()
 	}
@@ -89,7 +102,7 @@ func (set *Set) givenStandIns() map[string]bool {
 	}
 	_, _ = set.revealFiles(revealing) // a replay says what is wrong with one
 	note(false)
-	for _, mock := range set.allMocks() {
+	for _, mock := range set.Mocks() {
 		revealing.Call(call.Call{Protocol: mock.Protocol, Request: mock.Request})
 		note(true)
 		revealing.Call(*mock)
@@ -98,23 +111,30 @@ func (set *Set) givenStandIns() map[string]bool {
 	return given
 }
 
-// SaveNeeds is SetNeeds for the real values that the set holds, less what these tests generate.
-func (set *Set) SaveNeeds(passed []*Test) error {
-	if len(set.revealed) == 0 {
-		return nil
+// Learning is what a full round has found out about a set, besides who owns each mock.
+type Learning struct {
+	Changed []*Test // their rules or their pace
+	Passed  []*Test
+}
+
+// SaveLearning writes the changed tests, which then have new hashes, the mappings, and which real
+// values the app needs: those that the set holds, less what the tests that passed generate.
+func (set *Set) SaveLearning(l Learning) error {
+	if err := errors.Join(set.SaveTests(l.Changed), set.SaveMappings()); err != nil || len(set.revealed) == 0 {
+		return err
 	}
 	hiding := set.hiding()
-	for _, t := range passed {
+	for _, t := range l.Passed {
 		for _, rule := range t.Learned {
 			hiding.Text(rule.Value)
 		}
 	}
 	generated := setOf(hiding.Used())
-	return set.SetNeeds(slices.DeleteFunc(slices.Clone(set.revealed), func(s secret.Secret) bool { return generated[s.Value] }))
+	return set.SetNeeds(slices.DeleteFunc(slices.Clone(set.revealed), func(s sensitive.Secret) bool { return generated[s.Value] }))
 }
 
 // SetNeeds writes which real values the app needs, and loads the set again with those.
-func (set *Set) SetNeeds(secrets []secret.Secret) error {
+func (set *Set) SetNeeds(secrets []sensitive.Secret) error {
 	if err := set.suite.UpdateConfig(set.Name, func(c *Config) { c.Secrets = standInsOf(secrets) }); err != nil {
 		return err
 	}
@@ -126,7 +146,7 @@ func (set *Set) SetNeeds(secrets []secret.Secret) error {
 }
 
 // standInsOf is secrets as a config lists them.
-func standInsOf(secrets []secret.Secret) map[string]text {
+func standInsOf(secrets []sensitive.Secret) map[string]text {
 	byName := map[string]text{}
 	for _, s := range secrets {
 		byName[s.Name] = text(s.StandIn)
@@ -136,11 +156,11 @@ func standInsOf(secrets []secret.Secret) map[string]text {
 
 // AsLoaded gives a response that holds stand-ins the real values that the set's tests hold.
 func (set *Set) AsLoaded(reply tree.Node) tree.Node {
-	return secret.Revealing(protocols.All, set.revealed, set.suite.SecretFields).Message(reply)
+	return set.suite.Masking.Revealing(set.revealed).Message(reply)
 }
 
-func (set *Set) hiding() *secret.Swap {
-	return secret.Hiding(protocols.All, set.revealed, set.suite.SecretFields)
+func (set *Set) hiding() Swap {
+	return set.suite.Masking.Hiding(set.revealed)
 }
 
 // hidden returns tests as their files hold them.
@@ -162,7 +182,7 @@ func (set *Set) hiddenStartupRules() []learned.Rule {
 }
 
 // swap changes the set in memory, and says what changed.
-func (set *Set) swap(s *secret.Swap) (tests []*Test, mocks bool) {
+func (set *Set) swap(s Swap) (tests []*Test, mocks bool) {
 	set.StartupLearned = swapRules(s, set.StartupTest())
 	for _, t := range set.Tests {
 		swapped := s.Trigger(t.Trigger)
@@ -172,10 +192,10 @@ func (set *Set) swap(s *secret.Swap) (tests []*Test, mocks bool) {
 		t.Learned = swapRules(s, t)
 		t.Trigger = swapped
 	}
-	for _, mock := range set.allMocks() {
+	for _, mock := range set.Mocks() {
 		if swapped := s.Call(*mock); !sameText(swapped, *mock) {
 			if *mock, mocks = swapped, true; mock.Role == call.Owned {
-				mock.Key = protocols.All.Key(mock)
+				mock.Key = set.suite.Protocols.Key(mock)
 			}
 		}
 	}
@@ -186,7 +206,7 @@ func sameText(a, b call.Call) bool { return a.Request.Equal(b.Request) && a.Repl
 
 // swapRules returns a test's rules for its swapped text. A rule may name a part of a secret,
 // so its value is taken from the same place in the swapped field, which is as long.
-func swapRules(s *secret.Swap, t *Test) []learned.Rule {
+func swapRules(s Swap, t *Test) []learned.Rule {
 	if len(t.Learned) == 0 {
 		return nil
 	}
@@ -221,9 +241,9 @@ func (set *Set) RevealAll() {
 	set.reveal(without(set.Secrets, set.revealed))
 }
 
-func without(secrets, others []secret.Secret) []secret.Secret {
+func without(secrets, others []sensitive.Secret) []sensitive.Secret {
 	left := setOf(others)
-	return slices.DeleteFunc(slices.Clone(secrets), func(s secret.Secret) bool { return left[s] })
+	return slices.DeleteFunc(slices.Clone(secrets), func(s sensitive.Secret) bool { return left[s] })
 }
 
 func setOf[T comparable](items []T) map[T]bool {

@@ -11,9 +11,8 @@ import (
 	"slices"
 	"strings"
 
-	"provenflow/internal/match/secret"
 	"provenflow/internal/model/call"
-	"provenflow/internal/wire/protocols"
+	"provenflow/internal/model/sensitive"
 )
 
 // secretsFile is secret.yaml. A recording appends to it, and Finish rewrites it.
@@ -32,7 +31,7 @@ type secretEntry struct {
 // endOfBatch follows each append, so that one which was cut short shows.
 const endOfBatch = "#\n"
 
-func entriesOf(secrets []secret.Secret, spare bool) (entries []secretEntry) {
+func entriesOf(secrets []sensitive.Secret, spare bool) (entries []secretEntry) {
 	for _, s := range secrets {
 		entries = append(entries, secretEntry{s.Name, text(s.StandIn), text(s.Value), spare})
 	}
@@ -47,9 +46,9 @@ func modeOf(name string) fs.FileMode {
 	return 0o666
 }
 
-// saveSecrets appends what was found since the last call. It comes before the stand-ins are written.
-func (w *Writer) saveSecrets() error {
-	hidden, spare := w.Secrets.Found()
+// AddSecrets appends the secrets that were hidden, and spare ones that may stand in what was written
+// earlier. It must come before their stand-ins are written, or a crash would lose their values.
+func (w *Writer) AddSecrets(hidden, spare []sensitive.Secret) error {
 	entries := append(entriesOf(hidden, false), entriesOf(spare, true)...)
 	if len(entries) == 0 {
 		return nil
@@ -73,7 +72,7 @@ func (w *Writer) saveSecrets() error {
 }
 
 // readSecrets reads a set's secret.yaml, if it has one.
-func (s *Suite) readSecrets(set string, recording bool) (secrets []secret.Secret, spare map[string]bool, err error) {
+func (s *Suite) readSecrets(set string, recording bool) (secrets []sensitive.Secret, spare map[string]bool, err error) {
 	name := path.Join(set, SecretFile)
 	data, err := s.readText(name)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -97,7 +96,7 @@ func (s *Suite) readSecrets(set string, recording bool) (secrets []secret.Secret
 			return nil, nil, s.blame(name, fmt.Errorf("%s is not as long as its stand-in: after changing a secret, record the set again", e.Name))
 		}
 		if _, seen := spare[e.Name]; !seen {
-			secrets = append(secrets, secret.Secret{Name: e.Name, StandIn: string(e.StandIn), Value: string(e.Value)})
+			secrets = append(secrets, sensitive.Secret{Name: e.Name, StandIn: string(e.StandIn), Value: string(e.Value)})
 		}
 		spare[e.Name] = e.Spare
 	}
@@ -105,13 +104,13 @@ func (s *Suite) readSecrets(set string, recording bool) (secrets []secret.Secret
 }
 
 // Secrets returns the real values of a set that are at hand, in its secret.yaml or in the environment.
-func (s *Suite) Secrets(set string, config Config) (known, needed []secret.Secret, err error) {
+func (s *Suite) Secrets(set string, config Config) (known, needed []sensitive.Secret, err error) {
 	known, _, err = s.readSecrets(set, config.Recording)
 	if len(config.Secrets) == 0 {
 		return known, nil, err
 	}
-	bundle, bundleErr := secret.ParseBundle(os.Getenv(secret.Variable))
-	byName := map[string]secret.Secret{}
+	bundle, bundleErr := ParseBundle(s.Env.Get(SecretsVariable))
+	byName := map[string]sensitive.Secret{}
 	for _, candidate := range slices.Concat(known, bundle.Of(set)) {
 		if config.Secrets[candidate.Name] == text(candidate.StandIn) {
 			byName[candidate.Name] = candidate
@@ -121,7 +120,7 @@ func (s *Suite) Secrets(set string, config Config) (known, needed []secret.Secre
 		needed = append(needed, byName[name])
 	}
 	// Each recording gives a value another stand-in. A swap takes the last, which must be the one in use.
-	known = append(slices.DeleteFunc(known, func(s secret.Secret) bool { return byName[s.Name].StandIn == s.StandIn }), needed...)
+	known = append(slices.DeleteFunc(known, func(s sensitive.Secret) bool { return byName[s.Name].StandIn == s.StandIn }), needed...)
 	if len(needed) == len(config.Secrets) {
 		return known, needed, nil
 	}
@@ -131,7 +130,7 @@ func (s *Suite) Secrets(set string, config Config) (known, needed []secret.Secre
 	}
 	if err = errors.Join(err, bundleErr); err == nil {
 		err = fmt.Errorf("the app needs real values of its secrets, but %s %s, and no %s has them: set it to what KEPLOY_PROVEN=1 keploy secrets export prints where the set was recorded",
-			secret.Variable, cause, s.Path(set, SecretFile))
+			SecretsVariable, cause, s.Path(set, SecretFile))
 	}
 	return known, nil, &MissingSecrets{err}
 }
@@ -166,11 +165,11 @@ func (s *Suite) hideLate(set *Set) error {
 	})
 }
 
-func (s *Suite) rewriteHidden(set *Set, secrets []secret.Secret, spare map[string]bool) error {
-	hiding := secret.Hiding(protocols.All, secrets, s.SecretFields).OnlyUnnamed()
+func (s *Suite) rewriteHidden(set *Set, secrets []sensitive.Secret, spare map[string]bool) error {
+	hiding := s.Masking.HidingAgain(secrets)
 	tests, mocksChanged := set.swap(hiding)
 	used := setOf(hiding.Used())
-	secrets = slices.DeleteFunc(secrets, func(s secret.Secret) bool { return spare[s.Name] && !used[s.Value] })
+	secrets = slices.DeleteFunc(secrets, func(s sensitive.Secret) bool { return spare[s.Name] && !used[s.Value] })
 	if err := s.writeSecrets(set.Name, secrets); err != nil {
 		return err
 	}
@@ -183,7 +182,7 @@ func (s *Suite) rewriteHidden(set *Set, secrets []secret.Secret, spare map[strin
 	return set.SaveTests(tests)
 }
 
-func (s *Suite) writeSecrets(set string, secrets []secret.Secret) error {
+func (s *Suite) writeSecrets(set string, secrets []sensitive.Secret) error {
 	name := path.Join(set, SecretFile)
 	if len(secrets) == 0 {
 		return s.Remove(name)
@@ -196,7 +195,7 @@ func (s *Suite) writeSecrets(set string, secrets []secret.Secret) error {
 }
 
 func (s *Suite) rewriteMocks(set *Set) error {
-	mocks := set.allMocks()
+	mocks := set.Mocks()
 	slices.SortStableFunc(mocks, call.ByTime)
 	whole, err := encodeMocks(mocks)
 	if err != nil {
@@ -204,25 +203,4 @@ func (s *Suite) rewriteMocks(set *Set) error {
 	}
 	set.MocksHash = hashOf(whole)
 	return s.writeWorkingCopy(set.Name, set.MocksHash, whole, durable)
-}
-
-// Masked says what recordings that are over masked, as far as their files show. A set that cannot be read adds nothing.
-func (s *Suite) Masked(sets []string) secret.Account {
-	finder := secret.NewFinder(protocols.All, s.SecretFields)
-	for _, name := range sets {
-		set, err := s.LoadHidden(name)
-		if err != nil {
-			continue
-		}
-		for _, t := range set.Tests { // a stand-in is found as its secret was
-			finder.InTrigger(t.Trigger)
-			finder.Trigger(t.Trigger)
-		}
-		for _, mock := range set.allMocks() {
-			finder.InCall(*mock)
-			finder.Call(*mock)
-		}
-	}
-	finder.Found()
-	return finder.Account()
 }

@@ -15,9 +15,9 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"provenflow/internal/host/files"
-	"provenflow/internal/match/secret"
 	"provenflow/internal/model/call"
 	"provenflow/internal/model/learned"
+	"provenflow/internal/model/sensitive"
 )
 
 // Set is the tests of one recording, each with its mocks.
@@ -38,10 +38,9 @@ type Set struct {
 	MocksHash string   // of the mocks that were read; "" if there are none
 	Warnings  []string // what the files ask for that is not honoured
 
-	Secrets  []secret.Secret // the real values that are at hand
-	revealed []secret.Secret // those that stand in the set in place of their stand-ins
+	Secrets  []sensitive.Secret // the real values that are at hand
+	revealed []sensitive.Secret // those that stand in the set in place of their stand-ins
 
-	MaskedInFiles secret.Account // by Finish
 	// WritesFiles says that a replay has seen the app change a file, whatever the recording did.
 	WritesFiles bool
 	files       appFiles
@@ -242,7 +241,8 @@ func (set *Set) Test(name string) *Test {
 // StartupTest holds the start-up calls and their rules as a test with no name or request.
 func (set *Set) StartupTest() *Test { return &Test{Mocks: set.Startup, Learned: set.StartupLearned} }
 
-func (set *Set) allMocks() []*call.Call {
+// Mocks lists all of the set's, whoever owns them.
+func (set *Set) Mocks() []*call.Call {
 	mocks := slices.Concat(set.Plumbing, set.Startup, set.Background)
 	for _, t := range slices.Concat(set.Tests, set.Absent) {
 		mocks = append(mocks, t.Mocks...)

@@ -1,5 +1,11 @@
-// Package suite reads and writes the test sets under keploy/. docs/files.md
-// describes the formats.
+// Package suite reads and writes the test sets under keploy/, in the formats of docs/files.md.
+//
+// Load reads a set whole: its config, its tests, and its mocks, which the mappings assign to their
+// owners. What an earlier release or Keploy wrote is brought to today's form by the list in
+// migrate.go. A Writer adds to a new set while it is recorded, and a Draft changes a stored one.
+//
+// The files hold a stand-in for every secret. Where the app needs the real value, Load swaps it in,
+// and whatever is saved has it swapped out again. All writes are atomic, and stay inside the folder.
 package suite
 
 import (
@@ -17,7 +23,7 @@ import (
 
 	"provenflow/internal/host/env"
 	"provenflow/internal/host/files"
-	"provenflow/internal/model/sensitive"
+	"provenflow/internal/model/call"
 )
 
 // The names of the files of a suite and of each set.
@@ -39,19 +45,19 @@ const numberedSet = "test-set-"
 
 // Suite is a keploy/ folder, which need not exist yet.
 type Suite struct {
-	Env      env.Env // of the operation: paths are from its folder
-	Dir      string
-	Registry Registry
-	// SecretFields are the names that keploy.yml adds to those of secrets, or takes from them.
-	SecretFields *sensitive.Fields
-	FileRules    files.Rules
+	Env       env.Env // of the operation: paths are from its folder
+	Dir       string
+	Registry  Registry
+	Protocols call.Protocols
+	Masking   Masking
+	FileRules files.Rules
 	// Replacing is the set that is being recorded again, which Create notes in the new one.
 	Replacing string
 }
 
 // Open returns the suite in a project's folder, with the in-repo registry.
-func Open(e env.Env, project string) *Suite {
-	s := &Suite{Env: e, Dir: filepath.Join(project, Folder)}
+func Open(e env.Env, project string, protocols call.Protocols, masking Masking) *Suite {
+	s := &Suite{Env: e, Protocols: protocols, Masking: masking, Dir: filepath.Join(project, Folder)}
 	s.Registry = folderRegistry{s}
 	return s
 }
@@ -64,8 +70,8 @@ func (s *Suite) Path(elem ...string) string { return filepath.Join(s.Dir, path.J
 
 // Init creates the folder, and makes git ignore what must never be committed.
 func (s *Suite) Init() error {
-	if err := os.MkdirAll(s.Dir, 0o777); err != nil {
-		return err
+	if err := os.MkdirAll(s.Env.Abs(s.Dir), 0o777); err != nil {
+		return asGiven(err, s.Env, s.Dir)
 	}
 	text, err := s.readText(IgnoreFile)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {

@@ -15,8 +15,10 @@ import (
 
 	"provenflow/internal/host/env"
 	"provenflow/internal/model/call"
+	"provenflow/internal/model/sensitive"
 	"provenflow/internal/model/tree"
 	"provenflow/internal/wire/inbound"
+	"provenflow/internal/wire/protocols"
 )
 
 const first = "test-set-0"
@@ -202,7 +204,7 @@ func FuzzReaders(f *testing.F) {
 	f.Add([]byte("version: api.keploy.io/v1beta1\nkind: Http\nname: a\nspec: {req: {method: GET, url: 'http://a/', timestamp: 2020-03-04T10:20:30Z}, resp: {}}\n"))
 	s := openSuite(f)
 	f.Fuzz(func(t *testing.T, data []byte) {
-		mocks, _ := parseMocks(data, false)
+		mocks, _ := openSuite(t).parseMocks(data, false)
 		for _, mock := range mocks {
 			if mock.Name == "" {
 				t.Error("a mock without a name was read")
@@ -214,4 +216,13 @@ func FuzzReaders(f *testing.F) {
 	})
 }
 
-func openSuite(t testing.TB) *Suite { return Open(env.OfProcess(), t.TempDir()) }
+func openSuite(t testing.TB) *Suite {
+	return Open(env.OfProcess(), t.TempDir(), protocols.All, noSecrets{})
+}
+
+// noSecrets serves sets that hold none. Package masking, and the scenarios, test those that do.
+type noSecrets struct{ Masking }
+
+func (noSecrets) MaskMovedIn([]*Test, []*call.Call, []sensitive.Secret) []sensitive.Secret {
+	return nil
+}

@@ -111,6 +111,6 @@ func (s *Suite) loadMocks(set *Set) ([]*call.Call, error) {
 		w = workingCopy{mocks: mocks, base: committed, hash: committed}
 	}
 	set.MocksHash = w.hash
-	mocks, err := recallMocks(w.mocks, w.base != "", openMemo(set, "mocks", shareMocks))
+	mocks, err := s.recallMocks(w.mocks, w.base != "", openMemo(set, "mocks", shareMocks))
 	return mocks, s.blame(path.Join(set.Name, MocksFile), err)
 }

@@ -11,17 +11,14 @@ import (
 	"strconv"
 	"strings"
 
-	"provenflow/internal/match/secret"
 	"provenflow/internal/model/call"
 	"provenflow/internal/model/trigger"
-	"provenflow/internal/wire/protocols"
 )
 
 // Writer adds to a new set as a recording goes on. Whatever it has written
-// outlives a crash, after which Finish still makes a whole set of it.
+// outlives a crash, after which Finish still makes a whole set of it. What it is given must be masked.
 type Writer struct {
 	Set     string
-	Secrets *secret.Finder
 	suite   *Suite
 	journal *os.File // mocks.yaml, each document followed by a separator
 	mocks   int
@@ -52,9 +49,8 @@ func (s *Suite) Create(name string, config Config) (*Writer, error) {
 		return nil, err
 	}
 	host, _ := os.Hostname()
-	folder, _ := os.Getwd()
 	config.Replaces = s.Replacing
-	config.Recording, config.Host, config.Folder = true, text(host), text(folder)
+	config.Recording, config.Host, config.Folder = true, text(host), text(s.Env.Dir)
 	if err = s.write(path.Join(name, IgnoreFile), []byte(unfinishedGuard), durable); err == nil {
 		err = s.UpdateConfig(name, func(c *Config) { *c = config })
 	}
@@ -68,7 +64,7 @@ func (s *Suite) Create(name string, config Config) (*Writer, error) {
 }
 
 func (s *Suite) newWriter(set string) *Writer {
-	return &Writer{Set: set, Secrets: secret.NewFinder(protocols.All, s.SecretFields), suite: s, named: map[string]int{}}
+	return &Writer{Set: set, suite: s, named: map[string]int{}}
 }
 
 func (w *Writer) openJournal() error {
@@ -82,12 +78,8 @@ func (w *Writer) journalName() string { return path.Join(w.Set, MocksFile) }
 
 // AddMocks names and writes calls.
 func (w *Writer) AddMocks(calls []call.Call) error {
-	for _, c := range calls {
-		w.Secrets.InCall(c)
-	}
 	var batch []byte
 	for _, c := range calls {
-		c = w.Secrets.Call(w.Secrets.Unmasked(c))
 		c.Name = "mock-" + strconv.Itoa(w.mocks)
 		w.mocks++
 		doc, err := encodeMock(&c)
@@ -100,20 +92,12 @@ func (w *Writer) AddMocks(calls []call.Call) error {
 	if w.size += len(batch); w.size > MaxMocks-firstLine {
 		return w.suite.blame(w.journalName(), fmt.Errorf("a set holds at most %d MiB of mocks: record the rest as another set", MaxMocks>>20))
 	}
-	if err := w.saveSecrets(); err != nil {
-		return err
-	}
 	_, err := w.journal.Write(batch)
 	return err
 }
 
 // AddTest names and writes a test.
 func (w *Writer) AddTest(recorded trigger.Trigger) (name string, err error) {
-	w.Secrets.InTrigger(recorded)
-	recorded = w.Secrets.Trigger(recorded)
-	if err := w.saveSecrets(); err != nil {
-		return "", err
-	}
 	summary := recorded.Summary()
 	base := fileName(summary.Name)
 	w.named[base]++
@@ -136,16 +120,9 @@ func fileName(text string) string {
 // Close ends the writing. The set is whole after Finish.
 func (w *Writer) Close() error { return w.journal.Close() }
 
-// Finish closes a recording, also one that a crash cut short: it writes the
+// Finish closes a recording, after CatchUp and KeepFiles: it writes the
 // mappings and returns the set. Any other set is only loaded.
 func (s *Suite) Finish(name string) (*Set, error) {
-	if err := s.CatchUp(name); err != nil {
-		return nil, err
-	}
-	masked, err := s.keepFiles(name)
-	if err != nil {
-		return nil, err
-	}
 	config, w, err := s.mocksState(name)
 	if err != nil {
 		return nil, err
@@ -166,14 +143,13 @@ func (s *Suite) Finish(name string) (*Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	set.MaskedInFiles = masked
 	if err := set.SaveMappings(); err != nil {
 		return nil, err
 	}
 	return set, s.UpdateConfig(name, func(c *Config) {
 		c.Recording, c.Took = false, max(0, c.Ready.Sub(c.Started))
 		for _, t := range set.Tests {
-			c.Took += t.End().Sub(t.Start())
+			c.Took += t.Trigger.Took
 		}
 		c.Host, c.Folder = set.ifMentioned(c.Host), set.ifMentioned(c.Folder)
 		set.Config = *c

@@ -6,10 +6,10 @@ import (
 	"strings"
 
 	"provenflow/gate"
-	"provenflow/internal/match/secret"
 	"provenflow/internal/model/plain"
 	"provenflow/internal/ops/event"
 	"provenflow/internal/store/report"
+	"provenflow/internal/store/suite"
 )
 
 var changes = map[event.Change]struct{ label, why string }{
@@ -49,7 +49,7 @@ func curating(e event.Event) []Line {
 		return diff(e)
 	case event.MocksCopied:
 		return say("%s: %s%s", e.Set, cmp.Or(when(e.Hash != "", e.Hash+" is in "+e.To), "it names no mocks"), when(e.SecretFile != "",
-			"; its secrets went to "+e.SecretFile+", so CI needs "+secret.Variable+". Its tests are as Keploy wrote them: look for secrets there before you commit"))
+			"; its secrets went to "+e.SecretFile+", so CI needs "+suite.SecretsVariable+". Its tests are as Keploy wrote them: look for secrets there before you commit"))
 	case event.MockPatched:
 		return labelled("PATCHED", "%s/%s; %s is in %s", e.Set, e.Mock, e.Hash, e.Registry)
 	case event.RegistryFileRemoved:

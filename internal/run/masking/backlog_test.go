@@ -1,19 +1,48 @@
-package suite
+package masking
 
 import (
+	"compress/gzip"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"strings"
 	"testing"
 	"time"
 
+	"provenflow/internal/host/env"
 	"provenflow/internal/model/call"
 	"provenflow/internal/model/tree"
 	"provenflow/internal/model/trigger"
+	"provenflow/internal/store/suite"
 	"provenflow/internal/wire/httpmsg"
 	"provenflow/internal/wire/inbound"
+	"provenflow/internal/wire/protocols"
 )
+
+const first, backlogFile = "test-set-0", ".tmp-backlog"
+
+var began = time.Date(2020, 3, 4, 10, 20, 30, 0, time.UTC)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func openSuite(t *testing.T) *suite.Suite {
+	return suite.Open(env.Env{}, t.TempDir(), protocols.All, Rules{})
+}
+
+func finish(t *testing.T, s *suite.Suite) *suite.Set {
+	t.Helper()
+	set, _, err := Rules{}.Finish(s, first)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return set
+}
 
 // A crash may come after any of the backlog was written to the set, and in the middle of its last entry.
 func TestABacklogIsWrittenOnce(t *testing.T) {
@@ -35,9 +64,9 @@ func TestABacklogIsWrittenOnce(t *testing.T) {
 	for written := range count {
 		for torn := range 2 {
 			s := openSuite(t)
-			w, err := s.Create("", Config{Started: time.Unix(1, 0)})
+			w, err := s.Create("", suite.Config{Started: time.Unix(1, 0)})
 			check(err)
-			check(w.Backlog().Add(nil, 0, calls, exchanges))
+			check(w.Backlog(nil).Add(nil, 0, calls, exchanges))
 			check(w.AddMocks(calls[:written+1]))
 			for _, e := range exchanges[:written] {
 				_, err := w.AddTest(e)
@@ -46,10 +75,9 @@ func TestABacklogIsWrittenOnce(t *testing.T) {
 			info, err := os.Stat(s.Path(w.Set, backlogFile))
 			check(err)
 			check(os.Truncate(s.Path(w.Set, backlogFile), info.Size()-int64(torn)))
-			set, err := s.Finish(w.Set)
-			check(err)
-			if len(set.Tests) != count-torn || len(set.allMocks()) != count {
-				t.Fatalf("%d written, %d torn: got %d tests and %d mocks", written, torn, len(set.Tests), len(set.allMocks()))
+			set := finish(t, s)
+			if len(set.Tests) != count-torn || len(set.Mocks()) != count {
+				t.Fatalf("%d written, %d torn: got %d tests and %d mocks", written, torn, len(set.Tests), len(set.Mocks()))
 			}
 			for i, got := range set.Tests {
 				if got.Name != fmt.Sprint("get-a-", i+1) || !got.Trigger.Reply.Equal(exchanges[i].Reply) ||
@@ -67,11 +95,32 @@ func TestABacklogKnowsWhichCredentialWasPassedOn(t *testing.T) {
 	sent := httpmsg.Request{Method: "GET", Target: "/b", Header: request.Header.Clone()}
 	c := call.Call{Protocol: "Http", At: began, Request: must(sent.Tree()), Withheld: sent.Withheld()}
 	s := openSuite(t)
-	w := must(s.Create("", Config{Started: began}))
+	w := must(s.Create("", suite.Config{Started: began}))
 	sole := []trigger.Trigger{inbound.Exchange{Request: request, Start: began}.Trigger()}
-	must(0, w.Backlog().Add(sole, 0, []call.Call{c}, sole))
-	test := must(s.Finish(w.Set)).Tests[0]
+	must(0, w.Backlog(nil).Add(sole, 0, []call.Call{c}, sole))
+	test := finish(t, s).Tests[0]
 	if standIn := inbound.ExchangeOf(test.Trigger).Request.Header.Get("Authorization"); standIn == token || !strings.Contains(test.Mocks[0].Request.String(), standIn) {
 		t.Errorf("the test has %s, and its mock %s", standIn, test.Mocks[0].Request)
+	}
+}
+
+// gob goes by the names of Go fields, so a renamed one would be lost without a word.
+func TestABacklogOfVersion1Opens(t *testing.T) {
+	file := must(os.Open("testdata/backlog-v1.gz"))
+	defer file.Close()
+	s := openSuite(t)
+	must(0, must(s.Create("", suite.Config{Started: began})).Close())
+	must(0, os.WriteFile(s.Path(first, backlogFile), must(io.ReadAll(must(gzip.NewReader(file)))), 0o600))
+
+	test := finish(t, s).Tests[0]
+	got := inbound.ExchangeOf(test.Trigger)
+	standIn := got.Request.Header.Get("Authorization")
+	if got.Port != 8080 || got.Request.Method != "POST" || got.Request.URL != "http://localhost:8080/orders" || got.Request.Body != " {\n\t\"a\": 1\r\n}\n\n" ||
+		got.Response.Status != 201 || len(got.Response.Header["Set-Cookie"]) != 2 || got.Response.Body != strings.Repeat("x", 64<<10) || !got.End.Equal(began.Add(2500*time.Millisecond)) {
+		t.Errorf("got the exchange %.200v", got)
+	}
+	mock := test.Mocks[0]
+	if mock.Destination != "rates:80" || mock.Reply.Get("status").Int() != 200 || mock.Request.Get("header").Get("Authorization").Text != standIn {
+		t.Errorf("got the mock %v beside %s", mock, standIn)
 	}
 }

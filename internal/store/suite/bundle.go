@@ -1,4 +1,4 @@
-package secret
+package suite
 
 import (
 	"bytes"
@@ -8,10 +8,12 @@ import (
 	"errors"
 	"io"
 	"strings"
+
+	"provenflow/internal/model/sensitive"
 )
 
-// Variable is the environment variable from which CI takes the secrets that its sets need.
-const Variable = "KEPLOY_SECRETS"
+// SecretsVariable is the environment variable from which CI takes the secrets that its sets need.
+const SecretsVariable = "KEPLOY_SECRETS"
 
 const (
 	bundleVersion = "v1."
@@ -24,7 +26,7 @@ type Bundle map[string]map[string]bundled
 type bundled struct{ StandIn, Value []byte }
 
 // Add puts a set's secrets in the bundle.
-func (b Bundle) Add(set string, secrets []Secret) {
+func (b Bundle) Add(set string, secrets []sensitive.Secret) {
 	b[set] = map[string]bundled{}
 	for _, s := range secrets {
 		b[set][s.Name] = bundled{[]byte(s.StandIn), []byte(s.Value)}
@@ -32,16 +34,16 @@ func (b Bundle) Add(set string, secrets []Secret) {
 }
 
 // Of returns a set's secrets.
-func (b Bundle) Of(set string) (secrets []Secret) {
+func (b Bundle) Of(set string) (secrets []sensitive.Secret) {
 	for name, s := range b[set] {
 		if len(s.StandIn) == len(s.Value) {
-			secrets = append(secrets, Secret{name, string(s.StandIn), string(s.Value)})
+			secrets = append(secrets, sensitive.Secret{Name: name, StandIn: string(s.StandIn), Value: string(s.Value)})
 		}
 	}
 	return secrets
 }
 
-// String is the value of Variable: one word that any shell or CI takes as it is.
+// String is the value of SecretsVariable: one word that any shell or CI takes as it is.
 func (b Bundle) String() string {
 	var packed bytes.Buffer
 	writer := gzip.NewWriter(&packed)
@@ -50,7 +52,7 @@ func (b Bundle) String() string {
 	return bundleVersion + base64.RawURLEncoding.EncodeToString(packed.Bytes())
 }
 
-// ParseBundle reads the value of Variable, which may be empty.
+// ParseBundle reads the value of SecretsVariable, which may be empty.
 func ParseBundle(text string) (Bundle, error) {
 	b := Bundle{}
 	if text = strings.Trim(strings.Join(strings.Fields(text), ""), `"'`); text == "" {
@@ -63,7 +65,7 @@ func ParseBundle(text string) (Bundle, error) {
 		data, err = io.ReadAll(io.LimitReader(reader, maxBundle))
 	}
 	if !ok || err != nil || json.Unmarshal(data, &b) != nil {
-		return nil, errors.New(Variable + " is not a whole value from keploy secrets export: set it again")
+		return nil, errors.New(SecretsVariable + " is not a whole value from keploy secrets export: set it again")
 	}
 	return b, nil
 }

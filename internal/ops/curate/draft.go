@@ -53,7 +53,7 @@ func commitDraft(ctx context.Context, s *session.Session, old *suite.Set, draft 
 		return err
 	}
 	skip := s.Quarantined(old)
-	for _, t := range draft.Grafted {
+	for _, t := range draft.Added {
 		// What a person quarantined stays so. The judge's own entries were about the old recording.
 		if before.Entries[t.Name].By != verdicts.ByQuarantine {
 			delete(skip, t.Name)
@@ -90,7 +90,7 @@ func checkNoWorse(ctx context.Context, s *session.Session, old *suite.Set, draft
 		return fmt.Errorf("the calls outside any test %w", errWouldFail)
 	}
 	quarantined, isNew := s.Quarantined(old), map[string]bool{}
-	for _, t := range draft.Grafted {
+	for _, t := range draft.Added {
 		isNew[t.Name] = true
 	}
 	failingBefore := sync.OnceValues(func() (map[string]bool, error) { return s.Failing(ctx, old, "as it is", quarantined) })
@@ -118,7 +118,7 @@ func checkNoWorse(ctx context.Context, s *session.Session, old *suite.Set, draft
 // relist brings the entries of the new tests up to date.
 func relist(s *session.Session, list verdicts.List, old *suite.Set, draft *suite.Draft, judged map[string]verdicts.Entry, kept map[string]bool) {
 	oldHashes := ops.Hashes(old)
-	for _, t := range draft.Grafted {
+	for _, t := range draft.Added {
 		if entry, fails := judged[t.Name]; kept[t.Name] {
 			list.Move(t.Name, oldHashes[t.Name], t.Hash)
 		} else if fails {

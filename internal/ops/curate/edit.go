@@ -50,7 +50,7 @@ func loadTest(p *ops.Project, target string) (*suite.Set, *suite.Test, error) {
 
 // unchanged fails if a set's files are no longer those that were loaded.
 func unchanged(p *ops.Project, set *suite.Set) error {
-	hashes, err := p.Suite.TestHashes(set.Name, set.Doomed...)
+	hashes, err := p.Suite.TestHashes(set.Name, set.ToDelete...)
 	mocks, mocksErr := p.Suite.MocksHash(set.Name)
 	if err := errors.Join(err, mocksErr); err != nil {
 		return err

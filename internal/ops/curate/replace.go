@@ -112,7 +112,7 @@ func (r *Replacement) Apply(ctx context.Context, fresh *suite.Set, rounds int) e
 	} else if err != nil {
 		return err
 	}
-	for _, t := range draft.Grafted {
+	for _, t := range draft.Added {
 		if !r.wanted[t.Name] {
 			s.Emit(event.TestChanged{Set: old.Name, Test: t.Name, Change: event.AddedLogin})
 		}
@@ -160,14 +160,14 @@ func (r *Replacement) pair(fresh *suite.Set) (map[string]*suite.Test, error) {
 // tokens: the app checks a signed token itself, and that of the old recording may have expired.
 func withLogins(ctx context.Context, s *session.Session, old, fresh *suite.Set, replaces map[string]*suite.Test) (*suite.Draft, error) {
 	sub := only(fresh, func(name string) bool { return replaces[name] != nil })
-	alone := old.Graft(fresh, sub.draft().Tests, replaces)
+	alone := old.Merge(fresh, sub.draft().Tests, replaces)
 	sub.keepSourcesOf(headerWords)
 	if len(sub.needed) == 0 {
 		return alone, nil
 	}
 	failing, err := s.Failing(ctx, alone.Set, "without its logins", s.Quarantined(old))
-	if !slices.ContainsFunc(alone.Grafted, func(t *suite.Test) bool { return failing[t.Name] }) {
+	if !slices.ContainsFunc(alone.Added, func(t *suite.Test) bool { return failing[t.Name] }) {
 		return alone, err
 	}
-	return old.Graft(fresh, sub.draft().Tests, replaces), nil
+	return old.Merge(fresh, sub.draft().Tests, replaces), nil
 }

@@ -21,7 +21,7 @@ type Smart struct {
 // Commit leaves the recording as a set of its own.
 func (m *Smart) Commit() error {
 	draft := m.unique.draft()
-	draft.Grafted = withRefs(draft.Tests)
+	draft.Added = withRefs(draft.Tests)
 	err := commit(m.s.Project, draft)
 	if err == nil {
 		m.unique.emit(m.s.Project, event.Skipped)
@@ -110,10 +110,10 @@ func (m *Smart) MergeInto(ctx context.Context, target *suite.Set, rounds int) er
 			t.TakeNoise(old)
 		}
 	}
-	draft := target.Graft(sub.set, tests, replaces)
+	draft := target.Merge(sub.set, tests, replaces)
 	mayFail := map[string]bool{}
 	for i, t := range tests {
-		mayFail[draft.Grafted[i].Name] = replaces[t.Name] == nil && m.failing[t.Name]
+		mayFail[draft.Added[i].Name] = replaces[t.Name] == nil && m.failing[t.Name]
 	}
 	if len(tests) > 0 {
 		s.PlanReal("judging "+target.Name, 1+max(1, rounds))
@@ -127,7 +127,7 @@ func (m *Smart) MergeInto(ctx context.Context, target *suite.Set, rounds int) er
 		}
 	}
 	oldTests := ops.TestsByName(target)
-	for _, t := range draft.Grafted {
+	for _, t := range draft.Added {
 		change := event.Added
 		if oldTests[t.Name] != nil {
 			change = event.Rerecorded

@@ -105,8 +105,14 @@ func TestABacklogKnowsWhichCredentialWasPassedOn(t *testing.T) {
 }
 
 // gob goes by the names of Go fields, so a renamed one would be lost without a word.
-func TestABacklogOfVersion1Opens(t *testing.T) {
-	file := must(os.Open("testdata/backlog-v1.gz"))
+func TestEveryVersionOfTheBacklogOpens(t *testing.T) {
+	for _, version := range []string{"v1", "v2"} {
+		t.Run(version, func(t *testing.T) { checkBacklog(t, "testdata/backlog-"+version+".gz") })
+	}
+}
+
+func checkBacklog(t *testing.T, name string) {
+	file := must(os.Open(name))
 	defer file.Close()
 	s := openSuite(t)
 	must(0, must(s.Create("", suite.Config{Started: began})).Close())

@@ -123,7 +123,7 @@ func (s *Suite) readIndex(set, dir string) (index fileIndex, err error) {
 	for i := 0; err == nil && i < len(index.Files); i++ {
 		err = index.Files[i].check()
 	}
-	return index, s.blame(name, err)
+	return index, s.inFile(name, err)
 }
 
 func (set *Set) loadFiles() error {
@@ -132,7 +132,7 @@ func (set *Set) loadFiles() error {
 		return nil
 	case FilesChanged, FilesStored:
 	default:
-		return set.suite.blame(path.Join(set.Name, ConfigFile), fmt.Errorf("files is %q, and not %s, %s or %s", set.Config.Files, FilesUnchanged, FilesChanged, FilesStored))
+		return set.suite.inFile(path.Join(set.Name, ConfigFile), fmt.Errorf("files is %q, and not %s, %s or %s", set.Config.Files, FilesUnchanged, FilesChanged, FilesStored))
 	}
 	err := set.loadFolder(FilesDir)
 	if errors.Is(err, fs.ErrNotExist) && set.Config.Files == FilesStored {
@@ -163,7 +163,7 @@ func (set *Set) loadFolder(dir string) error {
 		}
 		name := path.Join(set.Name, dir, f.Content)
 		if f.content, err = s.readLimited(name, maxAsset); err == nil && hashOf(f.content) != hashPrefix+f.Content {
-			err = s.blame(name, fmt.Errorf("this copy of %s has changed: restore it from git, or record the set again", f.Name))
+			err = s.inFile(name, fmt.Errorf("this copy of %s has changed: restore it from git, or record the set again", f.Name))
 		}
 		return err
 	})

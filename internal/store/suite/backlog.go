@@ -1,14 +1,11 @@
 package suite
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"encoding/gob"
 	"errors"
-	"fmt"
 	"io"
-	"os"
 	"path"
 	"strconv"
 	"strings"
@@ -27,20 +24,7 @@ const backlogVersion = 2
 
 // Backlog keeps safe from a crash what a Writer has yet to write. It is quick
 // because nothing in it is masked, and CatchUp makes tests and mocks of it.
-type Backlog struct {
-	suite   *Suite
-	name    string
-	known   []sensitive.Secret
-	file    *os.File
-	out     *bufio.Writer
-	encoder *gob.Encoder
-}
-
-// backlogHead starts the file, which goes on with a backlogEntry for each call and trigger.
-type backlogHead struct {
-	Version int
-	Known   []sensitive.Secret // from the environment, which may be another after a crash
-}
+type Backlog struct{ spool }
 
 type backlogEntry struct {
 	Mock    int              // the call's place in the recording
@@ -82,14 +66,10 @@ func (b *Backlog) write(e backlogEntry) error {
 		long, e.Long[place] = append(long, text), len(text)
 		return "-" // an empty key would have no place
 	})
-	err := b.encoder.Encode(e)
-	for _, text := range long {
-		b.out.WriteString(text) // an error shows in Flush
-	}
-	return err
+	return b.add(e, long...)
 }
 
-func (e *backlogEntry) read(decoder *gob.Decoder, in *bufio.Reader) error {
+func (e *backlogEntry) read(decoder *gob.Decoder, in io.Reader) error {
 	err := decoder.Decode(e)
 	e.rewrite(func(place int, text string) string {
 		if length := e.Long[place]; length > 0 && err == nil {
@@ -100,21 +80,16 @@ func (e *backlogEntry) read(decoder *gob.Decoder, in *bufio.Reader) error {
 		}
 		return text
 	})
-	return cmp.Or(err, migrate(stored{backlog: e}))
+	return cmp.Or(err, migrations.backlog.apply(e))
 }
 
 // Backlog returns an empty one, which may be used beside the Writer. known are the environment's secrets.
 func (w *Writer) Backlog(known []sensitive.Secret) *Backlog {
-	return &Backlog{suite: w.suite, name: path.Join(w.Set, backlogFile), known: known}
+	return &Backlog{spool{suite: w.suite, name: path.Join(w.Set, backlogFile), head: spoolHead{backlogVersion, known}}}
 }
 
 // Add keeps the requests that were let in, calls, which follow as many as firstMock, and then the triggers that are over.
 func (b *Backlog) Add(admitted []trigger.Trigger, firstMock int, calls []call.Call, triggers []trigger.Trigger) error {
-	if b.file == nil {
-		if err := b.suite.inside(b.name, b.create); err != nil {
-			return err
-		}
-	}
 	var err error
 	for i := 0; i < len(admitted) && err == nil; i++ {
 		err = b.write(backlogEntry{Arrived: &admitted[i]})
@@ -125,19 +100,7 @@ func (b *Backlog) Add(admitted []trigger.Trigger, firstMock int, calls []call.Ca
 	for i := 0; i < len(triggers) && err == nil; i++ {
 		err = b.write(backlogEntry{Trigger: new(triggers[i])})
 	}
-	if err == nil {
-		err = b.out.Flush()
-	}
-	return b.suite.blame(b.name, err)
-}
-
-func (b *Backlog) create(root *os.Root) (err error) {
-	if b.file, err = root.OpenFile(b.name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600); err != nil {
-		return err
-	}
-	b.out = bufio.NewWriter(b.file)
-	b.encoder = gob.NewEncoder(b.out)
-	return b.encoder.Encode(backlogHead{backlogVersion, b.known})
+	return err
 }
 
 // Clear removes the file, once the Writer has caught up.
@@ -145,8 +108,7 @@ func (b *Backlog) Clear() error {
 	if b.file == nil {
 		return nil
 	}
-	b.file.Close()
-	b.file, b.encoder = nil, nil
+	b.Close()
 	return b.suite.Remove(b.name)
 }
 
@@ -173,37 +135,29 @@ func (s *Suite) CatchUp(set string, resume func(w *Writer, known []sensitive.Sec
 		return err
 	}
 	defer w.Close()
-	return s.inside(name, func(root *os.Root) error {
-		file, err := root.Open(name)
-		if err != nil {
-			return err
+	var recorder Recorder
+	err = s.readSpool(name, backlogVersion, func(head spoolHead, entries *gob.Decoder, texts io.Reader) error {
+		if recorder == nil {
+			recorder = resume(w, append(known, head.Known...))
 		}
-		defer file.Close()
-		in := bufio.NewReader(file)
-		decoder := gob.NewDecoder(in)
-		var head backlogHead
-		if err = decoder.Decode(&head); err == nil && (head.Version < 1 || head.Version > backlogVersion) {
-			err = newerFormat(head.Version)
-		}
-		recorder := resume(w, append(known, head.Known...))
 		// What reached the set before the crash is passed over: the first mocks, and the tests that started then.
-		for err == nil {
-			var entry backlogEntry
-			switch err = entry.read(decoder, in); {
-			case err != nil:
-			case entry.Arrived != nil:
-				recorder.Arrived(*entry.Arrived)
-			case entry.Call != nil && entry.Mock >= w.mocks:
-				err = recorder.AddMocks([]call.Call{*entry.Call})
-			case entry.Trigger != nil && !started[entry.Trigger.At.UnixNano()]:
-				_, err = recorder.AddTest(*entry.Trigger)
-			}
+		var entry backlogEntry
+		err := entry.read(entries, texts)
+		switch {
+		case err != nil:
+		case entry.Arrived != nil:
+			recorder.Arrived(*entry.Arrived)
+		case entry.Call != nil && entry.Mock >= w.mocks:
+			err = recorder.AddMocks([]call.Call{*entry.Call})
+		case entry.Trigger != nil && !started[entry.Trigger.At.UnixNano()]:
+			_, err = recorder.AddTest(*entry.Trigger)
 		}
-		if err == io.EOF || err == io.ErrUnexpectedEOF { // a torn end
-			return root.Remove(name)
-		}
-		return fmt.Errorf("the recording's last requests cannot be written (delete this file to go on without them): %v", err)
+		return err
 	})
+	if err != nil {
+		return err
+	}
+	return s.Remove(name)
 }
 
 // reopen goes on with a recording that was cut short, and says when each of its tests started.

@@ -57,20 +57,20 @@ func (s *Suite) Config(set string) (Config, error) {
 	var config Config
 	name, text, err := s.readOptional(set, ConfigFile)
 	if err == nil {
-		err = s.blame(name, DecodeYAML(text, &config))
+		err = s.inFile(name, DecodeYAML(text, &config))
 	}
 	if config.file = path.Base(name); err == nil {
-		err = s.blame(name, migrate(stored{config: &config}))
+		err = s.inFile(name, migrations.config.apply(&config))
 	}
 	switch {
 	case err != nil:
 		return Config{}, err
 	case slices.ContainsFunc(config.Env, func(variable string) bool { return strings.Index(variable, "=") < 1 }):
-		return Config{}, s.blame(name, errors.New("each entry of env must be NAME=value"))
+		return Config{}, s.inFile(name, errors.New("each entry of env must be NAME=value"))
 	case config.Version > formatVersion:
-		return Config{}, s.blame(name, newerFormat(config.Version))
+		return Config{}, s.inFile(name, newerFormat(config.Version))
 	case config.MockRegistry.Mock != "" && !validHash.MatchString(config.MockRegistry.Mock):
-		return Config{}, s.blame(name, errors.New("mockRegistry.mock is not sha256: and 64 hex digits: restore it from git"))
+		return Config{}, s.inFile(name, errors.New("mockRegistry.mock is not sha256: and 64 hex digits: restore it from git"))
 	}
 	return config, nil
 }

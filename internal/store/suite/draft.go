@@ -12,7 +12,7 @@ import (
 // Draft is a set as it would be after a change. It can be replayed, and nothing is written until Commit.
 type Draft struct {
 	*Set
-	Grafted []*Test // those from another recording
+	Added   []*Test // those from another recording
 	dropped []*Test
 	whole   bool // nothing of the earlier recording is left
 }
@@ -46,7 +46,7 @@ func (d *Draft) Commit() error {
 	case err != nil:
 		return err
 	case w.edited() && !w.standsFor(config.MockRegistry.Mock):
-		return s.strayEdit(d.Name, w)
+		return s.editOfOtherMocks(d.Name, w)
 	}
 	mocks, hiding := d.Mocks(), d.hiding()
 	slices.SortStableFunc(mocks, call.ByTime)
@@ -55,9 +55,9 @@ func (d *Draft) Commit() error {
 	}
 	encoded, err := encodeMocks(mocks)
 	if err != nil {
-		return s.blame(path.Join(d.Name, MocksFile), err)
+		return s.inFile(path.Join(d.Name, MocksFile), err)
 	}
-	if len(d.Grafted) > 0 {
+	if len(d.Added) > 0 {
 		if d.Config.Files != "" {
 			use, err := s.writeFiles(d.Name, d.files)
 			if err != nil {
@@ -77,7 +77,7 @@ func (d *Draft) Commit() error {
 	if err := s.writeEdit(d.Name, config, encoded); err != nil {
 		return err
 	}
-	return errors.Join(d.SaveMappings(), d.Rewrite(d.Grafted))
+	return errors.Join(d.SaveMappings(), d.Rewrite(d.Added))
 }
 
 // removeDropped leaves the assets that a renamed test may still use.

@@ -79,7 +79,7 @@ func carry(at string, old, fresh *yaml.Node) {
 func (s *Suite) AddTestConfig(file string, data []byte) error {
 	name := path.Join(TestConfigsDir, file)
 	if s.exists(name) {
-		return s.blame(name, errors.New("it exists already: edit it, or choose another name"))
+		return s.inFile(name, errors.New("it exists already: edit it, or choose another name"))
 	}
 	if err := s.Init(); err != nil {
 		return err

@@ -39,10 +39,11 @@ func (s *Suite) inside(name string, do func(*os.Root) error) error {
 		defer root.Close()
 		err = do(root)
 	}
-	return s.blame(name, err)
+	return s.inFile(name, err)
 }
 
-func (s *Suite) blame(name string, err error) error {
+// inFile starts an error with the path of the file that it is about.
+func (s *Suite) inFile(name string, err error) error {
 	if err == nil {
 		return nil
 	}

@@ -16,7 +16,7 @@ import (
 	"provenflow/internal/wire/inbound"
 )
 
-func init() { gob.Register(inbound.Driver{}) } // for the cache and the backlog
+func init() { gob.RegisterName("HTTP", inbound.Driver{}) } // the name is part of the backlog's format
 
 func isHTTP(t trigger.Trigger) bool { return t.Driver == inbound.Driver{} }
 

@@ -121,7 +121,7 @@ func adoptKeployTests(set *Set) error {
 	var values map[string]yaml.Node
 	if node := set.Config.Other["template"]; !node.IsZero() {
 		if err := node.Decode(&values); err != nil {
-			return set.suite.blame(path.Join(set.Name, ConfigFile), errors.New("template is not a map of names to values"))
+			return set.suite.inFile(path.Join(set.Name, ConfigFile), errors.New("template is not a map of names to values"))
 		}
 	}
 	placeholder := regexp.MustCompile(`\{\{\s*((?:string|int|float)\s+)?\.([\w.-]+)\s*\}\}`)
@@ -159,7 +159,7 @@ func decompressed(header http.Header, body string) string {
 func (s *Suite) keployMocks(set string) ([]byte, error) {
 	lines, err := s.readLimited(path.Join(set, "mocks.json"), MaxMocks)
 	if gob := path.Join(set, "mocks.gob"); errors.Is(err, fs.ErrNotExist) && s.exists(gob) {
-		return nil, s.blame(gob, errors.New("mocks in Keploy's gob format cannot be read: record the set again"))
+		return nil, s.inFile(gob, errors.New("mocks in Keploy's gob format cannot be read: record the set again"))
 	}
 	return bytes.ReplaceAll(clean(lines), []byte("\n{"), []byte("\n"+separator+"{")), err
 }

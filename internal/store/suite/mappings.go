@@ -43,15 +43,15 @@ func (s *Suite) loadMappings(set *Set) (mappingsFile, error) {
 	}
 	// Nothing else says which tests a set of ours has.
 	if len(bytes.TrimSpace(text)) == 0 && !set.Config.byKeploy() && !set.Config.Recording {
-		return mappingsFile{}, s.blame(path.Join(set.Name, MappingsFile), errors.New("it is missing or empty: restore it from git or, if git lacks it, add it with git add -f where the set was recorded"))
+		return mappingsFile{}, s.inFile(path.Join(set.Name, MappingsFile), errors.New("it is missing or empty: restore it from git or, if git lacks it, add it with git add -f where the set was recorded"))
 	}
-	memo := openMemo(set, "mappings", func(mappingsFile) {})
-	defer memo.save()
-	file, err := memo.get(hashOf(text), len(text), func() (mappingsFile, error) { return decodeMappings(text) })
+	cache := openCache(set, "mappings", func(mappingsFile) {})
+	defer cache.save()
+	file, err := cache.get(hashOf(text), len(text), func() (mappingsFile, error) { return decodeMappings(text) })
 	if err != nil && file.Format == 0 && set.Config.byKeploy() {
 		file, err = keployMappings(text)
 	}
-	return file, s.blame(name, err)
+	return file, s.inFile(name, err)
 }
 
 // keployMappings reads only which tests Keploy's file names. In any other layout, it need only be YAML.
@@ -180,7 +180,7 @@ func (set *Set) SaveMappings() error {
 	}
 	name := path.Join(set.Name, MappingsFile)
 	if err != nil {
-		return set.suite.blame(name, err)
+		return set.suite.inFile(name, err)
 	}
 	return set.suite.write(name, data, durable)
 }

@@ -9,40 +9,26 @@ import (
 // Whatever a released version or Keploy has stored is brought to today's form here, as it is read,
 // so that no other package knows of an earlier one. A file changes only when it is next saved.
 // To change a format, add a migration below, and a case to TestMigrations.
-var migrations = []migration{
-	{config: envOfNoUpdateCheck},
-	{config: withoutKeployCloud},
-	{set: adoptKeployTests},
-	{backlog: triggersOfExchanges},
+var migrations = struct {
+	config  migrationsOf[Config]
+	set     migrationsOf[Set] // once its tests are read, before they have their mocks
+	backlog migrationsOf[backlogEntry]
+}{
+	config:  migrationsOf[Config]{envOfNoUpdateCheck, withoutKeployCloud},
+	set:     migrationsOf[Set]{adoptKeployTests},
+	backlog: migrationsOf[backlogEntry]{triggersOfExchanges},
 }
 
-// migration changes one part of a set, and leaves today's form as it is.
-type migration struct {
-	config  func(*Config) error
-	set     func(*Set) error // once its tests are read, before they have their mocks
-	backlog func(*backlogEntry)
-}
+// migrationsOf lists those of one part of a set, oldest first. Each leaves today's form as it is.
+type migrationsOf[Part any] []func(*Part) error
 
-// stored is the one part that was just read.
-type stored struct {
-	config  *Config
-	set     *Set
-	backlog *backlogEntry
-}
-
-func migrate(part stored) (err error) {
-	for _, m := range migrations {
-		switch {
-		case err != nil:
-		case m.config != nil && part.config != nil:
-			err = m.config(part.config)
-		case m.set != nil && part.set != nil:
-			err = m.set(part.set)
-		case m.backlog != nil && part.backlog != nil:
-			m.backlog(part.backlog)
+func (list migrationsOf[Part]) apply(part *Part) error {
+	for _, migrate := range list {
+		if err := migrate(part); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 // envOfNoUpdateCheck reads the key that stood for the one variable which recordings set. A set from
@@ -67,10 +53,11 @@ func withoutKeployCloud(c *Config) error {
 }
 
 // triggersOfExchanges reads version 1 of the backlog, in which every test was an HTTP exchange.
-func triggersOfExchanges(e *backlogEntry) {
+func triggersOfExchanges(e *backlogEntry) error {
 	if e.Admitted != nil {
 		e.Arrived = new(inbound.Exchange{Request: *e.Admitted}.Trigger())
 	} else if e.Exchange != nil {
 		e.Trigger = new(e.Exchange.Trigger())
 	}
+	return nil
 }

@@ -131,12 +131,12 @@ const chunkSize = 32 << 10
 // parseMocks reads mocks.yaml, in recorded order. Its errors count the first
 // line of a working copy if there is one.
 func (s *Suite) parseMocks(data []byte, belowHeader bool) ([]*call.Call, error) {
-	return s.recallMocks(data, belowHeader, new(memo[[]*call.Call]))
+	return s.parseCached(data, belowHeader, new(cache[[]*call.Call]))
 }
 
-// recallMocks is parseMocks, with a memo of the chunks.
-func (s *Suite) recallMocks(data []byte, belowHeader bool, memo *memo[[]*call.Call]) ([]*call.Call, error) {
-	defer memo.save()
+// parseCached is parseMocks, with a cache of the chunks.
+func (s *Suite) parseCached(data []byte, belowHeader bool, cache *cache[[]*call.Call]) ([]*call.Call, error) {
+	defer cache.save()
 	var starts []int
 	for at := 0; at < len(data); {
 		starts = append(starts, at)
@@ -150,7 +150,7 @@ func (s *Suite) recallMocks(data []byte, belowHeader bool, memo *memo[[]*call.Ca
 	chunks, ends := make([][]*call.Call, len(starts)), append(slices.Clone(starts), len(data))[1:]
 	err := onAllCores(len(starts), func(i int) (err error) {
 		chunk := data[starts[i]:ends[i]]
-		chunks[i], err = memo.get(hashOf(chunk), len(chunk), func() ([]*call.Call, error) { return s.decodeMocks(chunk) })
+		chunks[i], err = cache.get(hashOf(chunk), len(chunk), func() ([]*call.Call, error) { return s.decodeMocks(chunk) })
 		if err != nil {
 			// Once more below as many empty lines, for the true line numbers.
 			lines := bytes.Count(data[:starts[i]], []byte("\n"))

@@ -21,7 +21,7 @@ func (s *Suite) prepareUpload(set string, config Config, w *workingCopy) (needed
 	}
 	mocks, err := s.parseMocks(w.mocks, w.base != "")
 	if err != nil {
-		return nil, s.blame(path.Join(set, MocksFile), err)
+		return nil, s.inFile(path.Join(set, MocksFile), err)
 	}
 	var hidden []sensitive.Secret
 	if movingIn {

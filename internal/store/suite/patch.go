@@ -36,7 +36,7 @@ func (set *Set) PatchMock(name string, document []byte) error {
 		return err
 	}
 	if !w.standsFor(config.MockRegistry.Mock) {
-		return s.strayEdit(set.Name, w)
+		return s.editOfOtherMocks(set.Name, w)
 	}
 	documents := documentStart.Split(string(w.mocks), -1)
 	at = slices.IndexFunc(documents, func(text string) bool {
@@ -44,7 +44,7 @@ func (set *Set) PatchMock(name string, document []byte) error {
 		return strings.Contains(text, name) && yaml.Unmarshal([]byte(text), &named) == nil && named.Name == name
 	})
 	if at < 0 {
-		return s.blame(path.Join(set.Name, MocksFile), fmt.Errorf("%s does not stand below a --- line of its own: edit the file itself", name))
+		return s.inFile(path.Join(set.Name, MocksFile), fmt.Errorf("%s does not stand below a --- line of its own: edit the file itself", name))
 	}
 	documents[at] = string(document)
 	return s.writeEdit(set.Name, config, []byte(strings.Join(documents, separator)))

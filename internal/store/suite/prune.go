@@ -49,7 +49,7 @@ func (s *Suite) neededInRepo() (map[string]bool, error) {
 		hash := config.MockRegistry.Mock
 		if hash == "" && !w.exists {
 			if mappings, err := s.loadMappings(&Set{Name: set, Config: config, suite: s}); err != nil || mappings.Format > 0 {
-				return nil, s.blame(path.Join(set, ConfigFile), fmt.Errorf("it names no mocks, and there is no %s: restore it from git, or delete the set", MocksFile))
+				return nil, s.inFile(path.Join(set, ConfigFile), fmt.Errorf("it names no mocks, and there is no %s: restore it from git, or delete the set", MocksFile))
 			}
 		}
 		moved := false

@@ -63,9 +63,9 @@ func (s *Suite) Upload(set string) (hash string, err error) {
 	}
 	if !w.standsFor(committed) {
 		if w.edited() {
-			return "", s.strayEdit(set, w)
+			return "", s.editOfOtherMocks(set, w)
 		}
-		return committed, s.moveUp(set, committed)
+		return committed, s.uploadFromFolder(set, committed)
 	}
 	if err := s.Init(); err != nil {
 		return "", err
@@ -95,8 +95,8 @@ func (s *Suite) put(hash string, mocks []byte) error {
 	return s.Registry.Put(hash, mocks)
 }
 
-// moveUp uploads mocks that only the in-repo registry has, as after mock.registry was set.
-func (s *Suite) moveUp(set, hash string) error {
+// uploadFromFolder uploads mocks that only the in-repo registry has, as after mock.registry was set.
+func (s *Suite) uploadFromFolder(set, hash string) error {
 	if mocks, err := (folderRegistry{s}).Get(hash); err == nil && hashOf(mocks) == hash {
 		return s.put(hash, mocks)
 	}
@@ -112,7 +112,7 @@ func (s *Suite) Download(set string) (hash string, err error) {
 		return "", err
 	}
 	if w.edited() && w.hash != committed {
-		return "", s.blame(path.Join(set, MocksFile), errors.New("it has edits that a download would lose: upload them, or delete the file"))
+		return "", s.inFile(path.Join(set, MocksFile), errors.New("it has edits that a download would lose: upload them, or delete the file"))
 	}
 	mocks, err := s.fetch(set, committed)
 	if err != nil {

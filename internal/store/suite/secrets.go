@@ -40,7 +40,7 @@ func entriesOf(secrets []sensitive.Secret, spare bool) (entries []secretEntry) {
 
 // modeOf is the permission of a new file.
 func modeOf(name string) fs.FileMode {
-	if path.Base(name) == SecretFile || strings.Contains(name, keptPrefix) || path.Base(path.Dir(name)) == localFilesDir || strings.HasPrefix(name, memoDir+"/") {
+	if path.Base(name) == SecretFile || strings.Contains(name, keptPrefix) || path.Base(path.Dir(name)) == localFilesDir || strings.HasPrefix(name, cacheDir+"/") {
 		return 0o600
 	}
 	return 0o666
@@ -85,15 +85,15 @@ func (s *Suite) readSecrets(set string, recording bool) (secrets []sensitive.Sec
 	}
 	var file secretsFile
 	if DecodeYAML(data, &file) != nil { // its message may quote a value
-		return nil, nil, s.blame(name, errors.New("not YAML with a version and a list of secrets: restore it, or delete it"))
+		return nil, nil, s.inFile(name, errors.New("not YAML with a version and a list of secrets: restore it, or delete it"))
 	}
 	if file.Version > formatVersion {
-		return nil, nil, s.blame(name, newerFormat(file.Version))
+		return nil, nil, s.inFile(name, newerFormat(file.Version))
 	}
 	spare = map[string]bool{}
 	for _, e := range file.Secrets {
 		if len(e.Value) != len(e.StandIn) {
-			return nil, nil, s.blame(name, fmt.Errorf("%s is not as long as its stand-in: after changing a secret, record the set again", e.Name))
+			return nil, nil, s.inFile(name, fmt.Errorf("%s is not as long as its stand-in: after changing a secret, record the set again", e.Name))
 		}
 		if _, seen := spare[e.Name]; !seen {
 			secrets = append(secrets, sensitive.Secret{Name: e.Name, StandIn: string(e.StandIn), Value: string(e.Value)})
@@ -138,9 +138,9 @@ func (s *Suite) Secrets(set string, config Config) (known, needed []sensitive.Se
 // MissingSecrets says why the real values that a set needs are not at hand.
 type MissingSecrets struct{ error }
 
-// unfinishedGuard keeps a whole set out of git until Finish has hidden the
+// ignoreUnfinished keeps a whole set out of git until Finish has hidden the
 // secrets that were written before they were known.
-const unfinishedGuard = "# This recording is unfinished, and may hold secrets: run keploy record --resume\n*\n"
+const ignoreUnfinished = "# This recording is unfinished, and may hold secrets: run keploy record --resume\n*\n"
 
 // hideLate passes over a recording once more with all its secrets known, and lets git have it.
 func (s *Suite) hideLate(set *Set) error {
@@ -189,7 +189,7 @@ func (s *Suite) writeSecrets(set string, secrets []sensitive.Secret) error {
 	}
 	data, err := encode(secretsFile{formatVersion, entriesOf(secrets, false)})
 	if err != nil {
-		return s.blame(name, err)
+		return s.inFile(name, err)
 	}
 	return s.write(name, append(data, endOfBatch...), durable)
 }
@@ -199,7 +199,7 @@ func (s *Suite) rewriteMocks(set *Set) error {
 	slices.SortStableFunc(mocks, call.ByTime)
 	whole, err := encodeMocks(mocks)
 	if err != nil {
-		return s.blame(path.Join(set.Name, MocksFile), err)
+		return s.inFile(path.Join(set.Name, MocksFile), err)
 	}
 	set.MocksHash = hashOf(whole)
 	return s.writeWorkingCopy(set.Name, set.MocksHash, whole, durable)

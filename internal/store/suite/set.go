@@ -27,7 +27,7 @@ type Set struct {
 	Tests  []*Test // in recorded order
 	Absent []*Test // named by the mappings, but with no file: they have only a name and mocks
 
-	Doomed []string // as given to LoadToDelete
+	ToDelete []string // as given to LoadToDelete
 
 	Startup        []*call.Call // made before the first request
 	StartupLearned []learned.Rule
@@ -69,12 +69,12 @@ func (s *Suite) Load(name string) (*Set, error) {
 func (s *Suite) LoadHidden(name string) (*Set, error) { return s.LoadToDelete(name, nil) }
 
 // LoadToDelete is LoadHidden, but any of these tests that cannot be read is there by its name alone.
-func (s *Suite) LoadToDelete(name string, doomed []string) (*Set, error) {
+func (s *Suite) LoadToDelete(name string, toDelete []string) (*Set, error) {
 	config, err := s.Config(name)
 	if err != nil {
 		return nil, err
 	}
-	set := &Set{Name: name, Config: config, Doomed: doomed, suite: s}
+	set := &Set{Name: name, Config: config, ToDelete: toDelete, suite: s}
 	var (
 		mocks    []*call.Call
 		mappings mappingsFile
@@ -91,7 +91,7 @@ func (s *Suite) LoadToDelete(name string, doomed []string) (*Set, error) {
 	if err := parts.Wait(); err != nil {
 		return nil, err
 	}
-	if err := migrate(stored{set: set}); err != nil {
+	if err := migrations.set.apply(set); err != nil {
 		return nil, err
 	}
 	set.assign(mocks, mappings)
@@ -125,8 +125,8 @@ func (set *Set) warn() {
 	}
 }
 
-// eachTest reads every test file of a set, on all cores. A doomed one may be unreadable.
-func (s *Suite) eachTest(set string, read func(t *Test, text []byte) (*Test, error), doomed ...string) ([]*Test, error) {
+// eachTest reads every test file of a set, on all cores. One that is to be deleted may be unreadable.
+func (s *Suite) eachTest(set string, read func(t *Test, text []byte) (*Test, error), toDelete ...string) ([]*Test, error) {
 	dir := path.Join(set, TestsDir)
 	var folder *os.Root // opened once, since finding it costs more than reading a test
 	var tests []*Test
@@ -151,10 +151,10 @@ func (s *Suite) eachTest(set string, read func(t *Test, text []byte) (*Test, err
 		if err == nil {
 			tests[i], err = read(t, text)
 		}
-		if err != nil && slices.Contains(doomed, t.Name) {
+		if err != nil && slices.Contains(toDelete, t.Name) {
 			tests[i], err = &Test{Name: t.Name, Hash: t.Hash, file: t.file}, nil
 		}
-		return s.blame(path.Join(dir, t.file), err)
+		return s.inFile(path.Join(dir, t.file), err)
 	})
 }
 
@@ -185,8 +185,8 @@ func testsIn(folder *os.Root) (tests []*Test, err error) {
 }
 
 // TestHashes returns each test's Hash by name, without parsing any.
-func (s *Suite) TestHashes(set string, doomed ...string) (map[string]string, error) {
-	tests, err := s.eachTest(set, func(t *Test, _ []byte) (*Test, error) { return t, nil }, doomed...)
+func (s *Suite) TestHashes(set string, toDelete ...string) (map[string]string, error) {
+	tests, err := s.eachTest(set, func(t *Test, _ []byte) (*Test, error) { return t, nil }, toDelete...)
 	if err != nil {
 		return nil, err
 	}
@@ -199,7 +199,7 @@ func (s *Suite) TestHashes(set string, doomed ...string) (map[string]string, err
 
 func (s *Suite) loadTests(set *Set) ([]*Test, error) {
 	var recent sharer
-	memo := openMemo(set, TestsDir, recent.share)
+	cache := openCache(set, TestsDir, recent.share)
 	tests, err := s.eachTest(set.Name, func(t *Test, text []byte) (*Test, error) {
 		decode := func() (*Test, error) {
 			defer recent.share(t)
@@ -208,14 +208,14 @@ func (s *Suite) loadTests(set *Set) ([]*Test, error) {
 		if mayNameAssets(text) {
 			return decode()
 		}
-		known, err := memo.get(t.file+t.Hash, len(text), decode)
+		known, err := cache.get(t.file+t.Hash, len(text), decode)
 		known.file = t.file
 		return known, err
-	}, set.Doomed...)
+	}, set.ToDelete...)
 	if err != nil {
 		return nil, err
 	}
-	memo.save()
+	cache.save()
 	slices.SortFunc(tests, func(a, b *Test) int { return cmp.Or(a.Start().Compare(b.Start()), byNumber(a.Name, b.Name)) })
 	return tests, nil
 }

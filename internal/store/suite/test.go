@@ -178,7 +178,7 @@ func (s *Suite) saveTest(set string, t *Test) error {
 		data, err = overlay(t.previous, data)
 	}
 	if err != nil {
-		return s.blame(name, err)
+		return s.inFile(name, err)
 	}
 	if err := s.write(name, data, quick); err != nil {
 		return err

@@ -74,11 +74,11 @@ func (s *Suite) writeEdit(set string, config Config, mocks []byte) error {
 	return s.writeWorkingCopy(set, base, mocks, durable)
 }
 
-func (s *Suite) strayEdit(set string, w workingCopy) error {
+func (s *Suite) editOfOtherMocks(set string, w workingCopy) error {
 	if w.byKeploy {
-		return s.blame(path.Join(set, MocksFile), errors.New("it is Keploy's file, not the mocks that config.yaml names, so it is not used: delete it, from git too"))
+		return s.inFile(path.Join(set, MocksFile), errors.New("it is Keploy's file, not the mocks that config.yaml names, so it is not used: delete it, from git too"))
 	}
-	return s.blame(path.Join(set, MocksFile), errors.New("it is an edit of other mocks than config.yaml names, as after a change of git branch, so it is not used: go back to that branch, or delete the file"))
+	return s.inFile(path.Join(set, MocksFile), errors.New("it is an edit of other mocks than config.yaml names, as after a change of git branch, so it is not used: go back to that branch, or delete the file"))
 }
 
 // MocksHash returns the hash of the mocks that a run of the set would use, or ""
@@ -103,7 +103,7 @@ func (s *Suite) loadMocks(set *Set) ([]*call.Call, error) {
 			return nil, err
 		}
 		if w.edited() {
-			set.Warnings = append(set.Warnings, s.strayEdit(set.Name, w).Error())
+			set.Warnings = append(set.Warnings, s.editOfOtherMocks(set.Name, w).Error())
 		} else {
 			// The run has what it needs, even where the copy cannot be written.
 			_ = s.writeWorkingCopy(set.Name, committed, mocks, quick)
@@ -111,6 +111,6 @@ func (s *Suite) loadMocks(set *Set) ([]*call.Call, error) {
 		w = workingCopy{mocks: mocks, base: committed, hash: committed}
 	}
 	set.MocksHash = w.hash
-	mocks, err := s.recallMocks(w.mocks, w.base != "", openMemo(set, "mocks", shareMocks))
-	return mocks, s.blame(path.Join(set.Name, MocksFile), err)
+	mocks, err := s.parseCached(w.mocks, w.base != "", openCache(set, "mocks", shareMocks))
+	return mocks, s.inFile(path.Join(set.Name, MocksFile), err)
 }

@@ -51,7 +51,7 @@ func (s *Suite) Create(name string, config Config) (*Writer, error) {
 	host, _ := os.Hostname()
 	config.Replaces = s.Replacing
 	config.Recording, config.Host, config.Folder = true, text(host), text(s.Env.Dir)
-	if err = s.write(path.Join(name, IgnoreFile), []byte(unfinishedGuard), durable); err == nil {
+	if err = s.write(path.Join(name, IgnoreFile), []byte(ignoreUnfinished), durable); err == nil {
 		err = s.UpdateConfig(name, func(c *Config) { *c = config })
 	}
 	if err == nil {
@@ -84,13 +84,13 @@ func (w *Writer) AddMocks(calls []call.Call) error {
 		w.mocks++
 		doc, err := encodeMock(&c)
 		if err != nil {
-			return w.suite.blame(w.journalName(), err)
+			return w.suite.inFile(w.journalName(), err)
 		}
 		batch = append(append(batch, doc...), separator...)
 	}
 	const firstLine = 1 << 10
 	if w.size += len(batch); w.size > MaxMocks-firstLine {
-		return w.suite.blame(w.journalName(), fmt.Errorf("a set holds at most %d MiB of mocks: record the rest as another set", MaxMocks>>20))
+		return w.suite.inFile(w.journalName(), fmt.Errorf("a set holds at most %d MiB of mocks: record the rest as another set", MaxMocks>>20))
 	}
 	_, err := w.journal.Write(batch)
 	return err

@@ -145,7 +145,7 @@ func encode(value any) ([]byte, error) {
 func (s *Suite) writeYAML(name string, value any, sync bool) error {
 	data, err := encode(value)
 	if err != nil {
-		return s.blame(name, err)
+		return s.inFile(name, err)
 	}
 	return s.write(name, data, sync)
 }

@@ -10,10 +10,10 @@ import (
 	"provenflow/internal/model/call"
 )
 
-// Graft drafts the set with tests from a later recording. replaces gives, by a new test's
+// Merge drafts the set with tests from a later recording. replaces gives, by a new test's
 // name, the old test whose name and file it takes. If none of the set's own is left, the
 // start-up and background calls are the later recording's too.
-func (set *Set) Graft(from *Set, tests []*Test, replaces map[string]*Test) *Draft {
+func (set *Set) Merge(from *Set, tests []*Test, replaces map[string]*Test) *Draft {
 	replaced, names := map[string]bool{}, newNamer()
 	for _, old := range replaces {
 		replaced[old.Name] = true
@@ -46,16 +46,16 @@ func (set *Set) Graft(from *Set, tests []*Test, replaces map[string]*Test) *Draf
 		return mock
 	}
 	for _, t := range tests {
-		grafted := t.withMocks(rename)
+		added := t.withMocks(rename)
 		if old := replaces[t.Name]; old != nil {
-			grafted.Name, grafted.file, grafted.SchemaRef = old.Name, old.file, cmp.Or(t.SchemaRef, old.SchemaRef)
+			added.Name, added.file, added.SchemaRef = old.Name, old.file, cmp.Or(t.SchemaRef, old.SchemaRef)
 		} else {
-			grafted.Name = names.free(strings.TrimRight(t.Name, "0123456789"), 1)
-			grafted.file = grafted.Name + ".yaml"
+			added.Name = names.free(strings.TrimRight(t.Name, "0123456789"), 1)
+			added.file = added.Name + ".yaml"
 		}
-		d.Grafted = append(d.Grafted, grafted)
+		d.Added = append(d.Added, added)
 	}
-	if d.Tests = append(d.Tests, d.Grafted...); !d.whole {
+	if d.Tests = append(d.Tests, d.Added...); !d.whole {
 		d.Plumbing = newestPlumbing(set.Plumbing, from.Plumbing, rename)
 	}
 	d.joinMachines(from.Config)

@@ -22,12 +22,12 @@ func withTests(s *Suite, n int) *Set {
 	return set
 }
 
-func TestGraftedTestsAndSecretsGetFreeNames(t *testing.T) {
+func TestMergeedTestsAndSecretsGetFreeNames(t *testing.T) {
 	s := finished(t)
 	set, later := withTests(s, 3), withTests(s, 2)
 	set.Tests, later.revealed = slices.Delete(set.Tests, 1, 2), later.revealed[1:]
-	d := set.Graft(later, later.Tests, nil)
-	got := fmt.Sprintln(d.Grafted[0].Name, d.Grafted[1].Name, d.Secrets[3].Name, len(d.revealed), d.revealed[3].Name)
+	d := set.Merge(later, later.Tests, nil)
+	got := fmt.Sprintln(d.Added[0].Name, d.Added[1].Name, d.Secrets[3].Name, len(d.revealed), d.revealed[3].Name)
 	if got != "get-orders-2 get-orders-4 token-1_2 4 token-2_2\n" {
 		t.Error(got)
 	}
@@ -42,7 +42,7 @@ func BenchmarkDraft(b *testing.B) {
 			half[t.Name] = true
 		}
 		for name, change := range map[string]func(){
-			"graft": func() { set.Graft(set, set.Tests, nil) },
+			"graft": func() { set.Merge(set, set.Tests, nil) },
 			"drop":  func() { must(0, set.Without(half).Commit()) },
 		} {
 			b.Run(name+"/"+strconv.Itoa(n), func(b *testing.B) {

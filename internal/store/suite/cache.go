@@ -17,12 +17,12 @@ import (
 
 // Decoding YAML is most of the time that reading a large set takes. So what
 // each text decoded to is kept outside git, under the text's hash. Every file is
-// still read and hashed, and a memo that is lost or broken costs only time.
+// still read and hashed, and a cache that is lost or broken costs only time.
 
 const (
-	memoDir = ReportsDir + "/.cache"
-	// memoWorth is how much YAML must have been decoded for a memo to be written.
-	memoWorth = 256 << 10
+	cacheDir = ReportsDir + "/.cache"
+	// cacheWorth is how much YAML must have been decoded for a cache to be written.
+	cacheWorth = 256 << 10
 )
 
 // decoder names this very binary, as another may read the same text otherwise.
@@ -36,30 +36,30 @@ var decoder = sync.OnceValue(func() string {
 	return hashOf(fmt.Append(nil, name, file.Size(), file.ModTime().UnixNano(), build))
 })
 
-// memo holds what the texts of one part of a set decode to. gob keeps only T's exported fields.
-type memo[T any] struct {
+// cache holds what the texts of one part of a set decode to. gob keeps only T's exported fields.
+type cache[T any] struct {
 	suite  *Suite
 	name   string // empty if nothing is kept
 	stored map[string]T
 
 	mu      sync.Mutex
-	used    []memoEntry[T]
+	used    []cacheEntry[T]
 	decoded int // bytes
 }
 
-type memoEntry[T any] struct {
+type cacheEntry[T any] struct {
 	Key   string
 	Value T
 }
 
-// openMemo reads a memo, and passes each value to share as it comes.
-func openMemo[T any](set *Set, part string, share func(T)) *memo[T] {
-	m := &memo[T]{suite: set.suite, stored: map[string]T{}}
+// openCache reads a cache, and passes each value to share as it comes.
+func openCache[T any](set *Set, part string, share func(T)) *cache[T] {
+	m := &cache[T]{suite: set.suite, stored: map[string]T{}}
 	// An unfinished recording may hold secrets that are yet to be hidden.
 	if decoder() == "" || set.Config.Recording && set.suite.exists(path.Join(set.Name, SecretFile)) {
 		return m
 	}
-	m.name = path.Join(memoDir, set.Name, part)
+	m.name = path.Join(cacheDir, set.Name, part)
 	_ = m.suite.inside(m.name, func(root *os.Root) error {
 		file, err := root.OpenFile(m.name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 		if err != nil {
@@ -75,7 +75,7 @@ func openMemo[T any](set *Set, part string, share func(T)) *memo[T] {
 			return err
 		}
 		for entries := gob.NewDecoder(in); ; {
-			var entry memoEntry[T]
+			var entry cacheEntry[T]
 			if err := entries.Decode(&entry); err != nil {
 				return err
 			}
@@ -86,7 +86,7 @@ func openMemo[T any](set *Set, part string, share func(T)) *memo[T] {
 	return m
 }
 
-// intact returns what comes before a memo's checksum. gob would decode many a damaged one.
+// intact returns what comes before a cache's checksum. gob would decode many a damaged one.
 func intact(file *os.File) (io.Reader, error) {
 	size, err := file.Seek(-crc32.Size, io.SeekEnd)
 	if err != nil {
@@ -102,7 +102,7 @@ func intact(file *os.File) (io.Reader, error) {
 }
 
 // get returns what a text of that size decodes to. The key must hold its hash.
-func (m *memo[T]) get(key string, size int, decode func() (T, error)) (value T, err error) {
+func (m *cache[T]) get(key string, size int, decode func() (T, error)) (value T, err error) {
 	value, stored := m.stored[key]
 	if !stored {
 		if value, err = decode(); err != nil {
@@ -111,15 +111,15 @@ func (m *memo[T]) get(key string, size int, decode func() (T, error)) (value T, 
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.used = append(m.used, memoEntry[T]{key, value}); !stored {
+	if m.used = append(m.used, cacheEntry[T]{key, value}); !stored {
 		m.decoded += size
 	}
 	return value, nil
 }
 
 // save keeps what was asked for, and must come before any of it is changed.
-func (m *memo[T]) save() {
-	if m.name == "" || m.decoded < memoWorth || !m.suite.exists(IgnoreFile) {
+func (m *cache[T]) save() {
+	if m.name == "" || m.decoded < cacheWorth || !m.suite.exists(IgnoreFile) {
 		return
 	}
 	_ = m.suite.writeFrom(m.name, quick, func(file io.Writer) error {

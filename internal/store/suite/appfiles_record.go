@@ -1,12 +1,10 @@
 package suite
 
 import (
-	"bufio"
 	"encoding/gob"
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"path"
 	"slices"
 
@@ -24,25 +22,15 @@ const (
 	maxStoredFiles    = 1 << 30
 )
 
-// originalsHead starts the file, which goes on with a files.Sample for each that held anything to keep.
-type originalsHead struct {
-	Version int
-	Known   []sensitive.Secret // from the environment, which may be another after a crash
-}
-
 // Originals keeps safe from a crash how the app's files were before it changed them.
 type Originals struct {
-	suite   *Suite
-	name    string
-	known   []sensitive.Secret
-	file    *os.File
-	encoder *gob.Encoder
-	size    int
+	spool // of a files.Sample for each that held anything to keep
+	size  int
 }
 
 // Originals returns an empty one. known are the environment's secrets.
 func (w *Writer) Originals(known []sensitive.Secret) *Originals {
-	return &Originals{suite: w.suite, name: path.Join(w.Set, originalsFile), known: known}
+	return &Originals{spool: spool{suite: w.suite, name: path.Join(w.Set, originalsFile), head: spoolHead{formatVersion, known}}}
 }
 
 // Add keeps what a sample says of the files as they were.
@@ -56,39 +44,17 @@ func (o *Originals) Add(sample files.Sample) error {
 		}
 		o.size += len(sample.Entries[i].Content)
 	}
-	if o.file == nil {
-		if err := o.suite.inside(o.name, o.create); err != nil {
-			return err
-		}
-	}
-	return o.suite.blame(o.name, o.encoder.Encode(files.Sample{Entries: sample.Entries, Changed: sample.Changed}))
+	return o.add(files.Sample{Entries: sample.Entries, Changed: sample.Changed})
 }
 
-func (o *Originals) create(root *os.Root) (err error) {
-	if o.file, err = root.OpenFile(o.name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600); err != nil {
-		return err
-	}
-	o.encoder = gob.NewEncoder(o.file)
-	return o.encoder.Encode(originalsHead{formatVersion, o.known})
-}
-
-// Close ends the writing.
-func (o *Originals) Close() error {
-	if o.file == nil {
-		return nil
-	}
-	return o.file.Close()
-}
-
-func readOriginals(in io.Reader) (head originalsHead, entries map[string]files.Entry, err error) {
-	decoder, entries := gob.NewDecoder(bufio.NewReader(in)), map[string]files.Entry{}
-	if err = decoder.Decode(&head); err == nil && head.Version != formatVersion {
-		return head, nil, newerFormat(head.Version)
-	}
-	for err == nil {
+// readOriginals merges the samples into one entry for each name.
+func (s *Suite) readOriginals(name string) (entries map[string]files.Entry, known []sensitive.Secret, err error) {
+	entries = map[string]files.Entry{}
+	err = s.readSpool(name, formatVersion, func(head spoolHead, samples *gob.Decoder, _ io.Reader) error {
 		var sample files.Sample
-		if err = decoder.Decode(&sample); err != nil {
-			break
+		known = head.Known
+		if err := samples.Decode(&sample); err != nil {
+			return err
 		}
 		for _, e := range sample.Entries {
 			if was := entries[e.Name]; e.Use < was.Use && e.Kind == files.Listing {
@@ -103,11 +69,9 @@ func readOriginals(in io.Reader) (head originalsHead, entries map[string]files.E
 			e.Use = files.Changed
 			entries[name] = e
 		}
-	}
-	if err == io.EOF || err == io.ErrUnexpectedEOF { // a torn end
-		err = nil
-	}
-	return head, entries, err
+		return nil
+	})
+	return entries, known, err
 }
 
 // FileMasker finds the secrets in an app's files. It returns the swap that hides them, and what then saves
@@ -115,26 +79,17 @@ func readOriginals(in io.Reader) (head originalsHead, entries map[string]files.E
 type FileMasker func(w *Writer, known []sensitive.Secret, entries []files.Entry) (hiding Swap, save func() error)
 
 // KeepFiles makes a recording's stored files of its originals.
-func (s *Suite) KeepFiles(set string, masker FileMasker) (err error) {
+func (s *Suite) KeepFiles(set string, masker FileMasker) error {
 	name := path.Join(set, originalsFile)
 	if !s.exists(name) {
 		return nil
 	}
-	var head originalsHead
-	var entries map[string]files.Entry
-	err = s.inside(name, func(root *os.Root) error {
-		file, err := root.Open(name)
-		if err == nil {
-			defer file.Close()
-			head, entries, err = readOriginals(file)
-		}
-		return err
-	})
+	entries, known, err := s.readOriginals(name)
 	if err != nil {
 		return err
 	}
 	kept := s.chooseFiles(entries)
-	if err = s.maskFiles(set, &kept, head.Known, masker); err != nil {
+	if err = s.maskFiles(set, &kept, known, masker); err != nil {
 		return err
 	}
 	kept.limit()

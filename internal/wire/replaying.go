@@ -24,6 +24,7 @@ type Launch struct {
 	Settings []string // the variables and the command that the user gave
 	// Inspect has the protocol's own Inspect answer a question where the app runs, which may be in a container.
 	Inspect func(question string) []string
+	Cache   *sync.Map // for what is slow to find out; it lasts for all the app's runs in one operation
 }
 
 // StartTLS is called when the app's next bytes are a TLS hello. It replaces App

@@ -56,7 +56,7 @@ func (a *agent) serve(socket string) error {
 		return fmt.Errorf("cannot reach keploy from the container: %w: the engine must run on the same Linux machine", err)
 	}
 	a.host = &channel{UnixConn: conn}
-	if a.site, err = launch.Here(a.env, trust.Options{TempDir: scratchDir, Roots: path.Join(mountPoint, rootsFile)}); err != nil {
+	if a.site, err = launch.Here(a.env, &trust.Installer{TempDir: scratchDir, Roots: path.Join(mountPoint, rootsFile)}); err != nil {
 		return err
 	}
 	defer a.site.Close()

@@ -56,6 +56,7 @@ type App struct {
 	output  io.Writer
 	clients sync.WaitGroup
 	starts  atomic.Int32
+	cache   sync.Map // see wire.Launch.Cache
 	// mountZones is set once the image has turned out to lack a recording's time zone.
 	mountZones atomic.Bool
 }

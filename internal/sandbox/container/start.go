@@ -49,7 +49,7 @@ func (a *App) open(ctx context.Context, replay bool, zone string) (*launch.Site,
 		return a.open(ctx, replay, zone)
 	}
 	site := &launch.Site{
-		Site: proxy.Site{Setup: reply.Setup, Issuer: r, Dir: a.env.Dir, Given: append(slices.Clip(a.env.Vars), a.command), Inspect: r.inspect, Close: r.close},
+		Site: proxy.Site{Setup: reply.Setup, Issuer: r, Dir: a.env.Dir, Given: append(slices.Clip(a.env.Vars), a.command), Cache: &a.cache, Inspect: r.inspect, Close: r.close},
 		Real: a.Real, Settings: append(reply.Settings, a.argv...), Zone: reply.Zone, Start: r.start, Process: r.process,
 	}
 	if !replay {

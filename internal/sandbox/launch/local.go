@@ -18,15 +18,16 @@ import (
 	"provenflow/internal/wire/protocols"
 )
 
-// Shell launches a shell line on this machine, in e.
+// Shell launches a shell line on this machine, in e. The launcher serves one operation, whose starts share its caches.
 func Shell(e env.Env, command string, real dest.Real) Launcher {
+	installer, cache := new(trust.Installer), new(sync.Map)
 	return func(context.Context, string) (*Site, error) {
-		site, err := Here(e.With("PWD="+e.Dir), trust.Options{})
+		site, err := Here(e.With("PWD="+e.Dir), installer)
 		if err != nil {
 			return nil, err
 		}
 		start := site.Start
-		site.Real, site.Given = real, append(slices.Clip(e.Vars), command)
+		site.Real, site.Cache, site.Given = real, cache, append(slices.Clip(e.Vars), command)
 		site.Start = func(config tap.Config) (Process, error) {
 			config.Command, config.Files.Roots = command, ProjectRoots(e)
 			return start(config)
@@ -37,8 +38,8 @@ func Shell(e env.Env, command string, real dest.Real) Launcher {
 
 // Here is the site of an app that runs beside this process, be that on the user's machine or in a
 // container. Its Start leaves the command and the files' roots to the caller.
-func Here(e env.Env, opts trust.Options) (*Site, error) {
-	site, err := proxy.Here(e, opts)
+func Here(e env.Env, installer *trust.Installer) (*Site, error) {
+	site, err := proxy.Here(e, installer)
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,8 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
+	"sync"
 	"testing"
 
 	"provenflow/internal/host/env"
@@ -77,5 +79,32 @@ func TestTwoProjectsRunAtOnce(t *testing.T) {
 		if found := p.site.Inspect("Mongo", "settings"); !slices.Contains(found, "NAME="+p.name) || slices.Contains(found, "NAME="+other.name) {
 			t.Errorf("%s has the settings %q", p.name, found)
 		}
+	}
+}
+
+func TestCachesLastForOneLauncher(t *testing.T) {
+	e := env.Env{Dir: t.TempDir(), Vars: []string{"SSL_CERT_FILE=cert.pem"}}
+	open := func(launch Launcher) (roots string, cache *sync.Map) {
+		site, err := launch(t.Context(), "")
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer site.Close()
+		store, _ := os.ReadFile(env.Env{Vars: site.TrustVars}.Get("SSL_CERT_FILE"))
+		return string(store), site.Cache
+	}
+	first := Shell(e, "true", nil)
+	roots, cache := open(first)
+	if again, same := open(first); again != roots || same != cache {
+		t.Error("the rounds of one operation do not share a store and a cache")
+	}
+	file, _ := testenv.Certificate(t, e.Dir)
+	added, _ := os.ReadFile(file)
+	later, other := open(Shell(e, "true", nil))
+	if !strings.Contains(later, string(added)) {
+		t.Error("a later operation lacks the root that was added meanwhile")
+	}
+	if other == cache {
+		t.Error("a later operation has the cache of an earlier one")
 	}
 }

@@ -94,8 +94,11 @@ func (r *recording) Add(c call.Call) {
 	r.calls = append(r.calls, &c)
 }
 
+// installer is shared, as it is by the rounds of an operation.
+var installer trust.Installer
+
 func here(t testing.TB) Site {
-	site, err := Here(env.OfProcess(), trust.Options{})
+	site, err := Here(env.OfProcess(), &installer)
 	if err != nil {
 		t.Fatal(err)
 	}

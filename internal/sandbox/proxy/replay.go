@@ -63,7 +63,7 @@ func (c *connection) serverFirstProtocol() *wire.Protocol {
 }
 
 func (c *connection) replaying(p *wire.Protocol) *wire.Replaying {
-	launch := wire.Launch{Settings: c.site.Given, Inspect: func(question string) []string { return c.site.Inspect(p.Name, question) }}
+	launch := wire.Launch{Settings: c.site.Given, Cache: c.site.Cache, Inspect: func(question string) []string { return c.site.Inspect(p.Name, question) }}
 	return &wire.Replaying{App: c.app, Protocol: p, Destination: c.destination, TLS: c.replayTLS, Book: c.book, Shared: &c.shared, Launch: launch}
 }
 

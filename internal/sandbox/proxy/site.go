@@ -3,6 +3,7 @@ package proxy
 import (
 	"crypto/tls"
 	"crypto/x509"
+	"sync"
 
 	"provenflow/internal/host/env"
 	"provenflow/internal/sandbox/trust"
@@ -13,8 +14,9 @@ import (
 type Site struct {
 	Setup
 	Issuer Issuer
-	Dir    string   // the project's folder, from which its Unix sockets are named
-	Given  []string // see wire.Launch.Settings
+	Dir    string    // the project's folder, from which its Unix sockets are named
+	Given  []string  // see wire.Launch.Settings
+	Cache  *sync.Map // see wire.Launch.Cache
 	// Inspect calls a protocol's Inspect on the app's processes.
 	Inspect func(protocol, question string) []string
 	Close   func() // called by the proxy's Close
@@ -32,9 +34,9 @@ type Issuer interface {
 	Issue(names []string) (*tls.Certificate, error)
 }
 
-// Here is the site of an app that is started in e, beside this process. The caller adds Given and Inspect.
-func Here(e env.Env, opts trust.Options) (Site, error) {
-	t, err := trust.Install(e, opts)
+// Here is the site of an app that is started in e, beside this process. The caller adds Given, Cache and Inspect.
+func Here(e env.Env, installer *trust.Installer) (Site, error) {
+	t, err := installer.Install(e)
 	if err != nil {
 		return Site{}, err
 	}

@@ -110,24 +110,20 @@ type store struct {
 	roots     func() *x509.CertPool // the app's own
 }
 
-var stores sync.Map // by source; reading a bundle and making its key would otherwise slow each round
-
-func load(from source) (*store, error) {
-	return memoize(&stores, from, func() (*store, error) {
-		a, err := newAuthority()
-		if err != nil {
-			return nil, err
-		}
-		own := readRoots(from.file)
-		s := &store{authority: a, content: slices.Concat(own, []byte("\n"), toPEM(a.cert.Raw))}
-		if from.java {
-			certs := javaCertificates(own, from.password)
-			own = toPEM(certs...)
-			s.content, err = javaStore(append(certs, a.cert.Raw))
-		}
-		s.roots = sync.OnceValue(func() *x509.CertPool { return pool(own, from.alsoRead) })
-		return s, err
-	})
+func (from source) load() (*store, error) {
+	a, err := newAuthority()
+	if err != nil {
+		return nil, err
+	}
+	own := readRoots(from.file)
+	s := &store{authority: a, content: slices.Concat(own, []byte("\n"), toPEM(a.cert.Raw))}
+	if from.java {
+		certs := javaCertificates(own, from.password)
+		own = toPEM(certs...)
+		s.content, err = javaStore(append(certs, a.cert.Raw))
+	}
+	s.roots = sync.OnceValue(func() *x509.CertPool { return pool(own, from.alsoRead) })
+	return s, err
 }
 
 // readRoots reads a file, or a folder of them. What cannot be read is trusted by no client either.

@@ -27,30 +27,36 @@ type Trust struct {
 	Vars   []string // point each kind of client to its store
 	dir    string
 	stores []*store
+	issued *sync.Map
 }
 
-// Options are for a container, which may have neither a temporary folder nor roots.
-type Options struct {
+// Installer serves the runs of one operation. They share its stores and certificates, as reading
+// a bundle and making keys would slow each round. The zero value is ready to use.
+type Installer struct {
+	// A container may have neither a temporary folder nor roots.
 	TempDir string // in place of the app's
 	Roots   string // a bundle to go by if the system has none
+
+	stores sync.Map // by source
+	issued sync.Map // by subject and signers
 }
 
 // Install writes the stores of an app that is started in e into a temporary folder. They hold only public certificates.
-func Install(e env.Env, opts Options) (*Trust, error) {
-	t := &Trust{}
-	if err := t.install(e, opts); err != nil {
+func (in *Installer) Install(e env.Env) (*Trust, error) {
+	t := &Trust{issued: &in.issued}
+	if err := t.install(e, in); err != nil {
 		t.Remove()
 		return nil, fmt.Errorf("writing the app's temporary CA certificates (TMPDIR chooses where): %w", err)
 	}
 	return t, nil
 }
 
-func (t *Trust) install(e env.Env, opts Options) (err error) {
-	if t.dir, err = os.MkdirTemp(cmp.Or(opts.TempDir, e.TempDir()), "keploy-ca-"); err != nil {
+func (t *Trust) install(e env.Env, in *Installer) (err error) {
+	if t.dir, err = os.MkdirTemp(cmp.Or(in.TempDir, e.TempDir()), "keploy-ca-"); err != nil {
 		return err
 	}
-	for _, s := range settings(e, opts.Roots) {
-		store, err := load(s.source)
+	for _, s := range settings(e, in.Roots) {
+		store, err := memoize(&in.stores, s.source, s.source.load)
 		if err != nil {
 			return err
 		}
@@ -117,13 +123,11 @@ func (t *Trust) Issue(names []string) (*tls.Certificate, error) {
 	})
 }
 
-var issued sync.Map // shared by all the runs of this process
-
 func (t *Trust) cached(subject string, create func() (*tls.Certificate, error)) (*tls.Certificate, error) {
 	for _, s := range t.stores {
 		subject += s.authority.cert.Subject.CommonName
 	}
-	return memoize(&issued, subject, create)
+	return memoize(t.issued, subject, create)
 }
 
 func memoize[K comparable, V any](cache *sync.Map, key K, compute func() (V, error)) (V, error) {

@@ -37,8 +37,6 @@ var (
 	scramHashes = map[string]func() hash.Hash{scramSHA1: sha1.New, scramSHA256: sha256.New}
 	// One salt for the whole process lets both sides derive each key once.
 	salts = map[string][]byte{scramSHA1: randomBytes(16), scramSHA256: randomBytes(28)}
-	// salted maps a credential to its derived key. It never leaves memory.
-	salted sync.Map
 )
 
 func randomBytes(n int) []byte {
@@ -91,16 +89,17 @@ func (s *scram) sign(clientFinal string) (serverFinal string, err error) {
 	withoutProof, proof, _ := strings.Cut(clientFinal, ",p=")
 	transcript := s.transcript + "," + withoutProof
 	for s.password = range passwords(s.app) {
-		if key := s.key(); s.proof(key, transcript) == proof {
-			accepted.Store(s.password, true)
+		if key := s.key(s.app.Cache); s.proof(key, transcript) == proof {
+			s.app.Cache.Store(accepted(s.password), true)
 			return "v=" + base64.StdEncoding.EncodeToString(s.mac(s.mac(key, "Server Key"), transcript)), nil
 		}
 	}
 	return "", errPassword
 }
 
-func (c credential) key() []byte {
-	if key, ok := salted.Load(c); ok {
+// key derives the salted password, once for each cache. It never leaves memory.
+func (c credential) key(cache *sync.Map) []byte {
+	if key, ok := cache.Load(c); ok {
 		return key.([]byte)
 	}
 	secret, _ := stringprep.SASLprep.Prepare(c.password)
@@ -109,7 +108,7 @@ func (c credential) key() []byte {
 	}
 	newHash := scramHashes[c.mechanism]
 	key, _ := pbkdf2.Key(newHash, secret, salts[c.mechanism], iterations, newHash().Size())
-	salted.Store(c, key)
+	cache.Store(c, key)
 	return key
 }
 

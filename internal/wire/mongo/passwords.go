@@ -20,12 +20,14 @@ const (
 
 var urlPassword = regexp.MustCompile(`mongodb(?:\+srv)?://[^:/@\s]*:([^/\s]+)@`)
 
-// accepted holds the passwords that have signed a login, so that each is searched for once.
-var accepted sync.Map
+// accepted marks, in the operation's cache, a password that has signed a login, so that it is searched for once.
+type accepted string
 
-func acceptedPasswords() (known []string) {
-	for password := range accepted.Range {
-		known = append(known, password.(string))
+func acceptedPasswords(cache *sync.Map) (known []string) {
+	for key := range cache.Range {
+		if password, ok := key.(accepted); ok {
+			known = append(known, string(password))
+		}
 	}
 	return known
 }
@@ -37,7 +39,7 @@ func passwords(app wire.Launch) iter.Seq[string] {
 		settings := sync.OnceValue(func() []string { return slices.Concat(app.Inspect(askSettings), app.Settings) })
 		seen := map[string]bool{}
 		for _, source := range []func() []string{
-			acceptedPasswords,
+			func() []string { return acceptedPasswords(app.Cache) },
 			func() []string { return likely(app.Settings) },
 			func() []string { return likely(settings()) },
 			func() []string { return likely(app.Inspect(askMemory)) },

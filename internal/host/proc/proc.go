@@ -30,9 +30,15 @@ func inTree(pid, root int) bool {
 			return true
 		}
 		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-		_, parent, _ := strings.Cut(string(status), "\nPPid:\t")
-		parent, _, _ = strings.Cut(parent, "\n")
-		pid, _ = strconv.Atoi(parent)
+		pid, _ = Field(status, "PPid")
 	}
 	return false
+}
+
+// Field is the number on a "name: number" line of an entry such as status. Of several numbers it gives the last; a leading 0 means octal.
+func Field(entry []byte, name string) (int, error) {
+	_, rest, _ := strings.Cut("\n"+string(entry), "\n"+name+":")
+	line, _, _ := strings.Cut(rest, "\n")
+	value, err := strconv.ParseInt(line[strings.LastIndexAny(line, " \t")+1:], 0, 0)
+	return int(value), err
 }

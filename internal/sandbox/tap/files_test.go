@@ -128,6 +128,14 @@ func TestProgramsOnCopies(t *testing.T) {
 	}
 }
 
+func TestALockedFileKeepsItsPosition(t *testing.T) {
+	need(t, python)
+	compareWithDisk(t, "echo read unread > file", python+" -B app.py", "app.py", `import fcntl, os
+fd = os.open("file", os.O_RDONLY); os.read(fd, 5)
+fcntl.flock(fd, fcntl.LOCK_EX)
+print(os.read(fd, 99))`)
+}
+
 func TestSocketsAndUnnamedFilesOnCopies(t *testing.T) {
 	need(t, python)
 	compareWithDisk(t, "touch stale.sock", python+" -B app.py", "app.py", `import os, socket

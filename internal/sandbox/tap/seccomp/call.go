@@ -7,9 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strconv"
 	"strings"
 	"unsafe"
+
+	"provenflow/internal/host/proc"
 
 	"golang.org/x/sys/unix"
 )
@@ -98,21 +99,13 @@ func (c *Call) Argv() []string {
 	return strings.Split(string(text), "\x00")
 }
 
-// Field is the number on a "name: number" line of an entry in the caller's /proc folder.
+// Field is proc.Field for an entry in the caller's /proc folder.
 func (c *Call) Field(entry, name string) (int, error) {
 	text, err := os.ReadFile(c.Proc(entry))
 	if err != nil {
 		return 0, err
 	}
-	return FieldOf(text, name)
-}
-
-// FieldOf is Field for an entry that has been read. Of several numbers it gives the last; a leading 0 means octal.
-func FieldOf(entry []byte, name string) (int, error) {
-	_, rest, _ := strings.Cut(string(entry), "\n"+name+":")
-	line, _, _ := strings.Cut(rest, "\n")
-	value, err := strconv.ParseInt(line[strings.LastIndexAny(line, " \t")+1:], 0, 0)
-	return int(value), err
+	return proc.Field(text, name)
 }
 
 // Read fills buf from the caller's memory.

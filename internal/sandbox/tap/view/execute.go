@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"provenflow/internal/host/proc"
 	"provenflow/internal/sandbox/tap/seccomp"
 )
 
@@ -79,11 +80,11 @@ func (r *request) open(real string) (seccomp.Result, error) {
 func (r *request) setOwnerAndMode(real string) {
 	status, _ := os.ReadFile(r.Proc("status"))
 	if os.Geteuid() == 0 {
-		uid, _ := seccomp.FieldOf(status, "Uid")
-		gid, _ := seccomp.FieldOf(status, "Gid")
+		uid, _ := proc.Field(status, "Uid")
+		gid, _ := proc.Field(status, "Gid")
 		_ = os.Lchown(real, uid, gid)
 	}
-	if umask, err := seccomp.FieldOf(status, "Umask"); err == nil && r.mode != 0 {
+	if umask, err := proc.Field(status, "Umask"); err == nil && r.mode != 0 {
 		_ = unix.Chmod(real, uint32(r.mode.of(r.Call))&0o1777&^uint32(umask))
 	}
 }

@@ -134,7 +134,7 @@ func (c *channel) writeWith(head []byte, socket syscall.Conn) error {
 	if err != nil {
 		return err
 	}
-	closed := raw.Control(func(fd uintptr) { _, _, err = c.WriteMsgUnix(head, rightsTo(fd), nil) })
+	closed := raw.Control(func(fd uintptr) { _, _, err = c.WriteMsgUnix(head, syscall.UnixRights(int(fd)), nil) })
 	return errors.Join(closed, err)
 }
 
@@ -149,7 +149,7 @@ func (c *channel) reply(m message, err error) {
 
 // receive returns the next message, or the failure that it holds.
 func (c *channel) receive() (m message, err error) {
-	head, rights := make([]byte, 4), rightsTo(0)
+	head, rights := make([]byte, 4), syscall.UnixRights(0) // room for one descriptor
 	n, rightsSize, _, _, err := c.ReadMsgUnix(head, rights)
 	if err != nil {
 		return m, err

@@ -96,7 +96,7 @@ func runCleaner(inherited env.Env, input io.Reader) error {
 	return errors.Join(l.removeContainers(e, nil), l.removeNetworks(e), os.RemoveAll(l.Folder))
 }
 
-// removeContainers removes the app's, and leaves each service but the spared ones as we found it.
+// removeContainers removes the app's, and leaves each service but those in keep as we found it.
 func (l leftovers) removeContainers(e *engine, keep []string) error {
 	ctx, cancel := context.WithTimeout(context.Background(), removeTimeout)
 	defer cancel()

@@ -224,8 +224,8 @@ func (c *compose) changeApp(a *App, app map[string]any, s start, needed []string
 	app["entrypoint"], app["command"] = s.agent[:1], s.agent[1:]
 	add("cap_add", "SYS_PTRACE")
 	add("tmpfs", filesMount)
-	for _, m := range s.mounts {
-		add("volumes", m.source+":"+m.target+":ro")
+	for _, mount := range s.mounts {
+		add("volumes", mount)
 	}
 	if own.Hostname == "" && app["uts"] == nil && !sharesHostname(own.NetworkMode) {
 		app["hostname"] = hostname

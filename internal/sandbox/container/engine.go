@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"syscall"
 
 	"provenflow/internal/host/env"
 )
@@ -23,10 +24,12 @@ type engine struct {
 // command runs in a session of its own, so a terminal's Ctrl+C reaches only us.
 func (e *engine) command(ctx context.Context, argv ...string) *exec.Cmd {
 	cmd := e.env.Command(ctx, argv[0], argv[1:]...)
-	cmd.SysProcAttr = ownSession()
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	cmd.Cancel = func() error { return killGroup(cmd.Process.Pid) }
 	return cmd
 }
+
+func killGroup(leader int) error { return syscall.Kill(-leader, syscall.SIGKILL) }
 
 // output runs a program. Its error is in the program's own words.
 func (e *engine) output(ctx context.Context, argv ...string) ([]byte, error) {
@@ -74,7 +77,7 @@ type image struct {
 	Config           struct{ Entrypoint, Cmd []string }
 }
 
-// image inspects the app's image. fetch builds or pulls it, if it is missing or afresh is set.
+// image inspects the app's image. fetch builds or pulls it, if it is missing or refresh is set.
 func (e *engine) image(ctx context.Context, name string, refresh bool, fetch func() error) (image, error) {
 	found, err := inspect[image](ctx, e, "image", name)
 	if len(found) == 0 || refresh {

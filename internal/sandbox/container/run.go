@@ -73,8 +73,8 @@ func (d dockerRun) command(_ context.Context, a *App, s start) ([]string, error)
 	if _, given := lastValue(flags, "-h", "--hostname", "--uts"); !given && !sharesHostname(network) {
 		flags = append(flags, flag{"--hostname", hostname})
 	}
-	for _, m := range s.mounts {
-		flags = append(flags, flag{"--volume", m.source + ":" + m.target + ":ro"})
+	for _, mount := range s.mounts {
+		flags = append(flags, flag{"--volume", mount})
 	}
 	for i, f := range flags {
 		if v, ok := volumeOf(f, a.engine.env.Dir); ok && s.replay && a.isMissing(v) {

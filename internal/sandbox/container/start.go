@@ -24,10 +24,8 @@ import (
 type start struct {
 	replay bool
 	agent  []string
-	mounts []mount // read-only
+	mounts []string // as --volume takes them
 }
-
-type mount struct{ source, target string }
 
 // open starts a fresh container, in which the agent waits to be told to start the app.
 func (a *App) open(ctx context.Context, replay bool, zone string) (*launch.Site, error) {
@@ -91,9 +89,9 @@ func (a *App) connect(ctx context.Context, replay, mountZones bool) (*net.UnixCo
 		return nil, err
 	}
 	defer listener.Close()
-	s := start{replay, []string{path.Join(mountPoint, programFile), agentArg, path.Join(mountPoint, socket)}, []mount{{a.shared(), mountPoint}}}
+	s := start{replay, []string{path.Join(mountPoint, programFile), agentArg, path.Join(mountPoint, socket)}, []string{a.shared() + ":" + mountPoint + ":ro"}}
 	if mountZones {
-		s.mounts = append(s.mounts, mount{zoneDir, zoneDir})
+		s.mounts = append(s.mounts, zoneDir+":"+zoneDir+":ro")
 	}
 	argv, err := a.starter.command(ctx, a, s)
 	if err != nil {

@@ -50,7 +50,7 @@ func (a *App) joinTCP(s *socket, to Addr) (net.Conn, error) {
 	if !isUnderWay(status) {
 		return nil, status
 	}
-	conn, err := acceptFrom(p.ports[ip], s.local(), handshakeLimit)
+	conn, err := acceptOnly(p.ports[ip], comesFrom(s.local()), handshakeLimit)
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +72,7 @@ func (a *App) joinLater(s *socket, to Addr, decided <-chan decision) error {
 				return nil, err
 			}
 			// The pause between SYNs doubles, so it is at most the time so far.
-			return acceptFrom(port, from, time.Since(asked)+2*time.Second)
+			return acceptOnly(port, comesFrom(from), time.Since(asked)+2*time.Second)
 		})
 		if port != nil {
 			port.Close()
@@ -106,16 +106,20 @@ func (a *App) listenOn(ip netip.Addr, backlog int) (*net.TCPListener, error) {
 	return port, err
 }
 
-// acceptFrom turns away every connection but the one that we redirected.
-func acceptFrom(port *net.TCPListener, from netip.AddrPort, limit time.Duration) (net.Conn, error) {
-	_ = port.SetDeadline(time.Now().Add(limit))
+// acceptOnly turns away every connection to a TCP or Unix listener but the one that we redirected.
+func acceptOnly(port net.Listener, ours func(net.Conn) bool, limit time.Duration) (net.Conn, error) {
+	_ = port.(interface{ SetDeadline(time.Time) error }).SetDeadline(time.Now().Add(limit))
 	for {
 		conn, err := port.Accept()
-		if err != nil || addressOf(conn.RemoteAddr()) == from {
+		if err != nil || ours(conn) {
 			return conn, err
 		}
 		conn.Close()
 	}
+}
+
+func comesFrom(from netip.AddrPort) func(net.Conn) bool {
+	return func(conn net.Conn) bool { return addressOf(conn.RemoteAddr()) == from }
 }
 
 func addressOf(address net.Addr) netip.AddrPort {

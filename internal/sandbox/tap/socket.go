@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -202,10 +203,8 @@ func isLocal(ip netip.Addr) bool {
 		return true
 	}
 	addresses, _ := net.InterfaceAddrs()
-	for _, address := range addresses {
-		if network, ok := address.(*net.IPNet); ok && network.IP.Equal(ip.AsSlice()) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(addresses, func(address net.Addr) bool {
+		network, ok := address.(*net.IPNet)
+		return ok && network.IP.Equal(ip.AsSlice())
+	})
 }

@@ -7,9 +7,10 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
-	"time"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 
@@ -39,12 +40,9 @@ func isUnder(path string, prefixes []string) bool {
 	if rest, ok := strings.CutPrefix(path, "/var/run/"); ok {
 		path = "/run/" + rest
 	}
-	for _, prefix := range prefixes {
-		if path == prefix || strings.HasSuffix(prefix, "/") && strings.HasPrefix(path, prefix) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(prefixes, func(prefix string) bool {
+		return path == prefix || strings.HasSuffix(prefix, "/") && strings.HasPrefix(path, prefix)
+	})
 }
 
 func isSystemService(path string) bool {
@@ -142,21 +140,11 @@ func (a *App) joinUnix(s *socket, to Addr) (net.Conn, error) {
 	if err := connectFD(s.fd, &unix.SockaddrUnix{Name: standIn.Addr().String()}); err != nil {
 		return nil, err
 	}
-	_ = standIn.SetDeadline(time.Now().Add(handshakeLimit))
-	for {
-		conn, err := standIn.AcceptUnix()
-		if err != nil {
-			return nil, err
-		}
-		if connectedByUs(conn) {
-			return conn, nil
-		}
-		conn.Close()
-	}
+	return acceptOnly(standIn, connectedByUs, handshakeLimit)
 }
 
-func connectedByUs(conn *net.UnixConn) (ours bool) {
-	control(conn, func(s *socket) {
+func connectedByUs(conn net.Conn) (ours bool) {
+	control(conn.(syscall.Conn), func(s *socket) {
 		peer, err := unix.GetsockoptUcred(s.fd, unix.SOL_SOCKET, unix.SO_PEERCRED)
 		ours = err == nil && int(peer.Pid) == os.Getpid()
 	})

@@ -1,5 +1,3 @@
-//go:build unix
-
 package container
 
 import (
@@ -9,13 +7,7 @@ import (
 	"syscall"
 )
 
-func ownSession() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
-
-func killGroup(leader int) error { return syscall.Kill(-leader, syscall.SIGKILL) }
-
-// rightsTo is the control message that passes one descriptor.
-func rightsTo(fd uintptr) []byte { return syscall.UnixRights(int(fd)) }
-
+// passedConn is the socket whose descriptor came in a control message, or nil.
 func passedConn(rights []byte) (net.Conn, error) {
 	controls, err := syscall.ParseSocketControlMessage(rights)
 	if err != nil || len(controls) == 0 {

@@ -5,8 +5,6 @@ import (
 	"testing"
 )
 
-func init() { Starters["memcached"] = Memcached }
-
 // Memcached starts an empty memcached, which has no login.
 func Memcached(t testing.TB) *Server {
 	t.Helper()

@@ -11,8 +11,6 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 )
 
-func init() { Starters["mongo"] = Mongo }
-
 // Mongo starts an empty MongoDB that asks for a login and has TLS on offer. It is the primary
 // of a replica set, so it has transactions, and it names a second member that is always down.
 func Mongo(t testing.TB) *Server {

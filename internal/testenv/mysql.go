@@ -9,8 +9,6 @@ import (
 	"testing"
 )
 
-func init() { Starters["mysql"], Starters["mariadb"] = MySQL, MariaDB }
-
 // MySQL starts an empty MySQL. [User] logs in with caching_sha2_password, in full the first time, and TLS is on offer.
 func MySQL(t testing.TB) *Server {
 	t.Helper()

@@ -10,8 +10,6 @@ import (
 	"testing"
 )
 
-func init() { Starters["postgres"] = Postgres }
-
 // Postgres starts an empty PostgreSQL whose superuser is [User]. Every login is SCRAM and TLS is on offer.
 // The URL names no sslmode. To use the Unix socket, give the server's Dir as the host.
 func Postgres(t testing.TB) *Server { return PostgresWith(t) }

@@ -7,8 +7,6 @@ import (
 	"testing"
 )
 
-func init() { Starters["redis"] = Redis }
-
 // Redis starts an empty Redis that asks for [Password].
 func Redis(t testing.TB) *Server {
 	t.Helper()

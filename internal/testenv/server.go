@@ -1,6 +1,6 @@
 // Package testenv starts real servers for tests, on free loopback ports and never as root.
 //
-// A new kind of server is one file: find its program with [Program], get a port and a folder from
+// A new kind of server is one file and an entry in [Starters]: find its program with [Program], get a port and a folder from
 // newServer, and call start. See postgres.go.
 package testenv
 
@@ -40,7 +40,9 @@ type Server struct {
 }
 
 // Starters holds every kind of server under the name that scenarios use for it.
-var Starters = map[string]func(testing.TB) *Server{}
+var Starters = map[string]func(testing.TB) *Server{
+	"mariadb": MariaDB, "memcached": Memcached, "mongo": Mongo, "mysql": MySQL, "postgres": Postgres, "redis": Redis,
+}
 
 // Addr returns the server's host:port.
 func (s *Server) Addr() string { return net.JoinHostPort("127.0.0.1", strconv.Itoa(s.Port)) }

@@ -3,6 +3,7 @@ package testenv
 import (
 	"os"
 	"os/exec"
+	"syscall"
 	"testing"
 )
 
@@ -12,7 +13,7 @@ const nobody = 65534
 func Command(program string, args ...string) *exec.Cmd {
 	cmd := exec.Command(program, args...)
 	if os.Geteuid() == 0 {
-		cmd.SysProcAttr = asNobody()
+		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 		cmd.Dir = "/" // ours may be closed to that user
 	}
 	return cmd

@@ -14,7 +14,6 @@ import (
 // into its effect, so the effects do not depend on how often the files were sampled.
 type pending struct {
 	effects map[subject]*change
-	byID    map[int]subject
 	last    int
 }
 
@@ -36,26 +35,25 @@ type change struct {
 
 // put gives a change a new ID, so that taking its earlier form does not drop the later.
 func (p *pending) put(s subject, c *change, made call.Call, at time.Time) {
-	delete(p.byID, c.ID)
 	p.last++
 	made.At = at
 	c.ID, c.Call, c.order = p.last, made, cmp.Or(c.order, p.last)
-	p.effects[s], p.byID[c.ID] = c, s
+	p.effects[s] = c
 }
 
-func (p *pending) drop(s subject) {
-	if c := p.effects[s]; c != nil {
-		delete(p.byID, c.ID)
-		delete(p.effects, s)
-	}
-}
+func (p *pending) drop(s subject) { delete(p.effects, s) }
 
 func (p *pending) dropRows(name string) {
-	for s := range p.effects {
-		if s.name == name && s.table != "" {
-			p.drop(s)
-		}
-	}
+	maps.DeleteFunc(p.effects, func(s subject, _ *change) bool { return s.name == name && s.table != "" })
+}
+
+// dropTaken drops the effects with these IDs.
+func (p *pending) dropTaken(ids []int) {
+	ids = slices.Sorted(slices.Values(ids))
+	maps.DeleteFunc(p.effects, func(_ subject, c *change) bool {
+		_, taken := slices.BinarySearch(ids, c.ID)
+		return taken
+	})
 }
 
 // add is for an effect that nothing is merged into.

@@ -6,7 +6,6 @@ import (
 	"encoding/hex"
 	"fmt"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -184,12 +183,10 @@ func wholeSeconds(v sqlite.Value) (int64, bool) {
 		const year2020, year2100 = 1577836800, 4102444800
 		return seconds, seconds > year2020 && seconds < year2100
 	}
-	layouts := []string{time.DateTime, time.RFC3339, "2006-01-02T15:04:05", "2006-01-02 15:04:05Z07:00"}
-	var at time.Time
-	found := slices.ContainsFunc(layouts, func(layout string) bool {
-		var err error
-		at, err = time.Parse(layout, v.Data)
-		return err == nil
-	})
-	return at.Unix(), found && !strings.Contains(v.Data, ".")
+	for _, layout := range []string{time.DateTime, time.RFC3339, "2006-01-02T15:04:05", "2006-01-02 15:04:05Z07:00"} {
+		if at, err := time.Parse(layout, v.Data); err == nil {
+			return at.Unix(), !strings.Contains(v.Data, ".")
+		}
+	}
+	return 0, false
 }

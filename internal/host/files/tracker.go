@@ -60,7 +60,7 @@ func NewTracker(site Site, rules Rules, recording bool, disk Disk) *Tracker {
 	return &Tracker{
 		site: site, filter: rules.Filter(site.Roots.Name(site.temp)), disk: disk, recording: recording,
 		files: map[string]*file{}, buildOutput: map[string]bool{}, tempNames: map[string]bool{},
-		pending:   pending{effects: map[subject]*change{}, byID: map[int]subject{}},
+		pending:   pending{effects: map[subject]*change{}},
 		originals: originals{read: map[string]access{}, kept: map[string]Kind{}, needed: map[string]bool{}},
 	}
 }
@@ -184,11 +184,7 @@ func (t *Tracker) Moving(from, to string, argv func() []string) {
 func (t *Tracker) Sample(q Query) Sample {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for _, id := range q.Taken {
-		if s, ok := t.pending.byID[id]; ok {
-			t.pending.drop(s)
-		}
-	}
+	t.pending.dropTaken(q.Taken)
 	sample := Sample{Wrote: t.wrote}
 	for _, f := range t.active {
 		changed, busy := f.sample(t)

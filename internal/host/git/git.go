@@ -4,6 +4,7 @@ package git
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"os"
 	"os/exec"
 	"path"
@@ -29,19 +30,29 @@ type Checkout struct{ env env.Env }
 // In returns the checkout of a working folder.
 func In(e env.Env) Checkout { return Checkout{e} }
 
-func (c Checkout) command(args ...string) *exec.Cmd {
-	return c.env.Command(context.Background(), "git", args...)
-}
-
 func (c Checkout) inRepository() bool { return Top(c.env.Dir) != "" }
 
-// names runs git, and returns the names that it prints. Where git fails it knows of none.
-func (c Checkout) names(input []string, args ...string) map[string]bool {
-	command := c.command(args...)
+// output runs git in dir, and returns what it prints or, as the error, its complaint.
+func (c Checkout) output(dir string, input []string, args ...string) (string, error) {
+	command := c.env.Command(context.Background(), "git", append([]string{"-C", dir}, args...)...)
 	command.Stdin = strings.NewReader(strings.Join(input, "\x00"))
-	out, _ := command.Output()
+	out, err := command.Output()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		err = errors.New(strings.TrimSpace(string(exit.Stderr)))
+	}
+	return string(out), err
+}
+
+// list is output for a command that ends each item with a NUL. Outside a repository there are none.
+func (c Checkout) list(dir string, input []string, args ...string) []string {
+	out, _ := c.output(dir, input, args...)
+	return strings.FieldsFunc(out, func(r rune) bool { return r == 0 })
+}
+
+// names is list in the working folder, as a set of paths.
+func (c Checkout) names(input []string, args ...string) map[string]bool {
 	found := map[string]bool{}
-	for name := range strings.FieldsFuncSeq(string(out), func(r rune) bool { return r == 0 }) {
+	for _, name := range c.list(".", input, args...) {
 		found[path.Clean(name)] = true
 	}
 	return found
@@ -60,7 +71,8 @@ func (c Checkout) Tracked(paths []string) map[string]bool {
 
 // Staged returns a tracked file as git has it.
 func (c Checkout) Staged(name string) ([]byte, error) {
-	return c.command("-C", path.Dir(name), "cat-file", "blob", ":./"+path.Base(name)).Output()
+	content, err := c.output(path.Dir(name), nil, "cat-file", "blob", ":./"+path.Base(name))
+	return []byte(content), err
 }
 
 // Ignored tells which of some files an ignore rule covers, also in a folder that is no repository yet.
@@ -76,7 +88,7 @@ func (c Checkout) Ignored(files []string) map[string]bool {
 			return nil
 		}
 		defer os.RemoveAll(empty)
-		_ = c.command("init", "--quiet", "--bare", "--template=", empty).Run()
+		_, _ = c.output(".", nil, "init", "--quiet", "--bare", "--template=", empty)
 		args = append([]string{"--git-dir", empty, "--work-tree", "."}, args...)
 	}
 	probe := rand.Text()

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,23 +14,6 @@ import (
 
 // ErrNoCommit says that a ref names no commit.
 var ErrNoCommit = errors.New("no such commit")
-
-// output returns what git prints or, as the error, its complaint.
-func (c Checkout) output(dir string, input []string, args ...string) (string, error) {
-	command := c.command(append([]string{"-C", dir}, args...)...)
-	command.Stdin = strings.NewReader(strings.Join(input, "\x00"))
-	out, err := command.Output()
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		err = errors.New(strings.TrimSpace(string(exit.Stderr)))
-	}
-	return string(out), err
-}
-
-// list is output for a command that ends each item with a NUL. Outside a repository there are none.
-func (c Checkout) list(dir string, input []string, args ...string) []string {
-	out, _ := c.output(dir, input, args...)
-	return strings.FieldsFunc(out, func(r rune) bool { return r == 0 })
-}
 
 // Deleted lists, in order, the files below dir that git tracks and that are gone.
 func (c Checkout) Deleted(dir string) []string {

@@ -56,7 +56,7 @@ func (w *walker) generatedKey(want tree.Node, gots []tree.Node) int {
 
 // pairOff calls paired for each want and got that have the same name, repeats
 // in order, and returns the rest of both.
-func pairOff(wants, gots []tree.Node, wantName, gotName func(tree.Node) string, paired func(want, got tree.Node)) (lonelyWants, lonelyGots []tree.Node) {
+func pairOff(wants, gots []tree.Node, wantName, gotName func(tree.Node) string, paired func(want, got tree.Node)) (unpairedWants, unpairedGots []tree.Node) {
 	byName := make(map[string][]int, len(gots))
 	for i, got := range gots {
 		name := gotName(got)
@@ -67,7 +67,7 @@ func pairOff(wants, gots []tree.Node, wantName, gotName func(tree.Node) string, 
 		name := wantName(want)
 		same := byName[name]
 		if len(same) == 0 {
-			lonelyWants = append(lonelyWants, want)
+			unpairedWants = append(unpairedWants, want)
 			continue
 		}
 		byName[name], taken[same[0]] = same[1:], true
@@ -75,8 +75,8 @@ func pairOff(wants, gots []tree.Node, wantName, gotName func(tree.Node) string, 
 	}
 	for i, got := range gots {
 		if !taken[i] {
-			lonelyGots = append(lonelyGots, got)
+			unpairedGots = append(unpairedGots, got)
 		}
 	}
-	return lonelyWants, lonelyGots
+	return unpairedWants, unpairedGots
 }

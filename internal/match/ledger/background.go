@@ -12,7 +12,7 @@ import (
 func (l *Ledger) repeat(c *call.Call) *call.Call {
 	mock, counted := l.backgroundMock(c)
 	if counted && l.watching {
-		l.excuse(c)
+		l.stopAwaiting(c)
 	}
 	if mock != nil && l.learning {
 		l.repeats = append(l.repeats, Arrival{Mock: mock, At: time.Now()})
@@ -63,9 +63,9 @@ func alike(protocols call.Protocols, likeness learn.Likeness, mock, c *call.Call
 	return kindOf(mock) == kindOf(c) && sameDestination(mock, c) && likeness.Alike(mock.Request, withAnyCredential(protocols, mock, c))
 }
 
-// excuse ends the wait for a recorded call that differs from c only in a number. While watching, c
+// stopAwaiting ends the wait for a recorded call that differs from c only in a number. While watching, c
 // was answered from the background, and its test would otherwise stay open for good.
-func (l *Ledger) excuse(c *call.Call) {
+func (l *Ledger) stopAwaiting(c *call.Call) {
 	for _, queue := range append(l.dueQueues(kindOf(c)), l.earlyQueue(kindOf(c))) {
 		for _, e := range queue {
 			if !e.done() && !e.missed && Counts(l.protocols, e.mock, c) {

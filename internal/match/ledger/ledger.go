@@ -9,6 +9,7 @@
 package ledger
 
 import (
+	"context"
 	"slices"
 	"sync"
 	"time"
@@ -39,8 +40,9 @@ type Ledger struct {
 	all        []*call.Call
 	plumbing   map[requestID]tree.Node
 	background map[kind][]*call.Call
-	changed    chan struct{} // wakes Await
-	done       chan struct{} // closed by Close
+	changed    chan struct{}   // wakes Await
+	running    context.Context // ends with Close
+	stop       context.CancelFunc
 
 	mu            sync.Mutex
 	session       *learn.Session
@@ -87,13 +89,13 @@ func New(protocols call.Protocols, session *learn.Session, shared Shared, learni
 		plumbing:    map[requestID]tree.Node{},
 		background:  map[kind][]*call.Call{},
 		changed:     make(chan struct{}, 1),
-		done:        make(chan struct{}),
 		early:       map[kind][]*entry{},
 		issuers:     issuers{groups: [][]*call.Call{slices.Concat(shared.Background, shared.ExactOnly)}, groupOf: map[string]int{}},
 		reached:     map[string]bool{},
 		subscribers: map[requestID][]*subscriber{},
 		delivered:   map[string]chan struct{}{},
 	}
+	l.running, l.stop = context.WithCancel(context.Background())
 	for _, mock := range slices.Backward(shared.Plumbing) {
 		l.plumbing[requestIDOf(mock)] = mock.Reply
 	}
@@ -118,7 +120,7 @@ func (l *Ledger) Take(c call.Call) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	defer l.wake()
-	return !l.closed() && (l.consume(&c, true) != nil || l.repeat(&c) != nil)
+	return l.running.Err() == nil && (l.consume(&c, true) != nil || l.repeat(&c) != nil)
 }
 
 func (l *Ledger) answer(c *call.Call, required bool) (tree.Node, bool) {
@@ -126,7 +128,7 @@ func (l *Ledger) answer(c *call.Call, required bool) (tree.Node, bool) {
 	if delay > 0 {
 		select {
 		case <-time.After(delay):
-		case <-l.done:
+		case <-l.running.Done():
 		}
 	}
 	return reply, ok
@@ -136,7 +138,7 @@ func (l *Ledger) answer(c *call.Call, required bool) (tree.Node, bool) {
 func (l *Ledger) find(c *call.Call, required bool) (reply tree.Node, delay time.Duration, ok bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.closed() {
+	if l.running.Err() != nil {
 		return tree.Node{}, 0, false
 	}
 	defer l.wake()
@@ -159,16 +161,7 @@ func (l *Ledger) find(c *call.Call, required bool) (reply tree.Node, delay time.
 func (l *Ledger) Close() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	close(l.done)
-}
-
-func (l *Ledger) closed() bool {
-	select {
-	case <-l.done:
-		return true
-	default:
-		return false
-	}
+	l.stop()
 }
 
 func (l *Ledger) wake() {

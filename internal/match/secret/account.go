@@ -40,13 +40,13 @@ func (s nameSet) has(name string) bool {
 
 // Account is complete once Found has been called for the last time.
 func (f *Finder) Account() Account {
-	hidden := func(names []string) (shown nameSet) {
+	censored := func(names []string) (shown nameSet) {
 		for _, name := range names {
 			shown.add(f.Text(name)) // a key of Redis may hold a secret
 		}
 		return shown
 	}
-	return Account{hidden(f.masked), hidden(f.leftPublic), hidden(f.personal)}
+	return Account{censored(f.masked), censored(f.leftPublic), censored(f.personal)}
 }
 
 // leave notes a value that stays as it is, unless it is a secret by another field.

@@ -74,11 +74,11 @@ func (f *Finder) draw(at field, value string) string {
 	}
 	var standIn string
 	for try := range tries {
-		dice := rand.New(rand.NewChaCha8(sha256.Sum256(fmt.Append(nil, f.seed, try, key))))
+		rng := rand.New(rand.NewChaCha8(sha256.Sum256(fmt.Append(nil, f.seed, try, key))))
 		if at.Shape != nil {
-			standIn = at.Shape.StandIn(value, dice, func(part string) string { return standInFor(part, dice) })
+			standIn = at.Shape.StandIn(value, rng, func(part string) string { return standInFor(part, rng) })
 		} else {
-			standIn = standInFor(value, dice)
+			standIn = standInFor(value, rng)
 		}
 		if standIn != value && !f.standIns[standIn] && f.table.get(standIn) == nil && (reachOf(value) != wholeNumber || reachOf(standIn) == wholeNumber) {
 			break

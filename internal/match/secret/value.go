@@ -63,7 +63,7 @@ var (
 func isReplaced(r rune) bool { return r <= 0xffff && (unicode.IsLetter(r) || unicode.IsDigit(r)) }
 
 // standInFor draws a value of the same shape: each letter and digit becomes any of its kind.
-func standInFor(value string, dice *rand.Rand) string {
+func standInFor(value string, rng *rand.Rand) string {
 	classes := asciiClasses
 	if len(value) >= sensitive.MinRandom && strings.Trim(value, "0123456789abcdefABCDEF-") == "" {
 		classes = hexClasses
@@ -77,21 +77,21 @@ func standInFor(value string, dice *rand.Rand) string {
 		case !isReplaced(r), isUUID && (at == 14 || at == 19): // a UUID's version and variant
 		case at >= 16 && strings.HasPrefix(value[at+1:], "="): // strict base64 wants its spare bits zero
 		case class < 0:
-			utf8.EncodeRune(standIn[at:], neighbour(r, dice))
+			utf8.EncodeRune(standIn[at:], letterLike(r, rng))
 		case at == 0 && class == 0: // it may be a number
 			nonZero := strings.TrimPrefix(classes[0], "0")
-			standIn[at] = nonZero[dice.IntN(len(nonZero))]
+			standIn[at] = nonZero[rng.IntN(len(nonZero))]
 		default:
-			standIn[at] = classes[class][dice.IntN(len(classes[class]))]
+			standIn[at] = classes[class][rng.IntN(len(classes[class]))]
 		}
 	}
 	return string(standIn)
 }
 
-// neighbour draws a letter of r's script and case, which is as long in UTF-8.
-func neighbour(r rune, dice *rand.Rand) rune {
+// letterLike draws a letter of r's script and case, which is as long in UTF-8.
+func letterLike(r rune, rng *rand.Rand) rune {
 	for {
-		if other := r&^0x7f | dice.Int32N(0x80); isReplaced(other) && unicode.IsUpper(other) == unicode.IsUpper(r) {
+		if other := r&^0x7f | rng.Int32N(0x80); isReplaced(other) && unicode.IsUpper(other) == unicode.IsUpper(r) {
 			return other
 		}
 	}

@@ -19,7 +19,7 @@ import (
 	"provenflow/internal/ui/text"
 )
 
-// commands are listed as the help shows them. To add one, declare it as in quarantine.go, and put it here.
+// commands are listed as the help shows them. To add one, declare it as quarantineCommand is, and put it here.
 var commands = []*command{recordCommand, testCommand, mergeCommand, statusCommand, reportCommand, quarantineCommand,
 	acceptCommand, noiseCommand, deleteCommand, dedupCommand, diffCommand, newConfigCommand, compileConfigCommand,
 	uploadCommand, downloadCommand, patchCommand, pruneCommand, secretsCommand, mcpCommand, skillCommand, versionCommand}

@@ -37,8 +37,9 @@ func (p *Project) EditVerdicts(set string, edit func(verdicts.List) error) (verd
 	if _, err := p.Verdicts(set); err != nil { // Update would follow a link
 		return verdicts.Unchanged, err
 	}
-	return verdicts.Update(p.Env.Abs(p.VerdictsPath(set)), p.Env.Abs(p.Reports.Path("verdicts.lock")),
+	change, err := verdicts.Update(p.Env.Abs(p.VerdictsPath(set)), p.Env.Abs(p.Reports.Path("verdicts.lock")),
 		func(list verdicts.List) (verdicts.List, error) { return list, edit(list) })
+	return change, p.Env.AsGiven(p.Suite.Dir, err)
 }
 
 // Stamp binds an entry to a test's hash, and notes who made it and when.

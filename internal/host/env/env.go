@@ -6,6 +6,8 @@ package env
 import (
 	"cmp"
 	"context"
+	"errors"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -56,6 +58,16 @@ func (e Env) Abs(path string) string {
 		}
 	}
 	return filepath.Join(e.Dir, path)
+}
+
+// AsGiven makes an error of the OS name its file from the folder, if the path that the user gave was relative.
+func (e Env) AsGiven(path string, err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok && !filepath.IsAbs(path) {
+		if rest, err := filepath.Rel(e.Abs(path), pathErr.Path); err == nil {
+			pathErr.Path = filepath.Join(path, rest)
+		}
+	}
+	return err
 }
 
 // TempDir is the folder for temporary files.

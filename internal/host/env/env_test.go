@@ -81,3 +81,12 @@ func TestCommandInheritsNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestAsGiven(t *testing.T) {
+	e := Env{Dir: t.TempDir()}
+	for _, path := range []string{"a", "../a", e.Dir + "/a"} {
+		if err := e.AsGiven(path, os.Remove(e.Abs(path+"/b"))); err.Error() != "remove "+path+"/b: no such file or directory" {
+			t.Error(err)
+		}
+	}
+}

@@ -23,6 +23,8 @@ type Protocol struct {
 	CheckReply func(reply tree.Node) error
 	// Accesses says what a request reads and writes, and so which calls must keep their order.
 	Accesses func(request tree.Node) []Access
+	// Incidental are the paths that differ in a new recording of an unchanged app. keploy diff leaves them out.
+	Incidental []string
 
 	// SQL is set if the calls are statements, which then tell the core their accesses and the names
 	// of their values. A request has the text in "sql", and may have "params", a "batch" of those,

@@ -19,8 +19,8 @@ import (
 	"provenflow/internal/wire/protocols"
 )
 
-// incidental are the fields that differ in a new recording of an unchanged app. PostgreSQL's origins are table numbers.
-var incidental = map[string]bool{"header.Date": true, "header.Content-Length": true, "origins": true}
+// incidental are the fields of any message that say nothing about a change. A protocol may name more.
+var incidental = []string{"header.Date", "header.Content-Length"}
 
 // flattener turns the tests of one set into paths and values. A generated value reads as its form and
 // origin, so that a new recording differs only in what is really new.
@@ -82,9 +82,9 @@ func (r flattener) fields(t *suite.Test) map[string]string {
 		place := [2]string{rule.In, rule.At}
 		rules[place] = append(rules[place], rule)
 	}
-	add := func(prefix, in string, n tree.Node) {
+	add := func(prefix, in string, n tree.Node, leftOut ...string) {
 		for path, leaf := range shape.Leaves("", n) {
-			if !incidental[path] && (path != "header" || leaf.Text != "") {
+			if !slices.Contains(incidental, path) && !slices.Contains(leftOut, path) && (path != "header" || leaf.Text != "") {
 				fields[prefix+r.censor.Text(r.variables.Blank(path))] = r.value(path, leaf, rules[[2]string{in, path}], t.Start())
 			}
 		}
@@ -107,7 +107,7 @@ func (r flattener) fields(t *suite.Test) map[string]string {
 		}
 		fields[name] = wholeCall
 		add(name+inCall, mock.Name, r.censor.Request(mock.Protocol, mock.Request))
-		add(name+inCall+"reply ", "reply", mock.Reply)
+		add(name+inCall+"reply ", "reply", mock.Reply, protocols.All.Of(mock).Incidental...)
 	}
 	return fields
 }

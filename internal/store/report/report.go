@@ -40,6 +40,8 @@ func Open(e env.Env, dir string) Reports { return Reports{dir, e} }
 // abs is Path for the OS.
 func (r Reports) abs(name string) string { return r.env.Abs(r.Path(name)) }
 
+func (r Reports) asGiven(err error) error { return r.env.AsGiven(r.Dir, err) }
+
 type lastRun struct {
 	Version int `json:"version"`
 	gate.Run
@@ -79,7 +81,7 @@ func (r Reports) Make() error {
 			return fmt.Errorf("%s is not a plain file: remove it", r.Path(entry.Name()))
 		}
 	}
-	return os.MkdirAll(r.abs(""), 0o777)
+	return r.asGiven(os.MkdirAll(r.abs(""), 0o777))
 }
 
 // Lock waits until no other command holds the lock of that name.
@@ -87,7 +89,8 @@ func (r Reports) Lock(name string) (unlock func(), err error) {
 	if err := r.Make(); err != nil {
 		return nil, err
 	}
-	return lockedfile.MutexAt(r.abs(name + lockSuffix)).Lock()
+	unlock, err = lockedfile.MutexAt(r.abs(name + lockSuffix)).Lock()
+	return unlock, r.asGiven(err)
 }
 
 // read follows no link out of the suite.
@@ -114,7 +117,7 @@ func (r Reports) writeJSON(name string, value any) error {
 	if err != nil {
 		return err
 	}
-	return maybe.WriteFile(r.abs(name), data, 0o644)
+	return r.asGiven(maybe.WriteFile(r.abs(name), data, 0o644))
 }
 
 // Start creates the folder of a new run, such as test-run-3.
@@ -137,7 +140,7 @@ func (r Reports) Start(kind string) (*Run, error) {
 		if err := os.Mkdir(r.env.Abs(dir), 0o777); err == nil {
 			return openRun(Open(r.env, dir))
 		} else if !errors.Is(err, fs.ErrExist) {
-			return nil, err
+			return nil, r.asGiven(err)
 		}
 	}
 }

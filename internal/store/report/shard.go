@@ -49,5 +49,5 @@ func (r Reports) Shards() (shards []gate.ShardRun, err error) {
 		shards = append(shards, saved.ShardRun)
 		return nil
 	})
-	return shards, err
+	return shards, r.asGiven(err)
 }

@@ -11,7 +11,6 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"path/filepath"
 	"runtime"
 	"syscall"
 
@@ -111,15 +110,7 @@ func (s *Suite) ReadText(set, file string) ([]byte, error) { return s.readText(p
 // ReadOutside reads a text file that is no part of a suite, with the same limit.
 func ReadOutside(e env.Env, name string) ([]byte, error) {
 	data, err := readPlain(os.OpenFile, e.Abs(name), maxText)
-	return clean(data), asGiven(err, e, name)
-}
-
-// asGiven keeps the path in an error relative, if the user's was.
-func asGiven(err error, e env.Env, name string) error {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok && !filepath.IsAbs(name) {
-		pathErr.Path, _ = filepath.Rel(e.Abs("."), pathErr.Path)
-	}
-	return err
+	return clean(data), e.AsGiven(name, err)
 }
 
 // clean undoes what editors and git do to text without changing its meaning.

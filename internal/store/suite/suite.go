@@ -71,7 +71,7 @@ func (s *Suite) Path(elem ...string) string { return filepath.Join(s.Dir, path.J
 // Init creates the folder, and makes git ignore what must never be committed.
 func (s *Suite) Init() error {
 	if err := os.MkdirAll(s.Env.Abs(s.Dir), 0o777); err != nil {
-		return asGiven(err, s.Env, s.Dir)
+		return s.Env.AsGiven(s.Dir, err)
 	}
 	text, err := s.readText(IgnoreFile)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {

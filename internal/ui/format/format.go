@@ -34,12 +34,12 @@ func WriteAll(p *ops.Project, run event.Run) error {
 			err = maybe.WriteFile(p.Env.Abs(filepath.Join(run.Dir, f.file)), data, 0o644)
 		}
 		if err != nil {
-			return err
+			return p.Env.AsGiven(run.Dir, err)
 		}
 	}
 	if summary := p.Env.Get("GITHUB_STEP_SUMMARY"); summary != "" && len(run.Sets) > 0 {
 		if err := appendSummary(p.Env.Abs(summary), NewView(run.Results)); err != nil {
-			p.Warn("cannot write GITHUB_STEP_SUMMARY: " + err.Error())
+			p.Warn("cannot write GITHUB_STEP_SUMMARY: " + p.Env.AsGiven(summary, err).Error())
 		}
 	}
 	for _, failure := range run.Failures {

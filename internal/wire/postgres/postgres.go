@@ -21,6 +21,7 @@ var Protocol = &wire.Protocol{
 		Key:        func(request tree.Node) string { return name(request, dialect.Shape) },
 		Label:      func(request tree.Node) string { return name(request, dialect.Label) },
 		CheckReply: checkReply,
+		Incidental: []string{"origins"}, // table numbers
 		SQL:        &dialect,
 	},
 	Opens:  opens,

@@ -1,0 +1,25 @@
+version: api.keploy.io/v1beta1
+kind: Http
+name: get-items-by-id-65
+spec:
+  metadata: {}
+  req:
+    method: GET
+    proto_major: 1
+    proto_minor: 1
+    url: http://localhost:80/items/64
+    header: {}
+    body: ""
+    timestamp: 2001-09-09T01:47:44Z
+  resp:
+    status_code: 200
+    header: {}
+    body: old
+    status_message: OK
+    timestamp: 2001-09-09T01:47:44Z
+  objects: []
+  created: 1000000064
+  app_port: 80
+curl: |-
+  curl --request 'GET' \
+    --url 'http://localhost:80/items/64'

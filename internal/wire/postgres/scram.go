@@ -2,20 +2,15 @@ package postgres
 
 import (
 	"bytes"
-	"crypto/hmac"
-	"crypto/pbkdf2"
-	"crypto/rand"
-	"crypto/sha256"
-	"crypto/subtle"
-	"encoding/base64"
 	"encoding/binary"
 	"errors"
-	"strconv"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgproto3"
+	"github.com/xdg-go/scram"
 	"github.com/xdg-go/stringprep"
 
+	"provenflow/internal/model/tree"
 	"provenflow/internal/wire"
 )
 
@@ -53,7 +48,7 @@ func loginUnbound(app, server *wire.Stream) error {
 	if err != nil || password.kind != 'p' {
 		err = errNoPassword
 	} else {
-		err = scram(server, password.text())
+		err = logIn(server, password.text())
 	}
 	if err != nil {
 		app.Close()
@@ -78,8 +73,8 @@ func forward(from, to *wire.Stream) error {
 	return err
 }
 
-// scram is the client's side of RFC 5802. The server's verdict is left unread, for the app.
-func scram(server *wire.Stream, password string) error {
+// logIn is the client's side of SCRAM. The server's verdict is left unread, for the app.
+func logIn(server *wire.Stream, password string) error {
 	exchange := func(body []byte) (reply string, ok bool) {
 		server.Write(message{kind: 'p', body: body}.bytes())
 		if nextKind(server) != 'R' {
@@ -88,42 +83,27 @@ func scram(server *wire.Stream, password string) error {
 		m, _ := readMessage(server.In)
 		return string(m.body[min(4, len(m.body)):]), true
 	}
-	nonce := rand.Text()
-	first := "n=,r=" + nonce
-	challenge, ok := exchange(append(binary.BigEndian.AppendUint32(appendText(nil, "SCRAM-SHA-256"), uint32(len(first)+3)), "n,,"+first...))
-	if !ok {
-		return nil
-	}
-	parts := strings.Split(challenge, ",")
-	if len(parts) < 3 || !strings.HasPrefix(parts[0], "r="+nonce) {
-		return errSCRAM
-	}
-	salt, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(parts[1], "s="))
-	iterations, _ := strconv.Atoi(strings.TrimPrefix(parts[2], "i="))
-	if err != nil || iterations < 1 || iterations > maxIterations {
-		return errSCRAM
-	}
 	if prepared, err := stringprep.SASLprep.Prepare(password); err == nil { // the server, too, takes any other as it is
 		password = prepared
 	}
-	salted, err := pbkdf2.Key(sha256.New, password, salt, iterations, sha256.Size)
-	if err != nil {
+	client, _ := scram.SHA256.NewClientUnprepped("", password, "") // the start-up message has named the user
+	login := client.WithMinIterations(1).NewConversation()
+	first, _ := login.Step("")
+	challenge, ok := exchange(append(binary.BigEndian.AppendUint32(appendText(nil, "SCRAM-SHA-256"), uint32(len(first))), first...))
+	if !ok {
+		return nil
+	}
+	if parts := strings.Split(challenge, ","); len(parts) > 2 && tree.Num(strings.TrimPrefix(parts[2], "i=")).Int() > maxIterations {
 		return errSCRAM
 	}
-	final := "c=biws," + parts[0]
-	transcript := first + "," + challenge + "," + final
-	proof := sign(salted, "Client Key")
-	stored := sha256.Sum256(proof)
-	subtle.XORBytes(proof, proof, sign(stored[:], transcript))
-	verifier, ok := exchange([]byte(final + ",p=" + base64.StdEncoding.EncodeToString(proof)))
-	if ok && verifier != "v="+base64.StdEncoding.EncodeToString(sign(sign(salted, "Server Key"), transcript)) {
-		return errSCRAM
+	final, err := login.Step(challenge)
+	if err != nil {
+		return errSCRAM // the library's errors quote traffic
+	}
+	if verifier, ok := exchange([]byte(final)); ok {
+		if _, err := login.Step(verifier); err != nil {
+			return errSCRAM
+		}
 	}
 	return nil
-}
-
-func sign(key []byte, text string) []byte {
-	mac := hmac.New(sha256.New, key)
-	mac.Write([]byte(text))
-	return mac.Sum(nil)
 }

@@ -13,8 +13,8 @@ import (
 const (
 	// requestGap is the pause after which a request that got no reply is over.
 	requestGap = 50 * time.Millisecond
-	// farewellGap tells a close that ends a reply from one that ends an idle connection.
-	farewellGap = 500 * time.Millisecond
+	// closeGap tells a close that ends a reply from one that ends an idle connection.
+	closeGap = 500 * time.Millisecond
 )
 
 type recorder struct {
@@ -42,7 +42,7 @@ func record(r *wire.Recording) error {
 	return nil
 }
 
-// watch shows see all that is read from a stream, and then nothing for its end.
+// watch calls see with each read from a stream, and with no bytes at its end.
 func watch(s *wire.Stream, see func([]byte)) *wire.Stream {
 	return &wire.Stream{Conn: s.Conn, In: bufio.NewReader(watched{s, see})}
 }
@@ -77,7 +77,7 @@ func (r *recorder) fromServer(data []byte) {
 	defer r.mu.Unlock()
 	if len(data) > 0 {
 		r.keep(&r.received, data)
-	} else if !r.appEnded && (len(r.received) == 0 || time.Since(r.latest) < farewellGap) {
+	} else if !r.appEnded && (len(r.received) == 0 || time.Since(r.latest) < closeGap) {
 		r.closed = true
 	}
 }

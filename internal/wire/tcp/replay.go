@@ -53,11 +53,11 @@ func answerNext(r *wire.Replaying, d *digests, pending []byte) (reply tree.Node,
 		if len(pending) > eagerSize && arrives(r.App, time.Millisecond) {
 			continue
 		}
-		if reply, rest, ok := offer(r, d, pending); ok {
+		if reply, rest, ok := offer(r, d, pending, likelyEnds(pending)); ok {
 			return reply, rest, nil
 		}
 		if !arrives(r.App, requestTimeout) {
-			if reply, rest, ok := offerStart(r, d, pending); ok {
+			if reply, rest, ok := offer(r, d, pending, d.shorterThan(len(pending))); ok {
 				return reply, rest, nil
 			}
 			r.Answer(d.asked(pending))
@@ -72,42 +72,35 @@ func arrives(app *wire.Stream, within time.Duration) bool {
 	return len(more) > 0
 }
 
-// offer tries all the bytes, and then their first lines: requests that were
-// recorded apart may come together.
-func offer(r *wire.Replaying, d *digests, pending []byte) (reply tree.Node, rest []byte, ok bool) {
-	if reply, ok := try(r, d, pending); ok {
-		return reply, nil, true
+// offer answers the bytes up to the first of these ends at which they are a recorded request.
+func offer(r *wire.Replaying, d *digests, pending []byte, ends []int) (reply tree.Node, rest []byte, ok bool) {
+	for _, end := range ends {
+		if request, known := d.find(pending[:end]); known {
+			if reply, ok := r.Offer(request); ok {
+				return reply, pending[end:], true
+			}
+		}
 	}
-	lines, end := pending[:min(len(pending), eagerSize)], 0
-	for range maxLines {
-		length := bytes.IndexByte(lines[end:], '\n') + 1
-		end += length
-		if length == 0 || end == len(pending) {
+	return reply, pending, false
+}
+
+// likelyEnds lists the end of all the bytes, and then those of their first lines:
+// requests that were recorded apart may come together.
+func likelyEnds(pending []byte) []int {
+	ends, end := []int{len(pending)}, 0
+	for line := range bytes.Lines(pending[:min(len(pending), eagerSize)]) {
+		if end += len(line); len(ends) > maxLines || end == len(pending) || line[len(line)-1] != '\n' {
 			break
 		}
-		if reply, ok := try(r, d, pending[:end]); ok {
-			return reply, pending[end:], true
-		}
+		ends = append(ends, end)
 	}
-	return reply, pending, false
+	return ends
 }
 
-// offerStart tries the first bytes, as many as the longest recorded requests have. A pause
-// of the app's, as on a busy machine, may have split one request in the recording.
-func offerStart(r *wire.Replaying, d *digests, pending []byte) (reply tree.Node, rest []byte, ok bool) {
-	lengths := slices.Sorted(maps.Keys(d.methods))
-	shorter, _ := slices.BinarySearch(lengths, len(pending))
-	for _, length := range slices.Backward(lengths[max(0, shorter-maxLines):shorter]) {
-		if reply, ok := try(r, d, pending[:max(0, length)]); ok && length > 0 {
-			return reply, pending[length:], true
-		}
-	}
-	return reply, pending, false
-}
-
-func try(r *wire.Replaying, d *digests, sent []byte) (reply tree.Node, ok bool) {
-	if request, ok := d.find(sent); ok {
-		return r.Offer(request)
-	}
-	return reply, false
+// shorterThan lists the lengths of the longest recorded requests below a size, longest first.
+// A pause of the app's, as on a busy machine, may have split one request in the recording.
+func (d *digests) shorterThan(size int) []int {
+	lengths := slices.DeleteFunc(slices.Sorted(maps.Keys(d.methods)), func(length int) bool { return length <= 0 || length >= size })
+	slices.Reverse(lengths)
+	return lengths[:min(len(lengths), maxLines)]
 }

@@ -3,7 +3,6 @@ package wire
 import (
 	"iter"
 	"sync"
-	"time"
 )
 
 // Queue hands items from one goroutine to another and never blocks the sender,
@@ -49,17 +48,6 @@ func (q *Queue[T]) All() iter.Seq[T] {
 			}
 		}
 	}
-}
-
-// pairingTimeout is how long a reply waits for its command to be decoded.
-const pairingTimeout = 2 * time.Second
-
-// TakeSoon takes an item that must be on its way, as a command is once its
-// reply has come. If none comes, it closes the queue and reports false.
-func (q *Queue[T]) TakeSoon() (item T, ok bool) {
-	giveUp := time.AfterFunc(pairingTimeout, q.Close)
-	defer giveUp.Stop()
-	return q.take()
 }
 
 func (q *Queue[T]) take() (item T, ok bool) {

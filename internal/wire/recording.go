@@ -84,27 +84,24 @@ func (r *Recording) forward(from, to *Stream, decode func(*bufio.Reader) error) 
 			sending = func() { r.Lost(err.Error()) }
 		}
 	}
-	pour(from, to, sending)
+	copyRest(from, to, sending)
 }
 
 // Pipe forwards bytes both ways until the connection ends. sending, if not nil,
 // is called before each burst of the app's bytes moves on.
 func Pipe(app, server *Stream, sending func()) {
 	var sides sync.WaitGroup
-	sides.Go(func() { pour(app, server, sending) })
-	pour(server, app, nil)
+	sides.Go(func() { copyRest(app, server, sending) })
+	copyRest(server, app, nil)
 	sides.Wait()
 }
 
-func pour(from, to *Stream, sending func()) {
-	_, err := io.Copy(struct{ io.Writer }{to}, readerFunc(func(p []byte) (int, error) {
-		n, err := from.Read(p)
-		if n > 0 && sending != nil {
-			sending()
-		}
-		return n, err
-	}))
-	if err != nil {
+func copyRest(from, to *Stream, sending func()) {
+	var in io.Reader = from
+	if sending != nil {
+		in = io.TeeReader(from, Watcher(func([]byte) { sending() }))
+	}
+	if _, err := io.Copy(to, in); err != nil {
 		from.Close()
 		to.Close()
 	}

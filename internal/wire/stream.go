@@ -25,13 +25,8 @@ var streams atomic.Int64
 // NewStream buffers conn.
 func NewStream(conn net.Conn) *Stream {
 	s := &Stream{Conn: conn, number: int(streams.Add(1))}
-	s.In = bufio.NewReaderSize(readerFunc(func(p []byte) (int, error) {
-		n, err := conn.Read(p)
-		if n > 0 {
-			s.arrived.Store(time.Now().UnixNano())
-		}
-		return n, err
-	}), 16<<10)
+	stamp := Watcher(func([]byte) { s.arrived.Store(time.Now().UnixNano()) })
+	s.In = bufio.NewReaderSize(io.TeeReader(conn, stamp), 16<<10)
 	return s
 }
 
@@ -73,7 +68,3 @@ func Ended(err error) bool {
 	return errors.Is(err, io.EOF) || errors.Is(err, net.ErrClosed) || errors.Is(err, io.ErrClosedPipe) ||
 		errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE)
 }
-
-type readerFunc func([]byte) (int, error)
-
-func (f readerFunc) Read(p []byte) (int, error) { return f(p) }

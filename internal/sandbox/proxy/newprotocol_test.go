@@ -26,12 +26,12 @@ var toy = &wire.Protocol{
 	},
 	Opens: func(first []byte) bool { return strings.HasPrefix(string(first), "FETCH ") },
 	Record: func(r *wire.Recording) error {
-		requests := wire.NewQueue[tree.Node]()
-		r.Relay(func(app *bufio.Reader) error {
-			return eachLine(app, func(line string) { requests.Put(toyRequest(line)) })
+		requests := wire.NewPipeline[tree.Node](r)
+		requests.Relay(func(app *bufio.Reader) error {
+			return eachLine(app, func(line string) { requests.Sent(toyRequest(line)) })
 		}, func(server *bufio.Reader) error {
 			return eachLine(server, func(line string) {
-				request, _ := requests.TakeSoon()
+				request, _ := requests.Next()
 				r.Call(r.App.Arrived(), request, tree.Str(line))
 			})
 		})

@@ -15,6 +15,8 @@ import (
 	"strconv"
 	"strings"
 
+	"provenflow/internal/wire"
+
 	"golang.org/x/net/http/httpguts"
 )
 
@@ -182,17 +184,9 @@ func (r *lineReader) first() (line string, err error) {
 }
 
 func (r *lineReader) next() (string, error) {
-	var line strings.Builder
-	for {
-		part, err := r.in.ReadSlice('\n')
-		if r.size += len(part); r.size > MaxHead {
-			return "", errLongHead
-		}
-		line.Write(part)
-		if err != bufio.ErrBufferFull {
-			return strings.TrimRight(line.String(), "\r\n"), unexpected(err)
-		}
-	}
+	line, err := wire.ReadLine(r.in, MaxHead-r.size, errLongHead)
+	r.size += len(line)
+	return strings.TrimRight(line, "\r\n"), unexpected(err)
 }
 
 func (r *lineReader) header() (header http.Header, spelling map[string]string, err error) {

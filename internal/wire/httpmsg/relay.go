@@ -33,7 +33,7 @@ func (r *Relay) forward(from, to *wire.Stream, decode func(*bufio.Reader) error)
 	if err := wire.Guard(func() error { return decode(in) }); err != nil && !Interrupted(err) {
 		r.Lost(err.Error())
 		if from == r.App { // a pooled connection goes on to serve other tests
-			rest = Watcher(func([]byte) { r.Lost(err.Error()) })
+			rest = wire.Watcher(func([]byte) { r.Lost(err.Error()) })
 		}
 	}
 	from.SetReadDeadline(time.Time{}) // undoes Abandon

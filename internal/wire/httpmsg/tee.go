@@ -59,11 +59,3 @@ func (t *DelayedTee) Keep(n int) {
 func (t *DelayedTee) All() io.Reader {
 	return io.MultiReader(t.earlier.Reader(), bytes.NewReader(t.Held))
 }
-
-// Watcher is a writer that never fails.
-type Watcher func(written []byte)
-
-func (w Watcher) Write(p []byte) (int, error) {
-	w(p)
-	return len(p), nil
-}

@@ -143,7 +143,7 @@ func relay2(w http.ResponseWriter, answer *http.Response) (raw string, end time.
 		control.Flush()
 	}
 	missing := answer.ContentLength
-	body := io.TeeReader(answer.Body, httpmsg.Watcher(func(p []byte) {
+	body := io.TeeReader(answer.Body, wire.Watcher(func(p []byte) {
 		if missing -= int64(len(p)); missing == 0 {
 			end = time.Now()
 		}

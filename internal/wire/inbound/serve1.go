@@ -80,7 +80,7 @@ func (s *server) readRequest(c *client) (e Exchange, raw string, encoded []byte,
 	body := head.Body(c.in)
 	var reader io.Reader = body
 	if head.Chunked {
-		extend := httpmsg.Watcher(func([]byte) { c.SetReadDeadline(time.Now().Add(stall)) })
+		extend := wire.Watcher(func([]byte) { c.SetReadDeadline(time.Now().Add(stall)) })
 		extend(nil)
 		defer c.SetReadDeadline(time.Time{})
 		reader = io.TeeReader(body, extend)

@@ -13,6 +13,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/x/bsonx/bsoncore"
 
 	"provenflow/internal/model/tree"
+	"provenflow/internal/wire"
 )
 
 const (
@@ -63,9 +64,8 @@ func readMessage(in io.Reader) (m message, err error) {
 	return m, err
 }
 
-// readExactly takes memory as the bytes come, not as they are announced.
 func readExactly(in io.Reader, size int64) ([]byte, error) {
-	b, _ := io.ReadAll(io.LimitReader(in, size))
+	b, _ := wire.AppendNext(nil, in, int(size))
 	if int64(len(b)) != size {
 		return nil, errors.New("a message is shorter than it says")
 	}

@@ -12,9 +12,8 @@ import (
 
 type recorder struct {
 	*wire.Recording
-	calls  atomic.Pointer[wire.Recording] // the same, under callDestination
-	sent   *wire.Queue[sent]
-	broken atomic.Pointer[error] // why replies are no longer read
+	calls    atomic.Pointer[wire.Recording] // the same, under callDestination
+	pipeline *wire.Pipeline[sent]
 }
 
 type sent struct {
@@ -23,38 +22,27 @@ type sent struct {
 }
 
 func record(r *wire.Recording) error {
-	rec := &recorder{Recording: r, sent: wire.NewQueue[sent]()}
+	rec := &recorder{Recording: r, pipeline: wire.NewPipeline[sent](r)}
 	rec.calls.Store(r)
-	r.Relay(rec.readCommands, func(in *bufio.Reader) error {
-		err := wire.Guard(func() error { return rec.readReplies(in) })
-		if !wire.Ended(err) {
-			rec.broken.Store(&err)
-		}
-		return err
-	})
-	if rec.broken.Load() == nil {
-		for unanswered := range rec.sent.All() {
-			rec.pair(unanswered, tree.Node{})
-		}
+	rec.pipeline.Relay(rec.readCommands, rec.readReplies)
+	for unanswered, ok := rec.pipeline.Next(); ok; unanswered, ok = rec.pipeline.Next() {
+		rec.pair(unanswered, tree.Node{})
 	}
 	return nil
 }
 
 func (r *recorder) readCommands(in *bufio.Reader) error {
-	defer r.sent.Close()
 	for {
 		m, err := readMessage(in)
 		switch s := (sent{m, r.App.Arrived()}); {
 		case err != nil:
 			return err
-		case r.broken.Load() != nil:
-			return *r.broken.Load()
 		case m.opcode != opMsg && m.opcode != opQuery:
 			return errLegacy
-		case m.has(moreToCome): // an unacknowledged write
+		case m.has(moreToCome) && !r.pipeline.Broken(): // an unacknowledged write
 			r.pair(s, tree.Nil())
 		default:
-			r.sent.Put(s)
+			r.pipeline.Sent(s)
 		}
 	}
 }
@@ -82,7 +70,7 @@ func (r *recorder) readReplies(in *bufio.Reader) error {
 }
 
 func (r *recorder) commandFor(reply message) (sent, error) {
-	s, ok := r.sent.TakeSoon()
+	s, ok := r.pipeline.Next()
 	if !ok || s.id != reply.responseTo {
 		return s, errors.New("the server sent a reply to no command")
 	}

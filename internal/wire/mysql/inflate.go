@@ -44,28 +44,21 @@ func (z *inflater) fill() error {
 		_, err := io.CopyN(&z.plain, z.in, packed)
 		return err
 	}
-	var body bytes.Buffer
-	if _, err := io.CopyN(&body, z.in, packed); err != nil {
+	body, err := wire.AppendNext(nil, z.in, int(packed))
+	if err != nil {
 		return err
 	}
-	plain, err := z.open(&body)
+	var plain io.Reader
+	if z.zstd { // with no concurrency it starts no goroutine, and needs no Close
+		plain, err = zstd.NewReader(bytes.NewBuffer(body), zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(wire.MaxMessage))
+	} else {
+		plain, err = zlib.NewReader(bytes.NewBuffer(body))
+	}
 	if err == nil {
-		defer plain.Close()
 		_, err = io.CopyN(&z.plain, plain, size)
 	}
 	if err != nil {
 		return errMalformed
 	}
 	return nil
-}
-
-func (z *inflater) open(body io.Reader) (io.ReadCloser, error) {
-	if !z.zstd {
-		return zlib.NewReader(body)
-	}
-	decoder, err := zstd.NewReader(body, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(wire.MaxMessage))
-	if err != nil {
-		return nil, err
-	}
-	return decoder.IOReadCloser(), nil
 }

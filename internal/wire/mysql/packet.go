@@ -31,21 +31,20 @@ var (
 
 // readPacket joins a packet's frames, and returns the last one's sequence number.
 func readPacket(in io.Reader) (packet []byte, sequence byte, err error) {
-	var whole bytes.Buffer
 	for size := maxChunk; size == maxChunk; {
 		var header [4]byte
 		if _, err := io.ReadFull(in, header[:]); err != nil {
 			return nil, 0, err
 		}
 		size, sequence = int(binary.LittleEndian.Uint32(header[:])&maxChunk), header[3]
-		if whole.Len()+size > wire.MaxMessage {
+		if len(packet)+size > wire.MaxMessage {
 			return nil, 0, errTooLarge
 		}
-		if _, err := io.CopyN(&whole, in, int64(size)); err != nil {
+		if packet, err = wire.AppendNext(packet, in, size); err != nil {
 			return nil, 0, err
 		}
 	}
-	return whole.Bytes(), sequence, nil
+	return packet, sequence, nil
 }
 
 // sender frames packets. Its writer keeps the first error for Flush.

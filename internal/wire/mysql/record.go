@@ -22,9 +22,8 @@ type sent struct {
 type recorder struct {
 	*wire.Recording
 	*session
-	queue   *wire.Queue[sent]
-	appLeft atomic.Bool
-	broken  atomic.Pointer[error]
+	pipeline *wire.Pipeline[sent]
+	appLeft  atomic.Bool
 }
 
 func record(r *wire.Recording) error {
@@ -32,16 +31,12 @@ func record(r *wire.Recording) error {
 	if err != nil || failed(greeting) {
 		return err
 	}
-	rec := &recorder{Recording: r, session: newSession(l, greeting), queue: wire.NewQueue[sent]()}
+	rec := &recorder{Recording: r, session: newSession(l, greeting), pipeline: wire.NewPipeline[sent](r)}
 	at, last := r.App.Arrived(), tree.Node{}
-	r.Relay(rec.readApp, func(in *bufio.Reader) error {
+	rec.pipeline.Relay(rec.readApp, func(in *bufio.Reader) error {
 		err := rec.readServer(in, l, at)
 		if !rec.appLeft.Load() {
 			last = hangUp
-		}
-		if err != nil && !wire.Ended(err) {
-			rec.broken.Store(&err)
-			rec.queue.Close()
 		}
 		return err
 	})
@@ -75,7 +70,6 @@ func relayOpening(r *wire.Recording) (greeting tree.Node, l login, err error) {
 }
 
 func (r *recorder) readApp(in *bufio.Reader) error {
-	defer r.queue.Close()
 	// The rest of the login is never compressed, and no packet of it is number 0.
 	for header, _ := in.Peek(4); len(header) == 4 && header[3] != 0; header, _ = in.Peek(4) {
 		if _, _, err := readPacket(in); err != nil {
@@ -93,11 +87,8 @@ func (r *recorder) readApp(in *bufio.Reader) error {
 		if err != nil {
 			return err
 		}
-		if cause := r.broken.Load(); cause != nil {
-			r.Lost((*cause).Error())
-		}
 		firstFrame := sequence - byte(len(p)/maxChunk)
-		r.queue.Put(sent{p, firstFrame, r.App.Arrived()})
+		r.pipeline.Sent(sent{p, firstFrame, r.App.Arrived()})
 	}
 }
 
@@ -117,7 +108,7 @@ func (r *recorder) readServer(in *bufio.Reader, l login, at time.Time) error {
 			return r.ending(err)
 		}
 		if first[3] == 0 && first[4] == errHeader && !r.caps.has(capZlib|capZstd) {
-			return nil // the farewell to an idle connection
+			return nil // the error with which a server closes an idle connection
 		}
 		if err := r.exchange(in, first[4] == errHeader); err != nil {
 			return err
@@ -134,7 +125,7 @@ func (r *recorder) ending(err error) error {
 
 // take returns the app's next packet, which has been sent if the server is replying.
 func (r *recorder) take() (sent, error) {
-	if s, ok := r.queue.TakeSoon(); ok {
+	if s, ok := r.pipeline.Next(); ok {
 		return s, nil
 	}
 	return sent{}, errUnasked
@@ -157,7 +148,7 @@ func (r *recorder) nextCommand() (c *command, at time.Time, err error) {
 func (r *recorder) exchange(in *bufio.Reader, isError bool) error {
 	c, at, err := r.nextCommand()
 	if err == errUnasked && isError {
-		return io.EOF // another farewell
+		return io.EOF // the error with which a server closes an idle connection
 	} else if err != nil {
 		return err
 	}
@@ -204,7 +195,7 @@ func (r *recorder) recordCommand(c *command, at time.Time, reply tree.Node) {
 
 // unanswered records the calls that were under way when the connection ended.
 func (r *recorder) unanswered(reply tree.Node) {
-	for r.broken.Load() == nil {
+	for {
 		c, at, err := r.nextCommand()
 		if err != nil {
 			return

@@ -5,8 +5,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
-	"slices"
 	"strings"
 	"time"
 
@@ -47,8 +45,7 @@ func readMessage(in *bufio.Reader) (message, error) {
 	return message{kind: kind, body: body}, err
 }
 
-// readSized reads a length that counts itself, then the rest. Memory grows with
-// the bytes that come, not with the length that is claimed.
+// readSized reads a length that counts itself, then the rest.
 func readSized(in *bufio.Reader, limit int) ([]byte, error) {
 	header, err := in.Peek(4)
 	if err != nil {
@@ -62,17 +59,7 @@ func readSized(in *bufio.Reader, limit int) ([]byte, error) {
 		return nil, fmt.Errorf("a PostgreSQL message is over the limit of %d bytes", limit)
 	}
 	in.Discard(4)
-	var body []byte
-	for len(body) < size {
-		have, more := len(body), min(size-len(body), max(len(body), 64<<10))
-		body = slices.Grow(body, more)[:have+more]
-		if _, err := io.ReadFull(in, body[have:]); err == io.ErrUnexpectedEOF {
-			return nil, io.EOF
-		} else if err != nil {
-			return nil, err
-		}
-	}
-	return body, nil
+	return wire.AppendNext(nil, in, size)
 }
 
 func appendSized(b, body []byte) []byte {

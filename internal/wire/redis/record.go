@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"provenflow/internal/model/tree"
@@ -16,37 +15,23 @@ import (
 type recorder struct {
 	*wire.Recording
 	session
-	sent   *wire.Queue[command]
-	broken atomic.Pointer[error] // why replies are no longer read
-	owed   int                   // further confirmations for the latest command
+	pipeline *wire.Pipeline[command]
+	owed     int // further confirmations for the latest command
 }
 
 func record(r *wire.Recording) error {
-	rec := &recorder{Recording: r, sent: wire.NewQueue[command]()}
-	r.Relay(rec.queueCommands, func(in *bufio.Reader) error {
-		err := rec.readReplies(in)
-		if !wire.Ended(err) {
-			rec.broken.Store(&err)
-			rec.sent.Close()
-		}
-		return err
-	})
-	if rec.broken.Load() == nil {
-		for unanswered := range rec.sent.All() {
-			rec.pair(unanswered, tree.Node{})
-		}
+	rec := &recorder{Recording: r, pipeline: wire.NewPipeline[command](r)}
+	rec.pipeline.Relay(rec.queueCommands, rec.readReplies)
+	for unanswered, ok := rec.pipeline.Next(); ok; unanswered, ok = rec.pipeline.Next() {
+		rec.pair(unanswered, tree.Node{})
 	}
 	return nil
 }
 
 func (r *recorder) queueCommands(in *bufio.Reader) error {
-	defer r.sent.Close()
 	return readCommands(in, func(c command) {
-		if err := r.broken.Load(); err != nil {
-			r.Lost((*err).Error())
-		}
 		c.at = r.App.Arrived()
-		r.sent.Put(c)
+		r.pipeline.Sent(c)
 	})
 }
 
@@ -64,7 +49,7 @@ func (r *recorder) readReplies(in *bufio.Reader) error {
 			r.owed--
 			continue
 		}
-		c, ok := r.sent.TakeSoon()
+		c, ok := r.pipeline.Next()
 		if !ok {
 			return errors.New("the server sent a reply to no command")
 		}

@@ -55,30 +55,16 @@ type reader struct {
 	room int
 }
 
-func (r *reader) line() (string, error) {
-	var line []byte
-	for {
-		part, err := r.in.ReadSlice('\n')
-		r.room -= len(part)
-		if r.room < 0 {
-			return "", errSize
-		}
-		line = append(line, part...)
-		if err != bufio.ErrBufferFull {
-			return string(line), err
-		}
-	}
-}
-
 func (r *reader) value(depth int) (tree.Node, error) {
 	r.room -= valueCost
 	if depth > maxDepth {
 		return tree.Node{}, errSize
 	}
-	line, err := r.line()
+	line, err := wire.ReadLine(r.in, r.room, errSize)
 	if err != nil {
 		return tree.Node{}, err
 	}
+	r.room -= len(line)
 	line, ended := strings.CutSuffix(line, "\r\n")
 	if !ended || line == "" {
 		return tree.Node{}, errSyntax

@@ -39,7 +39,7 @@ func (d Dialect) Label(sql string) string {
 // and without white space at either end. Hints stay.
 func (d Dialect) WithoutComments(sql string) string {
 	if strings.Contains(sql, "--") || strings.Contains(sql, "/*") || strings.Contains(sql, "#") {
-		sql = d.rewrite(sql, func(t Token) string {
+		sql = d.Rewrite(sql, func(t Token) string {
 			if t.Kind != Comment {
 				return t.Text
 			}
@@ -61,7 +61,7 @@ func (d Dialect) MaskPasswords(sql, mask string) string {
 func (d Dialect) maskPasswords(sql, mask string, inBody bool) string {
 	var verb, previous Token
 	due := false // the next string is a password
-	return d.rewrite(sql, func(t Token) string {
+	return d.Rewrite(sql, func(t Token) string {
 		if t.Kind <= Hint {
 			return t.Text
 		}
@@ -86,8 +86,8 @@ func (d Dialect) maskPasswords(sql, mask string, inBody bool) string {
 	})
 }
 
-// rewrite passes each token through change, and copies nothing unless one changes.
-func (d Dialect) rewrite(sql string, change func(Token) string) string {
+// Rewrite passes each token through change, and copies nothing unless one changes.
+func (d Dialect) Rewrite(sql string, change func(Token) string) string {
 	var out strings.Builder
 	copied := 0
 	for t := range d.Tokens(sql) {

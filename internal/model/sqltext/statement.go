@@ -1,9 +1,10 @@
 // Package sqltext is the one place where SQL is understood.
 //
-// A Dialect splits text into tokens, and Parse groups them into Statements. A
-// statement tells the protocols its kind, ordering the tables that it acts on,
-// and masking the column of each of its values. Matching takes a call's key and
-// label from the same tokens.
+// A Dialect splits text into tokens, and Parse groups them into Statements. From a
+// statement, ordering learns which tables it acts on, and masking which column each
+// value is for. Matching takes a call's key and label from the same tokens.
+// A Query tells the protocols what each statement means to a session, by the rules
+// in postgres.go and mysql.go.
 //
 // This is no full parser: it follows brackets and a few keywords, in linear
 // time, and accepts any text. What it does not recognise is of the kind Other.
@@ -24,6 +25,21 @@ const (
 	Savepoint       // makes one
 	Release         // a savepoint
 	RollbackTo      // a savepoint
+
+	// Only a Command has the kinds below. Most are the housekeeping of drivers and pools.
+
+	Chain      // COMMIT or ROLLBACK, AND CHAIN
+	Ping       // SELECT 1
+	Show       // reads the server's settings or version
+	ReadTypes  // from PostgreSQL's catalogue
+	Set        // changes settings for the session
+	Use        // a database
+	Reset      // returns the connection to a clean state
+	Deallocate // drops a prepared statement
+	Listen
+	Unlisten
+	CopyIn   // COPY FROM STDIN
+	LoadFile // LOAD DATA LOCAL
 )
 
 // Statement is one statement of a text.

@@ -98,6 +98,15 @@ func (ts Tokens) Skip(words ...string) Tokens {
 	return ts
 }
 
+// spell joins tokens with spaces, without their quotes and in lower case but for what was quoted.
+func (ts Tokens) spell() string {
+	words := make([]string, len(ts))
+	for i, t := range ts {
+		words[i] = t.Name()
+	}
+	return strings.Join(words, " ")
+}
+
 // nesting is what a token adds to the depth of brackets.
 func (t Token) nesting() int {
 	switch t.Text {

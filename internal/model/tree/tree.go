@@ -4,6 +4,7 @@ package tree
 
 import (
 	"iter"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -69,6 +70,15 @@ func Strings(items []string) Node {
 		kids[i] = Str(s)
 	}
 	return Arr(kids...)
+}
+
+// StringMap returns an object of strings, in the order of their names.
+func StringMap(values map[string]string) Node {
+	var fields []Node
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		fields = append(fields, Str(values[name]).As(name))
+	}
+	return Obj(fields...)
 }
 
 // As names the node, making it a field for Obj.

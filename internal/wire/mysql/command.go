@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"provenflow/internal/model/sqltext"
 	"provenflow/internal/model/tree"
 	"provenflow/internal/wire"
 )
@@ -32,7 +33,7 @@ const lastPrepared = 1<<32 - 1
 // command is a packet of the app's that the server replies to.
 type command struct {
 	code byte
-	*query
+	*sqltext.Query
 	name     string     // of one that holds no SQL
 	prepared *statement // nil if it names none, or one that does not exist
 	values   []tree.Node
@@ -40,7 +41,7 @@ type command struct {
 
 // statement is a prepared statement.
 type statement struct {
-	*query
+	*sqltext.Query
 	params  int
 	types   []valueType // which an execution may leave out, if they have not changed
 	names   []string    // of the attributes, which follow the parameters
@@ -59,8 +60,8 @@ func (c *command) unprepared() bool { return c.binary() && c.prepared == nil }
 func (s *session) decode(p []byte) (*command, error) {
 	f := &fields{rest: p}
 	c := &command{code: byte(f.uint(1))}
-	named := func(name string, v verb, subject string) {
-		c.name, c.query = name, &query{parts: []part{{verb: v, subject: subject}}}
+	named := func(name string, kind sqltext.Kind, subject string) {
+		c.name, c.Query = name, &sqltext.Query{Commands: []sqltext.Command{{Kind: kind, Subject: subject}}}
 	}
 	switch c.code {
 	case comQuit:
@@ -70,19 +71,19 @@ func (s *session) decode(p []byte) (*command, error) {
 			count, _ := f.length(), f.length()
 			c.values = new(statement).bind(f, count, true)
 		}
-		c.query = parseQuery(string(f.rest), s.status&statusNoBackslashes == 0)
+		c.Query = parseQuery(string(f.rest), s.status&statusNoBackslashes == 0)
 	case comInitDB:
-		c.query = parseQuery("USE `"+strings.ReplaceAll(string(f.rest), "`", "``")+"`", false)
+		c.Query = parseQuery("USE `"+strings.ReplaceAll(string(f.rest), "`", "``")+"`", false)
 	case comPing, comSetOption:
-		named("ping", ping, "")
+		named("ping", sqltext.Ping, "")
 	case comResetConnection:
-		named("reset connection", reset, s.database)
+		named("reset connection", sqltext.Reset, s.database)
 	case comChangeUser:
 		f.terminated()
 		f.take(f.uint(1))
-		named("change user", reset, f.terminated())
+		named("change user", sqltext.Reset, f.terminated())
 	case comExecute, comBulkExecute, comFetch, comLongData, comClose, comResetStatement:
-		named("ping", ping, "")
+		named("ping", sqltext.Ping, "")
 		s.useStatement(c, f)
 		if c.code == comLongData || c.code == comClose {
 			return nil, f.err
@@ -124,7 +125,7 @@ func (s *session) useStatement(c *command, f *fields) {
 		clear(st.long)
 	}
 	if c.binary() {
-		c.name, c.query, c.prepared = "", st.query, st
+		c.name, c.Query, c.prepared = "", st.Query, st
 	}
 }
 

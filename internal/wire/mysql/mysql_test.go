@@ -13,6 +13,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"pgregory.net/rapid"
 
+	"provenflow/internal/model/sqltext"
 	"provenflow/internal/model/tree"
 )
 
@@ -106,7 +107,7 @@ func encodeReply(caps capabilities, c *command, reply tree.Node) ([]byte, error)
 func TestReplyIsTheSameUnderAnyCapabilities(t *testing.T) {
 	want, _ := tree.FromJSON(sampleReply)
 	rapid.Check(t, func(t *rapid.T) {
-		caps, c := capabilities(rapid.Uint64().Draw(t, "caps")*0x9e3779b97f4a7c15), &command{code: comExecute, query: &query{}}
+		caps, c := capabilities(rapid.Uint64().Draw(t, "caps")*0x9e3779b97f4a7c15), &command{code: comExecute, Query: &sqltext.Query{}}
 		encoded, err := encodeReply(caps, c, want)
 		got, _, readErr := (&replyReader{in: bytes.NewReader(encoded), caps: caps}).read(c)
 		if err != nil || readErr != nil || !got.Equal(want) {
@@ -166,7 +167,7 @@ func FuzzExchange(f *testing.F) {
 		greeting, _ := decodeGreeting(server)
 		decodeLogin(app, greeting)
 		s := testSession(capabilities(caps))
-		s.prepare(1, &command{query: parseQuery("DO ?", true)}, tree.Obj(number("params", 1)))
+		s.prepare(1, &command{Query: parseQuery("DO ?", true)}, tree.Obj(number("params", 1)))
 		c, err := s.decode(app)
 		if c == nil || err != nil {
 			return

@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"provenflow/internal/model/sensitive"
+	"provenflow/internal/model/sqltext"
 	"provenflow/internal/model/tree"
 	"provenflow/internal/wire"
 )
@@ -46,7 +47,7 @@ func (r *replyReader) read(c *command) (reply tree.Node, id uint64, err error) {
 	default:
 		reply, err = r.results(c)
 	}
-	if c.secret && failed(reply) {
+	if c.Masked && failed(reply) {
 		reply = withoutMessage(reply)
 	}
 	return reply, id, err
@@ -148,7 +149,7 @@ func (r *replyReader) result(c *command, first bool) (result tree.Node, status u
 	}
 	p, err := r.next()
 	if err == nil && p[0] == fileHeader {
-		if !first || c.parts[0].verb != loadFile {
+		if !first || c.Commands[0].Kind != sqltext.LoadFile {
 			return result, 0, errors.New("LOAD DATA LOCAL is recorded only as a query's first statement")
 		} else if err = c.readFile(r.file); err == nil {
 			p, err = r.next()

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"provenflow/internal/model/sqltext"
 	"provenflow/internal/model/tree"
 	"provenflow/internal/wire"
 )
@@ -185,7 +186,7 @@ func (r *recorder) recordPrepare(c *command, at time.Time, reply tree.Node, id u
 func (r *recorder) recordCommand(c *command, at time.Time, reply tree.Node) {
 	switch {
 	case c.unprepared():
-	case !r.isPlumbing(c) || failed(reply) && !c.only(lookUp, set): // drivers try settings that a server may lack
+	case !r.isPlumbing(c) || failed(reply) && !c.Only(sqltext.Show, sqltext.Set): // drivers try settings that a server may lack
 		r.Call(at, r.request(c), reply)
 	case c.name == "":
 		r.Plumbing(r.plumbingRequest(c), reply)

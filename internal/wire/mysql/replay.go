@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"provenflow/internal/model/sqltext"
 	"provenflow/internal/model/tree"
 	"provenflow/internal/wire"
 )
@@ -125,7 +126,7 @@ func (r *replayer) serve() error {
 		return io.EOF
 	}
 	r.advance(c, reply)
-	r.missed = r.missed && r.inTransaction() && !c.only(finish)
+	r.missed = r.missed && r.inTransaction() && !c.Only(sqltext.Finish)
 	return r.sendReply(c, reply, plumbing)
 }
 
@@ -147,7 +148,7 @@ func (r *replayer) reply(c *command) (tree.Node, error) {
 	if c.unprepared() {
 		return unanswered, nil
 	}
-	if plumbing || c.parts[0].verb == loadFile || r.missed && c.only(finish) {
+	if plumbing || c.Commands[0].Kind == sqltext.LoadFile || r.missed && c.Only(sqltext.Finish) {
 		if reply, ok := r.Offer(request); ok {
 			return reply, nil
 		}
@@ -157,14 +158,14 @@ func (r *replayer) reply(c *command) (tree.Node, error) {
 			return reply, nil
 		}
 	}
-	switch p := c.parts[0]; {
-	case len(c.parts) == 1 && (plumbing || r.missed) && c.only(ping, reset, finish):
-		if p.subject == selectsOne {
+	switch p := c.Commands[0]; {
+	case len(c.Commands) == 1 && (plumbing || r.missed) && c.Only(sqltext.Ping, sqltext.Reset, sqltext.Finish):
+		if p.Subject == sqltext.SelectsOne {
 			return one, nil
 		}
 		return plainOK, nil
-	case p.verb == loadFile:
-		r.send(append(packet{fileHeader}, p.subject...))
+	case p.Kind == sqltext.LoadFile:
+		r.send(append(packet{fileHeader}, p.Subject...))
 		if err := c.readFile(r.receive); err != nil {
 			return tree.Node{}, err
 		}

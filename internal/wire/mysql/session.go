@@ -2,11 +2,11 @@ package mysql
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
+	"provenflow/internal/model/sqltext"
 	"provenflow/internal/model/tree"
 )
 
@@ -26,7 +26,7 @@ type session struct {
 
 func newSession(l login, greeting tree.Node) *session {
 	s := &session{caps: l.caps, initial: unsigned(greeting, "status") & statusLasting}
-	s.apply(part{verb: reset, subject: l.database}, false)
+	s.apply(sqltext.Command{Kind: sqltext.Reset, Subject: l.database}, false)
 	return s
 }
 
@@ -37,12 +37,12 @@ func (s *session) inTransaction() bool {
 // isPlumbing reports whether c is only a pool's or a driver's housekeeping.
 func (s *session) isPlumbing(c *command) bool {
 	if !s.worked {
-		return c.only(ping, lookUp, set, use, reset, begin, finish)
+		return c.Only(sqltext.Ping, sqltext.Show, sqltext.Set, sqltext.Use, sqltext.Reset, sqltext.Begin, sqltext.Finish)
 	}
-	commits := func(p part) bool {
-		return slices.ContainsFunc(p.settings, func(setting [2]string) bool { return setting[0] == "autocommit" })
+	commits := func(p sqltext.Command) bool {
+		return slices.ContainsFunc(p.Settings, func(setting sqltext.Setting) bool { return setting.Name == "autocommit" })
 	}
-	return c.only(ping, lookUp, set, use) && !slices.ContainsFunc(c.parts, commits)
+	return c.Only(sqltext.Ping, sqltext.Show, sqltext.Set, sqltext.Use) && !slices.ContainsFunc(c.Commands, commits)
 }
 
 func (s *session) request(c *command) tree.Node {
@@ -51,22 +51,22 @@ func (s *session) request(c *command) tree.Node {
 		transaction = tree.Str(s.modes)
 	}
 	return tree.Obj(text("command", c.name), s.sql(c)).With(c.values...).
-		With(text("database", s.database), transaction.As("transaction"), sorted(s.settings).As("session"))
+		With(text("database", s.database), transaction.As("transaction"), tree.StringMap(s.settings).OmitEmpty().As("session"))
 }
 
 // plumbingRequest holds no more of the session than the reply depends on.
 func (s *session) plumbingRequest(c *command) tree.Node {
 	switch {
-	case c.only(set):
+	case c.Only(sqltext.Set):
 		// Drivers write these from a hash map, in any order.
 		settings := map[string]string{}
-		for _, p := range c.parts {
-			for _, setting := range p.settings {
-				settings[setting[0]] = setting[1]
+		for _, p := range c.Commands {
+			for _, setting := range p.Settings {
+				settings[setting.Name] = setting.Value
 			}
 		}
-		return tree.Obj(text("command", "set"), sorted(settings).As("settings"), number("statements", uint64(len(c.parts))))
-	case c.only(ping, set, use, reset, begin, finish):
+		return tree.Obj(text("command", "set"), tree.StringMap(settings).OmitEmpty().As("settings"), number("statements", uint64(len(c.Commands))))
+	case c.Only(sqltext.Ping, sqltext.Set, sqltext.Use, sqltext.Reset, sqltext.Begin, sqltext.Finish):
 		return tree.Obj(text("command", c.name), s.sql(c))
 	}
 	return s.request(c)
@@ -84,16 +84,8 @@ func (s *session) prepareRequest(c *command) tree.Node {
 }
 
 func (s *session) prepare(id uint64, c *command, description tree.Node) {
-	st := &statement{query: c.query, params: int(unsigned(description, "params") & 0xffff), columns: description.Get("columns").Kids, long: map[int][]byte{}}
+	st := &statement{Query: c.Query, params: int(unsigned(description, "params") & 0xffff), columns: description.Get("columns").Kids, long: map[int][]byte{}}
 	s.statements[id], s.statements[lastPrepared] = st, st
-}
-
-func sorted(settings map[string]string) tree.Node {
-	var kids []tree.Node
-	for _, name := range slices.Sorted(maps.Keys(settings)) {
-		kids = append(kids, tree.Str(settings[name]).As(name))
-	}
-	return tree.Obj(kids...).OmitEmpty()
 }
 
 // sql numbers the savepoints, which ORMs name after thread ids and random numbers.
@@ -101,24 +93,19 @@ func (s *session) sql(c *command) tree.Node {
 	if c.name != "" {
 		return tree.Node{}
 	}
-	var out strings.Builder
-	declared, copied := map[string]int{}, 0 // by c itself, which has not run yet
-	for _, p := range c.parts {
-		if p.verb != savepoint {
-			continue
-		}
-		name := p.name.Name()
+	declared := map[string]int{} // by c itself, which has not run yet
+	return tree.Str(c.Renamed(func(p sqltext.Command) (sqltext.Token, string) {
+		name := p.Name.Name()
 		number := cmp.Or(s.savepoints[name], declared[name])
-		if number == 0 && p.declares {
+		if number == 0 && p.Kind == sqltext.Savepoint {
 			number = len(s.savepoints) + len(declared) + 1
 			declared[name] = number
 		}
-		if number > 0 {
-			out.WriteString(c.sql[copied:p.name.At] + "savepoint_" + strconv.Itoa(number))
-			copied = p.name.At + len(p.name.Text)
+		if number == 0 || p.Name.Text == "" {
+			return p.Name, ""
 		}
-	}
-	return tree.Str(out.String() + c.sql[copied:]).As("sql")
+		return p.Name, "savepoint_" + strconv.Itoa(number)
+	})).As("sql")
 }
 
 // advance applies what c did. A reply to plumbing may come from another
@@ -127,12 +114,12 @@ func (s *session) advance(c *command, reply tree.Node) {
 	isCall, believed := !s.isPlumbing(c), uint64(0)
 	if isCall {
 		believed = statusLasting
-	} else if c.only(set) && strings.Contains(strings.ToLower(c.sql), "sql_mode") {
+	} else if c.Only(sqltext.Set) && strings.Contains(strings.ToLower(c.SQL), "sql_mode") {
 		believed = statusNoBackslashes
 	}
-	all, done := results(reply), c.parts
+	all, done := results(reply), c.Commands
 	// A pool takes a connection back after COMMIT or ROLLBACK, even one that failed.
-	stopped := failed(reply) && !c.only(finish)
+	stopped := failed(reply) && !c.Only(sqltext.Finish)
 	if stopped {
 		done = done[:min(len(all), len(done))-1]
 	}
@@ -155,27 +142,27 @@ func (s *session) endTransaction() {
 	s.modes, s.worked, s.savepoints = "", false, map[string]int{}
 }
 
-func (s *session) apply(p part, isCall bool) {
-	switch p.verb {
-	case work, loadFile, savepoint:
+func (s *session) apply(p sqltext.Command, isCall bool) {
+	switch p.Kind {
+	case sqltext.Other, sqltext.LoadFile, sqltext.Savepoint, sqltext.Release, sqltext.RollbackTo:
 		s.worked = true
-		if p.declares && s.savepoints[p.name.Name()] == 0 {
-			s.savepoints[p.name.Name()] = len(s.savepoints) + 1
+		if p.Kind == sqltext.Savepoint && s.savepoints[p.Name.Name()] == 0 {
+			s.savepoints[p.Name.Name()] = len(s.savepoints) + 1
 		}
-	case use:
-		s.database = p.subject
-	case set:
-		for _, setting := range p.settings {
-			s.set(setting[0], setting[1], isCall)
+	case sqltext.Use:
+		s.database = p.Subject
+	case sqltext.Set:
+		for _, setting := range p.Settings {
+			s.set(setting.Name, setting.Value, isCall)
 		}
-	case begin:
+	case sqltext.Begin:
 		s.endTransaction()
-		s.status, s.modes = s.status|statusInTransaction, p.subject
-	case finish:
+		s.status, s.modes = s.status|statusInTransaction, p.Subject
+	case sqltext.Finish:
 		s.endTransaction()
-	case reset:
+	case sqltext.Reset:
 		s.endTransaction()
-		s.status, s.database, s.settings, s.statements = s.initial, p.subject, map[string]string{}, map[uint64]*statement{}
+		s.status, s.database, s.settings, s.statements = s.initial, p.Subject, map[string]string{}, map[uint64]*statement{}
 	}
 }
 

@@ -115,12 +115,12 @@ const (
 )
 
 func (s *session) describeRequest(st *statement) tree.Node {
-	return tree.Obj(tree.Str(s.text(st.query)).As("describe"), list("given", typeNames(st.given)), field("database", s.database))
+	return tree.Obj(tree.Str(s.text(st.Query)).As("describe"), list("given", typeNames(st.given)), field("database", s.database))
 }
 
 func (s *session) shapeRequest(st *statement, from string) tree.Node {
 	if from == fromExecution {
-		st = &statement{query: st.query} // stated types vary with the values, and are known when it is asked
+		st = &statement{Query: st.Query} // stated types vary with the values, and are known when it is asked
 	}
 	request := s.describeRequest(st)
 	request.Kids[0].Text = dialect.Shape(request.Kids[0].Text)

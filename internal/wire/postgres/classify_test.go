@@ -48,10 +48,10 @@ func TestCallsCarryWhatPlumbingChanged(t *testing.T) {
 		s, got := newSession(opening{body: []byte(strings.ReplaceAll(tc.opening, "|", "\x00"))}), ""
 		for sql := range strings.SplitSeq(tc.statements, "|") {
 			p := simplePortal(sql)
-			if !s.isPlumbing(p.query) {
+			if !s.isPlumbing(p.Query) {
 				got += s.request(p).String()
 			}
-			s.advance(p, make([]tree.Node, len(p.commands)))
+			s.advance(p, make([]tree.Node, len(p.Commands)))
 		}
 		if got != tc.want {
 			t.Errorf("%s:\n got %s\nwant %s", tc.statements, got, tc.want)

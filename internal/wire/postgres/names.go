@@ -4,7 +4,6 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 
 	"provenflow/internal/model/sqltext"
 )
@@ -17,38 +16,28 @@ type names struct {
 }
 
 // rewrite returns q's text with numbered names, and the names once it has run.
-func (n names) rewrite(q *query) (string, names) {
-	var out strings.Builder
-	copied := 0
-	for _, c := range q.commands {
-		if t, numbered := n.number(c); numbered != "" {
-			out.WriteString(q.sql[copied:t.At] + numbered)
-			copied = t.At + len(t.Text)
-		}
-	}
-	if copied == 0 {
-		return q.sql, n
-	}
-	return out.String() + q.sql[copied:], n
+func (n names) rewrite(q *sqltext.Query) (string, names) {
+	sql := q.Renamed(n.number)
+	return sql, n
 }
 
 // number finds the name in a command. It never changes what a copy of n can see.
-func (n *names) number(c command) (sqltext.Token, string) {
-	first, last := c.tokens[0], c.tokens[len(c.tokens)-1]
+func (n *names) number(c sqltext.Command) (sqltext.Token, string) {
+	first, last := c.Start[0], c.Start[len(c.Start)-1]
 	switch {
-	case len(c.tokens) < 2:
-	case first.Is("savepoint"):
+	case len(c.Start) < 2:
+	case c.Kind == sqltext.Savepoint:
 		n.savepoints = append(n.savepoints, last.Name())
 		fallthrough
-	case first.Is("release") || c.verb == rollbackTo:
+	case c.Kind == sqltext.Release || c.Kind == sqltext.RollbackTo:
 		for i, name := range slices.Backward(n.savepoints) {
 			if name == last.Name() {
 				return last, "savepoint_" + strconv.Itoa(i+1)
 			}
 		}
 	case first.Is("declare"):
-		n.declare(c.tokens[1].Name())
-		return c.tokens[1], n.cursor(c.tokens[1].Name())
+		n.declare(c.Start[1].Name())
+		return c.Start[1], n.cursor(c.Start[1].Name())
 	case first.Is("fetch", "move"):
 		return last, n.cursor(last.Name())
 	case first.Is("close"):

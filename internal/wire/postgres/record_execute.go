@@ -13,13 +13,13 @@ var abortedRequest = tree.Obj(flag("aborted", true))
 
 // execution is a statement that has run. It is held back until the server has said all about it.
 type execution struct {
-	at       time.Time
-	query    *query
-	request  tree.Node
-	plumbing tree.Node // its request as plumbing, if it may be that
-	results  []tree.Node
-	extras   []tree.Node // further fields of the reply
-	gaveUp   bool
+	at        time.Time
+	statement *statement
+	request   tree.Node
+	plumbing  tree.Node // its request as plumbing, if it may be that
+	results   []tree.Node
+	extras    []tree.Node // further fields of the reply
+	gaveUp    bool
 }
 
 // batchError is the error after which the server skips to the next Sync.
@@ -31,15 +31,15 @@ type batchError struct {
 
 func (r *recorder) start(at time.Time, p *portal) *execution {
 	r.emit()
-	x := &execution{at: at, request: r.request(p), query: p.query}
-	if r.isPlumbing(p.query) {
+	x := &execution{at: at, request: r.request(p), statement: p.statement}
+	if r.isPlumbing(p.Query) {
 		x.plumbing = r.plumbingRequest(p)
 	}
 	return x
 }
 
 func (r *recorder) finish(x *execution, p *portal) {
-	refused := r.refuses(p.query)
+	refused := r.refuses(p.Query)
 	r.advance(p, x.results)
 	reply := replyOf(x.results)
 	code := errorOf(reply).Get("code").Text
@@ -161,7 +161,7 @@ func (r *recorder) recordCopyIn(x *execution, p *portal, m message) error {
 	if err != nil {
 		return err
 	}
-	if len(p.commands) != 1 {
+	if len(p.Commands) != 1 {
 		return errUnsupported
 	}
 	r.catalogue.noteShape(r.Recording, r.shapeRequest(p.statement, fromCopy), format)
@@ -208,7 +208,7 @@ func (r *recorder) ready(m message) error {
 func (r *recorder) endBatch() {
 	r.emit()
 	if f := r.failed; f != nil && f.statement != nil {
-		if r.refuses(f.statement.query) {
+		if r.refuses(f.statement.Query) {
 			r.Plumbing(abortedRequest, f.result)
 		} else {
 			r.Call(f.at, r.prepareRequest(f.statement), f.result)
@@ -226,9 +226,9 @@ func (r *recorder) emit() {
 	r.last = nil
 	reply := replyOf(x.results).With(x.extras...)
 	switch {
-	case len(x.query.commands) == 0: // a ping, even one that finds the connection dead
+	case len(x.statement.Commands) == 0: // a ping, even one that finds the connection dead
 	case x.plumbing.Exists() && !reply.Get("canceled").True() && (x.gaveUp || !isFailure(reply)):
-		if x.gaveUp || x.query.needsNoMock() {
+		if x.gaveUp || x.statement.needsNoMock() {
 			return
 		}
 		r.catalogue.note(r.Recording, x.at, x.plumbing, reply, false)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
+	"provenflow/internal/model/sqltext"
 	"provenflow/internal/model/tree"
 	"provenflow/internal/wire"
 )
@@ -182,7 +183,7 @@ func (r *replayer) replayParse(m message) error {
 	if err != nil {
 		return err
 	}
-	if r.refuses(st.query) {
+	if r.refuses(st.Query) {
 		return r.failEarly(r.refusal())
 	}
 	if reply, failed := r.Offer(r.prepareRequest(st)); failed {
@@ -207,7 +208,7 @@ func (r *replayer) replayDescribe(m message) error {
 	if err != nil {
 		return err
 	}
-	if st.has(copyIn) && len(st.commands) == 1 && p != nil {
+	if st.Has(sqltext.CopyIn) && len(st.Commands) == 1 && p != nil {
 		r.sendDescription(nil, nil)
 		return nil
 	}

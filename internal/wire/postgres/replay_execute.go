@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"provenflow/internal/model/sqltext"
 	"provenflow/internal/model/tree"
 	"provenflow/internal/wire"
 )
@@ -45,7 +46,7 @@ func (r *replayer) replayExecute(m message) error {
 
 // run finds a portal's reply, and applies it to the session.
 func (r *replayer) run(p *portal) (reply tree.Node, err error) {
-	if p.has(copyIn) && !r.refuses(p.query) {
+	if p.Has(sqltext.CopyIn) && !r.refuses(p.Query) {
 		reply, err = r.replayCopyIn(p)
 	} else {
 		reply = r.lookUp(p)
@@ -59,23 +60,23 @@ func (r *replayer) run(p *portal) (reply tree.Node, err error) {
 	}
 	r.commitError = reply.Get("commitError")
 	if !isFailure(reply) {
-		r.subscribe(p.query)
+		r.subscribe(p.Query)
 	}
 	return reply, nil
 }
 
 func (r *replayer) lookUp(p *portal) tree.Node {
-	if r.refuses(p.query) {
+	if r.refuses(p.Query) {
 		return r.refusal()
 	}
-	if r.derailed && len(p.commands) == 1 && p.has(finish, rollbackTo) {
+	if r.derailed && len(p.Commands) == 1 && p.Has(sqltext.Finish, sqltext.RollbackTo) {
 		if reply, ok := r.Offer(r.request(p)); ok && reply.Get("tag").Text == "ROLLBACK" {
 			return reply
 		}
 		return tree.Obj(field("tag", "ROLLBACK")) // the miss is reason enough
 	}
 	request := r.request(p)
-	if !r.isPlumbing(p.query) {
+	if !r.isPlumbing(p.Query) {
 		return r.answer(request)
 	}
 	if reply, ok := r.Offer(request); ok {
@@ -142,17 +143,17 @@ func (r *replayer) replayCopyIn(p *portal) (tree.Node, error) {
 	return r.answer(request.With(fields...)), nil
 }
 
-func (q *query) standardReply() tree.Node {
-	if len(q.commands) == 0 {
+func (st *statement) standardReply() tree.Node {
+	if len(st.Commands) == 0 {
 		return tree.Obj()
 	}
-	c := q.commands[0]
-	tag := strings.ToUpper(c.tokens[0].Text)
+	c := st.Commands[0]
+	tag := strings.ToUpper(c.Start[0].Text)
 	switch {
-	case c.verb == ping:
+	case c.Kind == sqltext.Ping:
 		one := columnFields([]column{{Name: []byte("?column?"), DataTypeOID: 23, DataTypeSize: 4, TypeModifier: -1}})
 		return one.With(tree.Arr(tree.Arr(tree.Int(1))).As("rows"), field("tag", "SELECT 1"))
-	case c.tokens[len(c.tokens)-1].Is("all"):
+	case c.Start[len(c.Start)-1].Is("all"):
 		tag += " ALL"
 	case tag == "END":
 		tag = "COMMIT"
@@ -162,12 +163,12 @@ func (q *query) standardReply() tree.Node {
 	return tree.Obj(field("tag", tag))
 }
 
-func (r *replayer) subscribe(q *query) {
-	for _, c := range q.commands {
-		if channel := c.subject; c.verb == listen && r.channels[channel] == nil {
+func (r *replayer) subscribe(q *sqltext.Query) {
+	for _, c := range q.Commands {
+		if channel := c.Subject; c.Kind == sqltext.Listen && r.channels[channel] == nil {
 			r.channels[channel] = r.Subscribe(subscription(channel), func(message tree.Node) { r.notify(channel, message) })
-		} else if c.verb == unlisten || c.resets("channels") {
-			r.unlisten(func(name string) bool { return c.verb == reset || name == channel })
+		} else if c.Kind == sqltext.Unlisten || resets(c, "channels") {
+			r.unlisten(func(name string) bool { return c.Kind == sqltext.Reset || name == channel })
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"provenflow/internal/model/sqltext"
 	"provenflow/internal/model/tree"
 )
 
@@ -39,14 +40,14 @@ func newSession(o opening) *session {
 }
 
 // text is a query as mocks show it.
-func (s *session) text(q *query) string {
+func (s *session) text(q *sqltext.Query) string {
 	sql, _ := s.names.rewrite(q)
 	return sql
 }
 
 // plumbingRequest is the same on any connection, unless it asks for a setting.
 func (s *session) plumbingRequest(p *portal) tree.Node {
-	if p.has(show) {
+	if p.Has(sqltext.Show) {
 		return s.bareRequest(p).With(field("transaction", s.modes), s.settingsField())
 	}
 	return s.bareRequest(p)
@@ -61,54 +62,39 @@ func (s *session) request(p *portal) tree.Node {
 }
 
 func (s *session) bareRequest(p *portal) tree.Node {
-	return tree.Obj(tree.Str(s.text(p.query)).As("sql"), list("params", p.params),
+	return tree.Obj(tree.Str(s.text(p.Query)).As("sql"), list("params", p.params),
 		count("limit", p.limit), count("fetched", p.fetched), field("database", s.database))
 }
 
 func (s *session) settingsField() tree.Node {
-	var settings []tree.Node
-	for _, setting := range slices.Sorted(maps.Keys(s.settings)) {
-		settings = append(settings, tree.Str(s.settings[setting]).As(setting))
-	}
-	return tree.Obj(settings...).OmitEmpty().As("session")
+	return tree.StringMap(s.settings).OmitEmpty().As("session")
 }
 
 // prepareRequest is the call that a statement becomes when it fails before it is executed.
 func (s *session) prepareRequest(st *statement) tree.Node {
-	return tree.Obj(tree.Str(s.text(st.query)).As("sql"), flag("prepare", true), field("database", s.database), flag("transaction", s.status != idle))
+	return tree.Obj(tree.Str(s.text(st.Query)).As("sql"), flag("prepare", true), field("database", s.database), flag("transaction", s.status != idle))
 }
 
 // isPlumbing reports whether q, if it succeeds, is only a pool's or a driver's housekeeping.
-func (s *session) isPlumbing(q *query) bool {
-	for _, c := range q.commands {
-		switch c.verb {
-		case ping, show, lookUp, set, reset, deallocate:
-		case begin, finish:
-			if s.worked {
-				return false
-			}
-		default:
-			return false
-		}
-	}
-	return true
+func (s *session) isPlumbing(q *sqltext.Query) bool {
+	return q.Only(sqltext.Ping, sqltext.Show, sqltext.ReadTypes, sqltext.Set, sqltext.Reset, sqltext.Deallocate, sqltext.Begin, sqltext.Finish) && !(s.worked && q.Has(sqltext.Begin, sqltext.Finish))
 }
 
 // refuses reports whether the server turns q away because its transaction has failed.
-func (s *session) refuses(q *query) bool {
-	return s.status == aborted && len(q.commands) > 0 && !slices.Contains([]verb{finish, chain, rollbackTo}, q.commands[0].verb)
+func (s *session) refuses(q *sqltext.Query) bool {
+	return s.status == aborted && len(q.Commands) > 0 && !slices.Contains([]sqltext.Kind{sqltext.Finish, sqltext.Chain, sqltext.RollbackTo}, q.Commands[0].Kind)
 }
 
 // advance applies what a portal did, given its results.
 func (s *session) advance(p *portal, results []tree.Node) {
-	isCall := !s.isPlumbing(p.query)
-	_, s.names = s.names.rewrite(p.query)
+	isCall := !s.isPlumbing(p.Query)
+	_, s.names = s.names.rewrite(p.Query)
 	for i, result := range results {
-		var c command
-		if i < len(p.commands) {
-			c = p.commands[i]
+		var c sqltext.Command
+		if i < len(p.Commands) {
+			c = p.Commands[i]
 		}
-		if result.Get("error").Exists() && c.verb != finish {
+		if result.Get("error").Exists() && c.Kind != sqltext.Finish {
 			s.fail()
 			return
 		}
@@ -135,39 +121,40 @@ func (s *session) setStatus(status byte) {
 	}
 }
 
-func (s *session) apply(c command, params []tree.Node) {
-	switch c.verb {
-	case work:
-		s.holds = s.holds || c.subject == "hold"
-	case begin:
+func (s *session) apply(c sqltext.Command, params []tree.Node) {
+	switch c.Kind {
+	case sqltext.Other:
+		s.holds = s.holds || c.Subject == "hold"
+	case sqltext.Begin:
 		if s.status == idle {
-			s.status, s.modes = inTransaction, c.value
+			s.status, s.modes = inTransaction, c.Subject
 		}
-	case finish:
+	case sqltext.Finish:
 		s.setStatus(idle)
-	case chain, rollbackTo:
+	case sqltext.Chain, sqltext.RollbackTo:
 		s.status = inTransaction
-	case set:
-		if c.value == "$1" && len(params) > 0 {
-			c.value = params[0].Text
+	case sqltext.Set:
+		setting := c.Settings[0]
+		if setting.Value == "$1" && len(params) > 0 {
+			setting.Value = params[0].Text
 		}
-		s.set(c.subject, c.value)
-	case reset:
-		if c.resets("settings") {
+		s.set(setting.Name, setting.Value)
+	case sqltext.Reset:
+		if resets(c, "settings") {
 			role := s.settings["role"]
 			s.settings = maps.Clone(s.opening)
-			if c.subject != "all" {
+			if c.Subject != "all" {
 				s.set("role", role) // RESET ALL leaves the role alone
 			}
 		}
-		if c.resets("cursors") {
+		if resets(c, "cursors") {
 			s.names.cursors = nil
 		}
 	}
 }
 
-func (c command) resets(subject string) bool {
-	return c.verb == reset && (c.subject == subject || c.subject == "all")
+func resets(c sqltext.Command, what string) bool {
+	return c.Kind == sqltext.Reset && (c.Subject == what || c.Subject == "all")
 }
 
 // cosmetic settings are those that drivers choose, and that change no statement's effect.

@@ -7,16 +7,24 @@ import (
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
+	"provenflow/internal/model/sqltext"
 	"provenflow/internal/model/tree"
 )
 
 // statement is a prepared statement.
 type statement struct {
-	*query
+	*sqltext.Query
 	given     []uint32 // parameter types that the app stated
 	types     []uint32 // the same, or as the server described them
 	columns   []column
 	described bool // the catalogue has it
+}
+
+func parseQuery(sql string) *sqltext.Query { return dialect.Query(dialect.WithoutComments(sql)) }
+
+// needsNoMock reports whether st is a ping or the like, whose answer is the same on every server.
+func (st *statement) needsNoMock() bool {
+	return len(st.Commands) <= 1 && st.Only(sqltext.Ping, sqltext.Deallocate, sqltext.Finish)
 }
 
 // portal is a statement with its parameters. A simple query is one too.
@@ -29,7 +37,7 @@ type portal struct {
 }
 
 func simplePortal(sql string) *portal {
-	return &portal{statement: &statement{query: parseQuery(sql)}}
+	return &portal{statement: &statement{Query: parseQuery(sql)}}
 }
 
 // parameterTypes are the types of a portal's parameters, with text for those that nobody stated.
@@ -48,7 +56,7 @@ func (s *session) parse(m message) (*statement, error) {
 	if err := m.decode(&parse); err != nil {
 		return nil, err
 	}
-	st := &statement{query: parseQuery(parse.Query), given: parse.ParameterOIDs, types: parse.ParameterOIDs}
+	st := &statement{Query: parseQuery(parse.Query), given: parse.ParameterOIDs, types: parse.ParameterOIDs}
 	s.statements[parse.Name] = st
 	return st, nil
 }

@@ -12,7 +12,11 @@
 // note calls. Its Replay gets a Replaying: the app's side, and the recorded replies.
 package wire
 
-import "provenflow/internal/model/call"
+import (
+	"sync"
+
+	"provenflow/internal/model/call"
+)
 
 // MaxMessage caps one decoded message or body, after decompression.
 const MaxMessage = 256 << 20
@@ -38,3 +42,10 @@ type Protocol struct {
 // TLS turns both sides of a connection to TLS, for StartTLS. In a replay there
 // is no server: it is nil going in and coming out.
 type TLS func(app, server *Stream) (plainApp, plainServer *Stream, err error)
+
+// PerDestination returns the one T that a run's connections to a destination share. The first to ask builds it.
+func PerDestination[T any](shared *sync.Map, destination string, build func() T) T {
+	type key string // another type for each T
+	once, _ := shared.LoadOrStore(key(destination), sync.OnceValue(build))
+	return once.(func() T)()
+}

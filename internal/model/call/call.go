@@ -17,7 +17,7 @@ type Role string
 const (
 	// Owned calls belong to a test, to start-up or to the background scope.
 	Owned Role = ""
-	// Plumbing belongs to nobody, and is answered any number of times:
+	// Plumbing belongs to no test, and is answered any number of times:
 	// handshakes, session set-up, statement descriptions, DNS.
 	Plumbing Role = "plumbing"
 	// Pushed is a message that the dependency sent unasked. Request names the subscription.

@@ -29,7 +29,7 @@ const (
 	Secret   Form = "secret"   // a credential that the app has of its own, and sends: any will do
 )
 
-// Noise is free in one place only.
+// Noise may differ only in the field where it was learned, and is not followed elsewhere.
 const (
 	Time         Form = "time"         // moves with the app's clock
 	RealTime     Form = "realtime"     // moves with the machine's clock, as a file's time does

@@ -2,9 +2,11 @@
 package plain
 
 import (
+	"bytes"
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 // Safe escapes line breaks, control characters and direction overrides.
@@ -31,4 +33,9 @@ func Cut[T ~string](text T, length int) T {
 		text = text[:length] + "…"
 	}
 	return T(strings.ToValidUTF8(string(text), ""))
+}
+
+// IsText reports whether data is UTF-8 with no control characters but tabs and line breaks.
+func IsText(data []byte) bool {
+	return utf8.Valid(data) && !bytes.ContainsFunc(data, func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\r' && r != '\t' })
 }

@@ -143,7 +143,7 @@ func links(text []byte, found func(Find)) {
 			link = link[:end]
 		}
 		path, _, _ := bytes.Cut(link, []byte("?"))
-		if match := letsIn.FindIndex(link[:min(len(link), len(path)+1)]); match != nil {
+		if match := loginLink.FindIndex(link[:min(len(link), len(path)+1)]); match != nil {
 			for _, part := range linkPart.FindAllIndex(link[match[1]:], -1) {
 				from := start + match[1] + part[0]
 				if key := bytes.TrimRight(text[from:from+part[1]-part[0]], ".,"); LooksLikeKey(string(key)) {

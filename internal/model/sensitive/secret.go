@@ -18,7 +18,7 @@ const WordMark = "-word"
 func (s Secret) MayBeOwn() bool { return !strings.HasSuffix(s.stem(), WordMark) && !s.HasShape() }
 
 // HasShape reports whether a secret is a PIN, a card's number or the like.
-func (s Secret) HasShape() bool { return IsShape(s.stem()) }
+func (s Secret) HasShape() bool { return isShape(s.stem()) }
 
 func (s Secret) stem() string {
 	return strings.TrimSuffix(strings.TrimRight(s.Name, "0123456789"), "-")

@@ -29,8 +29,8 @@ func (s *Shape) Fits(value []byte) bool {
 	return s != nil && len(value) >= s.shortest && len(value) <= longest && s.pattern.Match(value)
 }
 
-// IsShape reports whether a shape is called so.
-func IsShape(name string) bool {
+// isShape reports whether a shape is called so.
+func isShape(name string) bool {
 	return slices.ContainsFunc(shapes, func(s *Shape) bool { return s.Name == name })
 }
 
@@ -61,9 +61,9 @@ func Compact(value string) string {
 func (s *Shape) Grouped() bool { return s != nil && s != phrase }
 
 // StandIn draws a value that an app's checks treat as they do this one. scramble draws any of its form.
-func (s *Shape) StandIn(value string, dice *rand.Rand, scramble func(string) string) string {
+func (s *Shape) StandIn(value string, random *rand.Rand, scramble func(string) string) string {
 	if s == phrase {
-		if standIn, ok := otherWords(value, dice); ok {
+		if standIn, ok := otherWords(value, random); ok {
 			return standIn
 		}
 	}
@@ -144,7 +144,7 @@ func checksBIP39(phrase []string) bool {
 }
 
 // otherWords replaces each word of BIP 39's English list by one that is as long.
-func otherWords(value string, dice *rand.Rand) (standIn string, ok bool) {
+func otherWords(value string, random *rand.Rand) (standIn string, ok bool) {
 	phrase := wordsOf(value)
 	if slices.ContainsFunc(phrase, func(word string) bool { return !isListedWord(word) }) {
 		return "", false
@@ -153,7 +153,7 @@ func otherWords(value string, dice *rand.Rand) (standIn string, ok bool) {
 	for valid := checksBIP39(phrase); drawn[0] == "" || checksBIP39(drawn) != valid; {
 		for i, word := range phrase {
 			for drawn[i] = ""; len(drawn[i]) != len(word); {
-				drawn[i] = bip39.WordList[dice.IntN(len(bip39.WordList))]
+				drawn[i] = bip39.WordList[random.IntN(len(bip39.WordList))]
 			}
 		}
 	}

@@ -187,8 +187,8 @@ var (
 	// An ambiguousName has other meanings, as in "token": "ethereum", unless it is also an accessName.
 	ambiguousName = re(`(?i)token$|^(?:secret|credentials?|authorization|authentication)$`)
 	accessName    = re(`(?i)access|api|auth.*token|bearer|refresh|private|secret.*token`)
-	// letsIn is the part of a URL's path which says that the link lets its holder in.
-	letsIn = re(`[/_-](?:reset|recover|verify|confirm|activate|invite|magic)(?:[_-]?(?:password|email|account|link))?[/?]`)
+	// loginLink is the part of a URL's path which says that the link lets its holder in.
+	loginLink = re(`[/_-](?:reset|recover|verify|confirm|activate|invite|magic)(?:[_-]?(?:password|email|account|link))?[/?]`)
 	// samlSecret is what proves a SAML assertion, and whom it is about.
 	samlSecret = re(`(?:SignatureValue|DigestValue|CipherValue|NameID|AttributeValue)(?:\s[^<>]*)?>([^<>]+)</|\s(?:ID|SessionIndex)="([^"]+)"`)
 )

@@ -9,7 +9,7 @@ import (
 // Withholding says whether a call's header or query parameter is the app's own credential, of which only the presence is stored.
 type Withholding uint8
 
-// The zero value is never.
+// The zero Withholding says that the value is no credential, and is stored.
 const (
 	IfRandom Withholding = iota + 1
 	Always               // unless the value is plainly data

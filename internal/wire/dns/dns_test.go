@@ -70,7 +70,7 @@ func search(r *Resolver, ask Ask, names ...string) string {
 
 func TestAnotherMachineGetsTheSameNames(t *testing.T) {
 	s := &shelf{replies: map[string]tree.Node{}}
-	office := Recorder(s, ParseMachine("search lab.example corp.example\r\n", "192.0.2.9 files.example Files # the NAS\n"))
+	office := Recorder(s, parseMachine("search lab.example corp.example\r\n", "192.0.2.9 files.example Files # the NAS\n"))
 	search(office, zone(nil), "late.example")
 	servers := zone(map[string]string{"db.corp.example": "192.0.2.1", "api.example": "192.0.2.2", "late.example": "192.0.2.3"})
 	search(office, servers, "db.lab.example", "db.corp.example")
@@ -80,7 +80,7 @@ func TestAnotherMachineGetsTheSameNames(t *testing.T) {
 	office.Names(netip.MustParseAddr("192.0.2.9"))
 	office.Flush()
 
-	ci := Replayer(s, ParseMachine("search ci.example\n", ""), func(name string) bool { return name == "live.example" })
+	ci := Replayer(s, parseMachine("search ci.example\n", ""), func(name string) bool { return name == "live.example" })
 	onlyLive := func(ctx context.Context, message []byte) ([]byte, error) {
 		if q, _ := parseQuery(message); !strings.HasPrefix(q.name, "live.example") {
 			t.Errorf("asked a real server for %s", q.name)

@@ -22,11 +22,11 @@ func ThisMachine(e env.Env) Machine {
 	hosts, _ := os.ReadFile("/etc/hosts")
 	hostname, _ := os.Hostname()
 	_, ownDomain, _ := strings.Cut(hostname, ".")
-	return ParseMachine(string(resolvConf)+"\nsearch "+ownDomain+" "+e.Get("LOCALDOMAIN"), string(hosts))
+	return parseMachine(string(resolvConf)+"\nsearch "+ownDomain+" "+e.Get("LOCALDOMAIN"), string(hosts))
 }
 
-// ParseMachine reads the text of resolv.conf and of hosts.
-func ParseMachine(resolvConf, hosts string) Machine {
+// parseMachine reads the text of resolv.conf and of hosts.
+func parseMachine(resolvConf, hosts string) Machine {
 	m := Machine{Hosts: map[netip.Addr][]string{}}
 	eachLine(resolvConf, func(keyword string, domains []string) {
 		if keyword == "search" || keyword == "domain" {

@@ -1,12 +1,11 @@
 package grpcmsg
 
 import (
-	"bytes"
 	"math"
 	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf8"
+
+	"provenflow/internal/model/plain"
 
 	"google.golang.org/protobuf/encoding/protowire"
 )
@@ -47,7 +46,7 @@ func parseFields(b []byte, depth int, budget *int) (fields []field, ok bool) {
 	for i, f := range fields {
 		// Text may read as a message by chance, and a message as text, which is
 		// nearly always because its first field, number 1, is tagged "\n".
-		if len(f.bytes) > 0 && depth < maxDepth && (f.bytes[0] == '\n' || !isText(f.bytes)) {
+		if len(f.bytes) > 0 && depth < maxDepth && (f.bytes[0] == '\n' || !plain.IsText(f.bytes)) {
 			fields[i].nested, _ = parseFields(f.bytes, depth+1, budget)
 		}
 	}
@@ -81,10 +80,6 @@ func parseField(b []byte) (f field, size int) {
 		return f, -1
 	}
 	return f, tag + size
-}
-
-func isText(b []byte) bool {
-	return utf8.Valid(b) && !bytes.ContainsFunc(b, func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\r' && r != '\t' })
 }
 
 // decimal writes a fixed-width field as a floating-point number, if it is of a

@@ -9,6 +9,7 @@ import (
 	"github.com/protocolbuffers/protoscope"
 	"google.golang.org/protobuf/encoding/protowire"
 
+	"provenflow/internal/model/plain"
 	"provenflow/internal/model/tree"
 	"provenflow/internal/wire"
 	"provenflow/internal/wire/httpmsg"
@@ -59,7 +60,7 @@ func (f field) fixedText() string {
 }
 
 func appendLiteral(b, content []byte) []byte {
-	if isText(content) {
+	if plain.IsText(content) {
 		return fmt.Appendf(b, `"%s"`, quoted.Replace(string(content)))
 	}
 	return fmt.Appendf(b, "`%x`", content)

@@ -45,8 +45,8 @@ func tokens(list string) []string {
 	return strings.FieldsFunc(strings.ToLower(list), func(r rune) bool { return r == ',' || r == ';' || r == ' ' })
 }
 
-// AcceptedBy reports whether a request offered every one of the codings.
-func (c Codings) AcceptedBy(request http.Header) bool {
+// acceptedBy reports whether a request offered every one of the codings.
+func (c Codings) acceptedBy(request http.Header) bool {
 	offered := tokens(strings.Join(request["Accept-Encoding"], ","))
 	return !slices.ContainsFunc(c, func(name string) bool { return !slices.Contains(offered, name) })
 }

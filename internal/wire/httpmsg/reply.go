@@ -57,7 +57,7 @@ func (r Reply) Tree(to Request) (tree.Node, error) {
 		tree.Str(r.Reason).OmitEmpty().As("reason"),
 		tree.Boolean(r.Old).OmitEmpty().As("http10"),
 		HeaderTree(header).OmitEmpty().As("header"),
-		tree.Boolean(err == nil && len(codings) > 0 && codings.AcceptedBy(to.Header)).OmitEmpty().As("negotiated"),
+		tree.Boolean(err == nil && len(codings) > 0 && codings.acceptedBy(to.Header)).OmitEmpty().As("negotiated"),
 		content.OmitEmpty(),
 		HeaderTree(r.Trailer).OmitEmpty().As("trailer"),
 		tree.Boolean(r.Open).OmitEmpty().As("open"),
@@ -84,7 +84,7 @@ func ReplyOf(n tree.Node, to Request) (Reply, error) {
 		r.Spelling[http.CanonicalHeaderKey(field.Key)] = field.Key
 	}
 	codings := ContentCodings(r.Header)
-	if n.Get("negotiated").True() && !codings.AcceptedBy(to.Header) { // another version of the client
+	if n.Get("negotiated").True() && !codings.acceptedBy(to.Header) { // another version of the client
 		codings = nil
 		r.Header.Del("Content-Encoding")
 	}

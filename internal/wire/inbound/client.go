@@ -52,7 +52,7 @@ func (c *Client) do1(ctx context.Context, r Request, content string, recorded Re
 	whole := false
 	defer func() {
 		app.reusable = stop() && whole && app.reusable
-		c.rest(app)
+		c.keepIdle(app)
 	}()
 	head, err := app.roundTrip(r, encoded)
 	if app.unanswered(err) {

@@ -28,16 +28,16 @@ const (
 // one, so the app sees the same request in each.
 type conn struct {
 	net.Conn
-	tee      httpmsg.DelayedTee
-	in       *bufio.Reader
-	reusable bool
-	rested   time.Time
+	tee       httpmsg.DelayedTee
+	in        *bufio.Reader
+	reusable  bool
+	idleSince time.Time
 }
 
 // connect returns the idle connection, or a new one.
 func (c *Client) connect(ctx context.Context) (*conn, error) {
 	if idle := c.idle.Swap(nil); idle != nil {
-		if time.Since(idle.rested) < maxIdle && quiet(idle.Conn) {
+		if time.Since(idle.idleSince) < maxIdle && quiet(idle.Conn) {
 			return idle, nil
 		}
 		idle.Close()
@@ -51,11 +51,11 @@ func (c *Client) connect(ctx context.Context) (*conn, error) {
 	return app, nil
 }
 
-// rest keeps app for the next request, if that is safe. Only one is kept, as an
+// keepIdle keeps app for the next request, if that is safe. Only one is kept, as an
 // app that serves a connection at a time would wait on any other.
-func (c *Client) rest(app *conn) {
+func (c *Client) keepIdle(app *conn) {
 	if app.reusable && app.in.Buffered() == 0 {
-		app.rested = time.Now()
+		app.idleSince = time.Now()
 		app = c.idle.Swap(app)
 	}
 	if app != nil {

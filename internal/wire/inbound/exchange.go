@@ -14,6 +14,7 @@ import (
 	"provenflow/internal/model/call"
 	"provenflow/internal/model/tree"
 	"provenflow/internal/model/trigger"
+	"provenflow/internal/wire/httpmsg"
 )
 
 // Exchange is a trigger in HTTP's own terms.
@@ -78,7 +79,7 @@ func (r Request) Node() tree.Node {
 
 func requestOf(n tree.Node) Request {
 	return Request{Method: n.Get("method").Text, ProtoMajor: int(n.Get("major").Int()), ProtoMinor: int(n.Get("minor").Int()),
-		URL: n.Get("url").Text, Header: headerOf(n.Get("header")), Body: n.Get("body").Text}
+		URL: n.Get("url").Text, Header: httpmsg.HeaderOf(n.Get("header")), Body: n.Get("body").Text}
 }
 
 // Node is the whole response as a tree.
@@ -89,13 +90,14 @@ func (r Response) Node() tree.Node {
 
 // ResponseOf is the inverse of Response.Node.
 func ResponseOf(n tree.Node) Response {
-	r := Response{Status: int(n.Get("status").Int()), Header: headerOf(n.Get("header")), Body: n.Get("body").Text, Open: n.Get("open").True(), Joined: n.Get("joined").True()}
+	r := Response{Status: int(n.Get("status").Int()), Header: httpmsg.HeaderOf(n.Get("header")), Body: n.Get("body").Text, Open: n.Get("open").True(), Joined: n.Get("joined").True()}
 	if trailer := n.Get("trailer"); trailer.Exists() {
-		r.Trailer = headerOf(trailer)
+		r.Trailer = httpmsg.HeaderOf(trailer)
 	}
 	return r
 }
 
+// headerNode is httpmsg.HeaderTree with a list for every header, which is how a backlog stores a trigger.
 func headerNode(header http.Header) tree.Node {
 	fields := make([]tree.Node, 0, len(header))
 	for name, values := range header {
@@ -103,14 +105,4 @@ func headerNode(header http.Header) tree.Node {
 	}
 	slices.SortFunc(fields, func(a, b tree.Node) int { return strings.Compare(a.Key, b.Key) })
 	return tree.Obj(fields...)
-}
-
-func headerOf(n tree.Node) http.Header {
-	header := make(http.Header, len(n.Kids))
-	for _, field := range n.Kids {
-		for _, value := range field.Kids {
-			header[field.Key] = append(header[field.Key], value.Text)
-		}
-	}
-	return header
 }

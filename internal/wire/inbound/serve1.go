@@ -134,7 +134,7 @@ func (s *server) forward(c *client, app *conn, e Exchange, encoded []byte, relea
 	}
 	left := w.stop()
 	app.reusable = keep() && !left && err == nil && app.reusable
-	s.app.rest(app)
+	s.app.keepIdle(app)
 	return more && !left
 }
 

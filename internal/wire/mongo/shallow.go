@@ -2,9 +2,9 @@ package mongo
 
 import (
 	"slices"
-	"sync"
 
 	"provenflow/internal/model/tree"
+	"provenflow/internal/wire"
 )
 
 // A notation is a way to write commands. Release 0.1.0 recorded the shallow one, which keeps
@@ -17,27 +17,19 @@ type notation struct{ shallow bool }
 // command answers a command of the app's own.
 func (r *replayer) command(command tree.Node) tree.Node {
 	today := request(command)
-	if !r.hasShallowMocks() {
+	oldest := wire.PerDestination(r.Shared, r.calls.Destination, func() notation {
+		return notation{shallow: slices.ContainsFunc(r.calls.Requests(), isShallow)}
+	})
+	if !oldest.shallow {
 		return r.answer(today)
 	}
-	shallow := notation{shallow: true}.request(command)
+	shallow := oldest.request(command)
 	if !shallow.Equal(today) { // the set may have been added to since
 		if reply, ok := r.calls.Offer(today); ok {
 			return reply
 		}
 	}
 	return r.answer(shallow)
-}
-
-// shallowAt is the key, in Replaying.Shared, of whether a destination has shallow mocks.
-type shallowAt string
-
-func (r *replayer) hasShallowMocks() bool {
-	calls := r.calls
-	search, _ := r.Shared.LoadOrStore(shallowAt(calls.Destination), sync.OnceValue(func() bool {
-		return slices.ContainsFunc(calls.Requests(), isShallow)
-	}))
-	return search.(func() bool)()
 }
 
 // isShallow reports whether a recorded request is one that only the shallow notation writes.

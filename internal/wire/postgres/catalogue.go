@@ -25,9 +25,9 @@ type fact struct {
 }
 
 func catalogueOf(shared *sync.Map, destination string) *catalogue {
-	type catalogueKey string
-	c, _ := shared.LoadOrStore(catalogueKey(destination), &catalogue{facts: map[string]*fact{}, shapes: map[string]tree.Node{}})
-	return c.(*catalogue)
+	return wire.PerDestination(shared, destination, func() *catalogue {
+		return &catalogue{facts: map[string]*fact{}, shapes: map[string]tree.Node{}}
+	})
 }
 
 // otherDatabase returns name, unless it is the first that the app used.

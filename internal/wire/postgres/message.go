@@ -130,9 +130,3 @@ func (m message) textPair(offset int) (string, string) {
 	second, _, _ := strings.Cut(rest, "\x00")
 	return first, second
 }
-
-func decodeParameterTypes(m message) ([]uint32, error) {
-	var description pgproto3.ParameterDescription
-	err := m.decode(&description)
-	return description.ParameterOIDs, err
-}

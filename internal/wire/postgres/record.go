@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgproto3"
+
 	"provenflow/internal/model/tree"
 	"provenflow/internal/wire"
 )
@@ -209,9 +211,11 @@ func (r *recorder) recordDescribe(m message) error {
 		if types.kind == 0 {
 			return err
 		}
-		if st.types, err = decodeParameterTypes(types); err != nil {
+		var parameters pgproto3.ParameterDescription
+		if err := types.decode(&parameters); err != nil {
 			return err
 		}
+		st.types = parameters.ParameterOIDs
 	}
 	columns, err := r.expect(m, st, "Tn")
 	if columns.kind == 'T' {

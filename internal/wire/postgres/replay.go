@@ -25,7 +25,7 @@ type replayer struct {
 
 	describing  bool        // the next result also answers a Describe
 	skipping    bool        // to the next Sync, after an error
-	derailed    bool        // a call of this transaction went unanswered
+	missedCall  bool        // a call of this transaction went unanswered
 	commitError tree.Node   // due at the next Sync
 	reports     []tree.Node // settings, due then too
 
@@ -172,7 +172,7 @@ func (r *replayer) ready() error {
 		r.send('S', appendText(appendText(nil, setting.Key), setting.Text))
 	}
 	r.commitError, r.reports, r.skipping = tree.Node{}, nil, false
-	r.derailed = r.derailed && r.status != idle
+	r.missedCall = r.missedCall && r.status != idle
 	r.send('Z', []byte{r.status})
 	r.flush()
 	return nil

@@ -69,7 +69,7 @@ func (r *replayer) lookUp(p *portal) tree.Node {
 	if r.refuses(p.Query) {
 		return r.refusal()
 	}
-	if r.derailed && len(p.Commands) == 1 && p.Has(sqltext.Finish, sqltext.RollbackTo) {
+	if r.missedCall && len(p.Commands) == 1 && p.Has(sqltext.Finish, sqltext.RollbackTo) {
 		if reply, ok := r.Offer(r.request(p)); ok && reply.Get("tag").Text == "ROLLBACK" {
 			return reply
 		}
@@ -94,7 +94,7 @@ func (r *replayer) lookUp(p *portal) tree.Node {
 func (r *replayer) answer(request tree.Node) tree.Node {
 	reply, ok := r.Answer(request)
 	if !ok {
-		r.derailed = true
+		r.missedCall = true
 		return missed
 	}
 	return r.await(reply)

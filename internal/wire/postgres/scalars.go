@@ -10,6 +10,8 @@ import (
 	"strings"
 	"sync"
 
+	"provenflow/internal/model/plain"
+
 	"github.com/jackc/pgx/v5/pgtype"
 )
 
@@ -17,7 +19,7 @@ func appendAsIs(b []byte, text string) ([]byte, bool) { return append(b, text...
 
 var (
 	textCodec     = codec{func(v []byte) (string, bool) { return string(v), true }, appendAsIs}
-	readableCodec = codec{func(v []byte) (string, bool) { return string(v), readable(v) }, appendAsIs}
+	readableCodec = codec{func(v []byte) (string, bool) { return string(v), plain.IsText(v) }, appendAsIs}
 
 	jsonbCodec = codec{
 		func(v []byte) (string, bool) { return strings.CutPrefix(string(v), "\x01") },

@@ -28,7 +28,11 @@ var (
 // inside its own TLS, and the password lives only in this function.
 func loginUnbound(app, server *wire.Stream) error {
 	for nextKind(server) == 'v' {
-		if err := forward(server, app); err != nil {
+		negotiation, err := readMessage(server.In)
+		if err == nil {
+			_, err = app.Write(negotiation.bytes())
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -63,14 +67,6 @@ func nextKind(s *wire.Stream) byte {
 		return next[0]
 	}
 	return 0
-}
-
-func forward(from, to *wire.Stream) error {
-	m, err := readMessage(from.In)
-	if err == nil {
-		_, err = to.Write(m.bytes())
-	}
-	return err
 }
 
 // logIn is the client's side of SCRAM. The server's verdict is left unread, for the app.

@@ -5,10 +5,8 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"strconv"
-	"strings"
-	"unicode"
-	"unicode/utf8"
 
+	"provenflow/internal/model/plain"
 	"provenflow/internal/model/tree"
 )
 
@@ -177,9 +175,9 @@ func guessValue(value []byte) tree.Node {
 	switch size := len(value); {
 	case value == nil:
 		return tree.Nil()
-	case readable(value):
+	case plain.IsText(value):
 		return tree.Str(string(value))
-	case size > 2 && value[0] == 1 && bytes.ContainsAny(value[1:2], "{[") && readable(value[1:]):
+	case size > 2 && value[0] == 1 && bytes.ContainsAny(value[1:2], "{[") && plain.IsText(value[1:]):
 		return tree.Str(string(value[1:]))
 	case size == 16:
 		return typeNamed("uuid").decodeValue(value, true)
@@ -189,8 +187,4 @@ func guessValue(value []byte) tree.Node {
 		return tree.Int(signed(value))
 	}
 	return exactBytes(value)
-}
-
-func readable(value []byte) bool {
-	return utf8.Valid(value) && !bytes.ContainsFunc(value, func(r rune) bool { return unicode.IsControl(r) && !strings.ContainsRune("\t\r\n", r) })
 }

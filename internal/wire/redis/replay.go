@@ -163,8 +163,8 @@ func (r *replayer) listen(ch channel) {
 
 // wait holds a blocking command until its recorded reply is due.
 func (r *replayer) wait(request tree.Node, timeout time.Duration) tree.Node {
-	fruitless, known := r.Plumbing(request)
-	if fruitless.Equal(status(timedOut)) {
+	recordedWait, known := r.Plumbing(request)
+	if recordedWait.Equal(status(timedOut)) {
 		timeout = min(timeout, shortWait)
 	}
 	if r.due(request, timeout) || !known {

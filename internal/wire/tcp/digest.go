@@ -10,6 +10,7 @@ import (
 
 	"provenflow/internal/model/sensitive"
 	"provenflow/internal/model/tree"
+	"provenflow/internal/wire"
 )
 
 // A salt stops a look-up in a table of hashes, but not guessing. So what may be a login is also
@@ -43,15 +44,13 @@ type digests struct {
 	methods map[int][]method // by a request's length, the quickest first; a set may be made of several recordings
 }
 
-type destination string
-
 // digestsOf returns those of a destination. In a replay, recorded lists its requests.
-func digestsOf(shared *sync.Map, name string, recorded func() []tree.Node) *digests {
-	if d, ok := shared.Load(destination(name)); ok {
-		return d.(*digests)
-	}
-	d := &digests{salt: rand.Text(), slow: map[hashed]tree.Node{}, keys: map[string]bool{}, methods: map[int][]method{}}
-	if recorded != nil {
+func digestsOf(shared *sync.Map, destination string, recorded func() []tree.Node) *digests {
+	return wire.PerDestination(shared, destination, func() *digests {
+		d := &digests{salt: rand.Text(), slow: map[hashed]tree.Node{}, keys: map[string]bool{}, methods: map[int][]method{}}
+		if recorded == nil {
+			return d
+		}
 		for _, request := range recorded() {
 			d.keys[key(request)] = true
 			length, m := int(request.Get("bytes").Int()), method{request.Get("salt").Text, int(request.Get("rounds").Int())}
@@ -60,9 +59,8 @@ func digestsOf(shared *sync.Map, name string, recorded func() []tree.Node) *dige
 				slices.SortStableFunc(d.methods[length], func(a, b method) int { return a.rounds - b.rounds })
 			}
 		}
-	}
-	first, _ := shared.LoadOrStore(destination(name), d)
-	return first.(*digests)
+		return d
+	})
 }
 
 // next is a request as a recording stores it.

@@ -63,7 +63,8 @@ jobs:
           git -C "$RUNNER_TEMP/keploy" checkout --quiet --detach COMMIT
           CGO_ENABLED=0 go build -C "$RUNNER_TEMP/keploy" -o "$RUNNER_TEMP/bin/keploy" ./cmd/keploy
           echo "$RUNNER_TEMP/bin" >> "$GITHUB_PATH"
-      # Build the app here, if its command does not. It needs no database or service.
+      # Install the app's packages and build it here: it has no network during the gate.
+      # It needs no database or service, except those that mock.real lists.
       - name: Run the gateGATE_ENV
         working-directory: FOLDER
         run: |

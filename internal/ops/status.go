@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"bytes"
 	"cmp"
 	"maps"
 	"path/filepath"
@@ -21,7 +22,7 @@ func (p *Project) Status() (gate.Block, error) {
 	}
 	top := cmp.Or(git.Top(p.Env.Dir), p.Env.Dir)
 	state := gate.State{Last: p.Reports.Last(), Shell: p.Shell, Saved: p.Settings.Command != "",
-		Wired: p.Exists(filepath.Join(top, gate.Workflow)) || p.Exists(filepath.Join(p.Path, gate.Workflow))}
+		Wired: p.hasWorkflow(top) || p.hasWorkflow(p.Path)}
 	config := cmp.Or(state.Last, &gate.Run{}).Config
 	state.Now, state.Sets = p.Snapshot(names, config)
 	block := p.nextByRegistry(state)
@@ -114,4 +115,10 @@ func (p *Project) ignored(paths []string) (found gate.Ignored) {
 	}
 	found.Paths = slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !holding[path] })
 	return found
+}
+
+// hasWorkflow does not count a blank file, which a script leaves if it saves the recipe after a red run.
+func (p *Project) hasWorkflow(folder string) bool {
+	text, _ := suite.ReadOutside(p.Env, filepath.Join(folder, gate.Workflow))
+	return len(bytes.TrimSpace(text)) > 0
 }

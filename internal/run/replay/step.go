@@ -26,7 +26,7 @@ const defaultTimeout = 10 * time.Second
 type step struct {
 	*suite.Test
 	account  *ledger.Account
-	stopping *ledger.Account // nil unless it has such effects
+	stopping *ledger.Account // for the files that the app writes when it is told to stop; nil if there are none
 	noise    compare.Noise
 	real     []string
 	lost     []*call.Call
@@ -152,7 +152,7 @@ func (r *round) exchange(ctx context.Context, s *step, sender trigger.Sender) (t
 
 func (s *step) responseRight() bool { return s.failure == "" && len(s.diffs) == 0 }
 
-// check holds a response to the test config, if there is one, in place of the differences by value.
+// check applies the test config, if there is one, instead of comparing values.
 func (r *round) check(s *step, got tree.Node, diffs []compare.Diff) []compare.Diff {
 	if r.opts.Config == nil {
 		return diffs

@@ -20,7 +20,7 @@ const (
 	maxBundle     = 64 << 20
 )
 
-// Bundle is real values by set and name. Those of another recording are told apart by their stand-ins.
+// Bundle is real values by set and name. Each keeps its stand-in, so that a value from another recording can be detected.
 type Bundle map[string]map[string]bundled
 
 type bundled struct{ StandIn, Value []byte }

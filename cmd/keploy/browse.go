@@ -36,7 +36,7 @@ var statusCommand = &command{
 var reportCommand = &command{
 	name:     "report",
 	operands: "[RUN|PATH]",
-	summary:  "class the failures of a gate run, by default the latest",
+	summary:  "show the failures of a gate run, by default the latest",
 	example:  "KEPLOY_PROVEN=1 keploy report test-run-3 --json",
 	setUp: func(flags *pflag.FlagSet) action {
 		asJSON := flags.Bool("json", false, "print one JSON object and nothing else")

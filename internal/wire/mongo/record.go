@@ -91,7 +91,7 @@ func (r *recorder) pair(s sent, reply tree.Node) {
 			calls.Plumbing(plumbing(verb, isOK(reply)), reply)
 		}
 	case logins[verb] || maintenance[verb]:
-	case verb == "getMore" && isWatched(command):
+	case verb == "getMore" && isWatched(calls, command):
 		recordWait(calls, command, reply)
 	default:
 		calls.Call(s.at, request(command), scrub(command, reply))

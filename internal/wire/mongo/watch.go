@@ -19,11 +19,11 @@ const (
 	signalGrace = 20 * time.Millisecond
 )
 
-// watched holds the ids of the cursors that wait. They are random, and any connection may use one.
-var watched sync.Map
+// waitingCursor is the key, in Recording.Shared, of a cursor that waits. Its id is random, and any connection may use it.
+type waitingCursor string
 
-func isWatched(getMore tree.Node) bool {
-	_, ok := watched.Load(getMore.Get("getMore").String())
+func isWatched(r *wire.Recording, getMore tree.Node) bool {
+	_, ok := r.Shared.Load(waitingCursor(getMore.Get("getMore").String()))
 	return ok
 }
 
@@ -34,7 +34,7 @@ func recordWatch(r *wire.Recording, command, reply tree.Node) {
 	watches := slices.ContainsFunc(command.Get("pipeline").Kids, func(stage tree.Node) bool { return name(stage) == "$changeStream" })
 	cursor := reply.Get("cursor")
 	if id := cursor.Get("id"); id.Exists() && (watches || command.Get("awaitData").True()) {
-		watched.Store(id.String(), true)
+		r.Shared.Store(waitingCursor(id.String()), true)
 		r.Plumbing(watch(id), tree.Obj(tree.Obj(tree.Arr().As("nextBatch"), id, cursor.Get("ns")).As("cursor"), succeeded))
 	}
 }

@@ -49,7 +49,7 @@ func (r *Recording) Pushed(subscription, message tree.Node) {
 	r.add(call.Pushed, r.Server.Arrived(), subscription, message)
 }
 
-// Lost charges the running test with traffic that could not be captured. The
+// Lost marks the running test as incompletely captured. The
 // cause becomes evidence, so it must not quote that traffic.
 func (r *Recording) Lost(cause string) {
 	r.add(call.Lost, time.Now(), tree.Obj(tree.Str(cause).As("cause")), tree.Node{})

@@ -43,7 +43,7 @@ func (r *Replaying) Answer(request tree.Node, withheld ...tree.Node) (tree.Node,
 	return r.Book.Answer(r.call(request, withheld...))
 }
 
-// Offer is Answer where finding nothing is no fault.
+// Offer is Answer for a call that may have no mock: finding none does not fail the run.
 func (r *Replaying) Offer(request tree.Node, withheld ...tree.Node) (tree.Node, bool) {
 	return r.Book.Offer(r.call(request, withheld...))
 }

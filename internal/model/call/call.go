@@ -60,10 +60,10 @@ type Book interface {
 	// Answer spends the recorded call that c matches. A miss is held against
 	// the run, whatever the app makes of it.
 	Answer(c Call) (reply tree.Node, ok bool)
-	// Offer is Answer where finding nothing is no fault.
+	// Offer is Answer for a call that may have no mock: finding none does not fail the run.
 	Offer(c Call) (reply tree.Node, ok bool)
 	// Plumbing finds plumbing with the same protocol, destination and request.
-	// Finding nothing is no fault.
+	// Finding none does not fail the run.
 	Plumbing(c Call) (reply tree.Node, ok bool)
 	// Subscribe hands deliver, in order and off the caller's goroutine, each
 	// Pushed call with c's destination and request as it falls due.

@@ -15,7 +15,7 @@ func IsCommon(value string) bool {
 	return !slices.ContainsFunc(parts, func(word string) bool { return !slices.Contains(commonWords, word) })
 }
 
-// IsNoValue reports whether text says that there is no secret, or what kind it is.
+// IsNoValue reports whether text is a placeholder or the name of a type, and so no secret.
 func IsNoValue(text string) bool { return slices.Contains(noValues, strings.ToLower(text)) }
 
 // IsData reports whether a value is plainly no credential, though its name says so.
@@ -85,7 +85,7 @@ func IsConstant(name, value string) bool {
 		plainWords.MatchString(value) && !LooksRandom(value) && !secretWord.MatchString(value) && !IsCommon(value)
 }
 
-// IsWord reports whether a token is one of a text or a design, as in " the" or color.primary.500.
+// IsWord reports whether a field named token holds a text token or a design token, such as " the" or color.primary.500, and no credential.
 func IsWord(name, value string) bool {
 	return strings.EqualFold(name, "token") && (strings.HasPrefix(value, " ") || IsConstant(name, numberPart.ReplaceAllString(value, "$1")))
 }

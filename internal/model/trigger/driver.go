@@ -31,11 +31,11 @@ type Driver interface {
 	Created(Trigger) []shape.ID
 	// RewriteIDs returns the request with the ids in it passed through change.
 	RewriteIDs(t Trigger, change func(shape.ID) string) tree.Node
-	// Resent holds the reply that an app with live dependencies gave against the recorded one.
-	// follow gives recorded text its live values.
-	Resent(recorded Trigger, live tree.Node, follow func(string) string) Change
-	// Moved pairs the ids and the session values of a recorded reply with those of such a live one.
-	Moved(recorded Trigger, live tree.Node) Moves
+	// CompareResent compares the recorded reply with the one that record --from got.
+	// follow maps the recorded values in a text to the live ones.
+	CompareResent(recorded Trigger, live tree.Node, follow func(string) string) Change
+	// NewValues pairs the ids and the session values of the recorded reply with those of that live one.
+	NewValues(recorded Trigger, live tree.Node) NewValues
 }
 
 // App is a running app, as a driver reaches it.
@@ -114,21 +114,21 @@ type Edit struct {
 // Change is how the outcome of a trigger that was sent again differs from the recorded one.
 type Change struct {
 	Text string // such as "200 → 302"; empty if there is none. It may hold secrets
-	// Grave says that the test would now check something else, as after a failed login.
-	Grave bool
+	// OtherOutcome says that the test would now check something else, as after a failed login.
+	OtherOutcome bool
 }
 
-// Moves are recorded values with what a live reply has in their place.
-type Moves struct {
-	IDs      []MovedID
-	Sessions []MovedSession
+// NewValues are recorded values with what a live reply has in their place.
+type NewValues struct {
+	IDs      []NewID
+	Sessions []NewSessionValue
 }
 
-// MovedID is an id, such as a row's number, that a dependency chose anew.
-type MovedID struct {
+// NewID is an id, such as a row's number, that a dependency chose anew.
+type NewID struct {
 	shape.ID
 	Live string
 }
 
-// MovedSession is a named value, such as a cookie, that the client is to send back.
-type MovedSession struct{ Name, Recorded, Live string }
+// NewSessionValue is a named value, such as a cookie, that the client is to send back.
+type NewSessionValue struct{ Name, Recorded, Live string }

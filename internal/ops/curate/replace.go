@@ -142,7 +142,7 @@ func (r *Replacement) pair(fresh *suite.Set) (map[string]*suite.Test, error) {
 		if pair.Text != "" {
 			s.Emit(event.StatusChanged{Set: old.Name, Test: was.Name, Change: s.Censor.Text(pair.Text)})
 		}
-		if pair.Grave && !r.opts.AllowErrors && !isObsolete(list, was) {
+		if pair.OtherOutcome && !r.opts.AllowErrors && !isObsolete(list, was) {
 			broken = append(broken, was.Name)
 		}
 	}

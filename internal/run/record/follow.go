@@ -83,12 +83,12 @@ func (f *follower) response(scope *learn.Scope, t trigger.Trigger, live tree.Nod
 			f.token(leaf.Text, leaves[path].Text)
 		}
 	}
-	moves := t.Driver.Moved(t, live)
-	for _, s := range moves.Sessions {
+	values := t.Driver.NewValues(t, live)
+	for _, s := range values.Sessions {
 		f.tokens[s.Name+"="+s.Recorded] = s.Name + "=" + s.Live
 		f.token(s.Recorded, s.Live)
 	}
-	for _, moved := range moves.IDs {
-		f.ids[moved.ID] = cmp.Or(f.ids[moved.ID], moved.Live)
+	for _, id := range values.IDs {
+		f.ids[id.ID] = cmp.Or(f.ids[id.ID], id.Live)
 	}
 }

@@ -130,7 +130,7 @@ func (r *Resend) sendOne(ctx context.Context, sender trigger.Sender, follow *fol
 	reply, err := sender.Send(ctx, follow.request(t.Trigger))
 	if err == nil {
 		follow.response(scope, t.Trigger, reply)
-		r.changes = append(r.changes, t.Trigger.Driver.Resent(t.Trigger, reply, follow.session.Send))
+		r.changes = append(r.changes, t.Trigger.Driver.CompareResent(t.Trigger, reply, follow.session.Send))
 	}
 	return err
 }

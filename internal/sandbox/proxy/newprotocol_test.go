@@ -31,15 +31,21 @@ var toy = &wire.Protocol{
 			return eachLine(app, func(line string) { requests.Sent(toyRequest(line)) })
 		}, func(server *bufio.Reader) error {
 			return eachLine(server, func(line string) {
-				request, _ := requests.Next()
-				r.Call(r.App.Arrived(), request, tree.Str(line))
+				if request, ok := requests.Next(); ok {
+					r.Call(r.App.Arrived(), request, tree.Str(line))
+				} else {
+					r.Lost("the server sent a reply to no request")
+				}
 			})
 		})
 		return nil
 	},
 	Replay: func(r *wire.Replaying) error {
 		return eachLine(r.App.In, func(line string) {
-			reply, _ := r.Answer(toyRequest(line))
+			reply, ok := r.Answer(toyRequest(line))
+			if !ok {
+				reply = tree.Str("ERROR no recorded answer") // the app must not take a miss for a value
+			}
 			fmt.Fprintln(r.App, reply.Text)
 		})
 	},

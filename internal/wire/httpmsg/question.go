@@ -37,7 +37,7 @@ func (q Question) Answer(extra ...tree.Node) (reply tree.Node, ok bool) {
 	return q.find(extra, q.replay.Answer)
 }
 
-// Offer is Answer where finding nothing is no fault.
+// Offer is Answer for a call that may have no mock: finding none does not fail the run.
 func (q Question) Offer(extra ...tree.Node) (reply tree.Node, ok bool) {
 	return q.find(extra, q.replay.Offer)
 }

@@ -16,14 +16,14 @@ import (
 	"provenflow/urlshape"
 )
 
-// Resent implements trigger.Driver.
-func (Driver) Resent(recorded trigger.Trigger, live tree.Node, follow func(string) string) trigger.Change {
+// CompareResent implements trigger.Driver.
+func (Driver) CompareResent(recorded trigger.Trigger, live tree.Node, follow func(string) string) trigger.Change {
 	return changeOf(targetOf(recorded), ResponseOf(recorded.Reply), ResponseOf(live), follow)
 }
 
-// Moved implements trigger.Driver. It finds cookies, the ids in a body, and those in a Location,
+// NewValues implements trigger.Driver. It finds cookies, the ids in a body, and those in a Location,
 // which is all that a form's redirect says of what it made.
-func (Driver) Moved(recorded trigger.Trigger, live tree.Node) (moves trigger.Moves) {
+func (Driver) NewValues(recorded trigger.Trigger, live tree.Node) (values trigger.NewValues) {
 	target, was, is := targetOf(recorded), ResponseOf(recorded.Reply), ResponseOf(live)
 	cookies := map[string]string{}
 	for _, cookie := range (&http.Response{Header: is.Header}).Cookies() {
@@ -31,22 +31,22 @@ func (Driver) Moved(recorded trigger.Trigger, live tree.Node) (moves trigger.Mov
 	}
 	for _, cookie := range (&http.Response{Header: was.Header}).Cookies() {
 		if value := cookies[cookie.Name]; value != "" && cookie.Value != "" {
-			moves.Sessions = append(moves.Sessions, trigger.MovedSession{Name: cookie.Name, Recorded: cookie.Value, Live: value})
+			values.Sessions = append(values.Sessions, trigger.NewSessionValue{Name: cookie.Name, Recorded: cookie.Value, Live: value})
 		}
 	}
 	ids := shape.IDs(target, is.Body)
 	for path, id := range shape.IDs(target, was.Body) {
-		moves.IDs = append(moves.IDs, trigger.MovedID{ID: id, Live: ids[path].Value})
+		values.IDs = append(values.IDs, trigger.NewID{ID: id, Live: ids[path].Value})
 	}
 	if from, to := was.Header.Get("Location"), is.Header.Get("Location"); sameTarget(target, from, to) {
 		before, after := shape.IDsAt(target, from), shape.IDsAt(target, to)
 		for i := range min(len(before), len(after)) {
 			if before[i] != after[i] && before[i].Of == after[i].Of {
-				moves.IDs = append(moves.IDs, trigger.MovedID{ID: before[i], Live: after[i].Value})
+				values.IDs = append(values.IDs, trigger.NewID{ID: before[i], Live: after[i].Value})
 			}
 		}
 	}
-	return moves
+	return values
 }
 
 // changeOf compares two responses to a request for target. follow gives recorded text its live values.
@@ -54,13 +54,13 @@ func changeOf(target string, was, is Response, follow func(string) string) trigg
 	var c trigger.Change
 	var parts []string
 	if was.Status != is.Status {
-		parts, c.Grave = append(parts, fmt.Sprint(was.Status, " → ", is.Status)), was.Status/100 != is.Status/100 || is.Status >= 400
+		parts, c.OtherOutcome = append(parts, fmt.Sprint(was.Status, " → ", is.Status)), was.Status/100 != is.Status/100 || is.Status >= 400
 	}
 	if from, to := was.Trailer.Get("Grpc-Status"), is.Trailer.Get("Grpc-Status"); from != to {
-		parts, c.Grave = append(parts, fmt.Sprint("gRPC status ", cmp.Or(from, "none"), " → ", cmp.Or(to, "none"))), true
+		parts, c.OtherOutcome = append(parts, fmt.Sprint("gRPC status ", cmp.Or(from, "none"), " → ", cmp.Or(to, "none"))), true
 	}
 	if from, to := redirectOf(was), redirectOf(is); (from == "") != (to == "") || !sameTarget(target, follow(from), to) {
-		parts, c.Grave = append(parts, fmt.Sprint("redirect ", cmp.Or(from, "none"), " → ", cmp.Or(to, "none"))), true
+		parts, c.OtherOutcome = append(parts, fmt.Sprint("redirect ", cmp.Or(from, "none"), " → ", cmp.Or(to, "none"))), true
 	}
 	c.Text = strings.Join(parts, ", ")
 	return c

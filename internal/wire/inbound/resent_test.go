@@ -56,7 +56,7 @@ func TestChangeOf(t *testing.T) {
 		"back to the same page": {status(304), to("/account/login"), true},
 	} {
 		got := changeOf("http://shop/account/login", c.was, c.is, strings.NewReplacer("recorded", "live").Replace)
-		if got.Grave != c.grave || c.grave && got.Text == "" {
+		if got.OtherOutcome != c.grave || c.grave && got.Text == "" {
 			t.Errorf("%s: got %+v", name, got)
 		}
 	}

@@ -32,7 +32,7 @@ type server struct {
 	done  func(Exchange)
 
 	stopping context.Context // ends with the recording
-	cutoff   context.Context // ends when what was in flight has had its time
+	cutoff   context.Context // is cancelled when the grace period for open requests ends
 }
 
 // Serve fronts one port of the app until ctx ends. It then closes front,
@@ -41,8 +41,8 @@ type server struct {
 //
 // admit is called once a request is read, and blocks until it may go in. Its
 // release, which must be idempotent, is called when the response is over, or
-// early once that shows itself a long-lived stream or an upgrade. The trigger
-// begins after admit returns, and ends before the client can see the end, which also waits for done.
+// earlier if the response is a long-lived stream or an upgrade. The trigger begins
+// after admit returns. The client sees the end of the response only after done returns.
 func Serve(ctx context.Context, front net.Listener, port int, dial trigger.Dial, admit func(trigger.Trigger) (release func()), done func(trigger.Trigger)) {
 	cutoff, cut := context.WithCancel(context.WithoutCancel(ctx))
 	defer cut()

@@ -63,3 +63,20 @@ func FuzzRESP(f *testing.F) {
 		}
 	})
 }
+
+func TestAccesses(t *testing.T) {
+	for line, want := range map[string]string{
+		"GET a": "reads a", "GETEX a EX 5": "writes a", "PING": "",
+		"SET a 1": "writes a", "GETDEL a": "writes a", "GETSET a 1": "writes a", "PSETEX a 5 1": "writes a",
+		"HSET a x 1 y 2": "writes a", "MSET a 1": "writes a", "MSET a 1 b 2": "writes a, writes b", "DEL a b": "writes a, writes b",
+		"LMOVE a b LEFT RIGHT": "writes a, writes b", "RENAME a b": "writes a, writes b", "RENAME a": "writes a",
+	} {
+		var got []string
+		for _, a := range accesses(newCommand(strings.Fields(line)).request()) {
+			got = append(got, map[bool]string{false: "reads ", true: "writes "}[a.Writes]+a.Subject)
+		}
+		if strings.Join(got, ", ") != want {
+			t.Errorf("%s %s, want %s", line, got, want)
+		}
+	}
+}

@@ -16,8 +16,8 @@ const (
 	requestTimeout = 300 * time.Millisecond
 	// maxLines bounds the search for a request's end among bytes that came together.
 	maxLines = 64
-	// eagerSize is the size up to which each read is tried as a request's end. Beyond it only
-	// a pause is, so that hashing takes time in step with the size.
+	// eagerSize is the size up to which each read is tried as a request's end. Above it, a match is
+	// tried only when the app pauses, so that hashing takes time in step with the size.
 	eagerSize = 64 << 10
 )
 

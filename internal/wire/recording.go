@@ -21,6 +21,9 @@ type Recording struct {
 	Shared      *sync.Map // for what a protocol learns across the connections of this run of the app
 	// Monitored says that the driver probes a host:port on its own timer, so that failing to connect to it is no test's call.
 	Monitored func(hostPort string)
+	// Answered says when the reply of the call being recorded came. A protocol that decodes
+	// behind the traffic must set it, as Server may have received later replies by then.
+	Answered func() time.Time
 }
 
 // StartTLS is called when the app's next bytes are a TLS hello. It replaces App
@@ -59,7 +62,11 @@ func (r *Recording) add(role call.Role, at time.Time, request, reply tree.Node, 
 	c := call.Call{Protocol: r.Protocol.Name, Destination: r.Destination, Role: role, At: at, Request: request, Reply: reply, Withheld: withheld}
 	if role == call.Owned && reply.Exists() && r.Server != nil {
 		c.Connection = r.Server.number
-		c.Took = max(0, r.Server.Arrived().Sub(at).Truncate(time.Microsecond))
+		answered := r.Server.Arrived()
+		if r.Answered != nil {
+			answered = r.Answered()
+		}
+		c.Took = max(0, answered.Sub(at).Truncate(time.Microsecond))
 	}
 	r.Sink.Add(c)
 }

@@ -17,7 +17,10 @@ type Site struct {
 
 // SiteOf describes where an app runs that is started in e. The roots need not name the home folder.
 func SiteOf(e env.Env, roots Roots) Site {
-	site := Site{temp: Resolved(e.TempDir())}
+	site := Site{temp: Resolved("/tmp")}
+	if temp := e.Get("TMPDIR"); filepath.IsAbs(temp) { // a relative one is a folder of the project, whose files are checked
+		site.temp = Resolved(temp)
+	}
 	for _, root := range roots {
 		root.Path = Resolved(root.Path)
 		site.Roots = append(site.Roots, root)

@@ -105,6 +105,8 @@ func (w walker) literals(dialect sqltext.Dialect, sql []byte, statements []sqlte
 			}
 		} else if o.Kind == sqltext.Number {
 			w.number(f, sql[o.At:o.At+len(o.Text)])
+		} else if tag := strings.Index(o.Text[1:], "$") + 2; o.Text[0] == '$' && len(o.Text) >= 2*tag { // $tag$text$tag$
+			w.value(f, sql[o.At+tag:o.At+len(o.Text)-tag], 0)
 		} else if open := strings.IndexAny(o.Text, `'"`) + 1; open > 0 && open < len(o.Text) {
 			escapes := "'"
 			if open > 1 || dialect.Backslashes {

@@ -26,7 +26,11 @@ func sqlAccesses(dialect *sqltext.Dialect, request tree.Node) (accesses []Access
 		case sqltext.Finish, sqltext.Savepoint, sqltext.Release, sqltext.RollbackTo:
 			accesses = append(accesses, Access{Verb: s.Verb, Settles: true})
 		}
-		for _, subject := range s.Subjects() {
+		subjects := s.Subjects()
+		if s.Kind == sqltext.Select {
+			subjects = s.Reads()
+		}
+		for _, subject := range subjects {
 			accesses = append(accesses, Access{
 				Subject: strings.ToLower(subject.Table), Verb: subject.Verb,
 				Writes: s.Kind == sqltext.Write, InTransaction: request.Get("transaction").Exists(),

@@ -31,6 +31,21 @@ func (s Statement) Subjects() []Subject {
 	return []Subject{{Table: table, Verb: s.Verb}}
 }
 
+// Reads returns every table that a Select names after FROM or JOIN, also in its subqueries.
+func (s Statement) Reads() (subjects []Subject) {
+	local := s.LocalTables()
+	for i, t := range s.Tokens {
+		if !t.Is("from", "join") || s.Tokens.At(i-1).Is("distinct") {
+			continue
+		}
+		name, rest := tableName(s.Tokens[i+1:])
+		if end, isLocal := local[name]; name != "" && !rest.StartsWith("(") && (!isLocal || t.At < end) {
+			subjects = append(subjects, Subject{Table: name, Verb: s.Verb})
+		}
+	}
+	return subjects
+}
+
 // MainTable returns the table that a statement of any kind is about. It may be one that a WITH names.
 func (s Statement) MainTable() string {
 	if len(s.writes) > 0 && s.Verb != "SELECT" {

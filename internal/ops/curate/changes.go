@@ -83,7 +83,9 @@ func (r flattener) fields(t *suite.Test) map[string]string {
 		rules[place] = append(rules[place], rule)
 	}
 	add := func(prefix, in string, n tree.Node, leftOut ...string) {
-		for path, leaf := range shape.Leaves("", n) {
+		leaves := shape.Leaves("", n)
+		for _, path := range slices.Sorted(maps.Keys(leaves)) { // the censor remembers what it finds, so the order counts
+			leaf := leaves[path]
 			if !slices.Contains(incidental, path) && !slices.Contains(leftOut, path) && (path != "header" || leaf.Text != "") {
 				fields[prefix+r.censor.Text(r.variables.Blank(path))] = r.value(path, leaf, rules[[2]string{in, path}], t.Start())
 			}

@@ -13,13 +13,14 @@ import (
 )
 
 // machine relates this machine to the one on which a set was recorded.
-func machine(recorded suite.Config, folder string, process func(pid int) pids.State) learn.Machine {
+func machine(set *suite.Set, process func(pid int) pids.State) learn.Machine {
 	host, _ := os.Hostname()
-	now, moved := map[string]string{}, false
-	for current, names := range map[string][]string{host: recorded.Hosts(), folder: recorded.Folders()} {
-		for _, name := range names {
-			now[name], moved = current, moved || name != current
-		}
+	now, moved := set.Moved(), false
+	for _, name := range set.Config.Hosts() {
+		now[name] = host
+	}
+	for name, current := range now {
+		moved = moved || name != current
 	}
 	m := learn.Machine{Process: askOnce(process)}
 	if moved {

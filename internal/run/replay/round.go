@@ -158,7 +158,7 @@ func (r *round) exit(code int) *Exit {
 func (r *round) prepareAll() error {
 	startup := startupOf(r.set)
 	r.session = learn.NewSession()
-	r.session.Machine = machine(r.set.Config, r.set.Folder(), r.process)
+	r.session.Machine = machine(r.set, r.process)
 	if r.learning {
 		r.session.Reveal, r.session.RevealOwn = secret.Revealing(protocols.All, r.set.Secrets, nil).Text, secret.Revealing(protocols.All, sensitive.Own(r.set.Secrets), nil).Text
 	}

@@ -148,9 +148,9 @@ func (set *Set) Migrated() (names []string) {
 
 // relocate puts this checkout's folder where a stored file names the one in which it was recorded.
 func (set *Set) relocate(e files.Entry) files.Entry {
-	here := set.suite.Env.Dir
+	moved := set.Moved()
 	for _, folder := range set.Config.Folders() {
-		if folder != here && bytes.Contains(e.Content, []byte(folder)) {
+		if here := moved[folder]; folder != here && bytes.Contains(e.Content, []byte(folder)) {
 			e.Content = files.Relocate(e, folder, here)
 		}
 	}

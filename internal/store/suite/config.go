@@ -32,6 +32,7 @@ type Config struct {
 	Host   text `yaml:"host,omitempty"`
 	Folder text `yaml:"folder,omitempty"`
 	// EarlierHosts and EarlierFolders are those of the tests that were not recorded again since.
+	// The real path of a Folder that was reached through a symbolic link is among them.
 	EarlierHosts   []text `yaml:"earlierHosts,omitempty"`
 	EarlierFolders []text `yaml:"earlierFolders,omitempty"`
 	// Took is the time that the app spent starting and answering, by which shards are balanced.

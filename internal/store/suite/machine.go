@@ -4,12 +4,26 @@ import (
 	"bytes"
 	"slices"
 
+	"provenflow/internal/host/files"
 	"provenflow/internal/model/call"
 	"provenflow/internal/model/tree"
 )
 
-// Folder is where the app runs now.
-func (set *Set) Folder() string { return set.suite.Env.Dir }
+// here is the folder in which the app runs: as it was reached and, if a symbolic link leads there, its real path too.
+func (s *Suite) here() []string {
+	return slices.Compact([]string{s.Env.Dir, files.Resolved(s.Env.Dir)})
+}
+
+// Moved maps each folder that the set's recordings mention to the one in which the app runs now.
+func (set *Set) Moved() map[string]string {
+	moved, here := map[string]string{}, set.suite.here()
+	for _, folder := range set.Config.Folders() {
+		if moved[folder] = here[0]; slices.Contains(here, folder) {
+			moved[folder] = folder
+		}
+	}
+	return moved
+}
 
 // Hosts are the host names that the set's recordings mention.
 func (c Config) Hosts() []string { return names(c.Host, c.EarlierHosts) }
@@ -26,11 +40,11 @@ func names(latest text, earlier []text) (all []string) {
 	return all
 }
 
-// joinMachines takes in where a later recording was made, and forgets the places that no test mentions any more.
-func (d *Draft) joinMachines(later Config) {
+// joinMachines takes in where a later recording was made, and forgets the places that no test mentions.
+func (set *Set) joinMachines(later Config) {
 	mentioned := func(names []string) (latest text, earlier []text) {
 		for _, name := range names {
-			switch name := d.ifMentioned(text(name)); {
+			switch name := set.ifMentioned(text(name)); {
 			case latest == "":
 				latest = name
 			case name != "" && name != latest && !slices.Contains(earlier, name):
@@ -39,7 +53,7 @@ func (d *Draft) joinMachines(later Config) {
 		}
 		return latest, earlier
 	}
-	c := &d.Config
+	c := &set.Config
 	c.Host, c.EarlierHosts = mentioned(append(later.Hosts(), c.Hosts()...))
 	c.Folder, c.EarlierFolders = mentioned(append(later.Folders(), c.Folders()...))
 }

@@ -51,6 +51,9 @@ func (s *Suite) Create(name string, config Config) (*Writer, error) {
 	host, _ := os.Hostname()
 	config.Replaces = s.Replacing
 	config.Recording, config.Host, config.Folder = true, text(host), text(s.Env.Dir)
+	for _, real := range s.here()[1:] {
+		config.EarlierFolders = []text{text(real)}
+	}
 	if err = s.write(path.Join(name, IgnoreFile), []byte(ignoreUnfinished), durable); err == nil {
 		err = s.UpdateConfig(name, func(c *Config) { *c = config })
 	}
@@ -151,8 +154,9 @@ func (s *Suite) Finish(name string) (*Set, error) {
 		for _, t := range set.Tests {
 			c.Took += t.Trigger.Took
 		}
-		c.Host, c.Folder = set.ifMentioned(c.Host), set.ifMentioned(c.Folder)
 		set.Config = *c
+		set.joinMachines(Config{})
+		*c = set.Config
 	})
 }
 

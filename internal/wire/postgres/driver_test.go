@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -83,6 +84,22 @@ func TestPgxInEachMode(t *testing.T) {
 		})
 		if _, seen := keep(t, server, run, run); !strings.Contains(seen, "23505") || !strings.Contains(seen, "[9999 it's") {
 			t.Errorf("%s saw %.1000s", mode, seen)
+		}
+	}
+}
+
+// The order of two calls is checked only if the recording shows that the app awaited the first.
+func TestAnAwaitedCallEndsBeforeTheNextBegins(t *testing.T) {
+	recording := &fakeBook{slow: true}
+	recordInto(t, recording, testenv.Postgres(t), connected("", func(conn *pgx.Conn, _ func(...any)) {
+		for i := range 10 {
+			must(conn.Exec(background, fmt.Sprint("SELECT 2 + ", i)))
+		}
+	}))
+	calls := slices.DeleteFunc(recording.calls, func(c call.Call) bool { return c.Role != call.Owned })
+	for i, next := range calls[1:10] {
+		if end := calls[i].At.Add(calls[i].Took); calls[i].Took == 0 || end.After(next.At) {
+			t.Errorf("call %d took %v, and ended %v after the next began", i, calls[i].Took, end.Sub(next.At))
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"provenflow/internal/model/call"
 	"provenflow/internal/model/tree"
@@ -22,9 +23,13 @@ type fakeBook struct {
 	calls   []call.Call
 	misses  []string
 	endless bool // calls are never spent
+	slow    bool // so that the recorder falls behind the traffic
 }
 
 func (t *fakeBook) Add(c call.Call) {
+	if t.slow {
+		time.Sleep(10 * time.Millisecond)
+	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.calls = append(t.calls, c)
@@ -105,8 +110,13 @@ func runThrough(t testing.TB, run app, serve func(*wire.Stream)) string {
 }
 
 func recordApp(t testing.TB, server *testenv.Server, run app) (*fakeBook, string) {
-	recorded, shared := &fakeBook{}, &sync.Map{}
-	return recorded, runThrough(t, run, func(app *wire.Stream) {
+	recorded := &fakeBook{}
+	return recorded, recordInto(t, recorded, server, run)
+}
+
+func recordInto(t testing.TB, recorded *fakeBook, server *testenv.Server, run app) string {
+	shared := &sync.Map{}
+	return runThrough(t, run, func(app *wire.Stream) {
 		conn, err := net.Dial("tcp", server.Addr())
 		if err != nil {
 			t.Error(err)

@@ -36,6 +36,7 @@ func record(live *wire.Recording) error {
 		return err
 	}
 	r := &recorder{Recording: live, session: newSession(o), inbox: newInbox(), catalogue: catalogueOf(live.Shared, live.Destination)}
+	live.Answered = func() time.Time { return r.answered }
 	began := live.App.Arrived()
 	var following sync.WaitGroup
 	following.Go(func() {

@@ -48,6 +48,11 @@ func (r *Replaying) Offer(request tree.Node, withheld ...tree.Node) (tree.Node, 
 	return r.Book.Offer(r.call(request, withheld...))
 }
 
+// OfferFailure is Offer among the calls whose reply is a failure.
+func (r *Replaying) OfferFailure(request tree.Node, failed func(reply tree.Node) bool) (tree.Node, bool) {
+	return r.Book.OfferFailure(r.call(request), failed)
+}
+
 // Plumbing returns the reply that this very request got as plumbing.
 func (r *Replaying) Plumbing(request tree.Node) (tree.Node, bool) {
 	return r.Book.Plumbing(r.call(request))

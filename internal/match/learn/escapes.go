@@ -20,6 +20,16 @@ func nextChar(text string) (c byte, length int) {
 	return text[0], 1
 }
 
+// unescapedChars returns a token's own characters.
+func unescapedChars(token string) string {
+	var chars []byte
+	for token != "" {
+		c, length := nextChar(token)
+		chars, token = append(chars, c), token[length:]
+	}
+	return string(chars)
+}
+
 // width counts characters, each escape as one.
 func width(text string) (chars int) {
 	for ; text != ""; chars++ {

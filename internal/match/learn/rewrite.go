@@ -2,6 +2,8 @@ package learn
 
 import (
 	"maps"
+	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -9,12 +11,12 @@ import (
 	"provenflow/internal/model/learned"
 )
 
-func (s *Session) replace(text string, with func(spelling, string) string) string {
+func (s *Session) replace(text string, with func(sp spelling, recorded, before string) string) string {
 	var out strings.Builder
 	done := 0
 	for h, ok := s.nextVariable(text, 0); ok; h, ok = s.nextVariable(text, done) {
 		out.WriteString(text[done:h.start])
-		out.WriteString(with(h.spelling, text[h.start:h.end]))
+		out.WriteString(with(h.spelling, text[h.start:h.end], text[:h.start]))
 		done = h.end
 	}
 	if done == 0 {
@@ -25,7 +27,7 @@ func (s *Session) replace(text string, with func(spelling, string) string) strin
 
 // Live returns recorded text with each bound variable as it reads in this run.
 func (s *Session) Live(text string) string {
-	return s.replace(text, func(sp spelling, recorded string) string {
+	return s.replace(text, func(sp spelling, recorded, _ string) string {
 		if live, ok := sp.now(); ok {
 			return live
 		}
@@ -35,14 +37,28 @@ func (s *Session) Live(text string) string {
 
 // Send is Live for text that goes to the app. A variable that is not bound,
 // because the test that makes it was skipped, keeps its recorded value from here on.
-func (s *Session) Send(text string) string {
-	text = s.replace(text, func(sp spelling, recorded string) string {
+func (s *Session) Send(text string) string { return s.send(text, false) }
+
+// SendInRequest is Send for a value of a request, with its name as trigger.RewriteNamed gives it.
+// In a query or a form it escapes a token as a client would, even if the recorded one needed no escape.
+// A header is left alone, since a cookie looks the same and goes back as it came.
+func (s *Session) SendInRequest(name, text string) string { return s.send(text, name == "") }
+
+// parameterName ends the text before a value in a query or a form.
+var parameterName = regexp.MustCompile(`(?:^|[?&])[\w%.\[\]-]+=$`)
+
+func (s *Session) send(text string, escapes bool) string {
+	const longestName = 200
+	text = s.replace(text, func(sp spelling, recorded, before string) string {
 		if sp.live == "" && sp.form == learned.Secret { // only the app says what its secret is
 			return recorded
 		} else if sp.live == "" {
 			s.bind(sp.variable, sp.recorded)
 		}
 		live, _ := sp.now()
+		if escapes && sp.spell == nil && live != recorded && url.QueryEscape(recorded) == recorded && parameterName.MatchString(before[max(0, len(before)-longestName):]) {
+			return url.QueryEscape(unescapedChars(live))
+		}
 		return live
 	})
 	return s.liveInstants(text)
@@ -50,7 +66,7 @@ func (s *Session) Send(text string) string {
 
 // Blank returns text with each variable, recorded or live, written "{}".
 func (s *Session) Blank(text string) string {
-	text = s.replace(text, func(spelling, string) string { return "{}" })
+	text = s.replace(text, func(spelling, string, string) string { return "{}" })
 	for _, word := range strings.FieldsFunc(text, func(r rune) bool { return r > 127 || !isAlnum(byte(r)) }) {
 		if s.owners[word] != nil {
 			text = strings.ReplaceAll(text, word, "{}")
@@ -61,7 +77,7 @@ func (s *Session) Blank(text string) string {
 
 // Name returns recorded text with each variable written as names has it, by its recorded value.
 func (s *Session) Name(text string, names map[string]string) string {
-	return s.replace(text, func(sp spelling, _ string) string { return names[sp.recorded] })
+	return s.replace(text, func(sp spelling, _, _ string) string { return names[sp.recorded] })
 }
 
 // Recorded returns the inverse of Send: it puts back, in text from this run,

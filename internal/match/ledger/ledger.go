@@ -114,8 +114,30 @@ func (l *Ledger) Answer(c call.Call) (tree.Node, bool) { return l.answer(&c, tru
 // Offer implements call.Book.
 func (l *Ledger) Offer(c call.Call) (tree.Node, bool) { return l.answer(&c, false) }
 
+// OfferFailure implements call.Book.
+func (l *Ledger) OfferFailure(c call.Call, failed func(reply tree.Node) bool) (tree.Node, bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	var failures []*entry
+	for _, queue := range l.dueQueues(kindOf(&c)) {
+		for _, e := range queue[:min(len(queue), lookahead)] {
+			if failed(e.mock.Reply) {
+				failures = append(failures, e)
+			}
+		}
+	}
+	if l.running.Err() != nil || len(failures) == 0 {
+		return tree.Node{}, false
+	}
+	defer l.wake()
+	if mock := l.spend(l.match(&c, failures), &c); mock != nil {
+		return mock.Reply.Rewrite(l.session.Send), true
+	}
+	return tree.Node{}, false
+}
+
 // Take accounts for an effect that needs no reply, such as a file write. As with Offer, finding
-// nothing is no fault, but it may also match a later test's call that is allowed to come early.
+// none does not fail the run, but it may also match a later test's call that is allowed to come early.
 func (l *Ledger) Take(c call.Call) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -182,6 +204,11 @@ func (l *Ledger) consume(c *call.Call, required bool) *call.Call {
 	if e == nil && required {
 		e = l.match(c, l.earlyQueue(k))
 	}
+	return l.spend(e, c)
+}
+
+// spend marks an entry, if there is one, as made by c.
+func (l *Ledger) spend(e *entry, c *call.Call) *call.Call {
 	if e == nil {
 		return nil
 	}
@@ -298,9 +325,9 @@ func (l *Ledger) WasReached(destination string) bool {
 	return l.reached[destination]
 }
 
-// Send returns recorded text as it must read when it is sent to the app.
-func (l *Ledger) Send(text string) string {
+// Send returns a value of a recorded request as it must read when it is sent to the app.
+func (l *Ledger) Send(name, text string) string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.session.Send(text)
+	return l.session.SendInRequest(name, text)
 }

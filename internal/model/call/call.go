@@ -62,6 +62,9 @@ type Book interface {
 	Answer(c Call) (reply tree.Node, ok bool)
 	// Offer is Answer for a call that may have no mock: finding none does not fail the run.
 	Offer(c Call) (reply tree.Node, ok bool)
+	// OfferFailure is Offer among the calls whose reply is a failure. Plumbing that failed was recorded
+	// as a call, and its request may equal that of a real one, as two ROLLBACKs do.
+	OfferFailure(c Call, failed func(reply tree.Node) bool) (reply tree.Node, ok bool)
 	// Plumbing finds plumbing with the same protocol, destination and request.
 	// Finding none does not fail the run.
 	Plumbing(c Call) (reply tree.Node, ok bool)

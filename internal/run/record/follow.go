@@ -47,9 +47,9 @@ func (f *follower) begin(t *suite.Test) *learn.Scope {
 
 func (f *follower) request(t trigger.Trigger) trigger.Trigger {
 	request := t.Driver.RewriteIDs(t, func(id shape.ID) string { return cmp.Or(f.ids[id], id.Value) })
-	t.Request = trigger.Rewrite(request, func(text string) string {
+	t.Request = trigger.RewriteNamed(request, func(name, text string) string {
 		text = word.ReplaceAllStringFunc(text, f.liveToken)
-		return f.session.Send(jwt.ReplaceAllStringFunc(text, func(token string) string { return cmp.Or(f.tokens[token], token) }))
+		return f.session.SendInRequest(name, jwt.ReplaceAllStringFunc(text, func(token string) string { return cmp.Or(f.tokens[token], token) }))
 	})
 	return t
 }

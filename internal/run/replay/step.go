@@ -137,7 +137,7 @@ func (r *round) exchange(ctx context.Context, s *step, sender trigger.Sender) (t
 		timeout = defaultTimeout + 2*s.Trigger.Took.Round(time.Second)
 	}
 	live := s.Trigger
-	live.Request = trigger.Rewrite(live.Request, r.ledger.Send)
+	live.Request = trigger.RewriteNamed(live.Request, r.ledger.Send)
 	timed, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	reply, err := sender.Send(timed, live)

@@ -148,7 +148,11 @@ func (r *replayer) reply(c *command) (tree.Node, error) {
 	if c.unprepared() {
 		return unanswered, nil
 	}
-	if plumbing || c.Commands[0].Kind == sqltext.LoadFile || r.missed && c.Only(sqltext.Finish) {
+	if plumbing && !r.missed && c.Has(sqltext.Finish) { // the end of an empty transaction must not use up that of a real one
+		if reply, ok := r.OfferFailure(request, failed); ok {
+			return reply, nil
+		}
+	} else if plumbing || c.Commands[0].Kind == sqltext.LoadFile || r.missed && c.Only(sqltext.Finish) {
 		if reply, ok := r.Offer(request); ok {
 			return reply, nil
 		}

@@ -52,6 +52,10 @@ func (t *fakeBook) find(role call.Role, request tree.Node) (tree.Node, bool) {
 func (t *fakeBook) Offer(c call.Call) (tree.Node, bool)    { return t.find(call.Owned, c.Request) }
 func (t *fakeBook) Plumbing(c call.Call) (tree.Node, bool) { return t.find(call.Plumbing, c.Request) }
 
+func (t *fakeBook) OfferFailure(call.Call, func(tree.Node) bool) (tree.Node, bool) {
+	return tree.Node{}, false
+}
+
 func (t *fakeBook) Answer(c call.Call) (tree.Node, bool) {
 	reply, ok := t.Offer(c)
 	if !ok {

@@ -79,7 +79,7 @@ func (r *replayer) lookUp(p *portal) tree.Node {
 	if !r.isPlumbing(p.Query) {
 		return r.answer(request)
 	}
-	if reply, ok := r.Offer(request); ok {
+	if reply, ok := r.offerPlumbing(p, request); ok {
 		return r.await(reply)
 	}
 	if p.needsNoMock() {
@@ -89,6 +89,14 @@ func (r *replayer) lookUp(p *portal) tree.Node {
 		return reply
 	}
 	return r.answer(request)
+}
+
+// offerPlumbing finds plumbing that was recorded as a call. The end of an empty transaction must not use up that of a real one.
+func (r *replayer) offerPlumbing(p *portal, request tree.Node) (tree.Node, bool) {
+	if !p.Has(sqltext.Finish) {
+		return r.Offer(request)
+	}
+	return r.OfferFailure(request, func(reply tree.Node) bool { return isFailure(reply) || reply.Get("canceled").True() })
 }
 
 func (r *replayer) answer(request tree.Node) tree.Node {

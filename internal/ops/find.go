@@ -60,7 +60,7 @@ func (p *Project) FindTest(target string) (set, test, hash string, err error) {
 
 // MustHaveTests refuses the names that are not of a set's tests.
 func MustHaveTests(set *suite.Set, names ...string) error {
-	return MustBeAmong("test in "+set.Name, slices.Sorted(maps.Keys(TestsByName(set))), names...)
+	return MustBeAmong("test in "+set.Name, slices.Sorted(maps.Keys(set.TestsByName())), names...)
 }
 
 // MustBeAmong refuses the names that are not known, and suggests the nearest for the first few.
@@ -98,15 +98,6 @@ func editDistance(a, b string) int {
 		}
 	}
 	return row[len(b)]
-}
-
-// TestsByName indexes a set's tests.
-func TestsByName(set *suite.Set) map[string]*suite.Test {
-	tests := make(map[string]*suite.Test, len(set.Tests))
-	for _, t := range set.Tests {
-		tests[t.Name] = t
-	}
-	return tests
 }
 
 // Hashes gives the hash of each of a set's tests, by name.

@@ -59,5 +59,5 @@ func (p *Project) ReportMissing(set *suite.Set) (missing []event.TestMissing) {
 	return missing
 }
 
-// Resumable reports whether record --resume would judge a set. One that Keploy recorded has no start time.
-func Resumable(config suite.Config) bool { return !config.Judged && !config.Started.IsZero() }
+// Resumable reports whether record --resume would judge a set.
+func Resumable(config suite.Config) bool { return !config.Judged && !config.ByKeploy() }

@@ -26,9 +26,11 @@ func sqlAccesses(dialect *sqltext.Dialect, request tree.Node) (accesses []Access
 		case sqltext.Finish, sqltext.Savepoint, sqltext.Release, sqltext.RollbackTo:
 			accesses = append(accesses, Access{Verb: s.Verb, Settles: true})
 		}
-		subjects := s.Subjects()
+		var subjects []sqltext.Subject
 		if s.Kind == sqltext.Select {
 			subjects = s.Reads()
+		} else {
+			subjects = s.Subjects()
 		}
 		for _, subject := range subjects {
 			accesses = append(accesses, Access{

@@ -53,7 +53,8 @@ func ListTests(p *ops.Project, name string) (list []TestInfo, err error) {
 	}
 	listed, _ := p.Verdicts(name) // an unreadable list skips nothing
 	for _, t := range set.Tests {
-		info := TestInfo{Name: t.Name, Endpoint: t.Trigger.Summary().Endpoint, Status: t.Trigger.Summary().Status}
+		summary := t.Trigger.Summary()
+		info := TestInfo{Name: t.Name, Endpoint: summary.Endpoint, Status: summary.Status}
 		if entry := listed.Entries[t.Name]; entry.AppliesTo(t.Hash) {
 			info.Quarantined = entry.Reason.String()
 		}

@@ -78,7 +78,7 @@ func expectOutcomes(p *ops.Project, set *suite.Set, names []string, outcomes map
 	if err := ops.MustHaveTests(set, names...); err != nil {
 		return nil, err
 	}
-	a, tests := &acceptance{set: set, before: map[string]*suite.Test{}}, ops.TestsByName(set)
+	a, tests := &acceptance{set: set, before: map[string]*suite.Test{}}, set.TestsByName()
 	for _, name := range names {
 		if a.before[name] != nil {
 			continue

@@ -61,7 +61,7 @@ func PlanReplacement(s *session.Session, opts ReplaceOptions) (*Replacement, err
 		return nil, err
 	}
 	if len(names) == 0 {
-		names = slices.Collect(maps.Keys(ops.TestsByName(set)))
+		names = slices.Collect(maps.Keys(set.TestsByName()))
 	}
 	wanted := ops.NameSet(names)
 	sent := only(set, func(name string) bool { return wanted[name] })
@@ -132,7 +132,7 @@ func (r *Replacement) pair(fresh *suite.Set) (map[string]*suite.Test, error) {
 		s.Emit(event.OtherRequests{Requests: others})
 	}
 	list, _ := s.Verdicts(old.Name) // it was read before the recording
-	oldTests, replaces := ops.TestsByName(old), map[string]*suite.Test{}
+	oldTests, replaces := old.TestsByName(), map[string]*suite.Test{}
 	var broken []string
 	for _, pair := range pairs {
 		was := oldTests[pair.Was.Name]

@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 
-	"provenflow/internal/ops"
 	"provenflow/internal/ops/event"
 	"provenflow/internal/ops/session"
 	"provenflow/internal/run/replay"
@@ -123,10 +122,11 @@ func (m *Smart) MergeInto(ctx context.Context, target *suite.Set, rounds int) er
 	}
 	for _, t := range sub.set.Tests {
 		if sub.drop[t.Name] != "" {
-			s.Emit(event.ShapeKnown{Endpoint: t.Trigger.Summary().Endpoint, Status: t.Trigger.Summary().Status})
+			summary := t.Trigger.Summary()
+			s.Emit(event.ShapeKnown{Endpoint: summary.Endpoint, Status: summary.Status})
 		}
 	}
-	oldTests := ops.TestsByName(target)
+	oldTests := target.TestsByName()
 	for _, t := range draft.Added {
 		change := event.Added
 		if oldTests[t.Name] != nil {

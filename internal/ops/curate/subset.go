@@ -124,7 +124,11 @@ func (sub *subset) keepBefore(broken map[string]bool) {
 	}
 	for _, suspect := range []func(i int, t *suite.Test) bool{
 		func(i int, t *suite.Test) bool {
-			return i < end && t.Trigger.Summary().Writes && t.Trigger.Summary().Outcome < trigger.Refused
+			if i >= end {
+				return false
+			}
+			summary := t.Trigger.Summary()
+			return summary.Writes && summary.Outcome < trigger.Refused
 		},
 		func(i int, _ *suite.Test) bool { return i < end },
 		func(int, *suite.Test) bool { return true },

@@ -129,7 +129,7 @@ func (s *Session) ShowOutput() {
 // NoteOutdated explains a failure that may come from a migration which was run outside the command.
 func (s *Session) NoteOutdated(set *suite.Set) {
 	for _, name := range set.Migrated() {
-		s.Emit(event.CopyOutdated{Set: set.Name, File: string(name), Next: s.Command("record", "--from", set.Name, "--current-files")})
+		s.Emit(event.CopyOutdated{Set: set.Name, File: name, Next: s.Command("record", "--from", set.Name, "--current-files")})
 	}
 }
 

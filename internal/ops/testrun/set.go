@@ -65,7 +65,7 @@ func (r *setRun) play(ctx context.Context) {
 		r.fail(report.Outcome{Name: "(set)", Failure: err.Error()}, event.SetUnreadable{Set: r.state.Name, Cause: err.Error()})
 		return
 	}
-	set, tests := r.set, ops.TestsByName(r.set)
+	set, tests := r.set, r.set.TestsByName()
 	r.emitCaveats()
 	ops.SnapshotRecording(set.Name, ops.Hashes(set), set.MocksHash, r.run.Read)
 	r.addNotSent(tests)

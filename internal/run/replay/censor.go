@@ -28,10 +28,7 @@ func (r *Result) censor(set *suite.Set, c *secret.Censor) *Result {
 	}
 	misses(r.Unattributed)
 	calls(r.Unmade)
-	recorded := make(map[string]*suite.Test, len(set.Tests))
-	for _, t := range set.Tests {
-		recorded[t.Name] = t
-	}
+	recorded := set.TestsByName()
 	for i := range r.Tests {
 		t := &r.Tests[i]
 		if t.Response != nil {

@@ -23,8 +23,8 @@ import (
 
 const keployPrefix = "api.keploy.io/"
 
-// byKeploy reports whether Keploy recorded the set.
-func (c Config) byKeploy() bool { return c.Started.IsZero() }
+// ByKeploy reports whether Keploy recorded the set.
+func (c Config) ByKeploy() bool { return c.Started.IsZero() }
 
 // keployDocument is the keys beside a spec that only Keploy uses. Without a
 // mock's noise, its request is held to more, not less.
@@ -115,7 +115,7 @@ func withCookiesApart(header http.Header) http.Header {
 
 // adoptKeployTests undoes what Keploy does to a test as it stores it.
 func adoptKeployTests(set *Set) error {
-	if !set.Config.byKeploy() {
+	if !set.Config.ByKeploy() {
 		return nil
 	}
 	var values map[string]yaml.Node

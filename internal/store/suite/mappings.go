@@ -42,13 +42,13 @@ func (s *Suite) loadMappings(set *Set) (mappingsFile, error) {
 		return mappingsFile{}, err
 	}
 	// Nothing else says which tests a set of ours has.
-	if len(bytes.TrimSpace(text)) == 0 && !set.Config.byKeploy() && !set.Config.Recording {
+	if len(bytes.TrimSpace(text)) == 0 && !set.Config.ByKeploy() && !set.Config.Recording {
 		return mappingsFile{}, s.inFile(path.Join(set.Name, MappingsFile), errors.New("it is missing or empty: restore it from git or, if git lacks it, add it with git add -f where the set was recorded"))
 	}
 	cache := openCache(set, "mappings", func(mappingsFile) {})
 	defer cache.save()
 	file, err := cache.get(hashOf(text), len(text), func() (mappingsFile, error) { return decodeMappings(text) })
-	if err != nil && file.Format == 0 && set.Config.byKeploy() {
+	if err != nil && file.Format == 0 && set.Config.ByKeploy() {
 		file, err = keployMappings(text)
 	}
 	return file, s.inFile(name, err)
@@ -136,7 +136,7 @@ func (set *Set) assignByTime(mocks []*call.Call) {
 		case len(running) > 0:
 			owner := running[len(running)-1]
 			owner.Mocks = append(owner.Mocks, mock)
-		case set.Config.byKeploy():
+		case set.Config.ByKeploy():
 			// Keploy recorded it outside every test, and nothing says when it must come.
 			set.Background = append(set.Background, mock)
 		case next > 0:

@@ -111,7 +111,7 @@ func (set *Set) warn() {
 	for _, key := range slices.Sorted(maps.Keys(set.Config.Other)) {
 		if value := set.Config.Other[key]; key != "metadata" && (len(value.Content) > 0 || value.Kind == yaml.ScalarNode && value.Value != "" && value.Tag != "!!null") {
 			fate := "is not honoured"
-			if key == "template" && set.Config.byKeploy() {
+			if key == "template" && set.Config.ByKeploy() {
 				fate = "is filled in as recorded, and does not follow live responses: if its values change from run to run, record the set again"
 			}
 			set.Warnings = append(set.Warnings, fmt.Sprintf("%s: %s %s", set.suite.Path(set.Name, set.Config.file), key, fate))
@@ -236,6 +236,15 @@ func (set *Set) Test(name string) *Test {
 		return set.Tests[i]
 	}
 	return nil
+}
+
+// TestsByName indexes the set's tests.
+func (set *Set) TestsByName() map[string]*Test {
+	tests := make(map[string]*Test, len(set.Tests))
+	for _, t := range set.Tests {
+		tests[t.Name] = t
+	}
+	return tests
 }
 
 // StartupTest holds the start-up calls and their rules as a test with no name or request.

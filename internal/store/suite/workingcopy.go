@@ -40,7 +40,7 @@ func (s *Suite) workingCopy(set string, config Config) (workingCopy, error) {
 		at += len(line) + 1
 	}
 	w.hash = hashOf(w.mocks)
-	w.byKeploy = w.base == "" && config.byKeploy()
+	w.byKeploy = w.base == "" && config.ByKeploy()
 	return w, err
 }
 

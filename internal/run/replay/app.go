@@ -55,7 +55,7 @@ func startApp(site *launch.Site, book call.Book, opts Options, config suite.Conf
 	if config.TimeZone != "" {
 		env = append(env, "TZ="+config.TimeZone)
 	}
-	a.process, err = site.Start(tap.Config{Env: env, Output: opts.Output, Replay: true, Offset: offset, Network: a, Files: spec})
+	a.process, err = site.Start(tap.Config{Env: env, Output: opts.Output, Replay: true, Clock: tap.Clock{Offset: offset}, Network: a, Files: spec})
 	if err != nil {
 		outbound.Close()
 		return nil, err
@@ -102,7 +102,7 @@ func (a appPorts) Listening(ctx context.Context, port int) (trigger.Dial, error)
 func (a *app) setClock(offset time.Duration, exact bool) {
 	if ahead := a.offset - offset; exact || ahead < 0 || ahead > mayRunAhead {
 		a.offset = offset
-		a.process.SetOffset(offset)
+		a.process.SetClock(tap.Clock{Offset: offset})
 	}
 }
 

@@ -100,8 +100,12 @@ func (a *agent) answer(request message, call *channel) {
 			network = "tcp"
 		}
 		result.conn, err = new(net.Dialer).DialContext(ctx, network, request.To.String())
-	case opSetOffset:
-		app.SetOffset(request.Duration)
+	case opSetClock:
+		app.SetClock(request.Clock)
+	case opSkip:
+		app.Skip(request.Duration)
+	case opBusy:
+		result.Busy = app.Busy()
 	case opSample:
 		result.Data, err = sample(app, request.Data)
 	case opTerminate:
@@ -137,7 +141,7 @@ func (a *agent) run(request message, call *channel) (int, error) {
 	}
 	spec.Roots, spec.Scratch = withImage(spec.Roots, a.workDir), filesDir
 	app, err := a.site.Start(tap.Config{
-		Argv: request.Argv, Env: request.Env, Replay: request.Replay, Offset: request.Duration, Network: a, Files: spec,
+		Argv: request.Argv, Env: request.Env, Replay: request.Replay, Clock: request.Clock, Network: a, Files: spec,
 		Output: io.MultiWriter(output, a.log),
 	})
 	if err != nil {

@@ -30,7 +30,9 @@ const (
 	opStart     op = "start"
 	opDial      op = "dial"    // the app
 	opDialOut   op = "dialOut" // a dependency
-	opSetOffset op = "setOffset"
+	opSetClock  op = "setClock"
+	opSkip      op = "skip"
+	opBusy      op = "busy"
 	opSample    op = "sample"
 	opTerminate op = "terminate"
 	opStop      op = "stop"
@@ -51,6 +53,8 @@ type message struct {
 	To       tap.Addr      `json:",omitzero"`
 	Port     int           `json:",omitzero"`
 	Duration time.Duration `json:",omitzero"`
+	Clock    tap.Clock     `json:",omitzero"`
+	Busy     bool          `json:",omitzero"`
 	Protocol string        `json:",omitzero"`
 	Question string        `json:",omitzero"`
 	Settings []string      `json:",omitzero"`

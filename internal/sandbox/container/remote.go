@@ -77,7 +77,7 @@ func (r *remote) callWithTimeout(request message) (message, error) {
 func (r *remote) start(config tap.Config) (launch.Process, error) {
 	r.network, config.Files.Roots = config.Network, r.roots
 	go r.agent.serve(r.answer)
-	call, err := r.agent.open(message{Op: opStart, Argv: r.argv, Env: config.Env, Replay: config.Replay, Duration: config.Offset, Data: pack(config.Files)})
+	call, err := r.agent.open(message{Op: opStart, Argv: r.argv, Env: config.Env, Replay: config.Replay, Clock: config.Clock, Data: pack(config.Files)})
 	if err != nil {
 		return nil, fmt.Errorf("cannot start the app in its container: %w", err)
 	}
@@ -162,11 +162,20 @@ func (r *remote) Dial(ctx context.Context, port int) (net.Conn, error) {
 	return dialled.conn, err
 }
 
-// SetOffset ends the container rather than let a test run on the wrong clock.
-func (r *remote) SetOffset(offset time.Duration) {
-	if _, err := r.callWithTimeout(message{Op: opSetOffset, Duration: offset}); err != nil {
+func (r *remote) SetClock(setting tap.Clock) { r.changeTime(message{Op: opSetClock, Clock: setting}) }
+
+func (r *remote) Skip(d time.Duration) { r.changeTime(message{Op: opSkip, Duration: d}) }
+
+// changeTime ends the container rather than let a test run on the wrong clock.
+func (r *remote) changeTime(request message) {
+	if _, err := r.callWithTimeout(request); err != nil {
 		r.close()
 	}
+}
+
+func (r *remote) Busy() bool {
+	found, _ := r.callWithTimeout(message{Op: opBusy}) // an ended container does nothing
+	return found.Busy
 }
 
 func (r *remote) Sample(query files.Query) (files.Sample, error) {

@@ -34,7 +34,9 @@ type Site struct {
 // Process is the running app; see tap.App.
 type Process interface {
 	Dial(ctx context.Context, port int) (net.Conn, error)
-	SetOffset(time.Duration)
+	SetClock(tap.Clock)
+	Skip(time.Duration)
+	Busy() bool
 	Sample(files.Query) (files.Sample, error)
 	Done() <-chan struct{}
 	ExitCode() int

@@ -96,7 +96,7 @@ func (a *App) start(config Config) (err error) {
 		if config.Files.ReadOnly {
 			spec.Filter = readOnlyFilter
 		}
-		if a.clock, err = clock.New(config.Offset, a.unfrozen.add); err != nil {
+		if a.clock, err = clock.New(config.Clock.Offset, a.unfrozen.add); err != nil {
 			return fmt.Errorf("cannot make the app's clock (memfd_create): %w", err)
 		}
 		a.owned.add(a.clock)
@@ -105,7 +105,7 @@ func (a *App) start(config Config) (err error) {
 		return err
 	}
 	a.owned.add(a.view)
-	a.view.SetOffset(config.Offset)
+	a.view.SetOffset(config.Clock.Offset)
 	spec.Scratch = a.view.Folder()
 	if a.reaper, err = reaper.Start(spec); err != nil {
 		return err
@@ -114,14 +114,19 @@ func (a *App) start(config Config) (err error) {
 	return nil
 }
 
-// SetOffset changes how far the realtime clock of all the app's processes is from the real one.
-// It does nothing while recording.
-func (a *App) SetOffset(offset time.Duration) {
+// SetClock sets the wall clock of all the app's processes. It does nothing while recording.
+func (a *App) SetClock(setting Clock) {
 	if a.clock != nil {
-		a.view.SetOffset(offset)
-		a.clock.Set(offset)
+		a.view.SetOffset(setting.Offset)
+		a.clock.Set(setting.Offset)
 	}
 }
+
+// Skip is to move the app's monotonic clocks on, and end the timed waits that are then due. It does nothing yet.
+func (a *App) Skip(time.Duration) {}
+
+// Busy is to report whether any of the app's threads has work to do. It sees none yet.
+func (a *App) Busy() bool { return false }
 
 // Sample looks at what the app has done to its files. It must come before Stop.
 func (a *App) Sample(q files.Query) (files.Sample, error) { return a.view.Tracker.Sample(q), nil }

@@ -68,7 +68,7 @@ int main(void) {
 		t.Run(test.name, func(t *testing.T) {
 			for _, offset := range []time.Duration{year, -year} {
 				since := time.Now()
-				r := launch(t, Config{Command: test.command, Dir: dir, Replay: true, Offset: offset})
+				r := launch(t, Config{Command: test.command, Dir: dir, Replay: true, Clock: Clock{Offset: offset}})
 				for range test.times {
 					r.expectTime(since, offset)
 				}
@@ -80,12 +80,12 @@ int main(void) {
 
 func TestRecordingKeepsTheRealClock(t *testing.T) {
 	since := time.Now()
-	r := launch(t, Config{Command: "$SELF app now", Offset: year})
-	r.SetOffset(year)
+	r := launch(t, Config{Command: "$SELF app now", Clock: Clock{Offset: year}})
+	r.SetClock(Clock{Offset: year})
 	r.expectTime(since, 0)
 }
 
-func TestSetOffsetReachesForkedWorkersOfThatAppAlone(t *testing.T) {
+func TestSetClockReachesForkedWorkersOfThatAppAlone(t *testing.T) {
 	const script = `
 time.time()
 if os.fork() == 0:
@@ -93,10 +93,10 @@ if os.fork() == 0:
         before = time.monotonic(); pause(); print(time.time()); print(0 <= time.monotonic() - before < 600)`
 	since := time.Now()
 	r := launchPython(t, Config{Replay: true}, script)
-	other := launchPython(t, Config{Replay: true, Offset: time.Hour}, script)
+	other := launchPython(t, Config{Replay: true, Clock: Clock{Offset: time.Hour}}, script)
 	for _, offset := range []time.Duration{year, -year, 0} {
 		resume := r.paused()
-		r.SetOffset(offset)
+		r.SetClock(Clock{Offset: offset})
 		resume()
 		r.expectTime(since, offset)
 		r.expect("True")
@@ -155,7 +155,7 @@ int main(void) {
 	for _, compiler := range []string{"gcc -pthread", "musl-gcc -static"} {
 		program := compile(t, compiler, source)
 		for _, offset := range []time.Duration{year, -year} {
-			r := launch(t, Config{Command: program, Replay: true, Offset: offset})
+			r := launch(t, Config{Command: program, Replay: true, Clock: Clock{Offset: offset}})
 			r.expect("sem on time", "cond on time", "sleep on time", "timerfd on time", "monotonic timerfd on time",
 				"woken early", "interrupted on time", "waiting")
 			time.Sleep(10 * time.Millisecond)
@@ -181,7 +181,7 @@ Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 50)
 setTimeout(() => console.log((performance.now() - start) / 1000), 50)`)
 	for _, command := range []string{"java App.java", python + " app.py", "node app.js"} {
 		for _, offset := range []time.Duration{year, -year} {
-			if took := launch(t, Config{Command: command, Dir: dir, Replay: true, Offset: offset}).number(); took < 0.09 {
+			if took := launch(t, Config{Command: command, Dir: dir, Replay: true, Clock: Clock{Offset: offset}}).number(); took < 0.09 {
 				t.Errorf("%s, shifted by %v: two waits of 0.05 s took %v s", command, offset, took)
 			}
 		}
@@ -206,7 +206,7 @@ func TestGoRunKeepsItsBuildCache(t *testing.T) {
 	before := strings.Join(state(), "\n")
 	for _, offset := range []time.Duration{year, -year} {
 		since := time.Now()
-		launch(t, Config{Command: "go run go.go", Dir: dir, Env: env, Replay: true, Offset: offset}).expectTime(since, offset)
+		launch(t, Config{Command: "go run go.go", Dir: dir, Env: env, Replay: true, Clock: Clock{Offset: offset}}).expectTime(since, offset)
 		if strings.Join(state(), "\n") != before {
 			t.Errorf("shifted by %v, go changed its cache", offset)
 		}
@@ -225,9 +225,9 @@ func TestProgramThatWeMayNotInspectIsNoted(t *testing.T) {
 	equal(t, len(notes.Unfrozen), 1)
 }
 
-func BenchmarkSetOffset(b *testing.B) {
+func BenchmarkSetClock(b *testing.B) {
 	r := launch(b, Config{Command: "sleep 600", Replay: true})
 	for b.Loop() {
-		r.SetOffset(year)
+		r.SetClock(Clock{Offset: year})
 	}
 }

@@ -179,7 +179,7 @@ func BenchmarkTrappedStat(b *testing.B) {
 
 func TestAWrittenFileIsDatedByTheAppsClock(t *testing.T) {
 	since := time.Now()
-	r := launchPython(t, Config{Replay: true, Offset: -year}, `
+	r := launchPython(t, Config{Replay: true, Clock: Clock{Offset: -year}}, `
 with open("first", "w") as f: f.write("x")
 print(os.stat("first").st_mtime)
 with open("second", "w") as f: f.write("x")
@@ -190,7 +190,7 @@ os.rename("first", "third")
 print(os.stat("third").st_mtime)`)
 	r.expectTime(since, -year)
 	resume := r.paused()
-	r.SetOffset(year)
+	r.SetClock(Clock{Offset: year})
 	resume()
 	r.expectTime(since, -year)
 	r.expectTime(since, year)

@@ -27,9 +27,20 @@ type Config struct {
 	// Replay leaves the ports that the app asks for unserved, drops its datagrams other than DNS,
 	// and makes its clock ours.
 	Replay  bool
-	Offset  time.Duration // in a replay, the first offset of the app's realtime clock from the real one
+	Clock   Clock // in a replay, the first setting
 	Network Network
 	Files   files.Spec
+}
+
+// Clock is a setting of the app's wall clock.
+type Clock struct {
+	Offset time.Duration // from the real clock
+	// Past Limit, unless that is zero, the wall clock only creeps, so that a slow machine sees the same second.
+	Limit time.Time
+	// Each of the next SlowReadings readings of any clock, by any process, first moves
+	// the wall and monotonic clocks on by SlowStep. That simulates a slow machine.
+	SlowReadings int
+	SlowStep     time.Duration
 }
 
 // Addr is where the app asked to connect. Either IP is valid (and unmapped),

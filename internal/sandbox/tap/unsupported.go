@@ -27,7 +27,9 @@ func Start(Config) (*App, error) {
 
 func (*App) Dial(context.Context, int) (net.Conn, error) { return nil, errors.ErrUnsupported }
 func (*App) Sample(files.Query) (files.Sample, error)    { return files.Sample{}, errors.ErrUnsupported }
-func (*App) SetOffset(time.Duration)                     {}
+func (*App) SetClock(Clock)                              {}
+func (*App) Skip(time.Duration)                          {}
+func (*App) Busy() bool                                  { return false }
 func (*App) Done() <-chan struct{}                       { return nil }
 func (*App) ExitCode() int                               { return 0 }
 func (*App) PID() int                                    { return 0 }

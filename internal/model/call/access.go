@@ -7,7 +7,17 @@ import (
 	"provenflow/internal/model/tree"
 )
 
-// Access is what a call does to one table or key.
+// Kind says how strictly a replay must repeat a call.
+type Kind uint8
+
+// The kinds of call.
+const (
+	Effect Kind = iota // anything not known to be a read
+	Read               // a query of a database or a cache that is known to change nothing
+	Fetch              // an HTTP GET, HEAD or OPTIONS
+)
+
+// Access is what a call does to one table or key. That of a BEGIN or a COMMIT has no Subject.
 type Access struct {
 	Subject, Verb         string
 	Writes, InTransaction bool
@@ -21,16 +31,25 @@ func (a Access) Conflicts(other Access) bool {
 }
 
 func sqlAccesses(dialect *sqltext.Dialect, request tree.Node) (accesses []Access) {
-	for _, s := range dialect.Parse(request.Get("sql").Text) {
+	statements := dialect.Parse(request.Get("sql").Text)
+	for _, s := range statements {
+		subjects, known := []sqltext.Subject(nil), true
 		switch s.Kind {
+		case sqltext.Begin:
+			if len(statements) == 1 {
+				return []Access{{Verb: s.Verb}}
+			}
 		case sqltext.Finish, sqltext.Savepoint, sqltext.Release, sqltext.RollbackTo:
 			accesses = append(accesses, Access{Verb: s.Verb, Settles: true})
+		case sqltext.Select:
+			subjects, known = s.Reads(), !s.CallsUnknown() && s.Tokens.Index("into") < 0
+		case sqltext.Write:
+			subjects, known = dialect.Changes(s)
+		default:
+			known = false
 		}
-		var subjects []sqltext.Subject
-		if s.Kind == sqltext.Select {
-			subjects = s.Reads()
-		} else {
-			subjects = s.Subjects()
+		if !known {
+			return nil
 		}
 		for _, subject := range subjects {
 			accesses = append(accesses, Access{
@@ -40,4 +59,12 @@ func sqlAccesses(dialect *sqltext.Dialect, request tree.Node) (accesses []Access
 		}
 	}
 	return accesses
+}
+
+// sqlKind takes opening a cursor, and fetching its later rows, for effects.
+func sqlKind(dialect *sqltext.Dialect, request tree.Node) Kind {
+	if request.Get("fetched").Exists() || request.Get("fetch").Exists() || request.Get("cursor").Exists() || !dialect.IsRead(request.Get("sql").Text) {
+		return Effect
+	}
+	return Read
 }

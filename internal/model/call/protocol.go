@@ -21,8 +21,12 @@ type Protocol struct {
 	Label func(request tree.Node) string
 	// CheckReply says why an edited reply could not be sent.
 	CheckReply func(reply tree.Node) error
-	// Accesses says what a request reads and writes, and so which calls must keep their order.
+	// Kind tells reads from effects. A live call has no reply yet. If nil, all are effects.
+	Kind func(request, reply tree.Node) Kind
+	// Accesses lists all that a request reads or writes, or nothing if that is not certain.
 	Accesses func(request tree.Node) []Access
+	// Align puts the sets in a live request into a mock's order, as Protocols.Align describes.
+	Align func(mock, live tree.Node, now func(recorded string) string) (request tree.Node, reply func(tree.Node) tree.Node)
 	// Incidental are the paths that differ in a new recording of an unchanged app. keploy diff leaves them out.
 	Incidental []string
 
@@ -88,7 +92,32 @@ func (find Protocols) CheckReply(c *Call) error {
 	return nil
 }
 
-// Accesses says what a call reads and writes, if its protocol can tell.
+// Kind says whether a call is a read or an effect.
+func (find Protocols) Kind(c *Call) Kind {
+	switch p := find.Of(c); {
+	case p.SQL != nil:
+		return sqlKind(p.SQL, c.Request)
+	case p.Kind != nil:
+		return p.Kind(c.Request, c.Reply)
+	}
+	return Effect
+}
+
+// Align returns live's request in mock's layout and order, with live's own values, if the two
+// differ in nothing else that counts. Otherwise it returns the request unchanged.
+// now says what a recorded value is known to be in this run, and may be nil.
+// reply, unless it is nil, puts mock's reply into the order that live asked for.
+func (find Protocols) Align(mock, live *Call, now func(recorded string) string) (request tree.Node, reply func(tree.Node) tree.Node) {
+	if now == nil {
+		now = func(recorded string) string { return recorded }
+	}
+	if p := find.Of(live); p.Align != nil && mock.Protocol == live.Protocol {
+		return p.Align(mock.Request, live.Request, now)
+	}
+	return live.Request, nil
+}
+
+// Accesses says what a call reads and writes. One with none may touch anything at its destination.
 func (find Protocols) Accesses(c *Call) []Access {
 	switch p := find.Of(c); {
 	case p.SQL != nil:

@@ -64,8 +64,8 @@ var (
 	// connectives are the other words that they use in doing so.
 	connectives = []string{"as", "is", "not", "null", "limit", "concat", "replace", "convert_tz", "timediff", "now", "utc_timestamp", "if"}
 	// volatile variables tell of earlier statements, or feed later ones with data.
-	volatile = []string{"identity", "last_insert_id", "insert_id", "warning_count", "error_count", "timestamp", "in_transaction",
-		"last_gtid", "gtid_executed", "gtid_next", "gtid_current_pos", "gtid_binlog_pos"}
+	volatile = wordSet(`identity last_insert_id insert_id warning_count error_count timestamp in_transaction
+		last_gtid gtid_executed gtid_next gtid_current_pos gtid_binlog_pos`)
 )
 
 // asksAboutServer reports whether an expression reads nothing but settings and constants.
@@ -75,7 +75,7 @@ func asksAboutServer(tokens Tokens, mustAsk bool) bool {
 		switch t := tokens[i]; {
 		case t.Is("@"):
 			name, size := systemVariable(tokens[i:])
-			if size == 0 || slices.Contains(volatile, name) {
+			if size == 0 || volatile[name] {
 				return false
 			}
 			asks, i = true, i+size-1
@@ -108,7 +108,7 @@ func mysqlSet(tokens Tokens) Command {
 	for i, t := range append(slices.Clip(tokens), Token{Text: ","}) {
 		if depth += t.nesting(); t.Is(",") && (depth == 0 || i == len(tokens)) {
 			name, value := assignment(tokens[start:i])
-			if name == "" || slices.Contains(volatile, name) || name == "autocommit" && value != "0" && value != "1" {
+			if name == "" || volatile[name] || name == "autocommit" && value != "0" && value != "1" {
 				return Command{}
 			}
 			c.Settings, start = append(c.Settings, Setting{name, value}), i+1

@@ -1,6 +1,7 @@
 package sqltext
 
 import (
+	"iter"
 	"slices"
 	"strings"
 )
@@ -31,20 +32,78 @@ func (s Statement) Subjects() []Subject {
 	return []Subject{{Table: table, Verb: s.Verb}}
 }
 
-// Reads returns every table that a Select names after FROM or JOIN, also in its subqueries.
+// Reads returns every table that a statement names as a source of rows, also in its subqueries.
 func (s Statement) Reads() (subjects []Subject) {
 	local := s.LocalTables()
-	for i, t := range s.Tokens {
-		if !t.Is("from", "join") || s.Tokens.At(i-1).Is("distinct") {
-			continue
-		}
-		name, rest := tableName(s.Tokens[i+1:])
-		if end, isLocal := local[name]; name != "" && !rest.StartsWith("(") && (!isLocal || t.At < end) {
+	for i, source := range s.Tokens.sources() {
+		name, rest := tableName(source)
+		if end, isLocal := local[name]; name != "" && !rest.StartsWith("(") && (!isLocal || s.Tokens[i].At < end) {
 			subjects = append(subjects, Subject{Table: name, Verb: s.Verb})
 		}
 	}
 	return subjects
 }
+
+// sources yields what follows each token that comes before a table, or before a function that gives rows.
+func (ts Tokens) sources() iter.Seq2[int, Tokens] {
+	return func(yield func(int, Tokens) bool) {
+		for i, inFrom := range ts.fromClauses() {
+			t, rest := ts[i], ts[i+1:].Skip("lateral")
+			opens := inFrom && (t.Is(",", "(") || t.Is("from", "join", "straight_join", "using", "update") && !ts.At(i-1).Is(".", "distinct"))
+			if (opens || t.Is("table") && ts.At(i-1).Is("(", "union", "all")) && !rest.At(0).Is("select", "with", "values", "table") && !yield(i, rest) {
+				return
+			}
+		}
+	}
+}
+
+// fromClauses yields each token's index, and whether the token is directly in a list of tables, or opens one.
+func (ts Tokens) fromClauses() iter.Seq2[int, bool] {
+	return func(yield func(int, bool) bool) {
+		type bracket struct{ query, inFrom bool } // FROM has other meanings, as in EXTRACT(day FROM t)
+		open := []bracket{{query: true}}
+		for i, t := range ts {
+			switch top, before := &open[len(open)-1], ts.At(i-1); {
+			case t.Is("(", "["): // joins may be bracketed
+				open = append(open, bracket{inFrom: top.inFrom && before.Is("from", "join", "straight_join", ",", "(")})
+			case t.Is(")", "]"):
+				open = open[:max(len(open)-1, 1)]
+			case t.Kind != Word || before.Is("."):
+			case t.Is("select", "delete", "with") && !ts.At(i+1).Is("ordinality"):
+				*top = bracket{query: true}
+			case t.Is("from") && !before.Is("distinct"), t.Is("update") && i == 0:
+				top.inFrom = top.query
+			case t.Is("where", "group", "having", "order", "limit", "union", "intersect", "except", "set", "values", "returning") && !before.Is("for"):
+				top.inFrom = false
+			}
+			if !yield(i, open[len(open)-1].inFrom) {
+				return
+			}
+		}
+	}
+}
+
+// Changes returns every table that a Write may change, or false if it may change any.
+func (d Dialect) Changes(s Statement) (subjects []Subject, known bool) {
+	if s.Verb == "TRUNCATE" && s.Tokens.Index("cascade") >= 0 {
+		return nil, false
+	}
+	subjects = s.writes
+	if d.mysqlGrammar && (s.Verb == "UPDATE" || s.Verb == "DELETE") { // each table that it joins, which it may call by an alias
+		end := slices.IndexFunc(s.Tokens, func(t Token) bool { return t.Is("set", "where") })
+		if end < 0 {
+			end = len(s.Tokens)
+		}
+		for _, joined := range (Statement{Tokens: s.Tokens[:end], Verb: s.Verb}).Reads() {
+			if !updateModifiers[joined.Table] && !slices.ContainsFunc(s.writes, func(w Subject) bool { return w.Table == joined.Table }) {
+				subjects = append(slices.Clip(subjects), joined)
+			}
+		}
+	}
+	return subjects, true
+}
+
+var updateModifiers = wordSet("low_priority ignore")
 
 // MainTable returns the table that a statement of any kind is about. It may be one that a WITH names.
 func (s Statement) MainTable() string {

@@ -10,6 +10,13 @@ import (
 // Protocol returns p with the hooks that every version of HTTP shares.
 func Protocol(p call.Protocol) call.Protocol {
 	p.Label, p.Credentials = Label, Credentials{}
+	p.Kind = func(request, _ tree.Node) call.Kind {
+		switch request.Get("method").Text {
+		case http.MethodGet, http.MethodHead, http.MethodOptions:
+			return call.Fetch
+		}
+		return call.Effect
+	}
 	p.WalkRequest = func(w call.Walker, request tree.Node) tree.Node {
 		return w.About(request.Get("path").Text).Value("", request)
 	}

@@ -17,11 +17,14 @@ import (
 
 // Protocol is MongoDB.
 var Protocol = &wire.Protocol{
-	Protocol: call.Protocol{Name: "Mongo", Key: name, Label: label, CheckReply: checkReply, WalkRequest: walkRequest, WalkReply: walkReply},
-	Opens:    opens,
-	Record:   record,
-	Replay:   replay,
-	Inspect:  inspect,
+	Protocol: call.Protocol{
+		Name: "Mongo", Key: name, Label: label, CheckReply: checkReply, Kind: kind, Accesses: accesses,
+		WalkRequest: walkRequest, WalkReply: walkReply,
+	},
+	Opens:   opens,
+	Record:  record,
+	Replay:  replay,
+	Inspect: inspect,
 }
 
 func opens(first []byte) bool {

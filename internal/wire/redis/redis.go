@@ -16,7 +16,7 @@ import (
 // Protocol is Redis.
 var Protocol = &wire.Protocol{
 	Protocol: call.Protocol{
-		Name: "Redis", Key: key, Label: label, Accesses: accesses,
+		Name: "Redis", Key: key, Label: label, Kind: kind, Accesses: accesses,
 		WalkRequest: walkRequest, WalkReply: walkReply, KeyParts: keyParts,
 	},
 	Opens:  opening.Match,
@@ -39,29 +39,6 @@ func key(request tree.Node) string {
 		words = append(words, key(queued))
 	}
 	return strings.Join(words, " ")
-}
-
-var (
-	writing = regexp.MustCompile(`^(?:[MP]?SET|GET(?:SET|DEL|EX)|DEL|UNLINK|H?P?EXPIRE|H?PERSIST|INCR|DECR|APPEND|RESTORE|LINSERT|(?:PF|GEO)ADD|[HLRSZX](?:M?SET|ADD|PUSH|POP|REM|DEL|TRIM|INCR))`)
-	// moving commands write their first two arguments.
-	moving = set("RENAME, RENAMENX, SMOVE, LMOVE, BLMOVE, RPOPLPUSH, BRPOPLPUSH")
-)
-
-func accesses(request tree.Node) (list []call.Access) {
-	command, args := request.Get("command").Text, request.Get("args").Kids
-	add := func(key string) {
-		list = append(list, call.Access{Subject: key, Verb: command, Writes: moving[command] || writing.MatchString(command)})
-	}
-	if len(args) == 0 { // the keys of an MSET or a DEL of several are its fields
-		for _, field := range request.Get("fields").Kids {
-			add(field.Key)
-		}
-		return list
-	}
-	if add(args[0].Text); moving[command] && len(args) > 1 {
-		add(args[1].Text)
-	}
-	return list
 }
 
 func label(request tree.Node) string {

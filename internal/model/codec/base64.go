@@ -1,0 +1,101 @@
+package codec
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"strings"
+
+	"provenflow/internal/model/tree"
+)
+
+// What the characters of base64 say about its variant.
+const (
+	anyAlphabet = 1 << iota
+	standardAlphabet
+	urlAlphabet
+	padded
+	unpadded
+	lineBreak
+)
+
+var base64Traits = func() (traits [256]uint8) {
+	for trait, characters := range map[uint8]string{
+		anyAlphabet:      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789",
+		standardAlphabet: "+/", urlAlphabet: "-_", padded: "=", lineBreak: "\r\n",
+	} {
+		for _, c := range characters {
+			traits[c] = trait
+		}
+	}
+	return traits
+}()
+
+// base64Of returns a variant that fits all the texts, or nil. In doubt it is the standard one.
+func base64Of(texts ...string) *base64.Encoding {
+	var seen uint8
+	for _, text := range texts {
+		size := len(text)
+		for i := range len(text) {
+			trait := base64Traits[text[i]]
+			if seen |= trait; trait == 0 {
+				return nil
+			} else if trait == lineBreak {
+				size--
+			}
+		}
+		if size%4 != 0 {
+			seen |= unpadded
+		}
+	}
+	switch seen &^ (anyAlphabet | lineBreak) {
+	case 0, padded, standardAlphabet, standardAlphabet | padded:
+		return base64.StdEncoding
+	case urlAlphabet | padded:
+		return base64.URLEncoding
+	case standardAlphabet | unpadded:
+		return base64.RawStdEncoding
+	case unpadded, urlAlphabet, urlAlphabet | unpadded:
+		return base64.RawURLEncoding
+	}
+	return nil
+}
+
+func sniffBase64(text string) bool { return len(text) >= 10 && base64Of(text) != nil }
+
+// readBase64 opens only what holds JSON or another encoding. Any other word could be base64 too.
+func readBase64(r *reader) tree.Node {
+	text := r.rest()
+	encoding := base64Of(text)
+	decoded := must(encoding.Strict().DecodeString(text))
+	content := string(decoded)
+	if !sniffJSON(content) || !json.Valid(decoded) {
+		inner := job{layer: r.layer}.find(content)
+		need(inner != nil && inner.codec.name != "id")
+	}
+	n := r.value(0, tree.Str(content), func(changed string) (string, bool) {
+		return wrapLike(text, encoding.EncodeToString([]byte(changed))), true
+	})
+	if strings.Contains(text, "\n") {
+		return tagged("lines", n)
+	}
+	return n
+}
+
+// wrapLike breaks encoded into lines as those of like are.
+func wrapLike(like, encoded string) string {
+	width, eol := strings.IndexAny(like, "\r\n"), "\n"
+	if width <= 0 {
+		return encoded
+	} else if like[width] == '\r' {
+		eol = "\r\n"
+	}
+	body := strings.TrimRight(like, "\r\n")
+	if width == len(body) {
+		width = max(width, 76)
+	}
+	var out strings.Builder
+	for ; len(encoded) > width; encoded = encoded[width:] {
+		out.WriteString(encoded[:width] + eol)
+	}
+	return out.String() + encoded + like[len(body):]
+}

@@ -45,7 +45,7 @@ func TestALargeFileIsCheckedBesidesItsIDs(t *testing.T) {
 }
 
 func TestRelocate(t *testing.T) {
-	got := Relocate(Entry{Content: []byte(`/app "/app/x" /application /my/app`)}, "/app", "/ci/$1")
+	got := Relocate(Entry{Content: []byte(`/app "/app/x" /application /my/app`)}, map[string]string{"/app": "/ci/$1"})
 	if want := `/ci/$1 "/ci/$1/x" /application /my/app`; string(got) != want {
 		t.Errorf("got %s, want %s", got, want)
 	}

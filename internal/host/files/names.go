@@ -62,14 +62,19 @@ func (roots Roots) Name(file string) string {
 	return name
 }
 
-// Path is the inverse of Name. It reports false for a file that the app cannot see.
-func (roots Roots) Path(name string) (file string, ok bool) {
-	file, ok = name, path.IsAbs(name)
+// Paths is the inverse of Name. It gives none for a file that the app cannot see, and several if roots share a name.
+func (roots Roots) Paths(name string) (paths []string) {
+	if path.IsAbs(name) {
+		paths = []string{name}
+	}
 	shortest := len(name) + 1
 	for _, root := range roots {
-		if rest, within := Within(name, root.Name); within && len(rest) < shortest && roots.Name(path.Join(root.Path, rest)) == name {
-			file, ok, shortest = path.Join(root.Path, rest), true, len(rest)
+		if rest, within := Within(name, root.Name); within && len(rest) <= shortest && roots.Name(path.Join(root.Path, rest)) == name {
+			if len(rest) < shortest {
+				paths, shortest = nil, len(rest)
+			}
+			paths = append(paths, path.Join(root.Path, rest))
 		}
 	}
-	return file, ok
+	return paths
 }

@@ -35,7 +35,7 @@ func TestNames(t *testing.T) {
 		if got := roots.Name(path); got != name {
 			t.Errorf("%s is named %s, want %s", path, got, name)
 		}
-		if back, ok := roots.Path(name); back != path || !ok {
+		if back := roots.Paths(name); len(back) != 1 || back[0] != path {
 			t.Errorf("%s is at %s, want %s", name, back, path)
 		}
 	}

@@ -72,6 +72,11 @@ func (s Site) PassesThrough(path string, argv func() []string) bool {
 	return buildCaches.Match(s.Roots.Name(path)) || s.inCache(path) && isBuildTool(argv())
 }
 
+// IsCache reports whether a folder is one that builds keep their caches in, or lies in one.
+func (s Site) IsCache(folder string) bool {
+	return buildCaches.Match(s.Roots.Name(folder)) || s.inCache(folder) || s.inCache(folder+"/pkg")
+}
+
 func (s Site) inCache(path string) bool {
 	return slices.ContainsFunc(s.caches, func(cache string) bool { return IsWithin(path, cache) })
 }

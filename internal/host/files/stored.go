@@ -2,7 +2,7 @@ package files
 
 import (
 	"bytes"
-	"regexp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -11,19 +11,46 @@ import (
 	"provenflow/internal/model/call"
 )
 
-// Relocate returns a stored file's content with one folder in the place of another, in text only.
-func Relocate(e Entry, old, new string) []byte {
-	whole, replacement := regexp.MustCompile(`(^|[^\w.-])`+regexp.QuoteMeta(old)+`($|[^\w.-])`), "${1}"+strings.ReplaceAll(new, "$", "$$")+"${2}"
-	if !sqlite.Is(e.Content) {
-		if bytes.IndexByte(e.Content, 0) >= 0 {
-			return e.Content
+// Move replaces each whole mention of a folder by the folder that moves gives for it.
+func Move(text string, moves map[string]string) string {
+	// The longest first, as the home folder often holds the project.
+	folders := slices.SortedFunc(maps.Keys(moves), func(a, b string) int { return len(b) - len(a) })
+	inName := func(at int) bool {
+		return at >= 0 && at < len(text) && strings.IndexByte("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-", text[at]) >= 0
+	}
+	var moved strings.Builder
+	done := 0
+	for at := 0; at < len(text); at++ {
+		if text[at] != '/' || inName(at-1) {
+			continue
 		}
-		return whole.ReplaceAll(e.Content, []byte(replacement))
+		for _, folder := range folders {
+			if end := at + len(folder); len(folder) > 1 && strings.HasPrefix(text[at:], folder) && !inName(end) {
+				moved.WriteString(text[done:at] + moves[folder])
+				done, at = end, end-1
+				break
+			}
+		}
+	}
+	return moved.String() + text[done:]
+}
+
+// Relocate is Move for a stored file's content, in text only.
+func Relocate(e Entry, moves map[string]string) []byte {
+	mentioned := false
+	for old, new := range moves {
+		mentioned = mentioned || old != new && bytes.Contains(e.Content, []byte(old))
+	}
+	if !mentioned || !sqlite.Is(e.Content) && bytes.IndexByte(e.Content, 0) >= 0 {
+		return e.Content
+	}
+	if !sqlite.Is(e.Content) {
+		return []byte(Move(string(e.Content), moves))
 	}
 	content, err := sqlite.Rewrite(e.Content, func(_ string, row []sqlite.Value) {
 		for i, v := range row {
-			if v.Type == sqlite.Text && strings.Contains(v.Data, old) {
-				row[i].Data = whole.ReplaceAllString(v.Data, replacement)
+			if v.Type == sqlite.Text && strings.Contains(v.Data, "/") {
+				row[i].Data = Move(v.Data, moves)
 			}
 		}
 	})

@@ -34,7 +34,11 @@ func (c Checkout) inRepository() bool { return Top(c.env.Dir) != "" }
 
 // output runs git in dir, and returns what it prints or, as the error, its complaint.
 func (c Checkout) output(dir string, input []string, args ...string) (string, error) {
-	command := c.env.Command(context.Background(), "git", append([]string{"-C", dir}, args...)...)
+	return c.outputWithin(context.Background(), dir, input, args...)
+}
+
+func (c Checkout) outputWithin(ctx context.Context, dir string, input []string, args ...string) (string, error) {
+	command := c.env.Command(ctx, "git", append([]string{"-C", dir}, args...)...)
 	command.Stdin = strings.NewReader(strings.Join(input, "\x00"))
 	out, err := command.Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
@@ -46,8 +50,10 @@ func (c Checkout) output(dir string, input []string, args ...string) (string, er
 // list is output for a command that ends each item with a NUL. Outside a repository there are none.
 func (c Checkout) list(dir string, input []string, args ...string) []string {
 	out, _ := c.output(dir, input, args...)
-	return strings.FieldsFunc(out, func(r rune) bool { return r == 0 })
+	return items(out)
 }
+
+func items(out string) []string { return strings.FieldsFunc(out, func(r rune) bool { return r == 0 }) }
 
 // names is list in the working folder, as a set of paths.
 func (c Checkout) names(input []string, args ...string) map[string]bool {
@@ -83,12 +89,11 @@ func (c Checkout) Ignored(files []string) map[string]bool {
 	}
 	args := []string{"check-ignore", "--no-index", "-z", "--stdin"}
 	if !c.inRepository() {
-		empty, err := os.MkdirTemp(c.env.TempDir(), "keploy-git-")
+		empty, err := c.emptyRepository()
 		if err != nil {
 			return nil
 		}
 		defer os.RemoveAll(empty)
-		_, _ = c.output(".", nil, "init", "--quiet", "--bare", "--template=", empty)
 		args = append([]string{"--git-dir", empty, "--work-tree", "."}, args...)
 	}
 	probe := rand.Text()
@@ -100,6 +105,12 @@ func (c Checkout) Ignored(files []string) map[string]bool {
 		return ignored
 	}
 	return nil
+}
+
+// IsIgnored reports whether the working folder is itself ignored by the repository that holds it.
+func (c Checkout) IsIgnored() bool {
+	probe := rand.Text()
+	return c.names([]string{probe}, "check-ignore", "--no-index", "-z", "--stdin")[probe]
 }
 
 // IgnoredFolders tells in which of some folders git would ignore any new file.

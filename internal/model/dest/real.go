@@ -63,6 +63,6 @@ func (r Real) HasHost(name string) bool {
 
 var (
 	hostName    = regexp.MustCompile(`^[a-z0-9_][a-z0-9_.-]*$`)
-	socketEntry = regexp.MustCompile(`^unix:(/|\./|@).`)
+	socketEntry = regexp.MustCompile(`^unix:(/|\./|\.\./|~/|@).`)
 	imageEntry  = regexp.MustCompile(`^container:([\w.-]+(:\d+)?/)?[a-z0-9][a-z0-9._/-]*$`)
 )

@@ -71,7 +71,7 @@ func PlanReplacement(s *session.Session, opts ReplaceOptions) (*Replacement, err
 	if i := slices.IndexFunc(tests, func(t *suite.Test) bool { return t.Trigger.Lost != "" }); i >= 0 {
 		return nil, fmt.Errorf("%s/%s cannot be sent again (%s): delete it, or name the other tests", set.Name, tests[i].Name, tests[i].Trigger.Lost)
 	}
-	spec, err := set.FileSpec()
+	spec, err := set.FileSpec(s.Env.Dir, s.Env.Get("HOME"))
 	if opts.CurrentFiles {
 		spec.Stored = nil
 	}

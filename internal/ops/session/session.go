@@ -30,12 +30,14 @@ type Session struct {
 	Censor *secret.Censor
 
 	TestConfig    *testconfig.Config // nil for the standard one
+	GateOnly      bool               // no round will run elsewhere, so the project need not be listed
 	ListenedUntil time.Time          // the end of its own recording, if it made one
 
 	prepared   *container.App
 	prepareErr error
 	noted      map[event.Event]bool
 	real       realPlan
+	elsewhere  *elsewhere
 }
 
 // Begin starts a session. kind names its folder, as in test-run-3.
@@ -53,7 +55,7 @@ func Begin(p *ops.Project, kind string, app App) (*Session, error) {
 	}
 	censor := secret.NewCensor(protocols.All, p.Masking.Fields, p.Settings.Environment(app.Command))
 	run.Censor = censor.Log
-	return &Session{Project: p, App: app, Args: app.Args(p.Settings), Log: run, Censor: censor, noted: map[event.Event]bool{}, real: realPlan{told: map[string]int{}}}, nil
+	return &Session{Project: p, App: app, Args: app.Args(p.Settings), Log: run, Censor: censor, noted: map[event.Event]bool{}, real: realPlan{told: map[string]int{}}, elsewhere: new(elsewhere)}, nil
 }
 
 // BeginAsLast is Begin for a command that repeats the last run's flags, unless it is given another app.
@@ -71,6 +73,7 @@ func (s *Session) Close() {
 			s.Warn(err.Error())
 		}
 	}
+	s.elsewhere.close(s.Project)
 	s.Log.Close()
 }
 
@@ -92,7 +95,7 @@ func (s *Session) StartRound(set *suite.Set, title string, skip map[string]bool)
 func (s *Session) QuietOptions(set *suite.Set, skip map[string]bool) replay.Options {
 	s.Censor.Know(set.Secrets)
 	return replay.Options{
-		Launch: s.Launcher(false), Delay: s.App.Delay, HealthURL: s.App.HealthURL, APITimeout: s.App.APITimeout,
+		Launch: s.Launcher(false), Elsewhere: s.elsewhereLauncher(), Delay: s.App.Delay, HealthURL: s.App.HealthURL, APITimeout: s.App.APITimeout,
 		Noise: s.Settings.Noise(set.Name), Skip: skip, Config: s.TestConfig, Censor: s.Censor, ListenedUntil: s.ListenedUntil,
 	}
 }

@@ -85,6 +85,7 @@ func Test(ctx context.Context, p *ops.Project, opts Options) (int, error) {
 	if opts.Judge {
 		return judgeAgain(ctx, s, chosen)
 	}
+	s.GateOnly = true
 	run.Args, run.Partial = s.Args, opts.partial(p.Proven, len(chosen), len(all))
 	g := &gateRun{s, opts, run, event.Run{Results: s.Log.NewResults(), Failures: map[[2]string]event.Event{}}}
 	return g.play(ctx, g.plan(chosen, all))

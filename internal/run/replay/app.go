@@ -45,6 +45,7 @@ type app struct {
 
 func startApp(site *launch.Site, book call.Book, opts Options, config suite.Config, spec files.Spec, offset time.Duration, refused func()) (_ *app, err error) {
 	muting := &mutedBook{Book: book}
+	site.Folders = append(site.Folders, config.HomeRoots()...)
 	outbound := proxy.Replayer(muting, site.Real, site.Site)
 	a := &app{Proxy: outbound, book: muting, offset: offset, opened: make(chan struct{}, 1)}
 	a.senders.App = appPorts{a}

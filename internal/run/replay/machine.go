@@ -2,27 +2,26 @@ package replay
 
 import (
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"provenflow/internal/match/learn"
 	"provenflow/internal/model/pids"
+	"provenflow/internal/sandbox/launch"
 	"provenflow/internal/store/suite"
 )
 
 // machine relates this machine to the one on which a set was recorded.
-func machine(set *suite.Set, process func(pid int) pids.State) learn.Machine {
-	host, _ := os.Hostname()
-	now, moved := set.Moved(), false
+func machine(set *suite.Set, site *launch.Site) learn.Machine {
+	now, moved := set.Moved(site.Folder, site.Home), false
 	for _, name := range set.Config.Hosts() {
-		now[name] = host
+		now[name] = site.Host
 	}
 	for name, current := range now {
 		moved = moved || name != current
 	}
-	m := learn.Machine{Process: askOnce(process)}
+	m := learn.Machine{Process: askOnce(site.Process)}
 	if moved {
 		var renames []string
 		// The longest first, as one name may begin another.

@@ -22,7 +22,8 @@ import (
 // Options say how to run the app and which tests to send.
 type Options struct {
 	Launch     launch.Launcher
-	Output     io.Writer // takes the app's own output
+	Elsewhere  launch.Launcher // starts the app as CI would meet it; nil if that cannot be had
+	Output     io.Writer       // takes the app's own output
 	Delay      time.Duration
 	HealthURL  string              // polled for a 2xx before the first test
 	APITimeout time.Duration       // 0 for one that suits each test's recording

@@ -15,10 +15,10 @@ import (
 	"provenflow/internal/match/secret"
 	"provenflow/internal/model/call"
 	"provenflow/internal/model/dest"
-	"provenflow/internal/model/pids"
 	"provenflow/internal/model/sensitive"
 	"provenflow/internal/model/tree"
 	"provenflow/internal/model/trigger"
+	"provenflow/internal/sandbox/launch"
 	"provenflow/internal/store/suite"
 	"provenflow/internal/wire/inbound"
 	"provenflow/internal/wire/protocols"
@@ -45,10 +45,10 @@ var endOfTime = time.Unix(1<<40, 0)
 
 // round is one start of the app, with the tests sent to it.
 type round struct {
-	set     *suite.Set
-	opts    Options
-	real    dest.Real
-	process func(pid int) pids.State
+	set  *suite.Set
+	opts Options
+	real dest.Real
+	site *launch.Site
 
 	shift    time.Duration // of the app's clock past each recorded moment
 	grace    time.Duration
@@ -91,8 +91,8 @@ func (r *round) play(ctx context.Context) *Result {
 func (r *round) playOnce(ctx context.Context) *Result {
 	site, err := r.opts.Launch(ctx, r.set.Config.TimeZone)
 	if err == nil {
-		r.real, r.process = site.Real, site.Process
-		r.files, err = r.set.FileSpec()
+		r.real, r.site = site.Real, site
+		r.files, err = r.set.FileSpec(site.Folder, site.Home)
 		// Starting over would repeat what the app has sent to a live service.
 		r.files.ReadOnly, r.filter = r.files.ReadOnly && len(r.real) == 0, r.files.Rules.Filter("")
 	}
@@ -158,7 +158,7 @@ func (r *round) exit(code int) *Exit {
 func (r *round) prepareAll() error {
 	startup := startupOf(r.set)
 	r.session = learn.NewSession()
-	r.session.Machine = machine(r.set, r.process)
+	r.session.Machine = machine(r.set, cmp.Or(r.site, new(launch.Site)))
 	if r.learning {
 		r.session.Reveal, r.session.RevealOwn = secret.Revealing(protocols.All, r.set.Secrets, nil).Text, secret.Revealing(protocols.All, sensitive.Own(r.set.Secrets), nil).Text
 	}

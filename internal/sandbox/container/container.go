@@ -64,6 +64,12 @@ type App struct {
 // InContainer reports whether the command starts the app in a container.
 func (a *App) InContainer() bool { return a.starter != nil }
 
+// Starts reports whether a command starts its app in a container.
+func Starts(command string) bool {
+	_, call := findStart(command)
+	return call != nil
+}
+
 // starter is docker run or Compose.
 type starter interface {
 	// command returns what runs one container in the foreground, with the agent as its entrypoint.

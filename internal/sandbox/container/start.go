@@ -15,6 +15,7 @@ import (
 	"sync"
 	"time"
 
+	"provenflow/internal/host/files"
 	"provenflow/internal/sandbox/launch"
 	"provenflow/internal/sandbox/proxy"
 	"provenflow/internal/sandbox/tap"
@@ -47,9 +48,10 @@ func (a *App) open(ctx context.Context, replay bool, zone string) (*launch.Site,
 		return a.open(ctx, replay, zone)
 	}
 	site := &launch.Site{
-		Site: proxy.Site{Setup: reply.Setup, Issuer: r, Dir: a.env.Dir, Given: append(slices.Clip(a.env.Vars), a.command), Cache: &a.cache, Inspect: r.inspect, Close: r.close},
+		Site: proxy.Site{Setup: reply.Setup, Issuer: r, Folders: files.Roots{{Path: a.env.Dir, Name: "."}}, Given: append(slices.Clip(a.env.Vars), a.command), Cache: &a.cache, Inspect: r.inspect, Close: r.close},
 		Real: a.Real, Settings: append(reply.Settings, a.argv...), Zone: reply.Zone, Start: r.start, Process: r.process,
 	}
+	site.Locate(a.env)
 	if !replay {
 		site.Start = func(config tap.Config) (launch.Process, error) {
 			config.Network = listenHook{config.Network, sync.OnceFunc(func() { a.starter.listening(a) })}

@@ -23,6 +23,10 @@ type Launcher func(ctx context.Context, zone string) (*Site, error)
 // Site is a machine or a fresh container in which the app can be started, once.
 type Site struct {
 	proxy.Site
+	// Folder, Home and Host are the app's project folder, home folder and host name. A container's own are the
+	// same everywhere, so it has this machine's, which the app may be told through its variables and mounts.
+	Folder, Home, Host string
+
 	Real dest.Real // what stays live, by the names that it has there
 	// Settings are the variables and arguments that the app has there and we do not. They may hold credentials.
 	Settings []string

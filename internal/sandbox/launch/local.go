@@ -2,6 +2,7 @@ package launch
 
 import (
 	"context"
+	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -20,6 +21,10 @@ import (
 
 // Shell launches a shell line on this machine, in e. The launcher serves one operation, whose starts share its caches.
 func Shell(e env.Env, command string, real dest.Real) Launcher {
+	return shell(e, command, real, ProjectRoots(e))
+}
+
+func shell(e env.Env, command string, real dest.Real, roots files.Roots) Launcher {
 	installer, cache := new(trust.Installer), new(sync.Map)
 	return func(context.Context, string) (*Site, error) {
 		site, err := Here(e.With("PWD="+e.Dir), installer)
@@ -27,9 +32,11 @@ func Shell(e env.Env, command string, real dest.Real) Launcher {
 			return nil, err
 		}
 		start := site.Start
+		site.Locate(e)
+		site.Folders = append(site.Folders, files.SiteOf(e, roots).Roots...)
 		site.Real, site.Cache, site.Given = real, cache, append(slices.Clip(e.Vars), command)
 		site.Start = func(config tap.Config) (Process, error) {
-			config.Command, config.Files.Roots = command, ProjectRoots(e)
+			config.Command, config.Files.Roots = command, roots
 			return start(config)
 		}
 		return site, nil
@@ -46,6 +53,12 @@ func Here(e env.Env, installer *trust.Installer) (*Site, error) {
 	l := &local{env: e}
 	site.Inspect = l.inspect
 	return &Site{Site: site, Zone: localZone(e), Start: l.start, Process: func(pid int) pids.State { return proc.StateOf(pid, l.root()) }}, nil
+}
+
+// Locate sets the site's Folder, Home and Host to those of e on this machine.
+func (s *Site) Locate(e env.Env) {
+	s.Folder, s.Home = e.Dir, e.Get("HOME")
+	s.Host, _ = os.Hostname()
 }
 
 // local is one start of an app beside this process.
@@ -87,8 +100,16 @@ func (l *local) inspect(protocol, question string) []string {
 // A repository that holds the home folder, as one of dot files does, is not the project's.
 func ProjectRoots(e env.Env) files.Roots {
 	here, _ := filepath.EvalSymlinks(e.Dir)
+	top := git.Top(here)
+	if top == "" || files.IsWithin(e.Get("HOME"), top) {
+		top = here
+	}
+	return rootsIn(here, top)
+}
+
+func rootsIn(here, top string) files.Roots {
 	roots := files.Roots{{Path: here, Name: "."}}
-	if top := git.Top(here); top != "" && top != here && !files.IsWithin(e.Get("HOME"), top) {
+	if top != here {
 		up, _ := filepath.Rel(here, top)
 		roots = append(roots, files.Root{Path: top, Name: up})
 	}

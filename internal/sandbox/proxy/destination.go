@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"provenflow/internal/host/files"
 	"provenflow/internal/model/dest"
 )
 
@@ -16,7 +17,7 @@ import (
 // first, and what it may be called in mock.real.
 func (c *connection) destinationNames() (candidates, aliases []string) {
 	if !c.to.IP.IsValid() {
-		candidates = []string{"unix:" + relativeToProject(c.site.Dir, c.to.Path), "unix:" + c.to.Path}
+		candidates = socketNames(c.site.Folders, c.to.Path)
 		return candidates, candidates
 	}
 	ip, port := c.to.IP.Addr(), c.to.IP.Port()
@@ -33,12 +34,16 @@ func (c *connection) destinationNames() (candidates, aliases []string) {
 	return candidates, aliases
 }
 
-// relativeToProject writes a path inside the project as another checkout would see it.
-func relativeToProject(dir, path string) string {
-	if inside, err := filepath.Rel(dir, path); err == nil && dir != "/" && filepath.IsLocal(inside) {
-		return "./" + inside
+// socketNames spells a path as another checkout would see it: from the project, or else from the home folder, or else in full.
+func socketNames(folders files.Roots, path string) (names []string) {
+	for _, from := range []func(string) bool{files.InProject, func(name string) bool { return name == "~" }} {
+		for _, folder := range folders {
+			if rest, inside := files.Within(path, filepath.Clean(folder.Path)); inside && from(folder.Name) && filepath.IsAbs(folder.Path) && folder.Path != "/" {
+				names = append(names, "unix:"+folder.Name+"/"+rest)
+			}
+		}
 	}
-	return path
+	return append(names, "unix:"+path)
 }
 
 // pickHost tells names that share an address apart by the one that the app's

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"provenflow/internal/host/env"
+	"provenflow/internal/host/files"
 	"provenflow/internal/sandbox/trust"
 	"provenflow/internal/wire/dns"
 )
@@ -13,10 +14,10 @@ import (
 // Site is what a proxy must know of the machine or container in which the app runs.
 type Site struct {
 	Setup
-	Issuer Issuer
-	Dir    string    // the project's folder, from which its Unix sockets are named
-	Given  []string  // see wire.Launch.Settings
-	Cache  *sync.Map // see wire.Launch.Cache
+	Issuer  Issuer
+	Folders files.Roots // the project and the home folder, from which Unix sockets are named
+	Given   []string    // see wire.Launch.Settings
+	Cache   *sync.Map   // see wire.Launch.Cache
 	// Inspect calls a protocol's Inspect on the app's processes.
 	Inspect func(protocol, question string) []string
 	Close   func() // called by the proxy's Close
@@ -40,5 +41,6 @@ func Here(e env.Env, installer *trust.Installer) (Site, error) {
 	if err != nil {
 		return Site{}, err
 	}
-	return Site{Setup: Setup{dns.ThisMachine(e), t.Vars}, Issuer: t, Dir: e.Dir, Close: t.Remove}, nil
+	folders := files.Roots{{Path: e.Dir, Name: "."}, {Path: e.Get("HOME"), Name: "~"}}
+	return Site{Setup: Setup{dns.ThisMachine(e), t.Vars}, Issuer: t, Folders: folders, Close: t.Remove}, nil
 }

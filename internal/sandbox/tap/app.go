@@ -33,6 +33,7 @@ func Main() {
 // App is a running command and all its descendants.
 type App struct {
 	replay  bool
+	host    string
 	network Network
 	reaper  *reaper.Reaper
 	clock   *clock.Clock // nil while recording
@@ -60,7 +61,7 @@ func Start(config Config) (*App, error) {
 	if !config.Replay {
 		proc.SkipSmallIDs() // or a container's app may have the same id in some replays, and not in others
 	}
-	a := &App{replay: config.Replay, network: config.Network, done: make(chan struct{})}
+	a := &App{replay: config.Replay, host: config.Host, network: config.Network, done: make(chan struct{})}
 	a.redirector.ports = map[netip.Addr]*net.TCPListener{}
 	a.local.standIns = map[Addr]*net.UnixListener{}
 	a.datagrams.ports = map[netip.Addr]*net.UDPConn{}
@@ -100,6 +101,9 @@ func (a *App) start(config Config) (err error) {
 			return fmt.Errorf("cannot make the app's clock (memfd_create): %w", err)
 		}
 		a.owned.add(a.clock)
+	}
+	if a.host != "" {
+		spec.Filter += withHostName
 	}
 	if a.view, err = view.New(e, config.Files, a.replay, a.endBefore); err != nil {
 		return err

@@ -27,7 +27,8 @@ type Config struct {
 	// Replay leaves the ports that the app asks for unserved, drops its datagrams other than DNS,
 	// and makes its clock ours.
 	Replay  bool
-	Clock   Clock // in a replay, the first setting
+	Clock   Clock  // in a replay, the first setting
+	Host    string // if set, the host name that the app sees
 	Network Network
 	Files   files.Spec
 }

@@ -5,6 +5,7 @@ package tap
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -25,6 +26,10 @@ const (
 // rules says which calls we answer. Reads and writes, and sends and receives that can be seen to have no address, stay untouched.
 func rules(filter string) []seccomp.Rule {
 	var list seccomp.Rules
+	filter, renamed := strings.CutSuffix(filter, withHostName)
+	if renamed {
+		list.Add(unix.SYS_UNAME, seccomp.Trap)
+	}
 	// These would connect behind our back. Each is refused as a kernel without the feature refuses it.
 	list.Add(unix.SYS_IO_URING_SETUP, seccomp.Skip(unix.ENOSYS))
 	list.Add(unix.SYS_SENDTO, seccomp.Skip(unix.EOPNOTSUPP), seccomp.Has(3, unix.MSG_FASTOPEN))
@@ -85,6 +90,9 @@ func (a *App) answer(call *seccomp.Call) seccomp.Result {
 	}
 	if call.Nr == unix.SYS_RT_SIGACTION {
 		return restartAfterChildSignal(call)
+	}
+	if call.Nr == unix.SYS_UNAME {
+		return a.uname(call)
 	}
 	if result, ok := a.view.Answer(call); ok {
 		return result

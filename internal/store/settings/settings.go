@@ -43,6 +43,8 @@ type Settings struct {
 		} `yaml:"globalNoise"`
 		HealthURL  string  `yaml:"healthUrl"`
 		APITimeout float64 `yaml:"apiTimeout"` // seconds
+		// IgnoreOrdering frees the order of every JSON list in a response, as it does in Keploy.
+		IgnoreOrdering bool `yaml:"ignoreOrdering"`
 	} `yaml:"test"`
 
 	Path     string   `yaml:"-"`

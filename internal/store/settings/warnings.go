@@ -9,7 +9,7 @@ import (
 )
 
 var honoured = []string{
-	"command", "containerName", "mock.real", "mock.registry", "secrets.fields", "secrets.public", "test.healthUrl", "test.apiTimeout",
+	"command", "containerName", "mock.real", "mock.registry", "secrets.fields", "secrets.public", "test.healthUrl", "test.apiTimeout", "test.ignoreOrdering",
 	"files.ignore", "files.include", "test.globalNoise.global.body", "test.globalNoise.global.header", "test.globalNoise.test-sets",
 }
 
@@ -19,7 +19,7 @@ var harmless = strings.Fields(`appName appId debug disableTele disableANSI inCi 
 
 // keployDefaults are what Keploy writes into every keploy.yml, besides zeros: nobody asked for them.
 var keployDefaults = map[string]string{
-	"storageFormat": "yaml", "test.delay": "5", "test.healthPollTimeout": "1m0s", "test.host": "localhost", "test.ignoreOrdering": "true",
+	"storageFormat": "yaml", "test.delay": "5", "test.healthPollTimeout": "1m0s", "test.host": "localhost",
 	"test.mocking": "true", "test.maxFailAttempts": "5", "test.maxFlakyChecks": "1", "record.testCaseNaming": "descriptive",
 	"contract.driven": "consumer", "contract.mappings.self": "s1", "mock.name": "default", "mock.onMiss": "fail",
 }

@@ -1,7 +1,6 @@
 package suite
 
 import (
-	"bytes"
 	"fmt"
 	"io/fs"
 	"os"
@@ -12,8 +11,9 @@ import (
 	"provenflow/internal/host/git"
 )
 
-// FileSpec says how a replay treats the app's files. Its copies hold the real values that the set's tests do.
-func (set *Set) FileSpec() (files.Spec, error) {
+// FileSpec says how a replay in a project folder and a home folder treats the app's files.
+// Its copies name those folders, and hold the real values that the set's tests do.
+func (set *Set) FileSpec(folder, home string) (files.Spec, error) {
 	spec := files.Spec{Rules: set.suite.FileRules, Unchecked: set.Config.Files == "", ReadOnly: !set.WritesFiles && set.Config.Files != FilesChanged && set.Config.Files != FilesStored}
 	var err error
 	if set.restored == nil && len(set.revealed) > 0 {
@@ -21,7 +21,11 @@ func (set *Set) FileSpec() (files.Spec, error) {
 	} else if set.restored == nil {
 		set.restored, err = set.revealFiles(nil)
 	}
-	spec.Stored = set.restored
+	moved := set.Moved(folder, home)
+	for _, e := range set.restored {
+		e.Content = files.Relocate(e, moved)
+		spec.Stored = append(spec.Stored, e)
+	}
 	return spec, err
 }
 
@@ -42,7 +46,7 @@ func (set *Set) revealFiles(swap Swap) (entries []files.Entry, err error) {
 				e.Content = f.content
 			}
 		}
-		entries = append(entries, set.relocate(e))
+		entries = append(entries, e)
 	}
 	return append(entries, set.files.added...), nil
 }
@@ -144,15 +148,4 @@ func (set *Set) Migrated() (names []string) {
 		}
 	}
 	return names
-}
-
-// relocate puts this checkout's folder where a stored file names the one in which it was recorded.
-func (set *Set) relocate(e files.Entry) files.Entry {
-	moved := set.Moved()
-	for _, folder := range set.Config.Folders() {
-		if here := moved[folder]; folder != here && bytes.Contains(e.Content, []byte(folder)) {
-			e.Content = files.Relocate(e, folder, here)
-		}
-	}
-	return e
 }

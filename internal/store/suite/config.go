@@ -28,13 +28,15 @@ type Config struct {
 	// Env has the variables, as NAME=value, that were set for the app while recording, and so are in a replay.
 	Env   []string `yaml:"env,omitempty"`
 	Files FileUse  `yaml:"files,omitempty"`
-	// Host and Folder say where it was recorded, if the recording mentions them.
+	// Host, Folder and Home say where it was recorded, if the recording mentions them.
 	Host   text `yaml:"host,omitempty"`
 	Folder text `yaml:"folder,omitempty"`
-	// EarlierHosts and EarlierFolders are those of the tests that were not recorded again since.
+	Home   text `yaml:"home,omitempty"`
+	// EarlierHosts, EarlierFolders and EarlierHomes are those of the tests that were not recorded again since.
 	// The real path of a Folder that was reached through a symbolic link is among them.
 	EarlierHosts   []text `yaml:"earlierHosts,omitempty"`
 	EarlierFolders []text `yaml:"earlierFolders,omitempty"`
+	EarlierHomes   []text `yaml:"earlierHomes,omitempty"`
 	// Took is the time that the app spent starting and answering, by which shards are balanced.
 	Took time.Duration `yaml:"took,omitempty"`
 	// Recording is true until a recording has been closed by Finish.

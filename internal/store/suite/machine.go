@@ -3,26 +3,42 @@ package suite
 import (
 	"bytes"
 	"slices"
+	"strings"
 
 	"provenflow/internal/host/files"
 	"provenflow/internal/model/call"
 	"provenflow/internal/model/tree"
 )
 
-// here is the folder in which the app runs: as it was reached and, if a symbolic link leads there, its real path too.
-func (s *Suite) here() []string {
-	return slices.Compact([]string{s.Env.Dir, files.Resolved(s.Env.Dir)})
+// spellings is a folder as it was reached and, if a symbolic link leads there, its real path too.
+func spellings(folder string) []string {
+	return slices.Compact([]string{folder, files.Resolved(folder)})
 }
 
-// Moved maps each folder that the set's recordings mention to the one in which the app runs now.
-func (set *Set) Moved() map[string]string {
-	moved, here := map[string]string{}, set.suite.here()
-	for _, folder := range set.Config.Folders() {
-		if moved[folder] = here[0]; slices.Contains(here, folder) {
-			moved[folder] = folder
+// Moved maps each project folder and home folder that the set's recordings mention to the one that the app has now.
+func (set *Set) Moved(folder, home string) map[string]string {
+	moved := map[string]string{}
+	move := func(recorded []string, now string) {
+		for _, old := range recorded {
+			if moved[old] = now; now == "" || slices.Contains(spellings(now), old) {
+				moved[old] = old
+			}
 		}
 	}
+	move(set.Config.Homes(), home)
+	move(set.Config.Folders(), folder)
 	return moved
+}
+
+// Homes are the home folders that the set's recordings mention.
+func (c Config) Homes() []string { return names(c.Home, c.EarlierHomes) }
+
+// HomeRoots lets a socket below a recorded home folder keep its name for an app that is given its full path.
+func (c Config) HomeRoots() (roots files.Roots) {
+	for _, home := range c.Homes() {
+		roots = append(roots, files.Root{Path: home, Name: "~"})
+	}
+	return roots
 }
 
 // Hosts are the host names that the set's recordings mention.
@@ -42,9 +58,13 @@ func names(latest text, earlier []text) (all []string) {
 
 // joinMachines takes in where a later recording was made, and forgets the places that no test mentions.
 func (set *Set) joinMachines(later Config) {
-	mentioned := func(names []string) (latest text, earlier []text) {
+	mentioned := func(names []string, inUse bool) (latest text, earlier []text) {
 		for _, name := range names {
-			switch name := set.ifMentioned(text(name)); {
+			name := text(name)
+			if !inUse {
+				name = set.ifMentioned(name)
+			}
+			switch {
 			case latest == "":
 				latest = name
 			case name != "" && name != latest && !slices.Contains(earlier, name):
@@ -54,8 +74,10 @@ func (set *Set) joinMachines(later Config) {
 		return latest, earlier
 	}
 	c := &set.Config
-	c.Host, c.EarlierHosts = mentioned(append(later.Hosts(), c.Hosts()...))
-	c.Folder, c.EarlierFolders = mentioned(append(later.Folders(), c.Folders()...))
+	c.Host, c.EarlierHosts = mentioned(append(later.Hosts(), c.Hosts()...), false)
+	c.Folder, c.EarlierFolders = mentioned(append(later.Folders(), c.Folders()...), false)
+	hasSocket := slices.ContainsFunc(set.Mocks(), func(mock *call.Call) bool { return strings.HasPrefix(mock.Destination, "unix:~/") })
+	c.Home, c.EarlierHomes = mentioned(append(later.Homes(), c.Homes()...), hasSocket)
 }
 
 // ifMentioned returns name if a response, a call or a stored file holds it, and otherwise "".

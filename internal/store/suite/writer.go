@@ -51,8 +51,11 @@ func (s *Suite) Create(name string, config Config) (*Writer, error) {
 	host, _ := os.Hostname()
 	config.Replaces = s.Replacing
 	config.Recording, config.Host, config.Folder = true, text(host), text(s.Env.Dir)
-	for _, real := range s.here()[1:] {
+	for _, real := range spellings(s.Env.Dir)[1:] {
 		config.EarlierFolders = []text{text(real)}
+	}
+	if home := path.Clean(s.Env.Get("HOME")); path.IsAbs(home) {
+		config.Home = text(home)
 	}
 	if err = s.write(path.Join(name, IgnoreFile), []byte(ignoreUnfinished), durable); err == nil {
 		err = s.UpdateConfig(name, func(c *Config) { *c = config })

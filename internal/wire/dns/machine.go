@@ -2,6 +2,7 @@ package dns
 
 import (
 	"cmp"
+	"maps"
 	"net/netip"
 	"os"
 	"slices"
@@ -14,6 +15,21 @@ import (
 type Machine struct {
 	Search []string                // the domains that are tried after a short name
 	Hosts  map[netip.Addr][]string // the names that need no DNS
+
+	// Renamed is a host name that only the app knows the machine by, and Own the address that it stands for.
+	Renamed string
+	Own     netip.Addr
+}
+
+// Rename makes a new host name resolve as the machine's own does.
+func (m *Machine) Rename(own, name string) {
+	m.Renamed, m.Own = name, netip.AddrFrom4([4]byte{127, 0, 0, 1})
+	for _, ip := range slices.SortedFunc(maps.Keys(m.Hosts), netip.Addr.Compare) {
+		if ip.Is4() && slices.Contains(m.Hosts[ip], plainName(own)) {
+			m.Own = ip
+			return
+		}
+	}
 }
 
 // ThisMachine reads the files and variables that the resolver of an app in e does.

@@ -11,6 +11,12 @@ import (
 )
 
 func (r *Resolver) replay(q query, forward func() []byte) []byte {
+	if r.machine.Renamed != "" && slices.Contains(r.machine.spellings(q.name), r.machine.Renamed) {
+		if q.question.Type == dnsmessage.TypeA {
+			return r.fit(q, addressReply(r.machine.Own))
+		}
+		return r.fit(q, tree.Obj())
+	}
 	name, reply := r.recorded(q.name, q.kind)
 	if r.live(name) || slices.ContainsFunc(r.machine.spellings(q.name), r.live) {
 		if response := forward(); response != nil {

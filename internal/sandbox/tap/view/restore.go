@@ -16,11 +16,17 @@ import (
 
 // restore has the app see the files as they were when its recording began.
 func (v *View) restore(stored []files.Entry) error {
-	paths, named := make([]string, len(stored)), map[string]bool{}
-	stored = slices.SortedStableFunc(slices.Values(stored), func(a, b files.Entry) int { return strings.Compare(a.Name, b.Name) })
+	var paths []string
+	sorted := slices.SortedStableFunc(slices.Values(stored), func(a, b files.Entry) int { return strings.Compare(a.Name, b.Name) })
+	stored, named := nil, map[string]bool{}
+	for _, e := range sorted {
+		for _, file := range v.site.Roots.Paths(e.Name) {
+			stored, paths = append(stored, e), append(paths, file)
+		}
+	}
 	for i, e := range stored {
-		file, visible := v.site.Roots.Path(e.Name)
-		if !visible || v.site.PassesThrough(file, func() []string { return nil }) {
+		file := paths[i]
+		if paths[i] = ""; v.site.PassesThrough(file, func() []string { return nil }) {
 			continue
 		}
 		// A link in this checkout, or one that was just restored, may lead elsewhere.

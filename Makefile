@@ -2,12 +2,14 @@ BIN    ?= bin
 DIST   ?= dist
 COMMIT ?= $(shell git rev-parse HEAD 2>/dev/null)
 APPS   := testdata/apps
+APP    ?= $(basename $(notdir $(wildcard testdata/trials/*.txtar)))
+GATES  ?= 20
 TARGET  = $(shell go env GOOS)_$(shell go env GOARCH)
 
 export CGO_ENABLED := 0
 export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 
-.PHONY: build demo test bench lint dist
+.PHONY: build demo test apps bench lint dist
 
 # The static binary, in bin/.
 build:
@@ -23,6 +25,11 @@ demo: build
 test:
 	@.ci/install --check
 	go test -count=1 -parallel 4 -timeout 20m ./...
+
+# The trials of real apps; see testdata/README.md. With CI=true, a missing package fails its trial.
+apps:
+	@.ci/install --check $(APP)
+	CI=true go test -C cmd/keploy -count=1 -timeout 0 -run "^TestApps$$/^($$(echo $(APP) | tr ' ' '|'))$$" -gates $(GATES)
 
 # The figures of docs/performance.md. It wants a quiet machine.
 bench:

@@ -9,10 +9,7 @@ import (
 
 // Shorthands for the steps that nearly every scenario takes.
 func init() {
-	define("record [ARG...]", func(ts *testscript.TestScript, _ bool, args []string) {
-		p := startProcess(ts, "record", append([]string{"keploy", "record"}, args...))
-		p.until(ts, "opened $PORT", func() bool { return accepts(ts.Getenv("PORT")) })
-	})
+	define("record [ARG...]", func(ts *testscript.TestScript, _ bool, args []string) { startRecording(ts, args...) })
 	define("judged REPLAYABLE [QUARANTINED]", func(ts *testscript.TestScript, _ bool, args []string) {
 		args = append(args, "0")
 		p := processNamed(ts, "record")
@@ -30,6 +27,12 @@ func init() {
 			mustMatch(ts, ts.ReadFile("stdout"), pattern)
 		}
 	})
+}
+
+func startRecording(ts *testscript.TestScript, args ...string) *process {
+	p := startProcess(ts, "record", append([]string{"keploy", "record"}, args...))
+	p.until(ts, "opened $PORT", func() bool { return accepts(ts.Getenv("PORT")) })
+	return p
 }
 
 func mustMatch(ts *testscript.TestScript, stdout, pattern string) {

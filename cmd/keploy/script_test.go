@@ -25,7 +25,7 @@ const (
 // with our Go caches. The scenario then runs in a process of its own, which is never root.
 func TestScript(t *testing.T) {
 	if file := os.Getenv(scenarioVar); file != "" {
-		runScenario(t, file)
+		runScenario(t, file, scenarioTimeout)
 		return
 	}
 	files, err := filepath.Glob(filepath.Join(repoRoot, "testdata/script/*.txtar"))
@@ -40,15 +40,15 @@ func TestScript(t *testing.T) {
 			if err := stage.prepare(name); err != nil {
 				t.Fatal(err)
 			}
-			spawnScenario(t, stage, name)
+			spawnScenario(t, stage, name, "-test.run=^TestScript$")
 		})
 	}
 }
 
-func spawnScenario(t *testing.T, stage *stage, file string) {
+func spawnScenario(t *testing.T, stage *stage, file string, flags ...string) string {
 	var output bytes.Buffer
 	keepWork := "-testwork=" + flag.Lookup("testwork").Value.String()
-	cmd := scenarioCommand(t, file, stage.path("scenario.test"), "-test.run=^TestScript$", fmt.Sprint("-test.v=", testing.Verbose()), keepWork)
+	cmd := scenarioCommand(t, file, stage.path("scenario.test"), append(flags, fmt.Sprint("-test.v=", testing.Verbose()), keepWork)...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = stage.dir, &output, &output
 	cmd.Env = append(os.Environ(), scenarioVar+"="+file, "PATH="+stage.path("bin")+":"+os.Getenv("PATH"))
 	exited, err := testenv.Start(cmd)
@@ -63,11 +63,12 @@ func spawnScenario(t *testing.T, stage *stage, file string) {
 	case strings.Contains(output.String(), skippedMark):
 		t.Skip()
 	}
+	return output.String()
 }
 
 const skippedMark = "scenario skipped"
 
-func runScenario(t *testing.T, file string) {
+func runScenario(t *testing.T, file string, timeout time.Duration) {
 	stageDir, err := os.Getwd()
 	if err != nil {
 		t.Fatal(err)
@@ -75,7 +76,7 @@ func runScenario(t *testing.T, file string) {
 	testscript.Run(t, testscript.Params{
 		Files:               []string{file},
 		Cmds:                commands,
-		Deadline:            time.Now().Add(scenarioTimeout),
+		Deadline:            time.Now().Add(timeout),
 		RequireExplicitExec: true,
 		RequireUniqueNames:  true,
 		Setup: func(env *testscript.Env) error {
@@ -109,6 +110,7 @@ type state struct {
 	t         testing.TB
 	servers   map[string]*testenv.Server
 	processes map[string]*process
+	trial     trial
 }
 
 type stateKey struct{}

@@ -1,0 +1,3 @@
+production:
+  adapter: postgresql
+  url: <%= ENV["POSTGRES_URL"] %>

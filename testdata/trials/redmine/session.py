@@ -1,0 +1,70 @@
+from browser import Browser, pause, picture
+
+guest, admin, reporter = Browser(), Browser(), Browser()
+PASSWORD = "Rep0rter-of-bugs"
+
+guest.get("/")
+guest.get("/my/page", 302)
+admin.get("/login")
+admin.submit("/login", {"username": "admin", "password": "not-the-password"}, 200, has="Invalid user or password")
+admin.submit("/login", {"username": "admin", "password": "Adm1n-of-redmine"})
+admin.follow(has="My page")
+admin.get(admin.find(r'href="(/stylesheets/application.css[^"]*)"'))
+pause(1)
+
+admin.get("/projects/new")
+admin.submit("new_project", {"project[name]": "Tea shop", "project[identifier]": "tea", "project[is_public]": 0})
+admin.get("/projects/tea", has="Tea shop")
+admin.get("/users/new")
+admin.submit("new_user", {
+    "user[login]": "reporter", "user[firstname]": "Test", "user[lastname]": "Reporter", "user[mail]": "reporter@example.com",
+    "user[password]": PASSWORD, "user[password_confirmation]": PASSWORD})
+admin.get("/my/api_key")
+api = Browser({"X-Redmine-API-Key": admin.find(r"<pre>(\w{40})</pre>")})
+user = api.get("/users.json?name=reporter").json()["users"][0]["id"]
+role = next(r["id"] for r in api.get("/roles.json").json()["roles"] if r["name"] == "Reporter")
+api.post("/projects/tea/memberships.json", 201, json={"membership": {"user_id": user, "role_ids": [role]}})
+api.post("/projects/tea/versions.json", 201, json={"version": {"name": "1.0"}})
+pause(2)
+
+admin.get("/projects/tea/issues/new")
+admin.submit("issue-form", {"issue[subject]": ""}, 200, has="cannot be blank")
+admin.submit("issue-form", {"issue[subject]": "The kettle leaks", "issue[description]": "It *drips* on the 煎茶."})
+admin.follow(has="<strong>drips</strong>")
+admin.submit("issue-form", {"issue[status_id]": 2, "issue[assigned_to_id]": user, "issue[notes]": "Looking at the lid."})
+admin.follow(has=["Looking at the lid.", "Status</strong> changed"])
+token = api.post("/uploads.json?filename=leak.png", 201, data=picture(), headers={"Content-Type": "application/octet-stream"}).json()["upload"]["token"]
+api.post("/issues.json", 201, json={"issue": {
+    "project_id": "tea", "subject": "A puddle by the till", "uploads": [{"token": token, "filename": "leak.png", "content_type": "image/png"}]}})
+api.post("/issues.json", 422, json={"issue": {"project_id": "tea"}})
+api.get("/issues/2.json?include=attachments,journals", has=["leak.png", '"subject":"A puddle by the till"'])
+assert admin.get("/attachments/download/1/leak.png").content == picture()
+api.send(204, "PUT", "/issues/2.json", json={"issue": {"done_ratio": 50, "notes": "Mopped half."}})
+api.post("/issues/1/relations.json", 201, json={"relation": {"issue_to_id": 2, "relation_type": "relates"}})
+api.post("/time_entries.json", 201, json={"time_entry": {"issue_id": 1, "hours": 1.5, "activity_id": 9}}, has='"hours":1.5')
+pause(1)
+
+admin.get("/projects/tea/wiki")
+admin.submit("wiki_form", {"content[text]": "h1. Brewing\n\nSee #1 before you use the kettle."})
+admin.follow(has="Brewing")
+admin.get("/projects/tea/issues", has=["The kettle leaks", "A puddle"])
+admin.get("/projects/tea/issues.csv", has="The kettle leaks")
+admin.get("/search?q=Kettle", has="Results (2)")
+admin.get("/projects/tea/activity", has="Mopped half.")
+api.get("/issues.xml?project_id=tea&sort=id", has='limit="25"')
+api.get("/search.json?q=puddle", has='"total_count":1')
+pause(3)
+
+reporter.get("/login")
+reporter.submit("/login", {"username": "reporter", "password": PASSWORD})
+reporter.get("/issues/1", has="The kettle leaks")
+reporter.submit("issue-form", {"issue[notes]": "It still leaks."})
+reporter.get("/admin", 403)
+reporter.get("/projects/tea/settings", 403)
+reporter.get("/issues/999", 404)
+guest.get("/issues/1.json", 401)
+guest.post("/projects", 422, data={"project[name]": "No token"})
+api.send(204, "DELETE", "/issues/2.json")
+api.get("/issues/2.json", 404)
+admin.get("/projects/tea/roadmap", has="1.0")
+admin.post("/logout", 302, data={"authenticity_token": admin.find(r'name="csrf-token" content="([^"]+)"')})

@@ -17,9 +17,9 @@ import (
 	"google.golang.org/protobuf/types/known/structpb"
 
 	"provenflow/internal/model/call"
+	"provenflow/internal/model/protobuf"
 	"provenflow/internal/model/sensitive"
 	"provenflow/internal/model/tree"
-	"provenflow/internal/wire/grpcmsg"
 	"provenflow/internal/wire/inbound"
 	"provenflow/internal/wire/protocols"
 )
@@ -224,8 +224,8 @@ func TestCalls(t *testing.T) {
 func TestProtobuf(t *testing.T) {
 	fields, _ := structpb.NewStruct(map[string]any{"password": "hunter2", "city": "Bergen2", "note": `{"api_key":"abc123"}`})
 	message, _ := proto.Marshal(fields)
-	e := inbound.Exchange{Request: inbound.Request{Body: grpcmsg.Text(string(message))}}
-	c := call.Call{Protocol: "gRPC", Request: grpcmsg.Tree(string(message))}
+	e := inbound.Exchange{Request: inbound.Request{Body: protobuf.Text(string(message))}}
+	c := call.Call{Protocol: "gRPC", Request: protobuf.Tree(string(message))}
 	inTest, inCall := starring(), starring()
 	inTest.InTrigger(e.Trigger())
 	inCall.InCall(c)

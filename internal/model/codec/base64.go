@@ -60,18 +60,25 @@ func base64Of(texts ...string) *base64.Encoding {
 	return nil
 }
 
-func sniffBase64(text string) bool { return len(text) >= 10 && base64Of(text) != nil }
+// sniffBase64 passes over numbers, hex and UUIDs, which are common and fit the alphabet too.
+func sniffBase64(text string) bool {
+	return len(text) >= 10 && base64Of(text) != nil && strings.TrimLeft(text, "0123456789abcdef-") != ""
+}
 
 // readBase64 opens only what holds JSON or another encoding. Any other word could be base64 too.
 func readBase64(r *reader) tree.Node {
-	text := r.rest()
-	encoding := base64Of(text)
-	decoded := must(encoding.Strict().DecodeString(text))
+	encoding := base64Of(r.text)
+	decoded, err := encoding.DecodeString(r.text)
+	if err != nil {
+		return tree.Node{}
+	}
 	content := string(decoded)
 	if !sniffJSON(content) || !json.Valid(decoded) {
-		inner := job{layer: r.layer}.find(content)
-		need(inner != nil && inner.codec.name != "id")
+		if inner := (job{layer: r.layer, used: r.used}).find(content); inner == nil || inner.codec.name == "id" {
+			return tree.Node{}
+		}
 	}
+	text := r.rest()
 	n := r.value(0, tree.Str(content), func(changed string) (string, bool) {
 		return wrapLike(text, encoding.EncodeToString([]byte(changed))), true
 	})

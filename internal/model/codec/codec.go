@@ -7,7 +7,11 @@
 // value and each length stands. Rewrite splices new ones in at those places.
 package codec
 
-import "provenflow/internal/model/tree"
+import (
+	"iter"
+
+	"provenflow/internal/model/tree"
+)
 
 // MaxLayers is how many encodings may lie within each other. A caller that
 // opens the leaves of an opened value must stop there: a zip can hold itself.
@@ -36,7 +40,18 @@ func init() {
 		{name: "JSON", sniff: sniffJSON, read: readJSON},
 		{name: "gzip", sniff: sniffGzip, read: readGzip},
 		{name: "zlib", sniff: sniffZlib, read: readZlib},
-		//MORE
+		{name: "XML", sniff: sniffXML, read: readXML},
+		{name: "zip", sniff: sniffZip, read: readZip},
+		{name: "tar", sniff: sniffTar, read: readTar},
+		{name: "PDF", sniff: sniffPDF, read: readPDF},
+		{name: "MIME", sniff: sniffMIME, read: readMIME},
+		{name: "PHP", sniff: sniffPHP, read: readPHP},
+		{name: "PHP session", sniff: sniffSession, read: readSession},
+		{name: "pickle", sniff: sniffPickle, read: readPickle},
+		{name: "Marshal", sniff: sniffMarshal, read: readMarshal},
+		{name: "gob", sniff: sniffGob, read: readGob},
+		{name: "msgpack", sniff: sniffMsgpack, read: readMsgpack, weak: true},
+		{name: "protobuf", sniff: sniffProtobuf, read: readProtobuf, weak: true},
 		{name: "id", sniff: sniffID, read: readID, weak: true},
 		{name: "base64", sniff: sniffBase64, read: readBase64},
 	}
@@ -87,30 +102,40 @@ type job struct {
 
 type usage struct{ bytes, nodes int }
 
-func (j job) find(text string) *reader {
-	for i := range codecs {
-		if c := &codecs[i]; c.sniff(text) {
-			if r := j.read(c, text); r != nil {
-				return r
+// readings yields text as each codec reads it that can.
+func (j job) readings(text string) iter.Seq[*reader] {
+	return func(yield func(*reader) bool) {
+		for i := range codecs {
+			if c := &codecs[i]; c.sniff(text) {
+				if r := j.read(c, text); r != nil && !yield(r) {
+					return
+				}
 			}
 		}
+	}
+}
+
+// find returns the first reading, or nil.
+func (j job) find(text string) *reader {
+	for r := range j.readings(text) {
+		return r
 	}
 	return nil
 }
 
 func (j job) rewrite(text string) string {
-	r := j.find(text)
-	if r == nil {
-		return j.change(text)
-	}
-	if r.codec.name == "base64" { // may be known as a whole, as a token
-		if whole := j.change(text); whole != text {
-			return whole
+	for r := range j.readings(text) {
+		if r.textual && len(r.slots) == 0 {
+			continue
+		}
+		if r.codec.name == "base64" { // may be known as a whole, as a token
+			if whole := j.change(text); whole != text {
+				return whole
+			}
+		}
+		if closed := r.close(); closed != text || !r.codec.weak {
+			return closed
 		}
 	}
-	closed := r.close()
-	if closed == text && r.codec.weak {
-		return j.change(text)
-	}
-	return closed
+	return j.change(text)
 }

@@ -3,13 +3,12 @@ package codec
 import (
 	"encoding/hex"
 
-	"provenflow/internal/model/plain"
 	"provenflow/internal/model/tree"
 )
 
 const idSize = 16
 
-func sniffID(text string) bool { return len(text) == idSize && !plain.IsText([]byte(text)) }
+func sniffID(text string) bool { return len(text) == idSize && !isText(text) }
 
 // readID spells a binary UUID, or the like, in hex.
 func readID(r *reader) tree.Node {

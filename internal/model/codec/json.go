@@ -22,7 +22,9 @@ func opensWith(text string, c byte) bool {
 
 // readJSON only serves Rewrite, for which it finds the strings that hold encoded values.
 func readJSON(r *reader) tree.Node {
-	need(r.change != nil)
+	if r.change == nil {
+		return tree.Node{}
+	}
 	r.textual = true
 	for strings.Contains(r.text[r.at:], `"`) {
 		r.until(`"`)

@@ -10,7 +10,8 @@ import (
 )
 
 // reader is one codec's pass over one value. Its methods panic with malformed
-// on input that does not fit, which job.read recovers.
+// on input that does not fit, which job.read recovers. Where that is common, a
+// codec declines more cheaply by leaving input unread.
 type reader struct {
 	job   // of the layer below
 	codec *codec
@@ -55,8 +56,9 @@ func (j job) read(c *codec, text string) (r *reader) {
 		j.used = &usage{}
 	}
 	r = &reader{job: j, codec: c, text: text}
-	r.tree = c.read(r)
-	need(r.done())
+	if r.tree = c.read(r); !r.done() {
+		return nil
+	}
 	return r
 }
 
@@ -139,10 +141,14 @@ func (r *reader) expand(from io.Reader) string {
 
 // value notes that the input from start up to here spells a string or a number, and returns it.
 func (r *reader) value(start int, n tree.Node, encode func(string) (string, bool)) tree.Node {
-	if r.change != nil {
-		r.slots = append(r.slots, slot{start: start, end: r.at, value: n.Text, encode: encode})
-	}
+	r.valueAt(start, r.at, n.Text, encode)
 	return n
+}
+
+func (r *reader) valueAt(start, end int, value string, encode func(string) (string, bool)) {
+	if r.change != nil {
+		r.slots = append(r.slots, slot{start: start, end: end, value: value, encode: encode})
+	}
 }
 
 // member notes a value that pack will write, and which is changed where it lies.
@@ -153,10 +159,37 @@ func (r *reader) member(value *string) {
 	})
 }
 
-// length notes that text[start:end] spells the size of all that was read since there were first slots.
-func (r *reader) length(start, end, first int, resize func(grown int) string) {
+// respell gives a slot's value another spelling, such as a time's, which back turns into the former.
+func (r *reader) respell(index int, value string, back func(string) (string, bool)) {
+	if r.change == nil {
+		return
+	}
+	s := &r.slots[index]
+	encode := s.encode
+	s.value, s.encode = value, func(changed string) (string, bool) {
+		if former, ok := back(changed); ok {
+			return encode(former)
+		}
+		return "", false
+	}
+}
+
+// prefix is where the input states the size of what follows.
+type prefix struct {
+	start, end int
+	size       int
+	first      int // the first slot that it covers
+}
+
+// length notes a size, once all that it covers has been read.
+func (r *reader) length(p prefix, encode func(size int) string) {
+	r.lengthUpTo(p, len(r.slots), encode)
+}
+
+func (r *reader) lengthUpTo(p prefix, last int, encode func(size int) string) {
 	if r.change != nil {
-		r.slots = append(r.slots, slot{start: start, end: end, first: first, last: len(r.slots), resize: resize})
+		resize := func(grown int) string { return encode(p.size + grown) }
+		r.slots = append(r.slots, slot{start: p.start, end: p.end, first: p.first, last: last, resize: resize})
 	}
 }
 
@@ -203,7 +236,7 @@ func (r *reader) splice(edits []slot) string {
 		return text
 	}
 	if len(edits) == 0 {
-		return between(r.text)
+		return r.text
 	}
 	slices.SortStableFunc(edits, func(a, b slot) int { return cmp.Compare(a.start, b.start) })
 	var out strings.Builder

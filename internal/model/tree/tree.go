@@ -13,6 +13,9 @@ import (
 // MaxDepth bounds the nesting of a tree that is read from JSON or YAML.
 const MaxDepth = 1000
 
+// TimeLayout spells the times of binary formats. Its width is fixed, so that every time has the same form.
+const TimeLayout = "2006-01-02T15:04:05.000000000Z07:00"
+
 // Kind is the type of a node.
 type Kind uint8
 

@@ -7,6 +7,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"provenflow/internal/model/protobuf"
 	"provenflow/internal/model/tree"
 	"provenflow/internal/wire/httpmsg"
 )
@@ -28,7 +29,7 @@ var examples = []struct{ why, text, tree string }{
 func TestMessagesAreReadable(t *testing.T) {
 	for _, e := range examples {
 		message, err := Parse(e.text)
-		if text, got := Text(message), Tree(message).String(); err != nil || text != e.text || got != e.tree {
+		if text, got := protobuf.Text(message), protobuf.Tree(message).String(); err != nil || text != e.text || got != e.tree {
 			t.Errorf("%s: got %q and %s, %v", e.why, text, got, err)
 		}
 	}
@@ -37,7 +38,7 @@ func TestMessagesAreReadable(t *testing.T) {
 func TestASwappedValueGetsItsOwnLength(t *testing.T) {
 	before, _ := Parse(`1: {2: {"id-1"} 3: 4}`)
 	want, _ := Parse(`1: {2: {"id-1000"} 3: 4}`)
-	if got, err := Encode(Tree(before).Rewrite(strings.NewReplacer("id-1", "id-1000").Replace)); got != want {
+	if got, err := protobuf.Encode(protobuf.Tree(before).Rewrite(strings.NewReplacer("id-1", "id-1000").Replace)); got != want {
 		t.Errorf("got %q, %v", got, err)
 	}
 }
@@ -50,7 +51,7 @@ func TestBadInputIsRefused(t *testing.T) {
 	}
 	for _, edited := range []string{`{"name": 1}`, `{"1": true}`, `{"1": 1.5}`, `{"1": {"time": "soon"}}`, `[1]`} {
 		message, _ := tree.FromJSON(edited)
-		if _, err := Encode(message); err == nil {
+		if _, err := protobuf.Encode(message); err == nil {
 			t.Errorf("encoded %s", edited)
 		}
 	}
@@ -69,10 +70,10 @@ func FuzzNothingIsLost(f *testing.F) {
 	header := http.Header{"Grpc-Encoding": {"gzip"}}
 	f.Fuzz(func(t *testing.T, message string) {
 		var stored tree.Node
-		if file, err := yaml.Marshal(Tree(message)); err != nil || yaml.Unmarshal(file, &stored) != nil {
+		if file, err := yaml.Marshal(protobuf.Tree(message)); err != nil || yaml.Unmarshal(file, &stored) != nil {
 			t.Fatalf("%v: %s", err, file)
 		}
-		if got, err := Encode(stored); got != message {
+		if got, err := protobuf.Encode(stored); got != message {
 			t.Errorf("through a mock: %q, %v", got, err)
 		}
 		raw := string(Frame(Frame(nil, nil, message), nil, ""))

@@ -7,9 +7,8 @@ import (
 	"strings"
 
 	"github.com/protocolbuffers/protoscope"
-	"google.golang.org/protobuf/encoding/protowire"
 
-	"provenflow/internal/model/plain"
+	"provenflow/internal/model/protobuf"
 	"provenflow/internal/model/tree"
 	"provenflow/internal/wire"
 	"provenflow/internal/wire/httpmsg"
@@ -19,54 +18,10 @@ import (
 // of another length: each message in Protoscope's notation, and then this line.
 const endOfMessage = "---\n"
 
-var quoted = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\r", `\x0d`, "\t", `\x09`)
+// maxMessages bounds the messages of one body.
+const maxMessages = 1 << 20
 
-// Text writes a message in Protoscope's notation.
-func Text(message string) string {
-	fields, ok := parse(message)
-	if !ok {
-		return string(appendLiteral(nil, []byte(message))) + "\n"
-	}
-	return string(appendText(nil, fields, ""))
-}
-
-func appendText(b []byte, fields []field, indent string) []byte {
-	for _, f := range fields {
-		b = fmt.Appendf(b, "%s%d: ", indent, f.number)
-		switch {
-		case f.kind == protowire.VarintType:
-			b = append(b, f.integer()...)
-		case f.kind != protowire.BytesType:
-			b = append(b, f.fixedText()...)
-		case f.nested == nil:
-			b = append(appendLiteral(append(b, '{'), f.bytes), '}')
-		default:
-			b = append(appendText(append(b, "{\n"...), f.nested, indent+"  "), indent+"}"...)
-		}
-		b = append(b, '\n')
-	}
-	return b
-}
-
-func (f field) fixedText() string {
-	digits, ok := f.decimal()
-	if !ok {
-		digits = f.integer()
-	}
-	if f.kind == protowire.Fixed32Type {
-		return digits + "i32"
-	}
-	return digits + "i64"
-}
-
-func appendLiteral(b, content []byte) []byte {
-	if plain.IsText(content) {
-		return fmt.Appendf(b, `"%s"`, quoted.Replace(string(content)))
-	}
-	return fmt.Appendf(b, "`%x`", content)
-}
-
-// Parse is the inverse of Text. It reads all of the notation.
+// Parse is the inverse of protobuf.Text. It reads all of the notation.
 func Parse(text string) (string, error) {
 	if nesting(text) > tree.MaxDepth { // the library recurses without a limit
 		return "", fmt.Errorf("a gRPC message is nested deeper than %d levels", tree.MaxDepth)
@@ -142,12 +97,12 @@ func ToText(header http.Header, raw string) (string, error) {
 	for body := strings.NewReader(raw); ; {
 		message, err := Read(body, header)
 		size += len(message)
-		if size > wire.MaxMessage || len(texts) > maxFields {
+		if size > wire.MaxMessage || len(texts) > maxMessages {
 			return "", httpmsg.ErrTooLarge
 		}
 		switch err {
 		case nil:
-			texts = append(texts, Text(message))
+			texts = append(texts, protobuf.Text(message))
 		case io.EOF:
 			return Join(texts), nil
 		case io.ErrUnexpectedEOF:
@@ -179,7 +134,7 @@ func TextTree(body string) tree.Node {
 		if err != nil {
 			return tree.Str(err.Error())
 		}
-		messages = append(messages, Tree(message))
+		messages = append(messages, protobuf.Tree(message))
 	}
 	if len(messages) == 1 {
 		return messages[0]

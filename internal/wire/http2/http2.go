@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"provenflow/internal/model/call"
+	"provenflow/internal/model/protobuf"
 	"provenflow/internal/model/tree"
 	"provenflow/internal/wire"
-	"provenflow/internal/wire/grpcmsg"
 	"provenflow/internal/wire/httpmsg"
 )
 
@@ -67,7 +67,7 @@ type step struct {
 }
 
 func (s *steps) send(message string) step {
-	next := step{kind: sent, index: tree.Int(int64(s.messages)), message: grpcmsg.Tree(message), first: s.first}
+	next := step{kind: sent, index: tree.Int(int64(s.messages)), message: protobuf.Tree(message), first: s.first}
 	s.messages++
 	if s.messages == 1 && len(message) <= maxFirst {
 		s.first = next.message

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"provenflow/internal/model/protobuf"
 	"provenflow/internal/model/tree"
 	"provenflow/internal/wire/grpcmsg"
 	"provenflow/internal/wire/httpmsg"
@@ -105,7 +106,7 @@ func (a *streamReplayer) writeStep(stored tree.Node) (open bool, err error) {
 	var body strings.Builder
 	body.WriteString(reply.Body)
 	for _, node := range messages {
-		message, err := grpcmsg.Encode(node)
+		message, err := protobuf.Encode(node)
 		if err != nil {
 			return false, err
 		}
@@ -117,7 +118,7 @@ func (a *streamReplayer) writeStep(stored tree.Node) (open bool, err error) {
 
 func checkReply(stored tree.Node) error {
 	for _, node := range stored.Get("messages").Kids {
-		if _, err := grpcmsg.Encode(node); err != nil {
+		if _, err := protobuf.Encode(node); err != nil {
 			return err
 		}
 	}

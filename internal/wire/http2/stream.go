@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"provenflow/internal/model/protobuf"
 	"provenflow/internal/model/tree"
 	"provenflow/internal/wire"
 	"provenflow/internal/wire/grpcmsg"
@@ -69,7 +70,7 @@ func (s *stream) receive(data []byte) error {
 			return err
 		}
 		const nodeSize = 64
-		s.received, s.spoke = append(s.received, grpcmsg.Tree(message)), true
+		s.received, s.spoke = append(s.received, protobuf.Tree(message)), true
 		s.size += len(message) + nodeSize
 	}
 	if s.size+s.in.Len()+s.got.Len() > wire.MaxMessage {

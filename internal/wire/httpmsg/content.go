@@ -30,7 +30,7 @@ func requestContent(header http.Header, raw string) (tree.Node, error) {
 	case body == "":
 		return tree.Node{}, err
 	case media == "application/x-www-form-urlencoded" && formStart.MatchString(body) && strings.Count(body, "&") < maxPieces:
-		return Grouped(pairs(body)).As("form"), nil
+		return tree.Grouped(pairs(body)).As("form"), nil
 	case strings.HasPrefix(media, "multipart/"):
 		_, params, _ := mime.ParseMediaType(header.Get("Content-Type"))
 		if parts, ok := readParts(body, params["boundary"]); ok {
@@ -68,7 +68,7 @@ func readParts(body, boundary string) (tree.Node, bool) {
 	for len(parts) < maxPieces {
 		part, err := reader.NextRawPart()
 		if err == io.EOF && len(parts) > 0 {
-			if byName := Grouped(parts); !byName.Get("").Exists() {
+			if byName := tree.Grouped(parts); !byName.Get("").Exists() {
 				return byName, true
 			}
 			for i, part := range parts {

@@ -42,42 +42,11 @@ func HeaderTree(header http.Header) tree.Node {
 func HeaderOf(n tree.Node) http.Header {
 	header := make(http.Header, len(n.Kids))
 	for _, field := range n.Kids {
-		for _, value := range Values(field) {
+		for _, value := range tree.Values(field) {
 			header.Add(field.Key, value.Text)
 		}
 	}
 	return header
-}
-
-// Values lists the values of a field that is a list only when it is repeated.
-func Values(field tree.Node) []tree.Node {
-	switch field.Kind {
-	case tree.List:
-		return field.Kids
-	case tree.Absent:
-		return nil
-	}
-	return []tree.Node{field}
-}
-
-// Grouped makes an object of fields, gathering those of one name in a list.
-func Grouped(fields []tree.Node) tree.Node {
-	var groups []tree.Node
-	place := map[string]int{}
-	for _, field := range fields {
-		i, seen := place[field.Key]
-		if !seen {
-			i, place[field.Key] = len(groups), len(groups)
-			groups = append(groups, tree.Arr().As(field.Key))
-		}
-		groups[i].Kids = append(groups[i].Kids, field.As(""))
-	}
-	for i, group := range groups {
-		if len(group.Kids) == 1 {
-			groups[i] = group.Kids[0].As(group.Key)
-		}
-	}
-	return tree.Obj(groups...)
 }
 
 // MediaType returns the Content-Type in lower case, without parameters.

@@ -54,7 +54,7 @@ func (r Request) tree(secret credentialRule) (tree.Node, error) {
 	return tree.Obj(append([]tree.Node{
 		tree.Str(r.Method).As("method"),
 		tree.Str(readablePath(path)).As("path"),
-		Grouped(pairs(query)).OmitEmpty().As("query"),
+		tree.Grouped(pairs(query)).OmitEmpty().As("query"),
 		HeaderTree(header).OmitEmpty().As("header"),
 		content,
 		HeaderTree(comparedHeader(r.Trailer, secret)).OmitEmpty().As("trailer"),

@@ -55,7 +55,7 @@ func CutEvent(stream string) (event tree.Node, rest string, whole bool) {
 			if data != nil {
 				fields = append(fields, tree.Str(strings.Join(data, "\n")).As("data"))
 			}
-			return Grouped(fields), stream, true
+			return tree.Grouped(fields), stream, true
 		case name == "data":
 			data = append(data, value)
 		case name != "":

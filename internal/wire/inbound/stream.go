@@ -4,6 +4,7 @@ import (
 	"io"
 	"strings"
 
+	"provenflow/internal/model/protobuf"
 	"provenflow/internal/wire"
 	"provenflow/internal/wire/grpcmsg"
 	"provenflow/internal/wire/httpmsg"
@@ -98,7 +99,7 @@ func (r *Response) readMessages(body io.Reader, count int) error {
 		} else if err != nil {
 			return err
 		}
-		texts = append(texts, grpcmsg.Text(message))
+		texts = append(texts, protobuf.Text(message))
 	}
 	r.Body, r.Open = grpcmsg.Join(texts), len(texts) == count
 	return nil

@@ -1,4 +1,5 @@
-package grpcmsg
+// Package protobuf reads and writes messages without their .proto.
+package protobuf
 
 import (
 	"math"

@@ -1,4 +1,4 @@
-package grpcmsg
+package protobuf
 
 import (
 	"errors"
@@ -9,11 +9,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"provenflow/internal/model/tree"
-	"provenflow/internal/wire/httpmsg"
 )
-
-// timeLayout has a fixed width, so that every time has the same form.
-const timeLayout = "2006-01-02T15:04:05.000000000Z07:00"
 
 var errTree = errors.New("a mock's gRPC message has a field that is not a number, string, message, list, " +
 	"or one of {double}, {float}, {fixed64}, {fixed32} and {time}")
@@ -31,7 +27,7 @@ func fieldsTree(fields []field) tree.Node {
 	for i, f := range fields {
 		nodes[i] = f.tree().As(strconv.Itoa(int(f.number)))
 	}
-	return httpmsg.Grouped(nodes)
+	return tree.Grouped(nodes)
 }
 
 func (f field) tree() tree.Node {
@@ -47,7 +43,7 @@ func (f field) tree() tree.Node {
 		return tree.Str(string(f.bytes))
 	}
 	if at, ok := timestamp(f.nested); ok {
-		return tree.Obj(tree.Str(at.UTC().Format(timeLayout)).As("time"))
+		return tree.Obj(tree.Str(at.UTC().Format(tree.TimeLayout)).As("time"))
 	}
 	return fieldsTree(f.nested)
 }
@@ -86,7 +82,7 @@ func Encode(message tree.Node) (string, error) {
 	var b []byte
 	for _, f := range message.Kids {
 		number, err := strconv.ParseInt(f.Key, 10, 32)
-		for _, value := range httpmsg.Values(f) {
+		for _, value := range tree.Values(f) {
 			if err == nil {
 				b, err = appendField(b, protowire.Number(number), value)
 			}

@@ -97,7 +97,7 @@ func (a *App) start(config Config) (err error) {
 		if config.Files.ReadOnly {
 			spec.Filter = readOnlyFilter
 		}
-		if a.clock, err = clock.New(config.Clock.Offset, a.unfrozen.add); err != nil {
+		if a.clock, err = clock.New(clock.Setting(config.Clock), a.unfrozen.add); err != nil {
 			return fmt.Errorf("cannot make the app's clock (memfd_create): %w", err)
 		}
 		a.owned.add(a.clock)
@@ -109,28 +109,39 @@ func (a *App) start(config Config) (err error) {
 		return err
 	}
 	a.owned.add(a.view)
-	a.view.SetOffset(config.Clock.Offset)
+	if a.replay {
+		a.view.UseClock(a.clock.At)
+	}
 	spec.Scratch = a.view.Folder()
 	if a.reaper, err = reaper.Start(spec); err != nil {
 		return err
 	}
 	a.owned.add(a.reaper.Calls)
+	if a.replay {
+		a.clock.Follow(a.reaper.PID(), a.reaper.Calls)
+	}
 	return nil
 }
 
 // SetClock sets the wall clock of all the app's processes. It does nothing while recording.
 func (a *App) SetClock(setting Clock) {
 	if a.clock != nil {
-		a.view.SetOffset(setting.Offset)
-		a.clock.Set(setting.Offset)
+		a.view.SettleTimes()
+		a.clock.Set(clock.Setting(setting))
 	}
 }
 
-// Skip is to move the app's monotonic clocks on, and end the timed waits that are then due. It does nothing yet.
-func (a *App) Skip(time.Duration) {}
+// Skip moves the app's monotonic clocks on, and ends the timed waits that are then due. The wall clock keeps
+// its setting, but waits with a deadline on it count d as passed too. It does nothing while recording.
+func (a *App) Skip(d time.Duration) {
+	if a.clock != nil {
+		a.clock.Skip(d)
+	}
+}
 
-// Busy is to report whether any of the app's threads has work to do. It sees none yet.
-func (a *App) Busy() bool { return false }
+// Busy reports whether, in a replay, any of the app's threads runs, could run, waits for a disk or for us,
+// or is being woken by Skip.
+func (a *App) Busy() bool { return a.clock != nil && a.clock.Busy() }
 
 // Sample looks at what the app has done to its files. It must come before Stop.
 func (a *App) Sample(q files.Query) (files.Sample, error) { return a.view.Tracker.Sample(q), nil }

@@ -231,3 +231,90 @@ func BenchmarkSetClock(b *testing.B) {
 		r.SetClock(Clock{Offset: year})
 	}
 }
+
+// readers read the wall clock through the vDSO and by system calls. For each signal they print whether a thousand
+// readings in microseconds went forward, the last of them, and how far both clocks moved meanwhile.
+func readers(t *testing.T, test func(*testing.T, Config)) {
+	const source = `#include <signal.h>
+#include <stdio.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+long micros(clockid_t clock) { struct timespec t; READ(clock, &t); return t.tv_sec * 1000000 + t.tv_nsec / 1000; }
+int main(void) {
+	sigset_t go;
+	int signal;
+	for (sigemptyset(&go), sigaddset(&go, SIGUSR1), sigprocmask(SIG_BLOCK, &go, 0);;) {
+		printf("%d\n", getpid()), fflush(stdout), sigwait(&go, &signal);
+		long start = micros(CLOCK_MONOTONIC), first = micros(CLOCK_REALTIME), last = first, forward = 1;
+		for (int i = 0; i < 1000; i++) { long next = micros(CLOCK_REALTIME); forward &= next > last; last = next; }
+		printf("%ld\n%f\n%f\n%f\n", forward, last / 1e6, (last - first) / 1e6, (micros(CLOCK_MONOTONIC) - start) / 1e6);
+	}
+}`
+	for name, read := range map[string]string{"vDSO": "clock_gettime(id, t)", "system calls": "syscall(SYS_clock_gettime, id, t)"} {
+		t.Run(name, func(t *testing.T) {
+			test(t, Config{Command: compile(t, "gcc", "#define READ(id, t) "+read+"\n"+source), Replay: true})
+		})
+	}
+}
+
+func (r *run) expectBetween(what string, least, most float64) {
+	r.t.Helper()
+	if got := r.number(); got < least || got > most {
+		r.t.Errorf("%s is %f, want %f to %f", what, got, least, most)
+	}
+}
+
+func TestPastItsLimitTheClockCreeps(t *testing.T) {
+	readers(t, func(t *testing.T, config Config) {
+		const limit = 1_700_000_000
+		config.Clock = Clock{Offset: time.Until(time.Unix(limit+102, 4e8)), Limit: time.Unix(limit, 0)}
+		r := launch(t, config)
+		r.paused()()
+		r.expect("1")
+		r.expectBetween("the time", limit+0.1, limit+0.2)
+		r.expectBetween("the wall clock's advance", 0.001, 0.1)
+	})
+}
+
+func TestSlowReadingsMoveBothClocks(t *testing.T) {
+	readers(t, func(t *testing.T, config Config) {
+		const hour = 3600
+		r := launch(t, config)
+		for _, steps := range []float64{5, 0, 3} {
+			resume, now := r.paused(), float64(time.Now().Unix())
+			r.SetClock(Clock{SlowReadings: int(steps), SlowStep: time.Hour})
+			resume()
+			r.line()
+			r.expectBetween("the time", now+steps*hour, now+steps*hour+100)
+			r.expectBetween("the wall clock's advance", max(steps-2, 0)*hour, max(steps-2, 0)*hour+100)
+			r.expectBetween("the monotonic clock's advance", max(steps-1, 0)*hour, max(steps-1, 0)*hour+100)
+		}
+	})
+}
+
+func TestNoReaderSeesHalfOfASetting(t *testing.T) {
+	// The offset of one with the limit of the other gives a time far from both.
+	settings := []Clock{{Offset: -year, Limit: time.Now().Add(-year)}, {Offset: year, Limit: time.Now().Add(year)}}
+	r := launchPython(t, Config{Replay: true, Clock: settings[0]}, fmt.Sprintf(`
+print(all(min(abs(now - %d), abs(now - %d)) < 600 for now in (time.time() for _ in range(300000))))`, settings[0].Limit.Unix(), settings[1].Limit.Unix()))
+	for i := 0; len(r.lines) == 0; i++ {
+		r.SetClock(settings[i%3%2])
+	}
+	r.expect("True")
+}
+
+func TestWhileTheClockCreepsWaitsTakeTheirTimeAndFilesAgree(t *testing.T) {
+	setting := Clock{Offset: -year, Limit: time.Now().Add(-year - time.Hour)}
+	r := launchPython(t, Config{Replay: true, Clock: setting}, `import multiprocessing
+signal.signal(signal.SIGALRM, lambda *_: None)
+for every in 0, 0.01:
+    signal.setitimer(signal.ITIMER_REAL, every, every)
+    start = time.monotonic(); multiprocessing.Semaphore(0).acquire(timeout=0.1); print(time.monotonic() - start)
+signal.setitimer(signal.ITIMER_REAL, 0)
+with open("file", "w") as f: f.write("x")
+print(time.time() - os.stat("file").st_mtime)`)
+	r.expectBetween("a wait", 0.099, 30)
+	r.expectBetween("a wait with signals", 0.099, 30)
+	r.expectBetween("a new file's age", 0, 0.1)
+}

@@ -346,6 +346,12 @@ var goApps = map[string]func(args []string){
 		fmt.Println(must((&net.Resolver{PreferGo: true}).LookupHost(context.Background(), args[0]))[0])
 	},
 	"now": func([]string) { fmt.Println(time.Now().Unix()) },
+	"sleep": func([]string) {
+		start := time.Now()
+		fmt.Println("waiting")
+		time.Sleep(time.Minute)
+		fmt.Println(time.Since(start).Seconds())
+	},
 	"tap": func(args []string) {
 		app, err := Start(Config{Command: args[0], Output: os.Stdout, Network: &world{}})
 		if err != nil {

@@ -15,7 +15,7 @@ var startRules = []seccomp.Rule{
 	{Nr: unix.SYS_SCHED_GETAFFINITY, Then: seccomp.Trap},
 }
 
-// timeCalls are the system calls that read the realtime clock, by the function that each stands for.
+// timeCalls are the system calls that read a clock, by the function that each stands for.
 var timeCalls = map[int]int{unix.SYS_CLOCK_GETTIME: clockGettime, unix.SYS_GETTIMEOFDAY: gettimeofday}
 
 var functions = map[string]int{"__kernel_clock_gettime": clockGettime, "__kernel_gettimeofday": gettimeofday}
@@ -47,3 +47,6 @@ func thunk(function, toSlot, toStub int) []byte {
 		branch(toStub-8),
 	)
 }
+
+// oldSleepCalls are those that newer architectures, such as this, lack.
+var oldSleepCalls map[int]sleepCall

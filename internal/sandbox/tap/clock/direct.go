@@ -22,8 +22,10 @@ func timeRules() (rules seccomp.Rules) {
 			rules.Add(nr, seccomp.Trap)
 			continue
 		}
-		for _, id := range []uint32{unix.CLOCK_REALTIME, unix.CLOCK_REALTIME_COARSE} {
-			rules.Add(nr, seccomp.Trap, seccomp.Is(0, id))
+		for id := range lastClock + 1 {
+			if isAmong(wallClocks|monotonicClocks, id) {
+				rules.Add(nr, seccomp.Trap, seccomp.Is(0, uint32(id)))
+			}
 		}
 	}
 	return rules
@@ -33,7 +35,12 @@ func (c *Clock) tellTime(call *seccomp.Call, function int) seccomp.Result {
 	if isBuildTool(call.Program()) {
 		return seccomp.Continue
 	}
-	now := time.Now().Add(c.offset())
+	id := unix.CLOCK_REALTIME
+	if function == clockGettime {
+		id = call.Int(0)
+	}
+	var now time.Time
+	c.withPage(func(p *page) { now = time.Unix(0, p.read(id)) })
 	store := func(arg int, data []byte) error {
 		if call.Args[arg] == 0 && function != clockGettime {
 			return nil

@@ -14,6 +14,7 @@
 #define FUNCTION -24(SP)
 #define ARG0 -32(SP)
 #define ARG1 -40(SP)
+#define CLOCK -48(SP) // the one to ask the kernel for
 
 TEXT ·stubStart(SB), NOSPLIT, $0-8
 	LEAQ stub<>(SB), AX
@@ -22,12 +23,20 @@ TEXT ·stubStart(SB), NOSPLIT, $0-8
 
 // The stub follows the C calling convention, with the function in AX and the slot's address in R11.
 TEXT stub<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVQ $0, CLOCK
 	CMPL AX, $const_clockGettime
 	JNE  shifted
-	CMPL DI, $0 // CLOCK_REALTIME
-	JEQ  shifted
-	CMPL DI, $5 // CLOCK_REALTIME_COARSE
-	JEQ  shifted
+	CMPL DI, $const_lastClock
+	JHI  other
+	MOVL $const_wallClocks, CX
+	BTL  DI, CX
+	JCS  shifted
+	MOVL DI, CLOCK
+	MOVL $const_monotonicClocks, CX
+	BTL  DI, CX
+	JCS  shifted
+
+other:
 	MOVL $SYS_clock_gettime, AX
 	SYSCALL
 	RET
@@ -41,20 +50,76 @@ shifted:
 	MOVQ (R11), R8
 
 mapped:
-	MOVQ (R8), R8
+	// From here to split, this is page.read. R8 is the page, R9 the generation and R10 its setting.
+	MOVQ  page_generation(R8), R9
+	MOVL  R9, R10
+	ANDL  $(const_settingCount-1), R10
+	IMULQ $setting__size, R10
+	LEAQ  page_settings(R8)(R10*1), R10
+	MOVQ  setting_slowReadings(R10), AX
+
+slow:
+	TESTQ    AX, AX
+	JLE      read
+	LEAQ     -1(AX), CX
+	LOCK
+	CMPXCHGQ CX, setting_slowReadings(R10)
+	JNE      slow
+	MOVQ     setting_slowStep(R10), CX
+	LOCK
+	ADDQ     CX, page_slowed(R8)
 
 read:
-	// R8 is the offset.
-	XORL  DI, DI
+	MOVQ  CLOCK, DI
 	LEAQ  SECONDS, SI
 	MOVL  $const_fromStub, DX
 	MOVL  $SYS_clock_gettime, AX
 	SYSCALL
+	MOVQ  SECONDS, DX
+	IMULQ $BILLION, DX
+	ADDQ  NANOS, DX
+	TESTQ R8, R8
+	JEQ   split
+	TESTL DI, DI
+	JEQ   wall
+	ADDQ  page_skipped(R8), DX
+	JMP   slowed
+
+wall:
+	ADDQ setting_offset(R10), DX
+	MOVQ setting_limit(R10), CX
+	CMPQ DX, CX
+	JLE  limited
+	MOVQ DX, SI
+	SUBQ CX, SI
+	SHRQ $const_creepShift, SI
+	ADDQ CX, SI
+	MOVQ setting_last(R10), AX
+
+creep:
+	LEAQ     const_creepStep(AX), CX
+	CMPQ     CX, SI
+	CMOVQLT  SI, CX
+	CMPQ     CX, DX
+	CMOVQGT  DX, CX
+	CMPQ     CX, AX
+	CMOVQLT  AX, CX
+	LOCK
+	CMPXCHGQ CX, setting_last(R10)
+	JNE      creep
+	MOVQ     CX, DX
+
+limited:
+	SUBQ setting_slowedBefore(R10), DX
+
+slowed:
+	ADDQ page_slowed(R8), DX
+	CMPQ R9, page_generation(R8)
+	JNE  mapped
+
+split:
+	MOVQ  DX, AX
 	MOVL  $BILLION, CX
-	MOVQ  SECONDS, AX
-	IMULQ CX, AX
-	ADDQ  NANOS, AX
-	ADDQ  R8, AX
 	XORL  DX, DX
 	DIVQ  CX
 	MOVQ  ARG0, DI
@@ -103,13 +168,17 @@ ask:
 	TESTQ   AX, AX
 	JMI     unshifted
 	MOVQ    AX, R8
+
+share:
 	XORL    DI, DI
-	MOVL    $8, SI
-	MOVL    $1, DX  // PROT_READ
+	MOVL    $const_pageSize, SI
+	MOVL    $3, DX  // PROT_READ|PROT_WRITE
 	MOVL    $1, R10 // MAP_SHARED
 	XORL    R9, R9
 	MOVL    $SYS_mmap, AX
 	SYSCALL
+	CMPQ    AX, $-EINTR
+	JEQ     share
 	MOVQ    AX, SI
 	MOVQ    R8, DI
 	MOVL    $SYS_close, AX

@@ -31,7 +31,7 @@ func stubStart() *byte
 
 const (
 	stubEnd   = "STUB-END"
-	stubLimit = 512
+	stubLimit = 1024
 )
 
 // vdso is the kernel's vDSO, which is the same in every process, before and after our patch.
@@ -109,16 +109,22 @@ func planPatch(image []byte) (*vdso, error) {
 	return &vdso{original: image[:len(patched)], patched: patched, slot: slot}, nil
 }
 
-// inspect finds the caller's vDSO, and tells whether we have patched it.
-func inspect(call *seccomp.Call) (v *vdso, base uint64, patched bool, err error) {
+// isPatched reports whether a thread's process reads our clocks.
+func isPatched(tid int) bool {
+	_, _, patched, _ := inspect(tid)
+	return patched
+}
+
+// inspect finds a thread's vDSO, and tells whether we have patched it.
+func inspect(tid int) (v *vdso, base uint64, patched bool, err error) {
 	if v, err = loadVDSO(); err != nil {
 		return nil, 0, false, err
 	}
-	if base, err = vdsoBase(call.Proc("auxv")); err != nil {
+	if base, err = vdsoBase(fmt.Sprintf("/proc/%d/auxv", tid)); err != nil {
 		return nil, 0, false, err
 	}
 	theirs := make([]byte, len(v.patched))
-	if err := call.Read(base, theirs); err != nil {
+	if err := seccomp.Transfer(unix.ProcessVMReadv, tid, base, theirs); err != nil {
 		return nil, 0, false, err
 	}
 	patched = bytes.Equal(theirs[:v.slot], v.patched[:v.slot])
@@ -130,7 +136,7 @@ func inspect(call *seccomp.Call) (v *vdso, base uint64, patched bool, err error)
 
 // patch shifts the caller's clock. The first time, it has one thread and has not yet read the time.
 func patch(call *seccomp.Call) error {
-	v, base, patched, err := inspect(call)
+	v, base, patched, err := inspect(int(call.TID))
 	if err != nil || patched {
 		return err
 	}
@@ -142,7 +148,7 @@ func rememberPage(call *seccomp.Call) error {
 	if mapped := int64(call.Args[1]); mapped < 0 {
 		return fmt.Errorf("it cannot map the shared clock: %w", unix.Errno(-mapped))
 	}
-	v, base, _, err := inspect(call)
+	v, base, _, err := inspect(int(call.TID))
 	if err != nil {
 		return err
 	}

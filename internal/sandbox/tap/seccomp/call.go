@@ -67,6 +67,7 @@ func (c *Call) Reply(r Result) {
 		Result
 	}{c.id, r}
 	_ = c.listener.ioctl(unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&response))
+	c.listener.unanswered.Add(-1)
 }
 
 // Native reports whether the call is of our own ABI.

@@ -23,11 +23,15 @@ type Listener struct {
 
 	lastProcess atomic.Int32
 	repeating   sync.Map // the threads that are in Repeat
+	unanswered  atomic.Int32
+
+	seizing sync.Mutex
+	seized  map[int]bool // the threads that we trace
 }
 
 // Listen takes over a filter's descriptor.
 func Listen(fd int) (*Listener, error) {
-	l := &Listener{file: os.NewFile(uintptr(fd), "seccomp")} // while it blocks, so that Go does not poll it
+	l := &Listener{file: os.NewFile(uintptr(fd), "seccomp"), seized: map[int]bool{}} // while it blocks, so that Go does not poll it
 	l.closed, l.close = context.WithCancel(context.Background())
 	var err error
 	l.raw, err = l.file.SyscallConn()
@@ -40,6 +44,15 @@ func (l *Listener) Close() error {
 	return l.file.Close()
 }
 
+// Queued reports whether a call waits that Serve has not yet received.
+func (l *Listener) Queued() (queued bool) {
+	_ = l.raw.Control(func(fd uintptr) { queued = pending(fd, 0) })
+	return queued
+}
+
+// Busy reports whether any call waits for its reply.
+func (l *Listener) Busy() bool { return l.Queued() || l.unanswered.Load() > 0 }
+
 // burst is how many quick calls in a row show that more will follow, as when an app loads its modules.
 const burst = 8
 
@@ -48,7 +61,9 @@ func (l *Listener) Serve(quick func(*Call) (Result, bool), answer func(*Call) Re
 	streak := 0
 	serveOne := func() {
 		call := &Call{listener: l}
+		l.unanswered.Add(1) // first, so that Busy never misses the call
 		if l.ioctl(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&call.notification)) != nil {
+			l.unanswered.Add(-1)
 			return
 		}
 		if result, ok := quick(call); ok {

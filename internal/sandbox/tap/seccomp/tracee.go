@@ -3,32 +3,55 @@
 package seccomp
 
 import (
+	"errors"
 	"runtime"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
 
+// The kernel's own errors, which it turns into a restart of the call as the thread leaves its stop.
+const (
+	restartIfAsked       = unix.Errno(512) // ERESTARTSYS
+	restartAlways        = unix.Errno(513) // ERESTARTNOINTR
+	restartUnlessHandled = unix.Errno(514) // ERESTARTNOHAND
+	restartFromBlock     = unix.Errno(516) // ERESTART_RESTARTBLOCK
+)
+
+func negated(errno unix.Errno) uint64 { return -uint64(errno) }
+
+func isInterruption(result uint64) bool {
+	errno := unix.Errno(-result)
+	return errno == unix.EINTR || restartIfAsked <= errno && errno <= restartFromBlock
+}
+
 // Repeat has the caller make its call again with one argument pointing to data, and returns when
 // that ends. The app's own memory cannot be overwritten, as it may use it again, and only a tracer
 // can change a register. The second call is trapped too; Repeated tells it from the first.
 func (c *Call) Repeat(arg int, data []byte) error {
-	const (
-		restart = unix.Errno(513) // ERESTARTNOINTR, which the kernel acts on as the thread leaves its stop
-		redZone = 128
-	)
+	_, err := c.RepeatUntil(arg, data, nil, 0)
+	return err
+}
+
+// RepeatUntil is Repeat for a wait with a deadline. If due is closed first, the call returns timedOut.
+// It reports whether the call came to its end, which it does not if a signal comes between.
+func (c *Call) RepeatUntil(arg int, data []byte, due <-chan struct{}, timedOut int) (ended bool, err error) {
+	const redZone = 128
 	runtime.LockOSThread() // a tracer is one thread
 	defer runtime.UnlockOSThread()
-	thread := tracee{tid: int(c.TID)}
-	if err := thread.seize(); err != nil {
-		return err
+	thread, err := c.listener.seize(int(c.TID))
+	if errors.Is(err, errSeized) { // it is about to stop for Interrupt, and will then call again
+		c.Reply(Status(restartAlways))
+		return false, nil
+	} else if err != nil {
+		return false, err
 	}
 	defer thread.detach()
-	c.Reply(Status(restart))
+	c.Reply(Status(restartAlways))
 	// If a signal comes first, we let go, and the call is trapped again after its handler.
 	var regs unix.PtraceRegs
 	if !thread.await(interruptStop) || !thread.nextSyscallStop(&regs) || !thread.entering(c) {
-		return nil
+		return false, nil
 	}
 	scratch := (stackPointer(&regs) - redZone - uint64(len(data))) &^ 15
 	if Transfer(unix.ProcessVMWritev, thread.tid, scratch, data) != nil {
@@ -37,15 +60,25 @@ func (c *Call) Repeat(arg int, data []byte) error {
 	*argument(&regs, arg) = scratch
 	_ = unix.PtraceSetRegs(thread.tid, &regs)
 	if c.Nr == unix.SYS_EXECVE || c.Nr == unix.SYS_EXECVEAT { // the thread may not be there afterwards
-		return nil
+		return true, nil
 	}
 	c.listener.repeating.Store(c.TID, true)
 	defer c.listener.repeating.Delete(c.TID)
-	if thread.nextSyscallStop(&regs) {
-		*argument(&regs, arg) = c.Args[arg]
-		_ = unix.PtraceSetRegs(thread.tid, &regs)
+	_ = unix.PtraceSyscall(thread.tid, 0)
+	isDue := due != nil && thread.interruptWhen(due)
+	if !thread.await(syscallStop) || unix.PtraceGetRegs(thread.tid, &regs) != nil {
+		return false, nil
 	}
-	return nil
+	value := *result(&regs)
+	if isDue && isInterruption(value) {
+		value = uint64(timedOut)
+	} else if value == negated(restartFromBlock) { // the kernel would go on with the wait where we cannot see it
+		value = negated(restartUnlessHandled)
+	}
+	*argument(&regs, arg) = c.Args[arg]
+	*result(&regs) = value // last, as on arm64 it shares the first argument's register
+	_ = unix.PtraceSetRegs(thread.tid, &regs)
+	return !isInterruption(value), nil
 }
 
 // Repeated reports whether Repeat is having the caller make this call.
@@ -62,9 +95,10 @@ const (
 
 // tracee is a thread that the current OS thread traces.
 type tracee struct {
-	tid    int
-	signal int // one that it stopped for, which it gets when we let go
-	gone   bool
+	listener *Listener
+	tid      int
+	signal   int // one that it stopped for, which it gets when we let go
+	gone     bool
 }
 
 func (t *tracee) ptrace(request, data int) error {
@@ -74,13 +108,40 @@ func (t *tracee) ptrace(request, data int) error {
 	return nil
 }
 
+var errSeized = errors.New("another of our threads traces it")
+
 // seize attaches, and asks the thread to stop before it runs any more of its program.
-func (t *tracee) seize() error {
-	if err := t.ptrace(unix.PTRACE_SEIZE, unix.PTRACE_O_TRACESYSGOOD); err != nil {
-		return err
+func (l *Listener) seize(tid int) (*tracee, error) {
+	l.seizing.Lock()
+	defer l.seizing.Unlock()
+	if l.seized[tid] {
+		return nil, errSeized
 	}
-	_ = unix.PtraceInterrupt(t.tid) // fails only for a dying thread, which await then reaps
-	return nil
+	t := &tracee{listener: l, tid: tid}
+	if err := t.ptrace(unix.PTRACE_SEIZE, unix.PTRACE_O_TRACESYSGOOD); err != nil {
+		return nil, err
+	}
+	l.seized[tid] = true
+	_ = unix.PtraceInterrupt(tid) // fails only for a dying thread, which await then reaps
+	return t, nil
+}
+
+// interruptWhen returns once await has a stop to collect. It causes one if due is closed first, and reports that.
+func (t *tracee) interruptWhen(due <-chan struct{}) bool {
+	stopped := make(chan struct{})
+	go func() { // any of our threads may wait for it, but only this one may interrupt it
+		defer close(stopped)
+		for unix.Waitid(unix.P_PID, t.tid, new(unix.Siginfo), unix.WSTOPPED|unix.WEXITED|unix.WNOWAIT|unix.WALL, nil) == unix.EINTR {
+		}
+	}()
+	select {
+	case <-stopped:
+		return false
+	case <-due:
+		_ = unix.PtraceInterrupt(t.tid)
+		<-stopped
+		return true
+	}
 }
 
 // await waits for the thread to stop or end, and reports whether it is in the wanted stop.
@@ -118,7 +179,18 @@ func (t *tracee) entering(call *Call) bool {
 
 // detach lets go. A thread killed meanwhile must be reaped by us before its parent learns of it.
 func (t *tracee) detach() {
-	for !t.gone && t.ptrace(unix.PTRACE_DETACH, t.signal) != nil {
+	for !t.release() {
 		t.await(0)
 	}
+}
+
+func (t *tracee) release() bool {
+	l := t.listener
+	l.seizing.Lock()
+	defer l.seizing.Unlock()
+	if !t.gone && t.ptrace(unix.PTRACE_DETACH, t.signal) != nil {
+		return false
+	}
+	delete(l.seized, t.tid)
+	return true
 }

@@ -13,15 +13,18 @@ import (
 // The kernel stamps a write with the real time, and apps compare that with their own clock, to expire a
 // cache or to make an ETag. So a copy's time is moved to the app's before the app next asks about it.
 
-// fileClock is how far the app's clock is from the real one, and the files that may have been written under that offset.
+// fileClock tells the app's time at a real one, and has the files that may have been written under its present setting.
 type fileClock struct {
 	mu      sync.Mutex
-	offset  time.Duration
+	at      func(real time.Time) time.Time // nil if the app has the real clock
 	written []string
 }
 
-// SetOffset is told when the app's clock is moved.
-func (v *View) SetOffset(offset time.Duration) {
+// UseClock must come before the app starts.
+func (v *View) UseClock(at func(real time.Time) time.Time) { v.clock.at = at }
+
+// SettleTimes must be called before the app's clock is set.
+func (v *View) SettleTimes() {
 	const stillOpen = 8 // the latest files are kept, as the app may write to them again with no trapped call
 	c := &v.clock
 	c.mu.Lock()
@@ -29,7 +32,7 @@ func (v *View) SetOffset(offset time.Duration) {
 	for _, real := range c.written {
 		c.shiftLocked(real)
 	}
-	c.offset, c.written = offset, c.written[max(0, len(c.written)-stillOpen):]
+	c.written = c.written[max(0, len(c.written)-stillOpen):]
 }
 
 func (c *fileClock) willWrite(real string) {
@@ -48,8 +51,8 @@ func (c *fileClock) shift(real string) {
 
 // shiftLocked moves a time that the kernel has set, which equals the ctime, and leaves one that the app or we have set.
 func (c *fileClock) shiftLocked(real string) {
-	if stat, err := lstat(real); err == nil && stat.Mtim == stat.Ctim && c.offset != 0 {
-		shifted := unix.NsecToTimespec(stat.Mtim.Nano() + int64(c.offset))
+	if stat, err := lstat(real); err == nil && stat.Mtim == stat.Ctim && c.at != nil {
+		shifted := unix.NsecToTimespec(c.at(time.Unix(stat.Mtim.Unix())).UnixNano())
 		_ = unix.UtimesNanoAt(unix.AT_FDCWD, real, []unix.Timespec{shifted, shifted}, unix.AT_SYMLINK_NOFOLLOW)
 	}
 }

@@ -1,0 +1,112 @@
+//go:build linux && (amd64 || arm64)
+
+package threads
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"provenflow/internal/host/proc"
+)
+
+// Thread is one thread of a process.
+type Thread struct{ PID, TID int }
+
+// Status is what the scheduler says of a thread.
+type Status struct {
+	State    byte // as ps shows it; 0 if the thread is gone
+	Switches int  // how often it has gone to sleep. While that stays the same, so does its wait.
+}
+
+// Asleep reports whether the thread is in a wait that a signal would end.
+func (s Status) Asleep() bool { return s.State == 'S' }
+
+// working reports whether the thread runs, could run, waits for a disk or is held by a tracer.
+func (s Status) working() bool { return s.State == 'R' || s.State == 'D' || s.State == 't' }
+
+// Proc is the path of an entry in the thread's /proc folder.
+func (t Thread) Proc(name string) string {
+	return "/proc/" + strconv.Itoa(t.PID) + "/task/" + strconv.Itoa(t.TID) + "/" + name
+}
+
+// open returns -1, from which nothing can be read, if it fails.
+func (t Thread) open(name string) int {
+	fd, _ := unix.Open(t.Proc(name), unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	return fd
+}
+
+// Read returns an entry in the thread's /proc folder, or nothing, in half the time that os.ReadFile takes.
+func (t Thread) Read(name string) []byte {
+	fd := t.open(name)
+	defer unix.Close(fd)
+	return reread(fd, make([]byte, 2048))
+}
+
+// reread has the kernel make an entry's text anew, in buf if it fits.
+func reread(fd int, buf []byte) []byte {
+	for {
+		n, err := unix.Pread(fd, buf, 0)
+		if err != nil {
+			return nil
+		}
+		if n < len(buf) {
+			return buf[:n]
+		}
+		buf = make([]byte, 4*len(buf))
+	}
+}
+
+// Status reads the thread's status.
+func (t Thread) Status() Status {
+	text := t.Read("status")
+	_, state, found := bytes.Cut(text, []byte("\nState:\t"))
+	if !found {
+		return Status{}
+	}
+	switches, _ := proc.Field(state, "voluntary_ctxt_switches")
+	return Status{state[0], switches}
+}
+
+// stateIn finds the state in a stat entry, behind the program's name.
+func stateIn(stat []byte) Status {
+	if at := bytes.LastIndexByte(stat, ')') + 2; at > 1 && at < len(stat) {
+		return Status{State: stat[at]}
+	}
+	return Status{}
+}
+
+func (t Thread) children() (pids []int) {
+	for field := range strings.FieldsSeq(string(t.Read("children"))) {
+		if pid, err := strconv.Atoi(field); err == nil {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}
+
+func list(pid int) (all []Thread) {
+	entries, _ := os.ReadDir(fmt.Sprintf("/proc/%d/task", pid))
+	for _, entry := range entries {
+		if tid, err := strconv.Atoi(entry.Name()); err == nil {
+			all = append(all, Thread{pid, tid})
+		}
+	}
+	return all
+}
+
+// Look reports whether a process still lives, and whether any of its threads has work to do.
+func Look(pid int) (alive, working bool) {
+	for _, t := range list(pid) {
+		status := stateIn(t.Read("stat"))
+		if status.working() {
+			return true, true
+		}
+		alive = alive || status.State != 0 && status.State != 'Z' && status.State != 'X'
+	}
+	return alive, false
+}

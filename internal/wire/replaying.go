@@ -58,6 +58,34 @@ func (r *Replaying) Plumbing(request tree.Node) (tree.Node, bool) {
 	return r.Book.Plumbing(r.call(request))
 }
 
+// PlumbingLike is Plumbing for a request that was recorded in another layout or order.
+func (r *Replaying) PlumbingLike(request tree.Node) (tree.Node, bool) {
+	byKey := PerDestination(r.Shared, r.Protocol.Name+" "+r.Destination, func() plumbingByKey {
+		byKey, all := plumbingByKey{}, r.call(tree.Node{})
+		all.Role = call.Plumbing
+		for _, recorded := range r.Book.Requests(all) {
+			mock := r.call(recorded)
+			if reply, ok := r.Book.Plumbing(mock); ok {
+				mock.Reply = reply
+				byKey[mock.Key] = append(byKey[mock.Key], &mock)
+			}
+		}
+		return byKey
+	})
+	for _, mock := range byKey[r.Protocol.Key(request)] {
+		switch aligned, arrange := r.Protocol.Align(mock, request, func(value string) string { return value }); {
+		case !aligned.Equal(mock.Request):
+		case arrange != nil:
+			return arrange(mock.Reply), true
+		default:
+			return mock.Reply, true
+		}
+	}
+	return tree.Node{}, false
+}
+
+type plumbingByKey map[string][]*call.Call
+
 // Requests lists all that were recorded with this destination, whichever test they belong to.
 func (r *Replaying) Requests() []tree.Node { return r.Book.Requests(r.call(tree.Node{})) }
 

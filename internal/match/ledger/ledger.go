@@ -304,7 +304,7 @@ func (l *Ledger) Protocols(destination string) []string {
 // Requests implements call.Book.
 func (l *Ledger) Requests(c call.Call) (requests []tree.Node) {
 	for _, mock := range l.all {
-		if mock.Protocol == c.Protocol && mock.Role == call.Owned && sameDestination(mock, &c) {
+		if mock.Protocol == c.Protocol && mock.Role == c.Role && sameDestination(mock, &c) {
 			requests = append(requests, mock.Request)
 		}
 	}

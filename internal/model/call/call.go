@@ -73,7 +73,7 @@ type Book interface {
 	Subscribe(c Call, deliver func(message tree.Node)) (cancel func())
 	// Protocols lists what was spoken with a destination while recording.
 	Protocols(destination string) []string
-	// Requests lists all that were recorded with c's protocol and destination.
+	// Requests lists all that were recorded with c's protocol, destination and role.
 	Requests(c Call) []tree.Node
 	// Reached notes that a mock.real destination accepted a connection.
 	Reached(destination string)

@@ -25,8 +25,8 @@ type Protocol struct {
 	Kind func(request, reply tree.Node) Kind
 	// Accesses lists all that a request reads or writes, or nothing if that is not certain.
 	Accesses func(request tree.Node) []Access
-	// Align puts the sets in a live request into a mock's order, as Protocols.Align describes.
-	Align func(mock, live tree.Node, now func(recorded string) string) (request tree.Node, reply func(tree.Node) tree.Node)
+	// Align puts a live request into the layout and order of a mock with its key, as Protocols.Align describes.
+	Align func(mock *Call, live tree.Node, now func(recorded string) string) (request tree.Node, reply func(tree.Node) tree.Node)
 	// Incidental are the paths that differ in a new recording of an unchanged app. keploy diff leaves them out.
 	Incidental []string
 
@@ -111,8 +111,8 @@ func (find Protocols) Align(mock, live *Call, now func(recorded string) string) 
 	if now == nil {
 		now = func(recorded string) string { return recorded }
 	}
-	if p := find.Of(live); p.Align != nil && mock.Protocol == live.Protocol {
-		return p.Align(mock.Request, live.Request, now)
+	if p := find.Of(live); p.Align != nil && mock.Protocol == live.Protocol && mock.Key == live.Key {
+		return p.Align(mock, live.Request, now)
 	}
 	return live.Request, nil
 }

@@ -54,8 +54,14 @@ func (d Dialect) isRead(s Statement) bool {
 }
 
 // CallsUnknown reports whether a query calls a function that may do more than compute its result.
-func (s Statement) CallsUnknown() bool {
-	local := s.LocalTables()
+func (s Statement) CallsUnknown() bool { return len(s.unknownCalls()) > 0 }
+
+// unknownCalls returns the indexes of the names of those functions.
+func (s Statement) unknownCalls() (names []int) {
+	var local map[string]int
+	if s.Tokens.Index("with") >= 0 {
+		local = s.LocalTables()
+	}
 	for i, inFrom := range s.Tokens.fromClauses() {
 		t, before := s.Tokens[i], s.Tokens.At(i-1)
 		if t.Kind != Word && t.Kind != QuotedName || !s.Tokens.At(i+1).Is("(") {
@@ -63,15 +69,15 @@ func (s Statement) CallsUnknown() bool {
 		}
 		switch name := t.Name(); {
 		case before.Is(".") && !s.Tokens.At(i-2).Is("pg_catalog", `"pg_catalog"`, "information_schema"):
-			return true
+			names = append(names, i)
 		case pureFunctions[name], t.Kind == Word && beforeBrackets[name]:
 		case before.Is("as"), before.Is(":") && s.Tokens.At(i-2).Is(":"): // an alias with its columns, or a type
 		case before.Is(")") && inFrom, before.Is("with", "recursive", ",") && local[name] > t.At: // the same, with no AS
 		default:
-			return true
+			names = append(names, i)
 		}
 	}
-	return false
+	return names
 }
 
 func wordSet(words string) map[string]bool {

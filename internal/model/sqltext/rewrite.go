@@ -9,7 +9,7 @@ import (
 // labelLength is the most bytes of SQL that a label shows.
 const labelLength = 120
 
-// Shape returns sql on one line, with ? for each literal and without comments. It is the key of a call.
+// Shape returns sql on one line, with ? for each literal and without comments. Descriptions are stored under it.
 func (d Dialect) Shape(sql string) string {
 	var shape strings.Builder
 	shape.Grow(min(len(sql), 1024))

@@ -2,7 +2,8 @@
 //
 // A Dialect splits text into tokens, and Parse groups them into Statements. From a
 // statement, ordering learns which tables it acts on, and masking which column each
-// value is for. Matching takes a call's key and label from the same tokens.
+// value is for. Matching takes a call's key, its normal form, from the same tokens,
+// and Align writes a live statement in the layout and order of a recorded one.
 // A Query tells the protocols what each statement means to a session, by the rules
 // in postgres.go and mysql.go.
 //

@@ -18,7 +18,7 @@ import (
 // Protocol is MongoDB.
 var Protocol = &wire.Protocol{
 	Protocol: call.Protocol{
-		Name: "Mongo", Key: name, Label: label, CheckReply: checkReply, Kind: kind, Accesses: accesses,
+		Name: "Mongo", Key: name, Label: label, CheckReply: checkReply, Kind: kind, Align: align, Accesses: accesses,
 		WalkRequest: walkRequest, WalkReply: walkReply,
 	},
 	Opens:   opens,

@@ -18,8 +18,9 @@ import (
 var Protocol = &wire.Protocol{
 	Protocol: call.Protocol{
 		Name:       "MySQL",
-		Key:        func(request tree.Node) string { return title(request, dialect.Shape) },
+		Key:        func(request tree.Node) string { return title(request, dialect.Normal) },
 		Label:      func(request tree.Node) string { return title(request, dialect.Label) },
+		Align:      align,
 		CheckReply: checkReply,
 		SQL:        &dialect,
 	},

@@ -56,7 +56,7 @@ func (r *replayer) setUp(call, plumbing tree.Node) tree.Node {
 	if reply, ok := r.Offer(call); ok {
 		return reply
 	}
-	if reply, ok := r.Plumbing(plumbing); ok {
+	if reply, ok := r.plumbing(plumbing); ok {
 		return reply
 	}
 	if reply, _ := r.Answer(call); failed(reply) {
@@ -64,6 +64,13 @@ func (r *replayer) setUp(call, plumbing tree.Node) tree.Node {
 	}
 	r.missed = true
 	return unanswered
+}
+
+func (r *replayer) plumbing(request tree.Node) (tree.Node, bool) {
+	if reply, ok := r.Plumbing(request); ok {
+		return reply, true
+	}
+	return r.PlumbingLike(request)
 }
 
 func (r *replayer) open() error {
@@ -158,7 +165,7 @@ func (r *replayer) reply(c *command) (tree.Node, error) {
 		}
 	}
 	if plumbing {
-		if reply, ok := r.Plumbing(r.plumbingRequest(c)); ok {
+		if reply, ok := r.plumbing(r.plumbingRequest(c)); ok {
 			return reply, nil
 		}
 	}
@@ -176,10 +183,27 @@ func (r *replayer) reply(c *command) (tree.Node, error) {
 		request = r.request(c)
 	}
 	reply, ok := r.Answer(request)
-	if !ok {
+	if !ok || !c.fits(reply) {
 		reply, r.missed = unanswered, true
 	}
 	return reply, nil
+}
+
+// fits reports whether a reply can be sent for c without putting the driver out of
+// step. A call that has changed is given the reply of the mock that is most like it.
+func (c *command) fits(reply tree.Node) bool {
+	all := results(reply)
+	if len(all) > 1 && len(c.Commands) == 1 && c.code != comBulkExecute && c.Commands[0].Start.At(0).Is("select", "insert", "update", "delete") {
+		return false
+	}
+	return !slices.ContainsFunc(all, func(result tree.Node) bool {
+		columns, rows := result.Get("columns").Kids, result.Get("rows").Kids
+		if c.code == comFetch {
+			return len(columns) > 0 || len(rows) > 0 && len(rows[0].Kids) != len(c.prepared.columns)
+		}
+		opensCursor := unsigned(result, "status")&statusCursor != 0 && len(columns) > 0
+		return len(columns) == 0 && len(rows) > 0 || opensCursor && !tree.Arr(c.values...).Get("cursor").True()
+	})
 }
 
 func (r *replayer) servePrepare(c *command) {

@@ -92,14 +92,19 @@ func revised(request tree.Node, revision int) tree.Node {
 	return request.With(count("revision", revision))
 }
 
+// lookUp finds plumbing. lookUps lists the ways to try: a text's own recording comes before that of an equivalent one.
+type lookUp func(request tree.Node) (tree.Node, bool)
+
+func lookUps(r *wire.Replaying) []lookUp { return []lookUp{r.Plumbing, r.PlumbingLike} }
+
 // recall reverses note: former answers come first, in order, and then the latest.
-func recall(r *wire.Replaying, request tree.Node) (tree.Node, bool) {
+func recall(r *wire.Replaying, request tree.Node, plumbing lookUp) (tree.Node, bool) {
 	if reply, ok := r.Offer(request); ok {
 		return reply, true
 	}
-	reply, ok := r.Plumbing(request)
+	reply, ok := plumbing(request)
 	for revision := 1; ; revision++ {
-		later, changed := r.Plumbing(revised(request, revision))
+		later, changed := plumbing(revised(request, revision))
 		if !changed {
 			return reply, ok
 		}

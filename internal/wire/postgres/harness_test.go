@@ -49,6 +49,17 @@ func (t *fakeBook) find(role call.Role, request tree.Node) (tree.Node, bool) {
 	return reply, true
 }
 
+func (t *fakeBook) Requests(c call.Call) (requests []tree.Node) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, mock := range t.calls {
+		if mock.Role == c.Role {
+			requests = append(requests, mock.Request)
+		}
+	}
+	return requests
+}
+
 func (t *fakeBook) Offer(c call.Call) (tree.Node, bool)    { return t.find(call.Owned, c.Request) }
 func (t *fakeBook) Plumbing(c call.Call) (tree.Node, bool) { return t.find(call.Plumbing, c.Request) }
 

@@ -18,8 +18,9 @@ import (
 var Protocol = &wire.Protocol{
 	Protocol: call.Protocol{
 		Name:       "Postgres",
-		Key:        func(request tree.Node) string { return name(request, dialect.Shape) },
+		Key:        func(request tree.Node) string { return name(request, dialect.Normal) },
 		Label:      func(request tree.Node) string { return name(request, dialect.Label) },
+		Align:      align,
 		CheckReply: checkReply,
 		Incidental: []string{"origins"}, // table numbers
 		SQL:        &dialect,

@@ -221,8 +221,9 @@ func (r *replayer) replayDescribe(m message) error {
 		// A driver cannot encode its values for a guess, so the statement would never show as a call.
 		return r.failEarly(r.answer(r.prepareRequest(st)))
 	}
+	st.columns, st.described = columnsOf(known), true
 	if p != nil {
-		r.sendDescription(columnsOf(known), p.formats)
+		r.sendDescription(st.columns, p.formats)
 		return nil
 	}
 	st.types = nil
@@ -234,7 +235,7 @@ func (r *replayer) replayDescribe(m message) error {
 		st.types = append(st.types, oid)
 	}
 	r.sendEncoded(&pgproto3.ParameterDescription{ParameterOIDs: st.types})
-	r.sendDescription(columnsOf(known), nil)
+	r.sendDescription(st.columns, nil)
 	return nil
 }
 
@@ -250,12 +251,14 @@ func (r *replayer) executesNext(describe message) bool {
 }
 
 func (r *replayer) lookUpDescription(st *statement) (tree.Node, bool) {
-	if known, ok := recall(r.Replaying, r.describeRequest(st)); ok {
-		return known, true
-	}
-	for _, from := range []string{fromDescribe, fromExecution} {
-		if known, ok := r.Plumbing(r.shapeRequest(st, from)); ok {
+	for _, plumbing := range lookUps(r.Replaying) {
+		if known, ok := recall(r.Replaying, r.describeRequest(st), plumbing); ok {
 			return known, true
+		}
+		for _, from := range []string{fromDescribe, fromExecution} {
+			if known, ok := plumbing(r.shapeRequest(st, from)); ok {
+				return known, true
+			}
 		}
 	}
 	if st.needsNoMock() {

@@ -40,6 +40,9 @@ func (r *replayer) replayExecute(m message) error {
 	if r.describing && (reply.Get("columns").Exists() || !isFailure(reply)) {
 		r.sendDescription(columnsOf(reply), p.formats)
 	}
+	if !r.describing && p.described {
+		reply = asDescribed(reply, p.columns)
+	}
 	r.describing, r.skipping = false, isFailure(reply)
 	return r.sendResult(reply, p.formats)
 }
@@ -77,7 +80,11 @@ func (r *replayer) lookUp(p *portal) tree.Node {
 	}
 	request := r.request(p)
 	if !r.isPlumbing(p.Query) {
-		return r.answer(request)
+		reply := r.answer(request)
+		if !p.fits(reply) {
+			reply, r.missedCall = missed, true
+		}
+		return reply
 	}
 	if reply, ok := r.offerPlumbing(p, request); ok {
 		return r.await(reply)
@@ -85,8 +92,10 @@ func (r *replayer) lookUp(p *portal) tree.Node {
 	if p.needsNoMock() {
 		return p.standardReply()
 	}
-	if reply, ok := recall(r.Replaying, r.plumbingRequest(p)); ok {
-		return reply
+	for _, plumbing := range lookUps(r.Replaying) {
+		if reply, ok := recall(r.Replaying, r.plumbingRequest(p), plumbing); ok {
+			return reply
+		}
 	}
 	return r.answer(request)
 }
@@ -140,7 +149,13 @@ func (r *replayer) replayCopyIn(p *portal) (tree.Node, error) {
 	}
 	format, ok := r.Plumbing(r.shapeRequest(p.statement, fromCopy))
 	if !ok {
-		return r.answer(request), nil
+		format, ok = r.PlumbingLike(r.shapeRequest(p.statement, fromCopy))
+	}
+	if !ok {
+		if reply := r.answer(request); isFailure(reply) {
+			return reply, nil
+		}
+		return missed, nil
 	}
 	r.send('G', encodeCopyFormat(format))
 	r.flush()

@@ -17,7 +17,7 @@ type statement struct {
 	given     []uint32 // parameter types that the app stated
 	types     []uint32 // the same, or as the server described them
 	columns   []column
-	described bool // the catalogue has it
+	described bool // the catalogue has it, or in a replay the app does
 }
 
 func parseQuery(sql string) *sqltext.Query { return dialect.Query(dialect.WithoutComments(sql)) }

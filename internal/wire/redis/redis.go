@@ -16,7 +16,7 @@ import (
 // Protocol is Redis.
 var Protocol = &wire.Protocol{
 	Protocol: call.Protocol{
-		Name: "Redis", Key: key, Label: label, Kind: kind, Accesses: accesses,
+		Name: "Redis", Key: key, Label: label, Kind: kind, Align: align, Accesses: accesses,
 		WalkRequest: walkRequest, WalkReply: walkReply, KeyParts: keyParts,
 	},
 	Opens:  opening.Match,

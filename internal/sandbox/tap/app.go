@@ -50,6 +50,7 @@ type App struct {
 	connecting singleflight.Group
 	redirector redirector
 	listeners  listeners
+	acceptors  acceptors
 	datagrams  datagrams
 	local      localSockets
 
@@ -66,6 +67,7 @@ func Start(config Config) (*App, error) {
 	a.local.standIns = map[Addr]*net.UnixListener{}
 	a.datagrams.ports = map[netip.Addr]*net.UDPConn{}
 	a.listeners.fronts, a.listeners.announced = map[uint16]*front{}, map[uint16]bool{}
+	a.acceptors.listeners = map[uint64]*turns{}
 	a.stopped, a.cancel = context.WithCancel(context.Background())
 	if err := a.start(config); err != nil {
 		a.cancel()

@@ -59,6 +59,8 @@ func rules(filter string) []seccomp.Rule {
 	default:
 		list = append(list, view.Rules(view.Copies)...)
 	}
+	list.Add(unix.SYS_ACCEPT, seccomp.Trap)
+	list.Add(unix.SYS_ACCEPT4, seccomp.Trap)
 	list.Add(unix.SYS_SOCKET, seccomp.Skip(unix.EPROTONOSUPPORT), seccomp.Is(2, unix.IPPROTO_SCTP)) // connects through setsockopt
 	for _, family := range []uint32{unix.AF_INET, unix.AF_INET6, unix.AF_UNIX, unix.AF_NETLINK, unix.AF_ALG} {
 		list.Add(unix.SYS_SOCKET, seccomp.Allow, seccomp.Is(0, family))
@@ -93,6 +95,9 @@ func (a *App) answer(call *seccomp.Call) seccomp.Result {
 	}
 	if call.Nr == unix.SYS_UNAME {
 		return a.uname(call)
+	}
+	if call.Nr == unix.SYS_ACCEPT || call.Nr == unix.SYS_ACCEPT4 {
+		return a.accept(call)
 	}
 	if result, ok := a.view.Answer(call); ok {
 		return result

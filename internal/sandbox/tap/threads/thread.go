@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -99,14 +100,7 @@ func list(pid int) (all []Thread) {
 	return all
 }
 
-// Look reports whether a process still lives, and whether any of its threads has work to do.
-func Look(pid int) (alive, working bool) {
-	for _, t := range list(pid) {
-		status := stateIn(t.Read("stat"))
-		if status.working() {
-			return true, true
-		}
-		alive = alive || status.State != 0 && status.State != 'Z' && status.State != 'X'
-	}
-	return alive, false
+// Working reports whether any of a process's threads has work to do.
+func Working(pid int) bool {
+	return slices.ContainsFunc(list(pid), func(t Thread) bool { return stateIn(t.Read("stat")).working() })
 }

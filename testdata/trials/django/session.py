@@ -3,7 +3,7 @@ from browser import Browser, pause, picture
 guest, customer, admin = Browser(), Browser(), Browser()
 PASSWORD = "Kettle-on-at-4pm"
 
-guest.get("/", has=["Assam", "€6.20", "Page 1 of 2"])
+guest.get("/", has=["green (3)", "Assam", "€6.20", "Page 1 of 2"])
 guest.get("/?page=2", has="Teapot")
 guest.get("/?q=matcha", has="Matcha", lacks="Old matcha")
 guest.get("/products/sencha/", has="煎茶")

@@ -45,7 +45,7 @@ post("runs/set-tag", run_id=best, key="verdict", value="sweet")
 post("runs/delete-tag", run_id=best, key="leaf")
 assert "leaf" not in [tag["key"] for tag in get("runs/get", run_id=best, has="sweet")["run"]["data"]["tags"]]
 get("runs/get", 404, run_id="0" * 32)
-get("metrics/get-history", run_id=best, metric_key="loss", has="0.25")
+get("metrics/get-history", run_id=best, metric_key="loss", max_results=100, has="0.25")
 post("runs/search", experiment_ids=[experiment], filter="metrics.loss < 0.5", has=best, lacks=worst)
 post("runs/search", experiment_ids=[experiment], order_by=["params.degrees DESC"], max_results=1, has=[worst, "next_page_token"])
 post("runs/search", 400, experiment_ids=[experiment], filter="loss is low")

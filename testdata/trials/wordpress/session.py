@@ -50,6 +50,7 @@ guest.submit("commentform", {"author": "A reader", "email": "reader@example.com"
 guest.follow(has="awaiting moderation")
 pause(1)
 admin.get("/wp-admin/edit-comments.php", has="Mine turned bitter.")
+admin.get(f"{API}/comments/2?context=edit", has="python-requests")
 admin.post(f"{API}/comments/2", json={"status": "approved"})
 guest.get(f"{API}/comments?post={post}", has="Mine turned bitter.")
 guest.get("/?s=degrees", has="Brewing sencha")

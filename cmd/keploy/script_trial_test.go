@@ -138,7 +138,7 @@ func (tr *trial) gateUnderLoad(ts *testscript.TestScript) {
 
 // gateInClone stays in the clone, where the regressions are then planted, as a pull request would bring them to CI.
 func (tr *trial) gateInClone(ts *testscript.TestScript) {
-	ts.Check(ts.Exec("keploy", "secrets", "export"))
+	ts.Exec("keploy", "secrets", "export") // fails, and prints nothing, if CI needs no secret
 	ts.Setenv("KEPLOY_SECRETS", strings.TrimSpace(ts.ReadFile("stdout")))
 	ts.Check(ts.Exec("sh", "-ec", `git add -A; git commit -qm 'Add the suite'; mkdir -p ../runner/home; git clone -q . ../runner/checkout`))
 	ts.Setenv("HOME", ts.MkAbs("../runner/home"))

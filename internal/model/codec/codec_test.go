@@ -173,7 +173,7 @@ func TestOnlyMeaningCounts(t *testing.T) {
 }
 
 var ordinary = []string{
-	"", "hi", "Max.", "cats.", "(sic).", "x^2 + y^2", "OK", "application/json", "Mon, 02 Jan 2006 15:04:05 GMT", "user:1234:profile",
+	"", "hi", "description", "Max.", "cats.", "(sic).", "x^2 + y^2", "OK", "application/json", "Mon, 02 Jan 2006 15:04:05 GMT", "user:1234:profile",
 	"SELECT * FROM orders WHERE id = $1;", recorded.uuid, "Zm9vYmFyIGJheg==", "\n\nHello\n", "Grüße aus Köln", "ܐܒܓ", "-- note --", "a|b;",
 	"Error: no such file\n", "<p>one<br>two</p>", "<a/><b/>", "<html><body/></html>", `{"id": 1, "name": "tea", "note": "a\nb"}`, "[1, 2", `s:5:"abc";`,
 }
@@ -191,14 +191,23 @@ func TestOrdinaryTextStaysText(t *testing.T) {
 	}
 }
 
-// One id in some hundreds also reads as protobuf or msgpack.
+// Some ids also read as protobuf or msgpack.
 func TestRandomBytesAreStillFollowed(t *testing.T) {
 	random := rand.NewChaCha8([32]byte{})
 	const other = "\xc1\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff"
+	misread := 0
+	defer func() {
+		if misread > 6 {
+			t.Errorf("%d ids in a protobuf field were taken for messages", misread)
+		}
+	}()
 	for range 20000 {
 		b := make([]byte, idSize)
 		random.Read(b)
 		id := string(b)
+		if message, _, _ := Open(anyOf(id)); message.Get("2").Text != id {
+			misread++
+		}
 		if got, _, _ := OpenBoth(id, other); got.Text != hex.EncodeToString(b) {
 			t.Fatalf("%x opens as %s", id, got)
 		}

@@ -16,13 +16,12 @@ func sniffMsgpack(text string) bool {
 func readMsgpack(r *reader) tree.Node {
 	var values []tree.Node
 	for !r.done() {
-		first := r.text[r.at]
-		need(first&0xe0 == 0x80 || first&0xfc == 0xdc || len(r.text) > 2*idSize)
 		values = append(values, r.msgpack())
 	}
 	if len(values) == 1 {
 		return values[0]
 	}
+	need(holdsText(tree.Arr(values...)))
 	return tagged("values", tree.Arr(values...))
 }
 

@@ -1,9 +1,11 @@
 package codec
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"provenflow/internal/model/tree"
 )
@@ -14,6 +16,14 @@ func tagged(tag string, n tree.Node) tree.Node { return tree.Obj(n.As("(" + tag 
 
 // optional is a field that is left out if it is empty.
 func optional(name, text string) tree.Node { return tree.Str(text).OmitEmpty().As(name) }
+
+// holdsText reports whether a tree has a string or a name that random bytes would hardly spell.
+func holdsText(n tree.Node) bool {
+	const beyondChance = 4
+	isWord := func(text string) bool { return len(text) >= beyondChance && isText(text) }
+	named := isWord(n.Key) && unicode.IsLetter(rune(n.Key[0]))
+	return named || n.Kind == tree.String && isWord(n.Text) || slices.ContainsFunc(n.Kids, holdsText)
+}
 
 // key spells the key of a map. All but plain strings stand in brackets, so that 1 differs from "1".
 func (r *reader) key(n tree.Node) string {

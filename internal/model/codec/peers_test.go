@@ -189,3 +189,13 @@ func TestGob(t *testing.T) {
 		t.Errorf("becomes\n%q, want\n%q", got, gobSession(live))
 	}
 }
+
+// Marshal keeps a time's nanoseconds apart from the rest of it.
+func TestRubyNanoseconds(t *testing.T) {
+	ruby := testenv.Program(t, "ruby", "ruby")
+	dump := run(t, "", ruby, "-e", `print Marshal.dump(Time.at(1700000000, 123456789, :nsec, in: "+02:00"))`)
+	changed := Rewrite(dump, strings.NewReplacer("2023-11-14T22:13:20.123456789Z", "2027-01-15T08:00:00.987654321Z").Replace)
+	if got := run(t, changed, ruby, "-e", `print Marshal.load(STDIN.binmode).inspect`); got != "2027-01-15 10:00:00.987654321 +0200" {
+		t.Errorf("Ruby reads %s", got)
+	}
+}

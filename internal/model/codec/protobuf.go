@@ -42,8 +42,8 @@ func isText(text string) bool {
 }
 
 func readProtobuf(r *reader) tree.Node {
-	message := protobuf.Tree(r.rest())
-	need(message.Kind == tree.Object)
+	message, ok := protobuf.Guess(r.rest())
+	need(ok)
 	if r.change != nil {
 		r.leaves(&message)
 		r.pack = func() (string, error) { return protobuf.Encode(message) }

@@ -62,7 +62,7 @@ func timestamp(fields []field) (time.Time, bool) {
 		f := fields[i]
 		return int(f.number) == i+1 && f.kind == protowire.VarintType && f.bits >= low && f.bits < high
 	}
-	if len(fields) > 2 || !within(0, 1e9, 4e9) || len(fields) == 2 && !within(1, 1e5, 1e9) {
+	if len(fields) == 0 || len(fields) > 2 || !within(0, 1e9, 4e9) || len(fields) == 2 && !within(1, 1e5, 1e9) {
 		return time.Time{}, false
 	}
 	var nanos uint64

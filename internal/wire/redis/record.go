@@ -15,8 +15,9 @@ import (
 type recorder struct {
 	*wire.Recording
 	session
-	pipeline *wire.Pipeline[command]
-	owed     int // further confirmations for the latest command
+	pipeline   *wire.Pipeline[command]
+	owed       int  // further confirmations for the latest command
+	redirected bool // a command of the open transaction was
 }
 
 func record(r *wire.Recording) error {
@@ -42,7 +43,7 @@ func (r *recorder) readReplies(in *bufio.Reader) error {
 			return err
 		}
 		if ch, ok := r.unasked(value); ok {
-			r.Pushed(ch.request(), value)
+			r.calls().Pushed(ch.request(), value)
 			continue
 		}
 		if r.owed > 0 {
@@ -64,25 +65,43 @@ func (r *recorder) readReplies(in *bufio.Reader) error {
 func (r *recorder) pair(c command, reply tree.Node) {
 	defer r.advance(c, reply)
 	_, blocks := c.blocks()
+	_, inCluster := r.Shared.Load(member(r.Destination))
 	switch {
+	case inCluster && isRedirection(reply):
+		// The client goes on to the right node, and that is the call.
+		r.redirected = r.queues(c)
+	case r.redirected && (c.name == "EXEC" || c.name == "DISCARD"):
+		r.redirected = false
 	case r.queues(c):
 		if isError(reply) {
-			r.Plumbing(rejection(c), reply)
+			r.calls().Plumbing(rejection(c), reply)
 		}
 	case computed[c.name] || c.isPlumbing() && !reply.Exists():
 		// This only shows that the destination speaks Redis.
 		r.Plumbing(command{name: "PING"}.request(), status("PONG"))
 	case c.isPlumbing():
+		noteCluster(r.Recording, c, reply)
 		r.Plumbing(c.plumbing(isError(reply)), reply)
+		if inCluster {
+			r.calls().Plumbing(c.plumbing(isError(reply)), reply)
+		}
 	case strings.HasPrefix(reply.Get("error").Text, "NOSCRIPT"):
 		// The client goes on to send the script, and that is the call.
 	case unsubscribes[c.name] || subscribes[c.name] && !isError(reply):
 		r.resubscribe(c)
 	case blocks:
 		r.blocked(r.request(c), reply)
+	case inCluster:
+		r.calls().Call(c.at, onNode(r.request(c), r.Destination), reply)
 	default:
-		r.Call(c.at, r.request(c), reply)
+		r.calls().Call(c.at, r.request(c), reply)
 	}
+}
+
+// calls is where this node's calls are recorded: with its cluster, if that was known before the first of them.
+func (r *recorder) calls() *wire.Recording {
+	destination, _ := r.Shared.LoadOrStore(home(r.Destination), r.Destination)
+	return recordingAt(r.Recording, destination.(string))
 }
 
 func (r *recorder) resubscribe(c command) {
@@ -96,7 +115,7 @@ func (r *recorder) resubscribe(c command) {
 		}
 	}
 	if subscribes[c.name] {
-		r.Call(c.at, c.request(), status("OK"))
+		r.calls().Call(c.at, c.request(), status("OK"))
 	}
 }
 
@@ -106,12 +125,12 @@ func (r *recorder) resubscribe(c command) {
 func (r *recorder) blocked(request, reply tree.Node) {
 	switch {
 	case !reply.Exists():
-		r.Plumbing(request, status(stillWaiting))
+		r.calls().Plumbing(request, status(stillWaiting))
 	case reply.Kind == tree.Null || reply.Get(nullArray).Exists():
-		r.Plumbing(request, status(timedOut))
+		r.calls().Plumbing(request, status(timedOut))
 	default:
-		r.Pushed(request, status("ready"))
-		r.Call(r.Server.Arrived().Add(time.Microsecond), request, reply)
+		r.calls().Pushed(request, status("ready"))
+		r.calls().Call(r.Server.Arrived().Add(time.Microsecond), request, reply)
 	}
 }
 

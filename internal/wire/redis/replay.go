@@ -16,8 +16,10 @@ const shortWait = 50 * time.Millisecond
 var missed = typed("error", tree.Str("ERR keploy: no recorded reply for this command"))
 
 type replayer struct {
-	*wire.Replaying
+	*wire.Replaying // in a cluster, under its destination
 	session
+	node    string            // the one that the app dialled, in a cluster
+	sources []*wire.Replaying // of plumbing, the best first
 	out     *wire.Outbox
 	ended   chan struct{}            // closed when the app has hung up
 	signals map[string]chan struct{} // by request
@@ -26,6 +28,11 @@ type replayer struct {
 
 func replay(r *wire.Replaying) error {
 	rep := &replayer{Replaying: r, out: wire.NewOutbox(r.App), ended: make(chan struct{}), signals: map[string]chan struct{}{}}
+	rep.sources = []*wire.Replaying{r}
+	if cluster, ok := r.Plumbing(membership); ok {
+		rep.Replaying, rep.node = replayingAt(r, cluster.Get("destination").Text), r.Destination
+		rep.sources = append(rep.sources, rep.Replaying, replayingAt(r, cluster.Get("seed").Text))
+	}
 	defer rep.out.Close()
 	defer rep.leaveAll()
 
@@ -76,6 +83,8 @@ func (r *replayer) serve(c command) {
 		return
 	case blocks:
 		reply = r.wait(r.request(c), timeout)
+	case r.node != "":
+		reply = r.answer(onNode(r.request(c), r.node))
 	default:
 		reply = r.answer(r.request(c))
 	}
@@ -96,8 +105,10 @@ func (r *replayer) answer(request tree.Node) tree.Node {
 // plumbing prefers a success: a failure may have been the server's state at one moment.
 func (r *replayer) plumbing(c command) tree.Node {
 	for _, failed := range []bool{false, true} {
-		if reply, ok := r.Plumbing(c.plumbing(failed)); ok {
-			return reply
+		for _, source := range r.sources {
+			if reply, ok := source.Plumbing(c.plumbing(failed)); ok {
+				return reply
+			}
 		}
 	}
 	if settings[c.name] {

@@ -205,3 +205,23 @@ func TestASavepointCostsTheSameLateInATransaction(t *testing.T) {
 		t.Errorf("the first half took %d bytes, and the second %d", early, late)
 	}
 }
+
+func TestAReplyToAnotherCommandIsNotSent(t *testing.T) {
+	query := mustQuery(t, testSession(0), "SELECT a FROM t")
+	cursor := &command{code: comExecute, Query: query.Query, values: []tree.Node{tree.Boolean(true).As("cursor")}}
+	fetch := &command{code: comFetch, Query: query.Query, prepared: &statement{columns: make([]tree.Node, 1)}}
+	// For each reply, whether it fits those three.
+	for text, want := range map[string][3]bool{
+		`{"columns": [{}, {}], "rows": [[1, 2]]}`: {true, true, false},
+		`{"affected": 1}`:                         {true, true, true},
+		`{"columns": [{}], "status": 64}`:         {false, true, false},
+		`{"rows": [[1]], "status": 64}`:           {false, false, true},
+		`{"rows": [[1, 2]]}`:                      {false, false, false},
+		`{"results": [{}, {}]}`:                   {false, false, false},
+	} {
+		reply, _ := tree.FromJSON(text)
+		if got := [3]bool{query.fits(reply), cursor.fits(reply), fetch.fits(reply)}; got != want {
+			t.Errorf("%s fits %v, want %v", text, got, want)
+		}
+	}
+}

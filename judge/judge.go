@@ -86,13 +86,19 @@ func (v *Verdict) take(round Round, passed map[string]bool) {
 
 // NeedsRound reports whether another confirming round is due, when they have
 // taken spent so far. fixed is the count that the user asked for, or 0. A round
-// that quarantines a test always earns another, so the last one is clean.
+// that quarantines a test always earns another, so the last one is clean. One that learns starts the count again.
 func (c Case) NeedsRound(fixed int, spent time.Duration) bool {
-	v, done := c.Judge(), len(c.Confirm)
+	v, rounds := c.Judge(), c.Confirm
+	for i, round := range c.Confirm {
+		if round.Learned {
+			rounds = c.Confirm[i+1:]
+		}
+	}
+	done := len(rounds)
 	switch {
 	case v.NotJudged != "" || v.SetFailed != nil || len(v.Quarantined) == len(c.Tests):
 		return false
-	case done == 0 || !c.Confirm[done-1].Clean() || c.Confirm[done-1].WithoutReal:
+	case done == 0 || !rounds[done-1].Clean() || rounds[done-1].WithoutReal:
 		return true
 	case fixed > 0:
 		return done < fixed

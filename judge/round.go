@@ -20,6 +20,7 @@ type Round struct {
 	Stopped     string          `json:"stopped,omitempty"` // why it could not finish
 	Lost        []verdicts.Call `json:"lost,omitempty"`    // capture losses outside every test
 	WithoutReal bool            `json:"sparing,omitempty"` // it left out the tests that call a mock.real destination
+	Learned     bool            `json:"learned,omitempty"` // it changed a test, which only later rounds can confirm
 }
 
 // Test is how one test fared in a round.
@@ -27,6 +28,9 @@ type Test struct {
 	Name string `json:"name"`
 	Faults
 	Lost []verdicts.Call `json:"lost,omitempty"` // what its recording lacks; no fault by itself
+	// The full round starts the app several times. These say that the test also passed, or failed only in a copy of the project.
+	Flipped   bool `json:"flipped,omitempty"`
+	Elsewhere bool `json:"elsewhere,omitempty"`
 }
 
 // Faults is all that can go wrong. The zero value is a pass.
@@ -76,9 +80,11 @@ func (t Test) reason(passedBefore bool) verdicts.Reason {
 		return verdicts.RealNotReached
 	case len(t.Lost) > 0:
 		return verdicts.CaptureIncomplete
+	case t.Elsewhere:
+		return verdicts.MachineDependent
 	case t.Reordered:
 		return verdicts.UnstableOrder
-	case passedBefore:
+	case passedBefore || t.Flipped:
 		return verdicts.Flipped
 	case len(t.Unanswered) > 0 && t.Unanswered[0].Phase == verdicts.BodyMismatch:
 		return verdicts.RequestChanged

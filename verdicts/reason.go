@@ -24,6 +24,7 @@ var (
 	SetFailed            = Reason{"keploy", "set_failed"}
 	SetCaptureIncomplete = Reason{"keploy", "set_capture_incomplete"}
 	RealNotReached       = Reason{"app-infra", "real_not_reached"}
+	MachineDependent     = Reason{"app-infra", "machine_dependent"}
 	ReplayOnly           = Reason{"flaky", "replay_only"}
 	Flipped              = Reason{"flaky", "flipped"}
 	RequestChanged       = Reason{"flaky", "request_changed"}
@@ -65,17 +66,18 @@ func (r Remedy) String() string {
 }
 
 var remedies = map[Reason]Remedy{
-	UnmockedCall:         {Record: true, Advice: "the app made a call that was not recorded; make it call the same way each time (mind caches), or list the destination under mock.real (a file, under files.ignore), then record again"},
-	UnconsumedMock:       {Record: true, Advice: "a recorded call was never made; start the app from the same state each time (mind caches), then record again"},
+	UnmockedCall:         {Record: true, Advice: "the app made a call that was not recorded; make it call the same way each time, or list the destination under mock.real (a file, under files.ignore), then record again"},
+	UnconsumedMock:       {Record: true, Advice: "a recorded call was never made; start the app from the same state each time, then record again"},
 	MockMissing:          {Record: true, Advice: "mappings.yaml names a mock that is not there; restore the set's files from git, or record again"},
 	CaptureIncomplete:    {Record: true, Advice: "traffic could not be captured whole; list its destination under mock.real in keploy.yml, then record again"},
 	SetFailed:            {Record: true, Advice: "the app made an unrecorded call at start-up or between tests; make that call the same each time, or list its destination under mock.real (a file, under files.ignore), then record again"},
 	SetCaptureIncomplete: {Record: true, Advice: "traffic outside any test could not be captured; list its destination under mock.real in keploy.yml, then record again"},
 	RealNotReached:       {Advice: "start the mock.real destination, here and in CI, then judge again"},
+	MachineDependent:     {Advice: "it passes here but not in a fresh clone, which has another path, home folder, host name, commit and file times; mark the field with keploy noise, then judge again"},
 	ReplayOnly:           {Advice: "the response differs although every call was answered; make it repeatable, or mark the field with keploy noise, then judge again"},
 	Flipped:              {Advice: "the result changes from run to run; remove the race or the randomness, then judge again"},
-	RequestChanged:       {Record: true, Advice: "a field of a call changes from run to run; mark it as noise (MOCK.PATH) and judge again, or make it repeatable, then record again"},
-	UnstableOrder:        {Record: true, Advice: "an array changes its order; sort it in the app, then record again"},
+	RequestChanged:       {Advice: "a field of a call changes from run to run; mark it with keploy noise (MOCK.PATH), or make it as it was recorded, then judge again"},
+	UnstableOrder:        {Record: true, Advice: "a list or the calls change their order, which only a new recording learns; record again"},
 }
 
 // Remedy returns what to do about the reason.

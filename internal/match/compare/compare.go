@@ -1,14 +1,15 @@
 // Package compare finds the differences between a recorded tree and a live one.
 //
-// An object's fields may come in any order; a list's items may not. Two strings
-// that both hold a JSON object or array are compared by field. Whether one
-// value may stand for another is for the Rules to say, which package learn
-// implements, and the fields that the user calls Noise are not compared.
+// An object's fields may come in any order. Two strings that both hold JSON, or a value
+// in one encoding of package codec, are compared by field. Whether one value may stand for
+// another, and whether a list may change its order, is for the Rules to say, which package
+// learn implements. The fields that the user calls Noise are not compared.
 package compare
 
 import (
 	"strconv"
 
+	"provenflow/internal/model/codec"
 	"provenflow/internal/model/tree"
 )
 
@@ -31,6 +32,10 @@ type Rules interface {
 	Settled(text string) bool
 	// Live returns recorded text as far as it is known to read in this run.
 	Live(text string) string
+	// Unordered reports whether the items of the list at path may come in any order.
+	Unordered(path string) bool
+	// Reordered is told of a list that has its items in another order, and reports whether that will do.
+	Reordered(path string) bool
 	// Checkpoint returns a function that takes back what Match has concluded since.
 	Checkpoint() (undo func())
 }
@@ -48,6 +53,7 @@ type walker struct {
 	path  []byte
 	diffs []Diff
 	found int // differences, also those past maxDiffs
+	depth int // of the encodings that are open
 }
 
 func (w *walker) node(want, got tree.Node) {
@@ -74,10 +80,22 @@ func (w *walker) scalar(want, got tree.Node) {
 	if w.noise.Covers(path, got) {
 		return
 	}
-	if expected, ok := w.rules.Match(path, want, got); !ok {
-		want.Text = expected
-		w.differ(Diff{Want: want, Got: got})
+	undo := w.rules.Checkpoint()
+	expected, ok := w.rules.Match(path, want, got)
+	if ok {
+		return
 	}
+	if w.depth < codec.MaxLayers {
+		if wantInside, gotInside, encoded := codec.OpenBoth(want.Text, got.Text); encoded {
+			undo()
+			w.depth++
+			w.node(wantInside, gotInside)
+			w.depth--
+			return
+		}
+	}
+	want.Text = expected
+	w.differ(Diff{Want: want, Got: got})
 }
 
 func (w *walker) differ(d Diff) {

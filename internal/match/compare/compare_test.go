@@ -13,9 +13,11 @@ type exact struct{}
 func (exact) Match(_ string, want, got tree.Node) (string, bool) {
 	return want.Text, want.Text == got.Text
 }
-func (exact) Settled(string) bool     { return true }
-func (exact) Live(text string) string { return text }
-func (exact) Checkpoint() func()      { return func() {} }
+func (exact) Unordered(path string) bool { return strings.HasSuffix(path, ".set") }
+func (exact) Reordered(string) bool      { return false }
+func (exact) Settled(string) bool        { return true }
+func (exact) Live(text string) string    { return text }
+func (exact) Checkpoint() func()         { return func() {} }
 
 func TestTrees(t *testing.T) {
 	for _, c := range []struct {
@@ -31,6 +33,11 @@ func TestTrees(t *testing.T) {
 		{why: "an extra item", want: `[1]`, got: `[1,2]`, diffs: "body[1]"},
 		{why: "another order", want: `{"l":[{"a":1,"b":2},{"a":3}]}`, got: `{"l":[{"a":3},{"b":2,"a":1}]}`, diffs: "body.l(order)"},
 		{why: "another order and another value", want: `[1,2,2]`, got: `[2,1,1]`, diffs: "body[0] body[1] body[2]"},
+		{why: "a set in another order", want: `{"set":[1,2,{"a":3}]}`, got: `{"set":[{"a":3},1,2]}`},
+		{why: "a set that lost a member", want: `{"set":[1,2,3]}`, got: `{"set":[3,1]}`, diffs: "body.set[1]"},
+		{why: "a set with a member twice", want: `{"set":[1,2]}`, got: `{"set":[2,1,2]}`, diffs: "body.set[2]"},
+		{why: "a set with a changed member", want: `{"set":[{"a":1},{"a":2}]}`, got: `{"set":[{"a":2},{"a":4}]}`, diffs: "body.set[0].a"},
+		{why: "JSON in base64", want: `eyJhIjoxLCJiIjoyfQ==`, got: `eyJiIjozLCJhIjoxfQ==`, diffs: "body.b"},
 		{why: "JSON inside a string", want: `{"j":"{\"a\":1,\"b\":2}"}`, got: `{"j":"{\"b\":3,\"a\":1}"}`, diffs: "body.j.b"},
 		{why: "JSON that stops being JSON", want: `{}`, got: `oops`, diffs: "body"},
 		{why: "noise spans list items", want: `{"l":[{"a":1,"b":1}]}`, got: `{"l":[{"a":2,"b":2}]}`, noise: map[string][]string{"body.l.a": nil}, diffs: "body.l[0].b"},

@@ -10,8 +10,7 @@ import (
 // have no fixed place in a recording.
 type Likeness struct {
 	Machine
-	Key      string // of the calls
-	Counting bool   // plain numbers may differ too
+	Counting bool // plain numbers may differ too
 }
 
 // Alike reports whether two requests differ in nothing but generated forms.
@@ -23,15 +22,17 @@ func (l Likeness) Alike(a, b tree.Node) bool {
 type anyGenerated Likeness
 
 func (anyGenerated) Settled(string) bool       { return true }
+func (anyGenerated) Unordered(string) bool     { return false }
+func (anyGenerated) Reordered(string) bool     { return false }
 func (anyGenerated) Live(text string) string   { return text }
 func (anyGenerated) Checkpoint() (undo func()) { return func() {} }
 
 func (g anyGenerated) Match(path string, want, got tree.Node) (string, bool) {
 	_, complete := explainer{
-		path: path, hint: g.Key, want: want.Text, got: got.Text, process: g.Process,
+		path: path, want: want.Text, got: got.Text, process: g.Process,
 		known:    func(int) (span, bool) { return span{}, false },
 		timeForm: func(_, _ string) learned.Form { return learned.Time },
-		ageForm: func(_, _, _ string) learned.Form {
+		ageForm: func(_, _ string) learned.Form {
 			if g.Counting {
 				return learned.Seconds
 			}

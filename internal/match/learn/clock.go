@@ -22,7 +22,9 @@ const (
 )
 
 // slack is how far the clock can be from its recorded reading at any point of the test.
-func (sc *Scope) slack() time.Duration { return clockSlack + sc.recorded.Took + sc.elapsed() }
+func (sc *Scope) slack() time.Duration {
+	return clockSlack + sc.session.Slack + sc.recorded.Took + sc.elapsed()
+}
 
 // followsClock reports whether live is recorded, moved as far as the clock was.
 // So an expiry that is set an hour later than before fails.

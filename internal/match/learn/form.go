@@ -1,8 +1,10 @@
 package learn
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"provenflow/internal/model/learned"
 	"provenflow/internal/model/sensitive"
@@ -17,8 +19,8 @@ var (
 
 // measure returns the length of the value at the front of text that has the
 // same form as recorded, or 0 if there is none.
-func measure(f learned.Form, recorded, text string, next follower) int {
-	switch f {
+func measure(rule learned.Rule, recorded, text string, next follower) int {
+	switch rule.Form {
 	case learned.UUID:
 		return varied(uuidPattern.FindString(text))
 	case learned.Hex:
@@ -27,6 +29,8 @@ func measure(f learned.Form, recorded, text string, next follower) int {
 		return measureRun(recorded, text, next, isDigit)
 	case learned.Token:
 		return measureRun(recorded, text, next, inToken)
+	case learned.Code, learned.Varying, learned.Echoed:
+		return measureVarying(rule, recorded, text, next)
 	case learned.Secret:
 		return measureSecret(text, next)
 	case learned.JWT:
@@ -73,6 +77,48 @@ func measureRun(recorded, text string, next follower, allowed func(byte) bool) i
 		}
 	}
 	return varied(text[:best])
+}
+
+// measureVarying finds a value of the recorded one's type, and of a size near those that were seen.
+func measureVarying(rule learned.Rule, recorded, text string, next follower) int {
+	size := max(rule.Size, len(recorded))
+	if numeric(recorded) {
+		number := numberPattern.FindString(text)
+		digits := len(runOf(strings.TrimPrefix(number, "-"), isDigit))
+		switch {
+		case strings.HasPrefix(number, "-") && recorded[0] != '-':
+		case rule.Form == learned.Echoed:
+			return len(number)
+		case rule.Form == learned.Code && digits < size-codeShrinks:
+		case digits <= cmp.Or(rule.Size, size)+1:
+			return len(number)
+		}
+		return 0
+	}
+	end := 0
+	for end < min(len(text), 2*size) && (inWord(text[end]) || strings.IndexByte(recorded, text[end]) >= 0) {
+		if end++; end > size/3 && !inWord(nextByte(text, end)) && next.opens(text[end:]) && separators(text[:end]) >= separators(recorded) {
+			if numeric(text[:end]) {
+				return 0
+			}
+			return varied(text[:end])
+		}
+	}
+	return 0
+}
+
+// codeShrinks is how many digits shorter a random number may come out. One in 10,000 is shorter still.
+const codeShrinks = 3
+
+func inWord(c byte) bool { return isAlnum(c) || c >= utf8.RuneSelf }
+
+func separators(text string) (n int) {
+	for i := range len(text) {
+		if !inWord(text[i]) {
+			n++
+		}
+	}
+	return n
 }
 
 // lengthSlack is how many characters longer or shorter a value may come out.

@@ -83,11 +83,16 @@ func TestGeneratedValuesKeepTheirForm(t *testing.T) {
 		{"digits", `{"id":5577006791947779410}`, `{"id":8674665223082153551}`, `{"id":612948461166614582}`, []string{`{"id":0}`}},
 		{"digits", `{"id":15352856648520921629}`, `{"id":8674665223082153551}`, `{"id":612948461166614582}`, []string{`{"id":4294967295}`}},
 		{"seconds", `{"expires_in":3599}`, `{"expires_in":3538}`, `{"expires_in":3600}`, []string{`{"expires_in":1799}`}},
-		{"seconds", `{"age":0.305}`, `{"age":0.311}`, `{"age":0.42}`, []string{`{"age":30.5}`}},
 		{"duration", `{"took":"8.453µs"}`, `{"took":"69.9µs"}`, `{"took":"31µs"}`, []string{`{"took":"31"}`}},
 		{"duration", "0 rows in 950µs, 0 errors", "0 rows in 1.2ms, 0 errors", "0 rows in 3s, 0 errors", []string{"0 rows in 3s, 1 errors", "0 rows in 3, 0 errors"}},
-		{"duration", "<b>1</b> elapsed: 1 <i>1</i>", "<b>1</b> elapsed: 12 <i>1</i>", "<b>1</b> elapsed: 7 <i>1</i>", []string{"<b>7</b> elapsed: 1 <i>1</i>"}},
-		{"duration", `{"took_ms":0}`, `{"took_ms":0}`, `{"took_ms":14}`, []string{`{"took_ms":"0"}`, `{"took_ms":-1}`}},
+		{"unordered", `{"l":["a","b","c"],"m":[1,2]}`, `{"l":["c","a","b"],"m":[1,2]}`, `{"l":["b","c","a"],"m":[1,2]}`,
+			[]string{`{"l":["b","c"],"m":[1,2]}`, `{"l":["b","c","a","a"],"m":[1,2]}`, `{"l":["b","c","d"],"m":[1,2]}`, `{"l":["a","b","c"],"m":[2,1]}`}},
+		{"unordered", `<a href="/find?low=1&high=9&q=x">go</a>`, `<a href="/find?q=x&low=1&high=9">go</a>`, `<a href="/find?high=9&q=x&low=1">go</a>`,
+			[]string{`<a href="/find?high=1&q=x&low=9">go</a>`, `<a href="/find?high=9&low=1">go</a>`, `<a href="/find?high=9&q=xy&low=1">go</a>`}},
+		{"unordered", "private, no-store, max-age=0", "max-age=0, private, no-store", "no-store, max-age=0, private", []string{"no-store, max-age=9, private", "no-store, private"}},
+		{"unordered", "<ul>\n <li>tea\n <li>milk\n <li>rum\n<p>3", "<ul>\n <li>rum\n <li>tea\n <li>milk\n<p>3", "<ul>\n <li>milk\n <li>rum\n <li>tea\n<p>3",
+			[]string{"<ul>\n <li>milk\n <li>rum\n <li>rum\n<p>3", "<ul>\n <li>milk\n <li>rum\n<p>3\n <li>tea"}},
+		{"unordered", `<i class="big red bold" id="x">`, `<i class="bold big red" id="x">`, `<i class="red bold big" id="x">`, []string{`<i class="red bold" id="x">`}},
 		{"token", "/reset/aB3xZ9qK", "/reset/Zq81LmX0", "/reset/p7QwE2rT", []string{"/reset/undefined"}},
 		{"token", `<a n="aB3xZ9qKpp0w">`, `<a n="Zq8&#x2F;LmX0s&#43;Qd">`, `<a n="p7Q&#43;E2rTyy71">`, []string{`<a n="">`}},
 		{"time digits", "a-1583317230001-482913057.png", "a-1583317291502-90177364.png", "a-1583317230004-731902288.png", []string{"a-1583317230004-0.png"}},
@@ -130,8 +135,8 @@ func TestFlakesAreNotLearned(t *testing.T) {
 func TestStoredIDsInAnotherOrderAreNotGenerated(t *testing.T) {
 	rows := tree.Strings([]string{idA, idB})
 	sc := scope(NewSession(), nil, fullShift, rows)
-	diffs, _ := sc.Compare(Message{Want: rows}, tree.Strings([]string{idB, idA}), true)
-	if len(diffs) != 1 || !diffs[0].Reordered || len(sc.Learned()) > 0 {
+	diffs, _ := sc.Compare(Message{Want: tree.Obj(rows.As("body"))}, tree.Obj(tree.Strings([]string{idB, idA}).As("body")), true)
+	if rules := sc.Learned(); len(diffs) > 0 || len(rules) != 1 || rules[0].Form != learned.Unordered {
 		t.Errorf("diffs %v, learned %v", diffs, sc.Learned())
 	}
 }
@@ -313,7 +318,7 @@ func TestAPIDStaysOne(t *testing.T) {
 	}
 }
 
-func TestAnUnnamedAgeMustFollowTheShiftClosely(t *testing.T) {
+func TestAnAgeMustFollowTheShiftClosely(t *testing.T) {
 	for _, c := range []struct {
 		recorded, live string
 		learned        bool
@@ -321,7 +326,7 @@ func TestAnUnnamedAgeMustFollowTheShiftClosely(t *testing.T) {
 		{`{"n":12345}`, `{"n":73860}`, true},
 		{`{"n":12345}`, `{"n":74500}`, false},
 		{`{"n":12000}`, `{"n":74000}`, true},
-		{`{"age":12345}`, `{"age":74500}`, true},
+		{`{"age":12345}`, `{"age":74500}`, false},
 	} {
 		if _, learned := fullRound(c.recorded, c.live); learned != c.learned {
 			t.Errorf("%+v: learned is %v", c, learned)

@@ -1,15 +1,13 @@
 package learn
 
 import (
-	"regexp"
-	"strconv"
+	"slices"
 	"strings"
-	"time"
 
 	"provenflow/internal/model/learned"
 )
 
-// learnSpans adds a rule for each generated value that explains a difference.
+// learnSpans adds a rule for each generated value that explains a difference, and notes the rest as strays.
 func (m *matcher) learnSpans(path, want, got string) {
 	own := revealedSpans(m.session.Reveal, want, got)
 	if m.Mock != "" {
@@ -22,20 +20,38 @@ func (m *matcher) learnSpans(path, want, got string) {
 	for _, h := range holes {
 		free[[2]int{h.start, h.end}] = true
 	}
-	for _, s := range m.explain(path, want, got, holes, len(own) > 0) {
-		if free[[2]int{s.at, s.at + len(s.recorded)}] || s.form.Unique() && m.given(s.recorded) || reproduces(s, own) {
-			continue
+	spans, complete := m.explain(path, want, got, holes, len(own) > 0)
+	stray := Stray{Field: Field{m.Mock, path}, Recorded: want}
+	for _, s := range spans {
+		switch {
+		case free[[2]int{s.at, s.end()}] && s.form != learned.Unordered:
+		case s.form == unexplained && !(len(s.recorded) >= learned.MinVariable && m.given(s.recorded)):
+			stray.Edits = append(stray.Edits, Edit{s.at, s.end(), s.live})
+		case s.form == "" || s.form == unexplained || s.form.Unique() && m.given(s.recorded) || reproduces(s, own):
+			complete = complete && s.form == ""
+		default:
+			m.add(ruleFor(m.Mock, path, want, joined(s, want, holes)))
 		}
-		rule := learned.Rule{In: m.Mock, At: path, Form: s.form, Value: s.recorded}
-		for !rule.Followed() && indexAfter(want, s.recorded, rule.After) < s.at {
-			rule.After++
-		}
-		m.add(rule)
+	}
+	if count := len(m.strays); complete && len(stray.Edits) > 0 {
+		m.strays = append(m.strays, stray)
+		m.session.journal = append(m.session.journal, func() { m.strays = m.strays[:count] })
 	}
 }
 
+func ruleFor(in, at, text string, s span) learned.Rule {
+	rule := learned.Rule{In: in, At: at, Form: s.form, Value: s.recorded, By: s.by}
+	for !rule.Followed() && indexAfter(text, s.recorded, rule.After) < s.at {
+		rule.After++
+	}
+	return rule
+}
+
+// formless values are known by their rule alone.
+var formless = []learned.Form{learned.Code, learned.Varying, learned.Echoed, learned.Duration, learned.Seconds, learned.Milliseconds}
+
 // explain finds the generated values behind a difference, stepping over the holes that are filled already.
-func (m *matcher) explain(path, want, got string, holes []hole, hasOwnSecret bool) []span {
+func (m *matcher) explain(path, want, got string, holes []hole, hasOwnSecret bool) (spans []span, complete bool) {
 	covering := func(at int) (hole, bool) {
 		for len(holes) > 0 && holes[0].end <= at {
 			holes = holes[1:]
@@ -45,65 +61,51 @@ func (m *matcher) explain(path, want, got string, holes []hole, hasOwnSecret boo
 		}
 		return holes[0], true
 	}
-	spans, _ := explainer{
-		path: path, hint: m.Key, want: want, got: got, timeForm: m.timeForm, ageForm: m.ageForm, process: m.session.Machine.Process,
+	return explainer{
+		path: path, want: want, got: got, timeForm: m.timeForm, ageForm: m.ageForm, process: m.session.Machine.Process, live: m.Live, thorough: m.Paired,
 		known: func(at int) (span, bool) {
 			h, _ := covering(at)
 			live, bound := h.now()
-			if h.form == learned.Secret && !bound && hasOwnSecret {
+			if h.Form == learned.Secret && !bound && hasOwnSecret {
 				live, bound = m.session.Reveal(want)[h.start:h.end], true
 			}
 			return span{at: h.start, recorded: want[h.start:h.end], live: live}, bound
 		},
+		ruled: func(at, back int, live string) (span, bool) {
+			h, covered := covering(at)
+			if !covered || at-h.start > back || !slices.Contains(formless, h.Form) {
+				return span{}, false
+			}
+			live = live[back-(at-h.start):]
+			length := measure(h.Rule, want[h.start:h.end], live, follower{text: want[h.end:min(len(want), h.end+1)]})
+			return span{at: h.start, recorded: want[h.start:h.end], live: live[:length]}, length > 0 && length >= at-h.start
+		},
 	}.spans()
-	return spans
 }
 
 func (m *matcher) timeForm(recorded, live string) learned.Form {
-	switch {
+	switch is, _ := readTime(live); {
 	case m.followsClock(learned.Time, recorded, live):
 		return learned.Time
+	case m.session.Machine.madeFileAt(is) && len(recorded) >= learned.MinVariable:
+		return learned.FileTime
 	case m.followsClock(learned.RealTime, recorded, live) && !m.recordedAnywhere(live):
 		return learned.RealTime
 	}
 	return ""
 }
 
-var ageName = regexp.MustCompile(`(?i)(?:^|[^a-z])(?:age|ttl)(?:[^a-z]|$)|since|remaining|expires_?in|retry.?after|time_?left`)
-
-// ageForm recognises a number as an age if it changed by the clock's shift. An age
-// that counts from earlier in the same run does not, and is recognised by its name.
-func (m *matcher) ageForm(name, recorded, live string) learned.Form {
-	named := ageName.MatchString(name)
+// ageForm recognises a number as an age if it changed by the clock's shift.
+func (m *matcher) ageForm(recorded, live string) learned.Form {
 	for _, form := range []learned.Form{learned.Seconds, learned.Milliseconds} {
 		slack := m.slack()
-		// With no name to go by, a second either way is too easily hit by a random number.
-		if form == learned.Milliseconds && !named && !(strings.HasSuffix(recorded, "000") && strings.HasSuffix(live, "000")) {
+		// A second either way is too easily hit by a random number.
+		if form == learned.Milliseconds && !(strings.HasSuffix(recorded, "000") && strings.HasSuffix(live, "000")) {
 			slack -= clockSlack - fineSlack
 		}
-		if m.shift >= minAgingShift && agedBy(m.shift, slack, form, recorded, live) || named && agedBy(0, slack, form, recorded, live) {
+		if m.shift >= minAgingShift && m.session.Slack == 0 && agedBy(m.shift, slack, form, recorded, live) {
 			return form
 		}
 	}
 	return ""
-}
-
-// mayHoldStopwatch reports whether unchanged text could be, or hold, a measurement.
-func mayHoldStopwatch(text string) bool {
-	return text != "" && (isDigit(text[0]) || (text[0] == '{' || text[0] == '[') && stopwatchName.MatchString(text))
-}
-
-// learnStopwatch frees a measurement that happened to repeat, as "took: 0" does
-// until the machine is busy. It must be named as one, by the app itself, and fit
-// inside the time that the request took.
-func (m *matcher) learnStopwatch(path, want string) {
-	name := path[strings.LastIndexByte(path, '.')+1:]
-	if m.Mock != "" || !stopwatchName.MatchString(name) || len(m.rules[place{"", path}]) > 0 || m.given(name) {
-		return
-	}
-	value, err := strconv.ParseFloat(numberPattern.FindString(want), 64)
-	fits := value <= float64(m.recorded.Took/time.Millisecond+1) || strings.Contains(strings.ToLower(name), "uptime")
-	if err == nil && fits && durationPattern.FindString(want) == want {
-		m.add(learned.Rule{At: path, Form: learned.Duration, Value: want})
-	}
 }

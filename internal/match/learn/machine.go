@@ -3,6 +3,7 @@ package learn
 import (
 	"strconv"
 	"strings"
+	"time"
 
 	"provenflow/internal/model/learned"
 	"provenflow/internal/model/pids"
@@ -14,6 +15,14 @@ type Machine struct {
 	Names func(string) string
 	// Process says whether a process of the app has this id. It may be nil.
 	Process func(pid int) pids.State
+	// NewFiles says that the app runs in a new copy of the project.
+	NewFiles bool
+}
+
+// madeFileAt reports whether a time is that of the copy's files.
+func (m Machine) madeFileAt(t writtenTime) bool {
+	age := time.Since(t.at)
+	return m.NewFiles && !t.dateless && age > -time.Second && age < time.Hour
 }
 
 // mayBePID checks a number that was learned as a process id. Without this, a random

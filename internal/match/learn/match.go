@@ -1,10 +1,12 @@
 package learn
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"provenflow/internal/match/compare"
+	"provenflow/internal/model/codec"
 	"provenflow/internal/model/learned"
 	"provenflow/internal/model/tree"
 )
@@ -20,8 +22,8 @@ type matcher struct {
 // hole is a span of recorded text that a rule frees.
 type hole struct {
 	start, end int
-	form       learned.Form
-	spelling   // if it is a variable
+	learned.Rule
+	spelling // if it is a variable
 }
 
 func (m *matcher) Live(text string) string { return m.session.Live(text) }
@@ -29,12 +31,12 @@ func (m *matcher) Live(text string) string { return m.session.Live(text) }
 func (m *matcher) Checkpoint() (undo func()) { return m.session.checkpoint() }
 
 // Settled is false for text with a variable, which must be bound even if it has not changed,
-// and while learning for text that may have repeated only by luck.
+// and while learning for the response of a static file.
 func (m *matcher) Settled(text string) bool {
-	if _, ok := m.session.nextVariable(text, 0); ok {
+	if _, ok := m.session.nextVariable(text, 0); ok || m.hasLocals {
 		return false
 	}
-	return !m.learning || m.Mock != "" || !mayHoldStopwatch(text) && !m.Want.Get("header").Get("Last-Modified").Exists()
+	return !m.learning || m.Mock != "" || !m.Want.Get("header").Get("Last-Modified").Exists()
 }
 
 // Match tries the known rules, then the same with this machine's names, and then, while learning, new rules.
@@ -46,20 +48,48 @@ func (m *matcher) Match(path string, want, got tree.Node) (string, bool) {
 		want.Text = rename(want.Text)
 		expected, ok = m.fill(path, want.Text, got.Text)
 	}
-	if !m.learning || want.Kind == tree.Bool || path == "status" {
+	switch {
+	case want.Kind == tree.Bool || path == "status":
 		return expected, ok
-	}
-	if ok {
-		m.learnStopwatch(path, want.Text)
+	case ok && m.learning:
 		m.learnFileTime(path, want.Text)
-		return expected, true
-	}
-	undo()
-	m.learnSpans(path, want.Text, got.Text)
-	if expected, ok = m.fill(path, want.Text, got.Text); !ok {
+	case !ok && m.learning && !learnedInside(want.Text, got.Text):
 		undo()
+		m.learnSpans(path, want.Text, got.Text)
+		expected, ok = m.fill(path, want.Text, got.Text)
+	}
+	if !ok && m.Paired {
+		m.bindByContext(path, want.Text, got.Text)
 	}
 	return expected, ok
+}
+
+// learnedInside reports whether two texts are to be opened, and learned by field.
+// An object in base64 is not, as the client may send it back whole.
+func learnedInside(want, got string) bool {
+	_, _, opens := codec.OpenBoth(want, got)
+	return opens && !encodedPattern.MatchString(want)
+}
+
+// bindByContext binds the variables of a text that does not fit, each where the text before it stands.
+func (m *matcher) bindByContext(path, want, got string) {
+	const context, shortestContext, most = 24, 4, 200
+	holes, fixedFrom := m.holes(path, want), 0
+	for n, h := range holes[:min(len(holes), most)] {
+		before, after := want[max(fixedFrom, h.start-context):h.start], want[h.end:min(len(want), h.end+1)]
+		fixedFrom = h.end
+		if n+1 < len(holes) && holes[n+1].start == h.end {
+			after = ""
+		}
+		at := strings.Index(got, before)
+		if at < 0 || len(before) < shortestContext && at > 0 {
+			continue
+		}
+		if _, bound := h.now(); h.variable != nil && !bound {
+			m.take(path, h, want[h.start:h.end], got[at+len(before):], follower{text: after, last: h.end == len(want)})
+		}
+		got = got[at+len(before):]
+	}
 }
 
 // fill reports whether got is want with a fitting value in each hole. If not,
@@ -105,14 +135,14 @@ func (m *matcher) holes(path, want string) []hole {
 		holes = append(holes, h)
 	}
 	for _, rule := range m.rules[place{m.Mock, path}] {
-		if at := indexAfter(want, rule.Value, rule.After); at >= 0 {
-			holes = append(holes, hole{start: at, end: at + len(rule.Value), form: rule.Form})
+		if at := indexAfter(want, rule.Value, rule.After); at >= 0 && rule.Value != "" {
+			holes = append(holes, hole{start: at, end: at + len(rule.Value), Rule: rule})
 		}
 	}
 	if t, ok := readTime(want); m.claims && ok && t.length == len(want) {
-		holes = append(holes, hole{end: len(want), form: learned.Time})
+		holes = append(holes, hole{end: len(want), Rule: learned.Rule{Form: learned.Time}})
 	}
-	slices.SortStableFunc(holes, func(a, b hole) int { return a.start - b.start })
+	slices.SortStableFunc(holes, func(a, b hole) int { return cmp.Or(a.start-b.start, b.parts()-a.parts()) })
 	end := 0
 	return slices.DeleteFunc(holes, func(h hole) bool {
 		overlaps := h.start < end
@@ -121,6 +151,14 @@ func (m *matcher) holes(path, want string) []hole {
 		}
 		return overlaps
 	})
+}
+
+// parts counts those of an unordered text, which takes in the holes that it covers.
+func (h hole) parts() int {
+	if h.By == "" {
+		return 0
+	}
+	return strings.Count(h.Value, h.By) + 1
 }
 
 // indexAfter finds value in text, passing over its first skip occurrences.
@@ -141,23 +179,42 @@ func indexAfter(text, value string, skip int) int {
 func (m *matcher) take(path string, h hole, recorded, rest string, next follower) (int, bool) {
 	live, bound := h.now()
 	switch {
+	case h.Form == learned.Unordered:
+		return measurePermutation(m.Live(recorded), rest, h.By)
 	case bound && strings.HasPrefix(rest, live):
 		return len(live), true
 	case bound && spells(rest, live) > 0:
 		return spells(rest, live), true
-	case bound && (h.form.Unique() || h.form == learned.Secret):
+	case bound && (h.Form.Unique() || h.Form == learned.Secret):
 		return 0, false
 	case h.spell != nil:
 		return len(recorded), strings.HasPrefix(rest, recorded)
 	}
-	length := measure(h.form, recorded, rest, next)
+	length := measure(h.Rule, recorded, rest, next)
 	if length == 0 || !m.admits(path, h, recorded, rest[:length]) {
 		return 0, false
 	}
-	if h.variable != nil && (!bound || h.form != learned.Time) {
+	if !m.bindLocal(h.Rule, rest[:length]) {
+		return 0, false
+	}
+	if h.variable != nil && (!bound || h.Form != learned.Time) {
 		m.session.bind(h.variable, rest[:length])
 	}
 	return length, true
+}
+
+// bindLocal holds a value to what it was in the test's other places, and keeps an id for its echo.
+func (m *matcher) bindLocal(rule learned.Rule, live string) bool {
+	if rule.Form == learned.Echoed {
+		put(m.session, m.locals, local{place: place{rule.In, rule.At}}, live)
+	}
+	name := local{same: rule.Same}
+	if known, bound := m.locals[name]; bound {
+		return known == live
+	} else if rule.Same != 0 {
+		put(m.session, m.locals, name, live)
+	}
+	return true
 }
 
 // admits reports whether live, which has the hole's form, can be what recorded has become.
@@ -165,17 +222,18 @@ func (m *matcher) admits(path string, h hole, recorded, live string) bool {
 	switch {
 	case live == recorded:
 		return true
-	case h.form.Unique():
-		return m.session.owners[live] == nil && !m.recordedAnywhere(live)
-	case h.form == learned.JWT || h.form == learned.Encoded:
+	case h.Form.Unique():
+		owner := m.session.owners[live]
+		return (owner == nil || owner == h.variable) && !m.recordedAnywhere(live)
+	case h.Form == learned.JWT || h.Form == learned.Encoded:
 		inside := *m
 		inside.claims = true
-		return len(compare.Trees(path, opened(h.form, recorded), opened(h.form, live), &inside, nil)) == 0
-	case h.form == learned.Time || h.form == learned.RealTime:
-		return m.followsClock(h.form, recorded, live) && m.followInstant(recorded, live)
-	case h.form == learned.Seconds || h.form == learned.Milliseconds:
-		return agedBy(0, m.slack(), h.form, recorded, live) || agedBy(m.shift, m.slack(), h.form, recorded, live)
-	case h.form == learned.PID:
+		return len(compare.Trees(path, opened(h.Form, recorded), opened(h.Form, live), &inside, nil)) == 0
+	case h.Form == learned.Time || h.Form == learned.RealTime:
+		return m.followsClock(h.Form, recorded, live) && m.followInstant(recorded, live)
+	case h.Form == learned.Seconds || h.Form == learned.Milliseconds:
+		return agedBy(0, m.slack(), h.Form, recorded, live) || agedBy(m.shift, m.slack(), h.Form, recorded, live)
+	case h.Form == learned.PID:
 		return m.session.Machine.mayBePID(live)
 	}
 	return true

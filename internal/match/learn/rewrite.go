@@ -25,6 +25,9 @@ func (s *Session) replace(text string, with func(sp spelling, recorded, before s
 	return out.String() + text[done:]
 }
 
+// HasVariables reports whether Send can change any text.
+func (s *Session) HasVariables() bool { return len(s.spellings)+len(s.instants) > 0 }
+
 // Live returns recorded text with each bound variable as it reads in this run.
 func (s *Session) Live(text string) string {
 	return s.replace(text, func(sp spelling, recorded, _ string) string {

@@ -9,7 +9,8 @@
 // is sent to the app. A time must have moved as far as the app's clock has.
 //
 // While learning, a text that does not fit is searched for spans in which both sides
-// have one generated form, and each such span becomes a new rule.
+// have one generated form, or the same parts in another order, and each such span becomes
+// a new rule. Any other span is a Stray, which Variables judges by all the rounds together.
 package learn
 
 import (
@@ -26,5 +27,5 @@ func Placeholder(r learned.Rule, start time.Time) (text string, ok bool) {
 	if t, isTime := readTime(r.Value); isTime && r.Form == learned.Time && !t.dateless && t.at.Sub(start).Abs() >= time.Minute {
 		text += fmt.Sprintf(" %+.0f min", t.at.Sub(start).Minutes())
 	}
-	return "{" + text + "}", !r.Followed()
+	return "{" + text + "}", !r.Followed() && r.Value != "" && r.Form != learned.Unordered
 }

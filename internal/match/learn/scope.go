@@ -21,22 +21,32 @@ type Recorded struct {
 
 // Scope compares what the app does in one test with the recording.
 type Scope struct {
-	session  *Session
-	recorded Recorded
-	rules    map[place][]learned.Rule
-	learned  []learned.Rule
-	loaded   *content
-	began    time.Time
-	shift    time.Duration
+	session   *Session
+	recorded  Recorded
+	rules     map[place][]learned.Rule
+	learned   []learned.Rule
+	strays    []Stray
+	locals    map[local]string // the live values of the rules that are bound within this test alone
+	hasLocals bool             // so that even a value that has not changed must be bound
+	loaded    *content
+	began     time.Time
+	shift     time.Duration
 }
 
 type place struct{ in, at string }
 
+// local names a Varying value that stands in several places, or the Echoed id of one mock.
+type local struct {
+	same int
+	place
+}
+
 // Scope prepares for one test, whose clock is taken to be shift ahead of the
 // recording until Begin says otherwise.
 func (s *Session) Scope(recorded Recorded, shift time.Duration) *Scope {
-	sc := &Scope{session: s, recorded: recorded, shift: shift, rules: map[place][]learned.Rule{}}
+	sc := &Scope{session: s, recorded: recorded, shift: shift, locals: map[local]string{}, rules: map[place][]learned.Rule{}}
 	for _, rule := range recorded.Rules {
+		sc.hasLocals = sc.hasLocals || rule.Same != 0
 		if !rule.Followed() {
 			at := place{rule.In, rule.At}
 			sc.rules[at] = append(sc.rules[at], rule)
@@ -64,11 +74,22 @@ func (sc *Scope) elapsed() time.Duration {
 // Learned returns the rules that comparisons have added.
 func (sc *Scope) Learned() []learned.Rule { return sc.learned }
 
+// Floats reports whether one of the test's mocks may come in any test.
+func (sc *Scope) Floats(mock string) bool { return learned.Floats(sc.rules[place{in: mock}], mock) }
+
+// Forget unbinds what the test generates, so that it can be sent again.
+func (sc *Scope) Forget() { sc.session.forget(sc.recorded.Rules) }
+
+// Strays returns the differences that comparisons could not explain while learning.
+func (sc *Scope) Strays() []Stray { return sc.strays }
+
 // Message is one side of a comparison: a mock's request, or the response.
 type Message struct {
 	Mock string // its name; empty for the response
-	Key  string // the call's key, whose words may show that a number is a duration
 	Want tree.Node
+	// Paired says that the live message is known to stand in this one's place. Its variables
+	// are then bound and learned also where other things differ, as later tests build on them.
+	Paired bool
 }
 
 // Compare returns how got differs from the message. With learn, it adds a rule
@@ -82,6 +103,21 @@ func (sc *Scope) Compare(msg Message, got tree.Node, learn bool) (diffs []compar
 		noise = noise.Under(msg.Mock)
 	}
 	return compare.Trees("", msg.Want, got, &matcher{Scope: sc, Message: msg, learning: learn}, noise), undo
+}
+
+// CompareAgain is Compare for a call that comes once more, or outside its test, with the app's clock shift
+// ahead of when it was recorded. What the app generates for it may be new. The caller must undo it.
+func (sc *Scope) CompareAgain(msg Message, got tree.Node, shift time.Duration) (diffs []compare.Diff, undo func()) {
+	sc.session.journal = sc.session.journal[:0]
+	undo = sc.session.checkpoint()
+	sc.session.forget(slices.DeleteFunc(slices.Concat(sc.recorded.Rules, sc.learned), func(r learned.Rule) bool { return r.In != msg.Mock }))
+	again := *sc
+	again.shift, again.began, again.locals = shift, time.Now(), map[local]string{}
+	diffs = compare.Trees("", msg.Want, got, &matcher{Scope: &again, Message: msg}, sc.recorded.Noise.Under(msg.Mock))
+	for at, live := range again.locals {
+		put(sc.session, sc.locals, at, live)
+	}
+	return diffs, undo
 }
 
 func (sc *Scope) add(rule learned.Rule) {

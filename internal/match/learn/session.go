@@ -18,6 +18,10 @@ type Session struct {
 	Reveal func(string) string
 	// RevealOwn does so only for those that can be keys of the app's. The others are data, which it must repeat.
 	RevealOwn func(string) string
+	// Slack is how much further than usual the app's clock may run in a test.
+	Slack time.Duration
+	// AnyOrder makes every list in the body of a response unordered.
+	AnyOrder bool
 
 	spellings map[string]spelling  // by recorded text
 	lengths   map[uint32][]int     // of the spellings that start with these bytes, longest first
@@ -31,6 +35,7 @@ type Session struct {
 type variable struct {
 	form           learned.Form
 	recorded, live string // live is empty until it is bound
+	size           int    // see learned.Rule
 }
 
 // spelling is one way to write a variable, such as percent-encoded.
@@ -61,7 +66,7 @@ func (s *Session) declare(rule learned.Rule) {
 	if known, ok := s.spellings[rule.Value]; !rule.Followed() || ok && known.spell == nil {
 		return
 	}
-	v := &variable{form: rule.Form, recorded: rule.Value}
+	v := &variable{form: rule.Form, recorded: rule.Value, size: rule.Size}
 	s.index(rule.Value, spelling{variable: v})
 	for _, spell := range respellings(rule.Form) {
 		text := spell(rule.Value)
@@ -77,7 +82,7 @@ func respellings(form learned.Form) []func(string) string {
 		return []func(string) string{strings.ToUpper, strings.ToLower, func(id string) string { return strings.ReplaceAll(id, "-", "") }}
 	case learned.Hex:
 		return []func(string) string{strings.ToUpper, strings.ToLower, dashed}
-	case learned.Token, learned.Secret, learned.Encoded:
+	case learned.Token, learned.Code, learned.Secret, learned.Encoded:
 		return []func(string) string{url.QueryEscape, unescaped}
 	case learned.ETag:
 		return []func(string) string{func(tag string) string { return strings.ReplaceAll(tag, `"`, `\"`) }}
@@ -136,7 +141,9 @@ func (s *Session) bind(v *variable, live string) {
 	old := v.live
 	v.live = live
 	s.journal = append(s.journal, func() { v.live = old })
-	put(s, s.owners, live, v)
+	if live != "" {
+		put(s, s.owners, live, v)
+	}
 }
 
 func (s *Session) checkpoint() (undo func()) {
@@ -163,12 +170,32 @@ func (s *Session) nextVariable(text string, from int) (hole, bool) {
 			if i+n > len(text) {
 				continue
 			}
-			if sp, ok := s.spellings[text[i:i+n]]; ok {
-				return hole{start: i, end: i + n, form: sp.form, spelling: sp}, true
+			if sp, ok := s.spellings[text[i:i+n]]; ok && (sp.form != learned.Code || standsAlone(text, i, i+n)) {
+				return hole{start: i, end: i + n, Rule: learned.Rule{Form: sp.form, Size: sp.size}, spelling: sp}, true
 			}
 		}
 	}
 	return hole{}, false
+}
+
+// standsAlone tells a code from the same characters inside a longer word or number.
+func standsAlone(text string, start, end int) bool {
+	before := text[:start]
+	escaped := len(before) >= 3 && before[len(before)-3] == '%' || len(before) >= 2 && before[len(before)-2] == '\\'
+	fraction := lastByte(before) == '.' && isDigit(lastByte(before[:start-1]))
+	return (!isAlnum(lastByte(before)) || escaped) && !fraction && !isAlnum(nextByte(text, end))
+}
+
+// forget unbinds the variables among rules, and all times.
+func (s *Session) forget(rules []learned.Rule) {
+	for _, rule := range rules {
+		if sp := s.spellings[rule.Value]; rule.Followed() && sp.variable != nil && sp.form != learned.Secret {
+			s.bind(sp.variable, "")
+		}
+	}
+	instants := s.instants
+	s.instants = map[int64]*instant{}
+	s.journal = append(s.journal, func() { s.instants = instants })
 }
 
 // now is how the spelling reads in this run, if its variable is bound.

@@ -3,6 +3,7 @@ package learn
 import (
 	"regexp"
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf8"
 
@@ -14,33 +15,60 @@ import (
 type span struct {
 	at, liveAt     int
 	recorded, live string
-	form           learned.Form
+	form           learned.Form // empty if a rule covers it already
+	by             string       // see learned.Rule
 }
+
+func (s span) end() int { return s.at + len(s.recorded) }
+
+// unexplained is the form of a span that is one number or word on both sides, and no more is known of.
+const unexplained learned.Form = "?"
 
 // explainer finds generated values behind the differences of two texts.
 type explainer struct {
-	path, hint string // the field, and the key of its call
-	want, got  string
+	path      string
+	want, got string
+	// thorough goes on past the differences that have no explanation.
+	thorough bool
+	live     func(recorded string) string
+	// ruled returns the value that a rule frees at a recorded offset. The live text starts back bytes before that.
+	ruled func(at, back int, live string) (span, bool)
 	// known returns the variable that covers a recorded offset, if it is bound.
 	known func(at int) (span, bool)
 	// timeForm and ageForm name how a time or a number has moved, or return "".
 	timeForm func(recorded, live string) learned.Form
-	ageForm  func(name, recorded, live string) learned.Form
+	ageForm  func(recorded, live string) learned.Form
 	process  func(pid int) pids.State
 }
 
-// spans lists the spans that differ, up to the first that has no explanation.
+// maxGaps bounds how often a thorough explainer looks for where two texts agree again.
+const maxGaps = 50
+
+// spans lists the spans that differ. It is complete if the texts are equal outside them.
 func (e explainer) spans() (spans []span, complete bool) {
-	for i, j := 0, 0; ; {
+	for i, j, gaps := 0, 0, 0; ; {
 		for i < len(e.want) && j < len(e.got) && e.want[i] == e.got[j] {
 			i, j = i+1, j+1
 		}
 		if i == len(e.want) && j == len(e.got) {
-			return spans, true
+			return spans, gaps == 0
 		}
-		s, ok := e.explain(i, j)
+		agreed := i // since the last span
+		if len(spans) > 0 {
+			agreed -= spans[len(spans)-1].end()
+		}
+		s, ok := e.permutation(i, j, min(agreed, j))
+		if !ok {
+			s, ok = e.explain(i, j)
+		}
 		if !ok && len(spans) > 0 {
 			s, ok = e.explainSuffix(spans[len(spans)-1], i, j)
+		}
+		if !ok && e.thorough {
+			if s, ok = e.words(i, j, min(agreed, j)); !ok && gaps < maxGaps {
+				s, ok = e.gap(i, j)
+				gaps++
+			}
 		}
 		if !ok {
 			return spans, false
@@ -63,22 +91,31 @@ func (e explainer) explain(i, j int) (span, bool) {
 			return span{}, false
 		}
 		a, b, form := read(e.want[i-back:], e.got[j-back:])
-		return span{i - back, j - back, a, b, form}, form != "" && a != b && min(len(a), len(b)) >= back && max(len(a), len(b)) > back
+		return span{at: i - back, liveAt: j - back, recorded: a, live: b, form: form}, form != "" && a != b && min(len(a), len(b)) >= back && max(len(a), len(b)) > back
 	}
 	if s, ok := from(jwtStart(e.want[:i]), encodedPair); ok {
 		return s, true
 	}
+	otherTime := false // a date that has not moved with any clock is no token either
 	for back := min(i, longestFixedForm); back >= 0; back-- {
 		if s, ok := from(back, uuidPair); ok {
 			return s, true
 		}
 		if s, ok := from(back, e.timePair); ok && !isDigit(lastByte(e.want[:s.at])) {
 			return s, true
+		} else if len(s.recorded) > max(back, len(time.DateOnly)) && strings.Contains(s.recorded, ":") {
+			otherTime = true
 		}
 	}
 	if s, ok := e.known(i); ok && i-s.at <= j && strings.HasPrefix(e.got[j-(i-s.at):], s.live) && len(s.live) >= i-s.at {
 		s.liveAt = j - (i - s.at)
 		return s, true
+	}
+	if e.ruled != nil {
+		if s, ok := e.ruled(i, j, e.got); ok && s.live != s.recorded {
+			s.liveAt = j - (i - s.at)
+			return s, true
+		}
 	}
 	// A pid comes before an age, since on a busy machine it may grow by just the clock's shift.
 	digits := tail(e.want[:i], isDigit)
@@ -89,8 +126,41 @@ func (e explainer) explain(i, j int) (span, bool) {
 	if s, ok := from(number, e.numberPair(e.want[:i-number])); ok {
 		return s, true
 	}
+	if otherTime {
+		return span{}, false
+	}
 	s, ok := from(tokenStart(e.want[:i]), tokenPair)
 	return s, ok && (s.form != learned.Digits || lastByte(e.want[:s.at]) != '.')
+}
+
+// words finds the numbers or words at which the texts part, if the same text follows both.
+func (e explainer) words(i, j, agreed int) (span, bool) {
+	back := min(agreed, tail(e.want[:i], inWord))
+	if number := numberStart(e.want[:i]); number >= back && number <= agreed && numberPattern.MatchString(e.want[i-number:]) {
+		back = number
+	}
+	a, b := wordAt(e.want[i-back:]), wordAt(e.got[j-back:])
+	s := span{at: i - back, liveAt: j - back, recorded: a, live: b, form: unexplained}
+	return s, a != "" && b != "" && a != b && min(len(a), len(b)) >= back && nextByte(e.want, s.end()) == nextByte(e.got, s.liveAt+len(b))
+}
+
+func wordAt(text string) string {
+	if number := numberPattern.FindString(text); number != "" && !inWord(nextByte(text, len(number))) {
+		return number
+	}
+	return runOf(text, inWord)
+}
+
+// gap finds the nearest place at which the texts agree again.
+func (e explainer) gap(i, j int) (s span, ok bool) {
+	const anchor, reach = 24, 8 << 10
+	got, best := e.got[j:min(len(e.got), j+reach)], 2*reach
+	for skip := 0; skip < min(best, reach) && i+skip+anchor <= len(e.want); skip += anchor / 2 {
+		if at := strings.Index(got, e.want[i+skip:i+skip+anchor]); at >= 0 && skip+at < best {
+			s, best = span{at: i, liveAt: j, recorded: e.want[i : i+skip], live: got[:at]}, skip+at
+		}
+	}
+	return s, best < 2*reach
 }
 
 // explainSuffix finds a number that is joined to the span before it, as in "1700000000000-482913057".
@@ -101,7 +171,7 @@ func (e explainer) explainSuffix(before span, i, j int) (span, bool) {
 		return span{}, false
 	}
 	a, b, form := suffixPair(e.want[i-back:], e.got[j-back:])
-	return span{i - back, j - back, a, b, form}, form != ""
+	return span{at: i - back, liveAt: j - back, recorded: a, live: b, form: form}, form != ""
 }
 
 func lastByte(text string) byte {
@@ -170,14 +240,7 @@ func (e explainer) timePair(want, got string) (a, b string, form learned.Form) {
 	return a, b, e.timeForm(a, b)
 }
 
-var (
-	// stopwatchName is what only a measurement is called; timingName may be one.
-	stopwatchName = regexp.MustCompile(`(?i)took|elapsed|latency|uptime|x-runtime|(?:response|process(?:ing)?|exec(?:ution)?)[-_ ]?time`)
-	timingName    = regexp.MustCompile(`(?i:duration|\bdur\b|timing|runtime|time\W*$|millis|micros|nanos|[-_](?:ms|us|ns|secs?|seconds)\b|\bms\b|m=\+$)|[a-z]Ms\b`)
-)
-
-// numberPair returns a reader for ages and measured durations, which are known
-// by their unit or by the words before them.
+// numberPair returns a reader for ages, and for durations that have a unit.
 func (e explainer) numberPair(before string) func(want, got string) (a, b string, form learned.Form) {
 	return func(want, got string) (a, b string, form learned.Form) {
 		if isLetter(lastByte(before)) {
@@ -187,19 +250,13 @@ func (e explainer) numberPair(before string) func(want, got string) (a, b string
 		if form == "" {
 			return "", "", ""
 		}
-		name := e.path[strings.LastIndexByte(e.path, '.')+1:] + " " + before[max(0, len(before)-24):]
 		unit, _ := utf8.DecodeRuneInString(want[len(a):])
-		form = e.ageForm(name, a, b)
-		if form != "" && !unicode.IsLetter(unit) && !strings.Contains(strings.ToLower(name), "uptime") {
+		form = e.ageForm(a, b)
+		if form != "" && !unicode.IsLetter(unit) {
 			return a, b, form
 		}
 		was, is := durationPattern.FindStringSubmatch(want), durationPattern.FindStringSubmatch(got)
-		if was == nil || is == nil || isAlnum(nextByte(want, len(was[0]))) {
-			return "", "", ""
-		}
-		named := stopwatchName.MatchString(name) || timingName.MatchString(name) ||
-			stopwatchName.MatchString(e.hint) || strings.Contains(e.hint, "duration")
-		if hasUnit := was[1] != "" && is[1] != ""; !hasUnit && !named {
+		if was == nil || is == nil || was[1] == "" || is[1] == "" || isAlnum(nextByte(want, len(was[0]))) {
 			return "", "", ""
 		}
 		return was[0], is[0], learned.Duration

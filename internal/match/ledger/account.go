@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"context"
 	"slices"
 	"time"
 
@@ -11,7 +10,7 @@ import (
 	"provenflow/internal/model/tree"
 )
 
-// LateBound is the longest after its response that a test's call is waited for.
+// LateBound is the longest after its response that a call is put down to an earlier test than the latest.
 const LateBound = 3 * time.Second
 
 // Account is the calls of one test, or of start-up. Its exported fields and
@@ -19,51 +18,62 @@ const LateBound = 3 * time.Second
 type Account struct {
 	Scope  *learn.Scope
 	Misses []Miss
-	Paced  bool // set before it opens: each reply takes as long as it did when recorded
-	// Group, if set before it opens, names the calls that are likely to be dropped together.
-	Group func(mock *call.Call) string
+	Extra  []*call.Call // the known reads that it made once more
 	// Opened is when the request was sent, or the app started; Ended is when the
 	// response came, or the app began to listen.
 	Opened, Ended time.Time
 
-	entries       []*entry // in recorded order
-	expected      map[kind][]*entry
-	pushes        []*call.Call
-	next          int // entries before it are not waited for any more
-	recordedEnd   time.Time
-	progress      time.Time // of its latest call
-	answeredUntil time.Time // for the calls that were skipped
+	start, end time.Time // as recorded
+	entries    []*entry  // in recorded order
+	floating   []*entry  // those of them that float, and may still come in their place
+	expected   map[kind][]*entry
+	pushes     []*call.Call
+	next       int // entries before it are not waited for any more
 }
 
 type entry struct {
-	mock       *call.Call
-	account    *Account
+	mock    *call.Call
+	account *Account
+	index   int
+	floats  bool
+
+	kind      call.Kind
+	kindKnown bool
+
 	made       time.Time
 	madeEarly  time.Time // when it came before its test began; this counts only if the test does not make it again
 	connection int       // on which it was made
-	expired    bool      // it did not come in time
+	repeated   bool      // it answered a call without being used up
+	passed     bool      // it floats, and an effect has come that was recorded after it
 	missed     bool      // a changed call came in its place, so it is no longer waited for
-	skipped    bool      // its short wait is over, but it is still answered
+	expired    bool      // it did not come in time
+	cameLate   bool      // it came after that, which was no further fault
 }
 
-func (e *entry) done() bool { return !e.made.IsZero() || e.expired }
+func (e *entry) done() bool    { return !e.made.IsZero() || e.expired || e.passed }
+func (e *entry) awaited() bool { return !e.done() && !e.missed && !e.floats }
+func (e *entry) late() bool    { return e.mock.At.After(e.account.end) }
 
-// Add prepares an account for mocks, in recorded order, of a test whose response
-// was recorded at end. Those for which early is true are answered even before it opens.
-func (l *Ledger) Add(scope *learn.Scope, mocks []*call.Call, end time.Time, early func(*call.Call) bool) *Account {
+// Add prepares an account for the mocks, in recorded order, of a test that was recorded from start to end.
+func (l *Ledger) Add(scope *learn.Scope, mocks []*call.Call, start, end time.Time) *Account {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	a := &Account{Scope: scope, recordedEnd: end}
+	a := &Account{Scope: scope, start: start, end: end}
 	l.issuers.unsorted = append(l.issuers.unsorted, mocks)
 	for _, mock := range mocks {
 		if mock.Role == call.Pushed {
 			a.pushes = append(a.pushes, mock)
 			continue
 		}
-		e := &entry{mock: mock, account: a}
-		a.entries = append(a.entries, e)
-		if early(mock) {
-			l.early[kindOf(mock)] = append(l.early[kindOf(mock)], e)
+		e, k := &entry{mock: mock, account: a, index: len(a.entries), floats: scope.Floats(mock.Name)}, kindOf(mock)
+		if l.known[k] == nil {
+			l.known[k] = &history{}
+		}
+		a.entries, l.known[k].entries = append(a.entries, e), append(l.known[k].entries, e)
+		if e.floats {
+			l.known[k].floating = append(l.known[k].floating, e)
+		} else if e.late() || l.mode == Observing { // the app's own timers say when a late call comes
+			l.early[k] = append(l.early[k], e)
 		}
 	}
 	return a
@@ -73,16 +83,39 @@ func (l *Ledger) Add(scope *learn.Scope, mocks []*call.Call, end time.Time, earl
 func (l *Ledger) Open(a *Account, shift time.Duration) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	a.Opened, a.expected = time.Now(), map[kind][]*entry{}
+	a.Opened, l.shift, a.expected = time.Now(), shift, map[kind][]*entry{}
 	for _, e := range a.entries {
-		if !e.mock.At.After(a.recordedEnd) {
+		if !e.late() {
 			e.madeEarly, e.made = e.made, time.Time{}
 		}
-		a.expected[kindOf(e.mock)] = append(a.expected[kindOf(e.mock)], e)
+		if a.expected[kindOf(e.mock)] = append(a.expected[kindOf(e.mock)], e); e.floats {
+			a.floating = append(a.floating, e)
+		}
 	}
 	a.Scope.Begin(shift)
-	l.open, l.current = append(l.open, a), a
+	l.open, l.current, l.position = append(l.open, a), a, a.start
 	l.release(a)
+}
+
+// Again returns a new account with a's calls, for sending its test once more. What the test generates is forgotten.
+func (l *Ledger) Again(a *Account, scope *learn.Scope) *Account {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	scope.Forget()
+	again := &Account{Scope: scope, start: a.start, end: a.end}
+	for _, e := range a.entries {
+		again.entries = append(again.entries, &entry{mock: e.mock, account: again, index: e.index, floats: e.floats, kind: e.kind, kindKnown: e.kindKnown})
+	}
+	l.open = nil
+	return again
+}
+
+// pass takes the floating calls before an effect out of the queues, as their replies are from before it.
+func (a *Account) pass(effect *entry) {
+	a.floating = slices.DeleteFunc(a.floating, func(e *entry) bool {
+		e.passed = e.made.IsZero() && e.index < effect.index && e.mock.Connection == effect.mock.Connection
+		return e.done()
+	})
 }
 
 // End notes that a's response is over, and compares it with the recorded one.
@@ -96,7 +129,10 @@ func (l *Ledger) End(a *Account, want, got tree.Node) []compare.Diff {
 			e.made = e.madeEarly
 		}
 	}
-	diffs, _ := a.Scope.Compare(learn.Message{Want: want}, got, l.learning)
+	if a == l.current {
+		l.position = latest(l.position, a.end)
+	}
+	diffs, _ := a.Scope.Compare(learn.Message{Want: want, Paired: true}, got, l.mode != Checking)
 	a.Scope.FollowMoves(diffs)
 	l.release(a)
 	return diffs
@@ -116,82 +152,59 @@ func (l *Ledger) Idle() {
 	l.current = nil
 }
 
-// Await waits for the calls that were recorded before the given moment and whose
-// test has had its response. It reports false if it gave up on one, grace past its
-// recorded delay. With expire, those that have not come are then no longer answered.
-func (l *Ledger) Await(ctx context.Context, before time.Time, grace time.Duration, expire bool) bool {
-	began := time.Now()
-	for {
-		due, recheck := l.nextDue(before, grace)
-		if due.IsZero() {
-			return true
-		}
-		wait := time.Until(latest(due, began)) + grace
-		if wait <= 0 || ctx.Err() != nil {
-			l.giveUp(before, expire)
-			return false
-		}
-		if !recheck.IsZero() {
-			wait = min(wait, time.Until(recheck))
-		}
-		select {
-		case <-l.changed:
-		case <-time.After(wait):
-		case <-ctx.Done():
-		}
-	}
+// Awaited is a call that has still to come.
+type Awaited struct {
+	Mock    *call.Call
+	Account *Account
+	Polled  bool // the background makes its like, on a timer
 }
 
-func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
-
-// nextDue closes the accounts that have had all their calls. It returns when the next
-// call of the others should come, if there is one, and when a short wait ends.
-func (l *Ledger) nextDue(before time.Time, grace time.Duration) (due, recheck time.Time) {
+// Pending returns the earliest call that was recorded before the given moment, whose test has had
+// its response, and that has not come. It closes the accounts that have had all their calls.
+func (l *Ledger) Pending(before time.Time) (next Awaited, found bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	now := time.Now()
 	l.open = slices.DeleteFunc(l.open, func(a *Account) bool {
 		if a.Ended.IsZero() {
 			return false
 		}
-		recheck = latest(recheck, l.skipOverdue(a, before, grace))
 		e := a.awaited()
-		if e != nil && e.mock.At.Before(before) {
-			due = latest(due, e.due(), a.progress)
+		if e != nil && e.mock.At.Before(before) && (!found || e.mock.At.Before(next.Mock.At)) {
+			next, found = Awaited{Mock: e.mock, Account: a}, true
 		}
-		if e == nil && a != l.current && !now.Before(a.answeredUntil) {
+		if e == nil && a != l.current {
 			a.expected = nil
 		}
 		return a.expected == nil
 	})
-	return due, recheck
+	next.Polled = found && l.backgroundMock(next.Mock) != nil
+	return next, found
 }
 
 // awaited returns the first call that has still to come.
 func (a *Account) awaited() *entry {
 	for ; a.next < len(a.entries); a.next++ {
-		if e := a.entries[a.next]; !e.done() && !e.missed && !e.skipped {
+		if e := a.entries[a.next]; e.awaited() {
 			return e
 		}
 	}
 	return nil
 }
 
-func (l *Ledger) giveUp(before time.Time, expire bool) {
+// GiveUp stops waiting for a's calls that were recorded before the given moment. They count as never made.
+func (l *Ledger) GiveUp(a *Account, before time.Time) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	var overdue []*entry
-	for _, a := range l.open {
-		for _, e := range a.entries[a.next:] {
-			if expire && !a.Ended.IsZero() && e.made.IsZero() && e.mock.At.Before(before) {
-				if !e.expired && !e.missed {
-					overdue = append(overdue, e)
-				}
-				e.expired = true
-			}
-		}
+	for _, e := range a.entries[a.next:] {
+		e.expired = e.expired || e.awaited() && e.mock.At.Before(before)
 	}
-	l.waits.timedOut(overdue)
+}
+
+// Arrival says when a mock was asked for.
+type Arrival struct {
+	Mock       *call.Call
+	At         time.Time // zero if it never was
+	Connection int
 }
 
 // Arrivals says when each of a's calls came.
@@ -206,14 +219,22 @@ func (l *Ledger) Arrivals(a *Account) []Arrival {
 }
 
 // Unmade lists the calls that never came, and that no miss came in place of.
-func (a *Account) Unmade() []*call.Call {
-	var unmade []*call.Call
+// One that floats is among them only if it is an effect, and its like came nowhere.
+func (l *Ledger) Unmade(a *Account) (unmade []*call.Call) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	for _, e := range a.entries {
-		if e.made.IsZero() && !e.missed {
+		if e.made.IsZero() && !e.missed && (!e.floats || l.kind(e) == call.Effect && !l.protocols.Settles(e.mock) && !l.cameAnywhere(e)) {
 			unmade = append(unmade, e.mock)
 		}
 	}
 	return unmade
+}
+
+func (l *Ledger) cameAnywhere(e *entry) bool {
+	return slices.ContainsFunc(l.known[kindOf(e.mock)].entries, func(other *entry) bool {
+		return (other.repeated || !other.made.IsZero()) && Alike(l.protocols, e.mock, other.mock)
+	})
 }
 
 // Answered counts the calls that were made as recorded.

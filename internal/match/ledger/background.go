@@ -2,50 +2,61 @@ package ledger
 
 import (
 	"slices"
-	"time"
+	"sort"
 
 	"provenflow/internal/match/learn"
 	"provenflow/internal/model/call"
 )
 
-// repeat answers c from the background scope, if it can.
-func (l *Ledger) repeat(c *call.Call) *call.Call {
-	mock, counted := l.backgroundMock(c)
-	if counted && l.watching {
-		l.stopAwaiting(c)
-	}
-	if mock != nil && l.learning {
-		l.repeats = append(l.repeats, Arrival{Mock: mock, At: time.Now()})
-	}
-	return mock
-}
-
-// backgroundMock finds the background mock that c is. Of several it takes the
-// first recorded, so that a poller sees the same thing whenever it asks.
-func (l *Ledger) backgroundMock(c *call.Call) (mock *call.Call, counted bool) {
+// backgroundMock finds the background mock that c is. Of several it takes the first that was recorded
+// since the poller last had news, so that it sees the same thing whenever it asks.
+func (l *Ledger) backgroundMock(c *call.Call) *call.Call {
 	mocks := l.background[kindOf(c)]
-	firstAlike := func(counting bool) int {
-		likeness := learn.Likeness{Machine: l.session.Machine, Counting: counting}
-		return slices.IndexFunc(mocks, func(m *call.Call) bool { return alike(l.protocols, likeness, m, c) })
+	if len(mocks) == 0 {
+		return nil
 	}
-	if at := slices.IndexFunc(mocks, func(m *call.Call) bool {
-		return sameDestination(m, c) && m.Request.Equal(withAnyCredential(l.protocols, m, c))
-	}); at >= 0 {
-		return mocks[at], false
-	}
-	if len(l.exactOnly) > 0 {
-		if mock := l.exactOnly[requestIDOf(c)]; mock != nil {
-			return mock, false
+	news := sort.Search(len(mocks), func(i int) bool { return !mocks[i].At.Before(l.news[kindOf(c)]) })
+	find := func(fits func(*call.Call) bool) *call.Call {
+		for i := range mocks {
+			if mock := mocks[(news+i)%len(mocks)]; fits(mock) {
+				return mock
+			}
 		}
+		return nil
 	}
-	if at := firstAlike(false); at >= 0 {
-		return mocks[at], false
+	like := func(counting bool) *call.Call {
+		likeness := learn.Likeness{Machine: l.session.Machine, Counting: counting}
+		return find(func(m *call.Call) bool { return alike(l.protocols, likeness, m, c) })
+	}
+	if mock := find(func(m *call.Call) bool {
+		return sameDestination(m, c) && m.Request.Equal(withAnyCredential(l.protocols, m, c))
+	}); mock != nil {
+		return mock
+	}
+	if mock := like(false); mock != nil {
+		return mock
 	}
 	// A number is free only where the recording shows it counting.
-	if at := firstAlike(true); at >= 0 && slices.ContainsFunc(mocks[at+1:], func(m *call.Call) bool { return Counts(l.protocols, mocks[at], m) && !Alike(l.protocols, mocks[at], m) }) {
-		return mocks[at], true
+	if mock := like(true); mock != nil && slices.ContainsFunc(mocks, func(m *call.Call) bool { return Counts(l.protocols, mock, m) && !Alike(l.protocols, mock, m) }) {
+		return mock
 	}
-	return nil, false
+	return nil
+}
+
+// polled finds the first recorded call that c would be, if that were a poller's. A later one may
+// have had news, which the poller would act on again. same is one that c is known to repeat, if any.
+func (l *Ledger) polled(c *call.Call, same *entry) *call.Call {
+	h := l.known[kindOf(c)]
+	if h == nil {
+		return nil
+	}
+	likeness := learn.Likeness{Machine: l.session.Machine, Counting: same == nil}
+	for _, e := range slices.Concat(h.entries[:min(len(h.entries), lookahead)], h.near(c, l)) {
+		if e == same || alike(l.protocols, likeness, e.mock, c) {
+			return e.mock
+		}
+	}
+	return nil
 }
 
 // Alike reports whether c could be mock made again, with other generated values.
@@ -59,19 +70,10 @@ func Counts(protocols call.Protocols, mock, c *call.Call) bool {
 }
 
 func alike(protocols call.Protocols, likeness learn.Likeness, mock, c *call.Call) bool {
-	likeness.Key = c.Key
-	return kindOf(mock) == kindOf(c) && sameDestination(mock, c) && likeness.Alike(mock.Request, withAnyCredential(protocols, mock, c))
-}
-
-// stopAwaiting ends the wait for a recorded call that differs from c only in a number. While watching, c
-// was answered from the background, and its test would otherwise stay open for good.
-func (l *Ledger) stopAwaiting(c *call.Call) {
-	for _, queue := range append(l.dueQueues(kindOf(c)), l.earlyQueue(kindOf(c))) {
-		for _, e := range queue {
-			if !e.done() && !e.missed && Counts(l.protocols, e.mock, c) {
-				e.missed = true
-				return
-			}
-		}
+	if kindOf(mock) != kindOf(c) || !sameDestination(mock, c) {
+		return false
 	}
+	aligned := *c
+	aligned.Request, _ = protocols.Align(mock, c, nil)
+	return likeness.Alike(mock.Request, withAnyCredential(protocols, mock, &aligned))
 }

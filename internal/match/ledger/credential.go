@@ -15,13 +15,43 @@ import (
 // A live call's credentials are masked, and so are most of a mock's. One that a
 // mock spells out, as a stand-in, was handed to the app and must be passed on.
 
+// manner is how a call is compared with a mock.
+type manner int
+
+const (
+	strictly  manner = iota
+	learning         // with new rules, if they make it fit
+	paired           // it differs, but is taken to stand in the mock's place
+	repeating        // it comes once more, or outside the mock's test
+)
+
 // compare returns how c differs from the entry's mock. No live credential is in the differences.
-func (l *Ledger) compare(e *entry, c *call.Call, learning bool) ([]compare.Diff, func()) {
-	want, live := e.mock.Request, c.Request
+func (l *Ledger) compare(e *entry, c *call.Call, how manner) (diffs []compare.Diff, undo func()) {
+	aligned, _ := l.protocols.Align(e.mock, c, l.session.Live)
+	diffs, undo = l.compareAs(e, c, aligned, how)
+	if len(diffs) == 0 || aligned.Equal(c.Request) {
+		return diffs, undo
+	}
+	// Values that are not bound yet may have misled the pairing of a list's items.
+	undo()
+	if diffs, undo = l.compareAs(e, c, c.Request, how); len(diffs) == 0 {
+		return nil, undo
+	}
+	undo()
+	return l.compareAs(e, c, aligned, how)
+}
+
+func (l *Ledger) compareAs(e *entry, c *call.Call, live tree.Node, how manner) (diffs []compare.Diff, undo func()) {
+	want := e.mock.Request
 	if credentials := l.protocols.Of(c).Credentials; credentials != nil && len(c.Withheld) > 0 {
 		live = credentials.Substitute(want, credentials.MaskLike(want, c), l.issuers.interchangeable)
 	}
-	diffs, undo := e.account.Scope.Compare(learn.Message{Mock: e.mock.Name, Key: e.mock.Key, Want: want}, live, learning)
+	message := learn.Message{Mock: e.mock.Name, Want: want, Paired: how == paired}
+	if how == repeating {
+		diffs, undo = e.account.Scope.CompareAgain(message, live, l.clock().Sub(e.mock.At))
+	} else {
+		diffs, undo = e.account.Scope.Compare(message, live, how != strictly && l.mode != Checking)
+	}
 	for i, d := range diffs {
 		for _, credential := range c.Withheld {
 			if d.Got.Text == credential.Text && strings.HasSuffix(d.Path, "."+credential.Key) {

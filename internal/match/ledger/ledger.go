@@ -1,11 +1,11 @@
 // Package ledger answers an app's calls in a replay, and keeps account of them.
 //
-// Each test has an Account of the calls that it made when recorded. A live call is
-// compared with those of the open accounts that have its protocol and key, and uses
-// up the first that matches: so equal calls are answered in recorded order, and
-// others in any order. Failing that, it may repeat a call of the background, which
-// belongs to no test. Failing that too it is a Miss, which fails the test whatever
-// the app makes of the error. A recorded call that never comes fails it as well.
+// Each test has an Account of the calls that it made when recorded. A live call is compared
+// with those of the open accounts that have its protocol and key, and uses up the first that
+// matches: so equal calls are answered in recorded order, and others in any order. Failing
+// that, it may be a call of the background, a floating call, or one more of a database read
+// that the set knows. Otherwise it is a Miss, which fails the test whatever the app makes of
+// the answer. A recorded call that never comes fails it as well, unless it floats.
 package ledger
 
 import (
@@ -14,50 +14,67 @@ import (
 	"sync"
 	"time"
 
+	"provenflow/internal/match/checksum"
 	"provenflow/internal/match/learn"
 	"provenflow/internal/model/call"
+	"provenflow/internal/model/codec"
 	"provenflow/internal/model/tree"
 )
 
 // Shared is what no test owns.
 type Shared struct {
 	Plumbing   []*call.Call
-	Background []*call.Call // answered any number of times, or never
-	// Watching is for a round that only observes when calls come. Background then holds the tests' own mocks too.
-	Watching  bool
-	ExactOnly []*call.Call        // more of the background, too many to search: each answers only an equal call
-	Protocols map[string][]string // by destination
-	All       []*call.Call        // every mock of the set, whoever owns it
+	Background []*call.Call        // answered any number of times, or never
+	Protocols  map[string][]string // by destination
+	All        []*call.Call        // every mock of the set, whoever owns it
 }
+
+// Mode is what a ledger does besides answering.
+type Mode int
+
+const (
+	// Checking is the gate.
+	Checking Mode = iota
+	// Learning also learns what varies in the calls, and keeps a Sighting of each.
+	Learning
+	// Observing also offers each test the calls of the later ones, to see who asks for them.
+	Observing
+)
 
 // Ledger is the call.Book of one replay of one set.
 type Ledger struct {
-	learning   bool
-	watching   bool
-	exactOnly  map[requestID]*call.Call
+	// Pace, if set before the first call, may hold back the reply to a call of the running test.
+	Pace func(mock *call.Call)
+
+	mode       Mode
 	protocols  call.Protocols
 	spoken     map[string][]string
 	all        []*call.Call
 	plumbing   map[requestID]tree.Node
 	background map[kind][]*call.Call
-	changed    chan struct{}   // wakes Await
+	changed    chan struct{}
 	running    context.Context // ends with Close
 	stop       context.CancelFunc
 
-	mu            sync.Mutex
-	session       *learn.Session
-	open          []*Account
-	current       *Account          // nil while no test is running
-	early         map[kind][]*entry // calls that may come before their account opens
-	waits         waitStats
-	answeredUntil time.Time
-	unowned       []Miss
-	repeats       []Arrival
-	reached       map[string]bool
-	issuers       issuers
-	subscribers   map[requestID][]*subscriber
-	undelivered   []*call.Call
-	delivered     map[string]chan struct{} // closed when a destination's latest message is through
+	mu           sync.Mutex
+	session      *learn.Session
+	open         []*Account
+	current      *Account          // nil while no test is running
+	position     time.Time         // the moment of the recording that the running test has reached
+	shift        time.Duration     // of the app's clock past that
+	known        map[kind]*history // every account's calls
+	early        map[kind][]*entry // calls that may come before their account opens
+	news         map[kind]time.Time
+	writes       writes
+	transactions map[int]*transaction // by live connection
+	settling     map[kind]bool
+	unowned      []Miss
+	sightings    []Sighting
+	reached      map[string]bool
+	issuers      issuers
+	subscribers  map[requestID][]*subscriber
+	undelivered  []*call.Call
+	delivered    map[string]chan struct{} // closed when a destination's latest message is through
 }
 
 // kind groups the calls that are worth comparing.
@@ -72,35 +89,34 @@ func requestIDOf(c *call.Call) requestID {
 	return requestID{c.Protocol, c.Destination, c.Request.String()}
 }
 
-// Arrival says when a mock was asked for.
-type Arrival struct {
-	Mock       *call.Call
-	At         time.Time // zero if it never was
-	Connection int
+// Sighting is one call of a round that learns, as the mock that it was taken for.
+type Sighting struct {
+	Mock   *call.Call
+	During *Account // the latest that had opened; nil once all tests were over
+	Idle   bool     // its response had come
+	Spent  bool     // it used the mock up, and did not repeat it
 }
 
-// New returns a ledger with no account open. With learning, a call may differ
-// from its mock in generated values, which are then learned.
-func New(protocols call.Protocols, session *learn.Session, shared Shared, learning bool) *Ledger {
+// New returns a ledger with no account open.
+func New(protocols call.Protocols, session *learn.Session, shared Shared, mode Mode) *Ledger {
 	l := &Ledger{
-		learning: learning, session: session, protocols: protocols, spoken: shared.Protocols, all: shared.All, watching: shared.Watching,
-		exactOnly:   map[requestID]*call.Call{},
-		waits:       waitStats{timeouts: map[string]int{}, lateness: map[string]time.Duration{}},
-		plumbing:    map[requestID]tree.Node{},
-		background:  map[kind][]*call.Call{},
-		changed:     make(chan struct{}, 1),
-		early:       map[kind][]*entry{},
-		issuers:     issuers{groups: [][]*call.Call{slices.Concat(shared.Background, shared.ExactOnly)}, groupOf: map[string]int{}},
-		reached:     map[string]bool{},
-		subscribers: map[requestID][]*subscriber{},
-		delivered:   map[string]chan struct{}{},
+		mode: mode, session: session, protocols: protocols, spoken: shared.Protocols, all: shared.All,
+		plumbing:     map[requestID]tree.Node{},
+		background:   map[kind][]*call.Call{},
+		changed:      make(chan struct{}, 1),
+		known:        map[kind]*history{},
+		early:        map[kind][]*entry{},
+		news:         map[kind]time.Time{},
+		transactions: map[int]*transaction{},
+		settling:     map[kind]bool{},
+		issuers:      issuers{groups: [][]*call.Call{shared.Background}, groupOf: map[string]int{}},
+		reached:      map[string]bool{},
+		subscribers:  map[requestID][]*subscriber{},
+		delivered:    map[string]chan struct{}{},
 	}
 	l.running, l.stop = context.WithCancel(context.Background())
 	for _, mock := range slices.Backward(shared.Plumbing) {
 		l.plumbing[requestIDOf(mock)] = mock.Reply
-	}
-	for _, mock := range slices.Backward(shared.ExactOnly) {
-		l.exactOnly[requestIDOf(mock)] = mock
 	}
 	for _, mock := range shared.Background {
 		l.background[kindOf(mock)] = append(l.background[kindOf(mock)], mock)
@@ -108,11 +124,27 @@ func New(protocols call.Protocols, session *learn.Session, shared Shared, learni
 	return l
 }
 
+// need is how much a caller depends on finding a mock.
+type need int
+
+const (
+	offered  need = iota // it may have none, and takes nothing from a later test
+	taken                // it may have none yet
+	required             // finding none is a miss
+)
+
 // Answer implements call.Book.
-func (l *Ledger) Answer(c call.Call) (tree.Node, bool) { return l.answer(&c, true) }
+func (l *Ledger) Answer(c call.Call) (tree.Node, bool) { return l.answer(&c, required) }
 
 // Offer implements call.Book.
-func (l *Ledger) Offer(c call.Call) (tree.Node, bool) { return l.answer(&c, false) }
+func (l *Ledger) Offer(c call.Call) (tree.Node, bool) { return l.answer(&c, offered) }
+
+// Take accounts for an effect that needs no reply, such as a file write. As with Offer, finding
+// none does not fail the run, but it may also match a later test's call that is allowed to come early.
+func (l *Ledger) Take(c call.Call) bool {
+	_, _, ok := l.find(&c, taken)
+	return ok
+}
 
 // OfferFailure implements call.Book.
 func (l *Ledger) OfferFailure(c call.Call, failed func(reply tree.Node) bool) (tree.Node, bool) {
@@ -130,53 +162,109 @@ func (l *Ledger) OfferFailure(c call.Call, failed func(reply tree.Node) bool) (t
 		return tree.Node{}, false
 	}
 	defer l.wake()
-	if mock := l.spend(l.match(&c, failures), &c); mock != nil {
-		return mock.Reply.Rewrite(l.session.Send), true
+	if e, _ := l.match(&c, failures); e != nil {
+		return l.spend(e, &c), true
 	}
 	return tree.Node{}, false
 }
 
-// Take accounts for an effect that needs no reply, such as a file write. As with Offer, finding
-// none does not fail the run, but it may also match a later test's call that is allowed to come early.
-func (l *Ledger) Take(c call.Call) bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	defer l.wake()
-	return l.running.Err() == nil && (l.consume(&c, true) != nil || l.repeat(&c) != nil)
-}
-
-func (l *Ledger) answer(c *call.Call, required bool) (tree.Node, bool) {
-	reply, delay, ok := l.find(c, required)
-	if delay > 0 {
-		select {
-		case <-time.After(delay):
-		case <-l.running.Done():
-		}
+func (l *Ledger) answer(c *call.Call, n need) (tree.Node, bool) {
+	reply, paced, ok := l.find(c, n)
+	if paced != nil && l.Pace != nil {
+		l.Pace(paced)
 	}
 	return reply, ok
 }
 
-// find accounts for c, and says how long a paced test's reply is held back.
-func (l *Ledger) find(c *call.Call, required bool) (reply tree.Node, delay time.Duration, ok bool) {
+// find accounts for c. paced is its mock, if that is one of the running test's.
+func (l *Ledger) find(c *call.Call, n need) (reply tree.Node, paced *call.Call, ok bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.running.Err() != nil {
-		return tree.Node{}, 0, false
+		return tree.Node{}, nil, false
 	}
 	defer l.wake()
-	mock := l.consume(c, required)
-	if mock == nil {
-		mock = l.repeat(c)
-	} else if l.current != nil && l.current.Paced {
-		delay = mock.Took
+	if e := l.due(c); e != nil {
+		if e.account == l.current && e.account.Ended.IsZero() {
+			paced = e.mock
+		}
+		return l.spend(e, c), paced, true
 	}
-	if mock == nil && required {
-		mock = l.miss(c)
+	if mock := l.backgroundMock(c); mock != nil {
+		return l.repeat(mock, nil, c), nil, true
 	}
-	if mock == nil {
-		return tree.Node{}, 0, false
+	if n != offered {
+		if e, _ := l.match(c, l.earlyQueue(c, (*entry).late)); e != nil {
+			return l.spend(e, c), nil, true
+		}
 	}
-	return mock.Reply.Rewrite(l.session.Send), delay, true
+	reply, ok = l.findElsewhere(c, n)
+	return reply, nil, ok
+}
+
+// findElsewhere answers a call that no open account expects.
+func (l *Ledger) findElsewhere(c *call.Call, n need) (tree.Node, bool) {
+	same, allowed, undo := l.again(c, n == required)
+	if allowed {
+		defer undo()
+		return l.repeat(same.mock, same, c), true
+	}
+	if same == nil && n != offered && l.mode == Observing && l.current != nil {
+		if e, _ := l.match(c, l.earlyQueue(c, func(*entry) bool { return true })); e != nil {
+			return l.spend(e, c), true
+		}
+	}
+	if n != required {
+		undo()
+		return tree.Node{}, false
+	}
+	// The test has failed. The best answer lets the app go on, so that the fault stays one.
+	polling := l.mode == Observing && (l.current == nil || !l.current.Ended.IsZero())
+	var reply tree.Node
+	if same != nil && !polling {
+		reply = l.repeat(same.mock, same, c)
+	}
+	undo()
+	if e := l.miss(c, same); e != nil {
+		return l.reply(e.mock, e.account.Scope, c), true
+	}
+	if polling || same == nil && l.mode == Observing {
+		if mock := l.polled(c, same); mock != nil {
+			return l.repeat(mock, nil, c), true
+		}
+	}
+	return reply, same != nil
+}
+
+// reply is a mock's reply as it must read for c. scope is nil for the background.
+func (l *Ledger) reply(mock *call.Call, scope *learn.Scope, c *call.Call) tree.Node {
+	reply := mock.Reply
+	request, reorder := l.protocols.Align(mock, c, l.session.Live)
+	if scope != nil {
+		reply = scope.Echo(mock.Name, reply)
+	}
+	reply = checksum.Refresh(mock.Request, mock.Reply, request, reply.Rewrite(l.send))
+	if reorder != nil {
+		return reorder(reply)
+	}
+	return reply
+}
+
+func (l *Ledger) send(text string) string {
+	if !l.session.HasVariables() {
+		return text
+	}
+	return codec.Rewrite(text, l.session.Send)
+}
+
+// clock is about what the app's clock reads.
+func (l *Ledger) clock() time.Time { return l.position.Add(l.shift) }
+
+// Reach notes that the replay has skipped ahead to a moment of the recording.
+func (l *Ledger) Reach(moment time.Time) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.position = latest(l.position, moment)
 }
 
 // Close ends the accounting, so that what the app does on being told to stop counts for nothing.
@@ -186,6 +274,9 @@ func (l *Ledger) Close() {
 	l.stop()
 }
 
+// Changed signals that a call has come since it was last received from.
+func (l *Ledger) Changed() <-chan struct{} { return l.changed }
+
 func (l *Ledger) wake() {
 	select {
 	case l.changed <- struct{}{}:
@@ -193,101 +284,18 @@ func (l *Ledger) wake() {
 	}
 }
 
-// lookahead bounds the search among calls that are not due yet.
-const lookahead = 200
-
-// consume finds the owned mock that c is, and marks it made. An offer is not a
-// call that needs an answer, so it takes nothing from a later test.
-func (l *Ledger) consume(c *call.Call, required bool) *call.Call {
-	k := kindOf(c)
-	e := l.match(c, l.dueQueues(k)...)
-	if e == nil && required {
-		e = l.match(c, l.earlyQueue(k))
+func (l *Ledger) sight(s Sighting) {
+	if l.mode != Checking {
+		s.During, s.Idle = l.current, l.current == nil || !l.current.Ended.IsZero()
+		l.sightings = append(l.sightings, s)
 	}
-	return l.spend(e, c)
 }
 
-// spend marks an entry, if there is one, as made by c.
-func (l *Ledger) spend(e *entry, c *call.Call) *call.Call {
-	if e == nil {
-		return nil
-	}
-	e.made, e.connection = time.Now(), c.Connection
-	e.account.progress = e.made
-	l.waits.came(e)
-	l.release(e.account)
-	return e.mock
-}
-
-// dueQueues lists the open accounts' calls of one kind, the likeliest caller's first.
-func (l *Ledger) dueQueues(k kind) (due [][]*entry) {
-	var skipped [][]*entry
-	for _, a := range l.open {
-		switch queue := stillOpen(a.expected, k, (*entry).done); {
-		case len(queue) == 0:
-		case a == l.current && a.Ended.IsZero(): // rather than an earlier request's leftover work
-			due = slices.Insert(due, 0, queue)
-		case queue[0].skipped:
-			skipped = append(skipped, queue)
-		default:
-			due = append(due, queue)
-		}
-	}
-	slices.Reverse(skipped)
-	return append(due, skipped...)
-}
-
-// earlyQueue lists the next calls of one kind that may come before their accounts open.
-func (l *Ledger) earlyQueue(k kind) []*entry {
-	early := stillOpen(l.early, k, func(e *entry) bool { return e.done() || e.missed || !e.account.Opened.IsZero() })
-	return early[:min(len(early), lookahead)]
-}
-
-// stillOpen drops the entries that are over from the front of a queue, so that
-// calls made in recorded order are each found at once.
-func stillOpen(queues map[kind][]*entry, k kind, over func(*entry) bool) []*entry {
-	queue := queues[k]
-	for len(queue) > 0 && over(queue[0]) {
-		queue = queue[1:]
-		queues[k] = queue
-	}
-	return queue
-}
-
-// match finds c in the queues. It first tries without learning, so that a mock
-// which fits as it is wins over an earlier one that a new rule could make fit.
-func (l *Ledger) match(c *call.Call, queues ...[]*entry) *entry {
-	if e := l.firstMatch(c, queues, false); e != nil || !l.learning {
-		return e
-	}
-	return l.firstMatch(c, queues, true)
-}
-
-func (l *Ledger) firstMatch(c *call.Call, queues [][]*entry, learning bool) *entry {
-	for _, queue := range queues {
-		for _, e := range queue {
-			if e.done() || !sameDestination(e.mock, c) {
-				continue
-			}
-			diffs, undo := l.compare(e, c, learning)
-			if len(diffs) == 0 {
-				return e
-			}
-			undo()
-		}
-	}
-	return nil
-}
-
-func sameDestination(mock, c *call.Call) bool {
-	return mock.Destination == c.Destination || mock.Destination == ""
-}
-
-// Repeats lists, while learning, each use of a background mock so far.
-func (l *Ledger) Repeats() []Arrival {
+// Sightings lists the calls so far, unless the ledger only checks.
+func (l *Ledger) Sightings() []Sighting {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return slices.Clip(l.repeats)
+	return slices.Clip(l.sightings)
 }
 
 // Plumbing implements call.Book.
@@ -329,5 +337,8 @@ func (l *Ledger) WasReached(destination string) bool {
 func (l *Ledger) Send(name, text string) string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.session.SendInRequest(name, text)
+	if !l.session.HasVariables() {
+		return text
+	}
+	return codec.Rewrite(text, func(text string) string { return l.session.SendInRequest(name, text) })
 }

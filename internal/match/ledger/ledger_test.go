@@ -32,12 +32,16 @@ type fixture struct {
 
 func newFixture(learning bool, background ...*call.Call) fixture {
 	session := learn.NewSession()
-	return fixture{New(protocols.All, session, Shared{Background: background}, learning), session}
+	mode := Checking
+	if learning {
+		mode = Learning
+	}
+	return fixture{New(protocols.All, session, Shared{Background: background}, mode), session}
 }
 
 // add prepares a test whose response was recorded at the start, so that later mocks are late.
 func (f fixture) add(mocks ...*call.Call) *Account {
-	return f.Add(f.session.Scope(learn.Recorded{Start: recorded, Content: func() learn.Content { return learn.Content{} }}, 0), mocks, recorded, func(m *call.Call) bool { return m.At.After(recorded) })
+	return f.Add(f.session.Scope(learn.Recorded{Start: recorded, Content: func() learn.Content { return learn.Content{} }}, 0), mocks, recorded, recorded)
 }
 
 func (f fixture) start(mocks ...*call.Call) *Account {
@@ -67,20 +71,20 @@ func expect(t *testing.T, got any, want string) {
 func TestEqualCallsAreAnsweredOnceInOrderAndOthersInAny(t *testing.T) {
 	f := newFixture(false)
 	a := f.start(mock("get", "x", "1", 0), mock("get", "x", "2", 0), mock("get", "y", "3", 0), mock("get", "z", "4", 0))
-	expect(t, f.ask("get", "y", "x", "x", "x"), "[3 1 2 miss]")
-	if m := a.Misses[0]; m.Changed() || len(m.Diffs) > 0 {
+	expect(t, f.ask("get", "y", "x", "x", "x"), "[3 1 2 2]")
+	if m := a.Misses[0]; len(a.Misses) != 1 || !m.Repeats {
 		t.Errorf("one call too many reads as %+v", m)
 	}
-	expect(t, a.Unmade()[0].Name, "mock-4")
+	expect(t, f.Unmade(a)[0].Name, "mock-4")
 }
 
-func TestANearMissIsServedOnlyWhileLearning(t *testing.T) {
-	for learning, want := range map[bool]string{false: "[miss]", true: "[1]"} {
+func TestAChangedCallFailsAndIsAnsweredAllTheSame(t *testing.T) {
+	for _, learning := range []bool{false, true} {
 		f := newFixture(learning)
 		a := f.start(mock("put", "x", "0", 0), mock("get", "EUR", "1", 0))
-		expect(t, f.ask("get", "SEK"), want)
-		if len(a.Misses) != 1 || !a.Misses[0].Changed() || a.Misses[0].Diffs[0].Path != "value" || len(a.Unmade()) != 1 {
-			t.Errorf("misses %+v, unmade %v", a.Misses, a.Unmade())
+		expect(t, f.ask("get", "SEK"), "[1]")
+		if len(a.Misses) != 1 || !a.Misses[0].Changed() || a.Misses[0].Diffs[0].Path != "value" || len(f.Unmade(a)) != 1 {
+			t.Errorf("misses %+v, unmade %v", a.Misses, f.Unmade(a))
 		}
 	}
 }
@@ -118,25 +122,37 @@ func TestABackgroundNumberIsFreeOnlyIfItCounts(t *testing.T) {
 	expect(t, slices.Concat(f.ask("beat", "n=2", "n=9"), f.ask("get", "id=9")), "[2 1 miss]")
 }
 
-func TestALateCallIsAwaitedButNotForEver(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		f := newFixture(false)
-		a := f.start(mock("audit", "x", "1", time.Second), mock("audit", "y", "2", 2*time.Second))
-		f.End(a, tree.Node{}, tree.Node{})
-		began := time.Now()
-		expect(t, f.Await(t.Context(), recorded.Add(time.Millisecond), time.Second, true), "true")
-		time.AfterFunc(1500*time.Millisecond, func() { f.ask("audit", "x") })
-		expect(t, f.Await(t.Context(), recorded.Add(time.Hour), time.Second, true), "false")
-		expect(t, time.Since(began), "3s")
-		expect(t, f.ask("audit", "y"), "[miss]")
-	})
+func TestACallThatIsGivenUpOnIsOneFault(t *testing.T) {
+	f := newFixture(false)
+	a := f.start(mock("audit", "x", "1", time.Second), mock("audit", "y", "2", 2*time.Second))
+	f.End(a, tree.Node{}, tree.Node{})
+	pending := func(within time.Duration) string {
+		if next, ok := f.Pending(recorded.Add(within)); ok {
+			return next.Mock.Name
+		}
+		return "none"
+	}
+	expect(t, pending(time.Millisecond)+" "+pending(time.Hour), "none mock-1")
+	f.ask("audit", "x")
+	expect(t, pending(time.Hour), "mock-2")
+	f.GiveUp(a, recorded.Add(time.Hour))
+	next := f.start()
+	expect(t, pending(time.Hour), "none")
+	expect(t, f.ask("audit", "y"), "[2]")
+	expect(t, []int{len(f.Unmade(a)), len(next.Misses)}, "[1 0]")
 }
 
 func TestOnlyALateCallMayComeBeforeItsTest(t *testing.T) {
 	f := newFixture(false)
-	f.start()
+	a := f.start()
 	f.add(mock("get", "x", "1", 0), mock("audit", "x", "2", time.Second))
-	expect(t, slices.Concat(f.ask("get", "x"), f.ask("audit", "x", "x")), "[miss 2 miss]")
+	for _, c := range []struct {
+		key    string
+		misses int
+	}{{"audit", 0}, {"audit", 1}, {"get", 2}} {
+		f.ask(c.key, "x")
+		expect(t, len(a.Misses), fmt.Sprint(c.misses))
+	}
 }
 
 func TestAPushedMessageWaitsForTheCallsBeforeIt(t *testing.T) {

@@ -16,6 +16,8 @@ type Miss struct {
 	Call    call.Call
 	Nearest *call.Call     // the recorded call most like it, if there is any
 	Diffs   []compare.Diff // from Nearest's request; none if it is one more of the same
+	Idle    bool           // no request was open
+	Repeats bool           // it is one of the set's calls, but not due
 	nearest *entry
 }
 
@@ -35,9 +37,9 @@ func (l *Ledger) Unowned() []Miss {
 	return slices.Clip(l.unowned)
 }
 
-// miss notes c against the test that it most likely belongs to. While learning
-// it returns a near miss to answer with, so that the rest of the test can be seen.
-func (l *Ledger) miss(c *call.Call) *call.Call {
+// miss notes c against the test that it most likely belongs to. same is the entry that it repeats, if any.
+// It returns the entry in whose place c came, if there is one, with the variables in that bound.
+func (l *Ledger) miss(c *call.Call, same *entry) *entry {
 	misses := &l.unowned
 	if l.current != nil {
 		misses = &l.current.Misses
@@ -46,17 +48,32 @@ func (l *Ledger) miss(c *call.Call) *call.Call {
 		return nil
 	}
 	m := l.nearest(c)
+	if m.Nearest == nil && same != nil {
+		m.Nearest = same.mock
+	}
 	if m.Changed() {
 		misses = &m.nearest.account.Misses
 	}
+	m.Idle, m.Repeats = l.current == nil || !l.current.Ended.IsZero(), same != nil
 	*misses = append(*misses, m)
 	if m.Changed() || m.nearest != nil && m.nearest.made.IsZero() && m.nearest.account == l.current {
 		m.nearest.missed = true
 	}
-	if l.learning && m.Changed() {
-		return m.Nearest
+	if !m.Changed() || same != nil {
+		return nil
 	}
-	return nil
+	l.compare(m.nearest, c, paired)
+	l.follow(c, m.nearest)
+	l.sight(Sighting{Mock: m.Nearest, Spent: true})
+	if !replied(m.Nearest) {
+		return nil
+	}
+	return m.nearest
+}
+
+// replied reports whether a mock's reply is one that lets the app go on.
+func replied(mock *call.Call) bool {
+	return mock.Reply.Exists() && !slices.ContainsFunc([]string{"canceled", "closed", "open"}, func(flag string) bool { return mock.Reply.Get(flag).True() })
 }
 
 // nearest picks the recorded call to show beside a miss: an equal one if there is any, then by
@@ -65,15 +82,19 @@ func (l *Ledger) nearest(c *call.Call) Miss {
 	best, bestDistance := Miss{Call: *c}, [4]int{}
 	for _, a := range l.open {
 		for _, e := range a.entries {
-			if e.mock.Protocol != c.Protocol || (e.done() || e.missed || e.skipped) && a != l.current {
+			if e.mock.Protocol != c.Protocol || (e.done() || e.missed) && a != l.current {
 				continue
 			}
-			diffs, undo := l.compare(e, c, l.learning)
+			apart := keyDistance(e.mock.Key, c.Key)
+			if best.nearest != nil && apart > bestDistance[1] { // it cannot be equal, or nearer
+				continue
+			}
+			diffs, undo := l.compare(e, c, learning)
 			undo()
 			if !sameDestination(e.mock, c) {
 				diffs = append(diffs, compare.Diff{Path: "destination", Want: tree.Str(e.mock.Destination), Got: tree.Str(c.Destination)})
 			}
-			distance := [4]int{min(len(diffs), 1), keyDistance(e.mock.Key, c.Key), len(diffs)}
+			distance := [4]int{min(len(diffs), 1), apart, len(diffs)}
 			if e.done() || e.missed {
 				distance[2]++
 				distance[3]++

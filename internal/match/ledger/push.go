@@ -28,7 +28,7 @@ func (l *Ledger) Subscribe(c call.Call, deliver func(tree.Node)) (cancel func())
 func (l *Ledger) release(a *Account) {
 	for ; !a.Opened.IsZero() && len(a.pushes) > 0; a.pushes = a.pushes[1:] {
 		message, awaited := a.pushes[0], a.awaited()
-		if awaited != nil && !awaited.mock.At.After(message.At) || a.Ended.IsZero() && message.At.After(a.recordedEnd) {
+		if awaited != nil && !awaited.mock.At.After(message.At) || a.Ended.IsZero() && message.At.After(a.end) {
 			return
 		}
 		if !l.push(message) {
@@ -46,7 +46,7 @@ func (l *Ledger) push(message *call.Call) bool {
 	}
 	s := waiting[0]
 	l.subscribers[t] = append(waiting[1:], s)
-	body, before, done := message.Reply.Rewrite(l.session.Send), l.delivered[t.destination], make(chan struct{})
+	body, before, done := message.Reply.Rewrite(l.send), l.delivered[t.destination], make(chan struct{})
 	l.delivered[t.destination] = done
 	go func() {
 		if before != nil {

@@ -1,9 +1,10 @@
-// Package learned holds what judging has found out about a test's values: which of them
-// the app generates afresh in each run, and in what form. Tests store these rules, and
-// package learn finds and applies them.
+// Package learned holds what judging has seen to vary in a test: which values the app generates
+// afresh in each run, and in what form; which lists change their order; and which calls come
+// and go. Tests store these rules. Packages learn and attribute find them.
 package learned
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -22,6 +23,7 @@ const (
 	Hex      Form = "hex"
 	Digits   Form = "digits" // a number too long to be anything but an id
 	Token    Form = "token"
+	Code     Form = "code"     // a number or words with no form of their own, which differed in every round
 	JWT      Form = "jwt"      // its claims are compared by field; it may be issued again
 	Encoded  Form = "encoded"  // a JSON object in base64, treated as a JWT's claims are
 	ETag     Form = "etag"     // carried into later requests; it may be issued again
@@ -38,30 +40,49 @@ const (
 	Duration     Form = "duration"     // how long something was measured to take
 	PID          Form = "pid"          // of one of the app's processes
 	Port         Form = "port"         // that a client calls from
+	Varying      Form = "varying"      // like a Code, but too short or too common to be followed
+	Echoed       Form = "echoed"       // a request's id from a counter, which the reply repeats
 )
 
+// These say that an order varies, or whether a call comes.
+const (
+	Unordered Form = "unordered" // a list, the parts of a text, or a call's place among the others
+	Floating  Form = "floating"  // a call that may come in any test, any number of times
+)
+
+// Order is the path that stands for a call's place among the others.
+const Order = "order"
+
 var (
-	variableForms = []Form{UUID, Hex, Digits, Token, JWT, Encoded, ETag, FileTime, Secret}
-	noiseForms    = []Form{Time, RealTime, Seconds, Milliseconds, Duration, PID, Port}
+	variableForms = []Form{UUID, Hex, Digits, Token, Code, JWT, Encoded, ETag, FileTime, Secret}
+	localForms    = []Form{Time, RealTime, Seconds, Milliseconds, Duration, PID, Port, Varying, Echoed, Unordered, Floating}
 )
 
 // MinVariable is the length of the shortest value that is followed.
 const MinVariable = 6
 
-// Rule says that a recorded value is generated.
+// Rule says that something in a recording varies.
 type Rule struct {
 	In    string `yaml:"in,omitempty"` // a mock's name; empty for the response
-	At    string `yaml:"at"`           // the field's path
+	At    string `yaml:"at,omitempty"` // the field's path
 	Form  Form   `yaml:"form"`
-	Value string `yaml:"value"`           // as recorded: the whole field or a span of it
+	Value string `yaml:"value,omitempty"` // as recorded: the whole field or a span of it
 	After int    `yaml:"after,omitempty"` // earlier occurrences of Value in the field
+	Size  int    `yaml:"size,omitempty"`  // of the longest Code or Varying value that was seen
+	Same  int    `yaml:"same,omitempty"`  // numbers the Varying values of a test that were equal in every round
+	By    string `yaml:"by,omitempty"`    // what separates the parts of an Unordered text
 }
 
 // Check reports a rule that cannot be applied.
 func (r Rule) Check() error {
 	switch {
-	case !slices.Contains(variableForms, r.Form) && !slices.Contains(noiseForms, r.Form):
-		return fmt.Errorf("learned form %q is unknown: use one of %v", r.Form, slices.Concat(variableForms, noiseForms))
+	case !slices.Contains(variableForms, r.Form) && !slices.Contains(localForms, r.Form):
+		return fmt.Errorf("learned form %q is unknown: use one of %v", r.Form, slices.Concat(variableForms, localForms))
+	case r.Form == Floating && r.In == "":
+		return errors.New("learned floating needs the name of a mock under in")
+	case r.Form == Unordered && (r.At == "" || (r.Value == "") != (r.By == "")):
+		return errors.New("learned unordered needs a path under at, and for a text both value and by")
+	case r.Form == Floating || r.Form == Unordered:
 	case r.Value == "" || r.Followed() && len(r.Value) < MinVariable:
 		return fmt.Errorf("learned %s at %s needs its recorded value", r.Form, r.At)
 	}
@@ -75,7 +96,7 @@ func (r Rule) Followed() bool {
 }
 
 // Unique reports whether the form names one thing, for good.
-func (f Form) Unique() bool { return f == UUID || f == Hex || f == Digits || f == Token }
+func (f Form) Unique() bool { return f == UUID || f == Hex || f == Digits || f == Token || f == Code }
 
 // Surviving returns the rules that still apply once a test expects another response.
 func Surviving(rules []Rule, response tree.Node) []Rule {
@@ -83,6 +104,11 @@ func Surviving(rules []Rule, response tree.Node) []Rule {
 	return slices.DeleteFunc(slices.Clone(rules), func(r Rule) bool {
 		return r.In == "" && !r.Followed() && !strings.Contains(leaves[r.At].Text, r.Value)
 	})
+}
+
+// Floats reports whether the rules let a mock come in any test.
+func Floats(rules []Rule, mock string) bool {
+	return slices.Contains(rules, Rule{In: mock, Form: Floating})
 }
 
 // Variables returns the recorded values that rules follow from test to test.

@@ -43,7 +43,7 @@ func (r flattener) declare(origin string, rules []learned.Rule) {
 	r.variables.Declare(rules)
 	counts := map[learned.Form]int{}
 	for _, rule := range rules {
-		if _, inOnePlace := learn.Placeholder(rule, time.Time{}); !inOnePlace && r.names[rule.Value] == "" {
+		if rule.Followed() && r.names[rule.Value] == "" {
 			counts[rule.Form]++
 			r.names[rule.Value] = fmt.Sprintf("{%s %d of %s}", rule.Form, counts[rule.Form], origin)
 		}

@@ -98,7 +98,7 @@ func (r *Replacement) Apply(ctx context.Context, fresh *suite.Set, rounds int) e
 		return err
 	}
 	// Between learning and confirming, the joined set is replayed; with named tests, perhaps first without their logins.
-	s.PlanJudging(old.Name, fresh, 1+min(1, len(r.opts.Tests)), rounds)
+	s.PlanJudging(old.Name, 1+min(1, len(r.opts.Tests)), rounds)
 	if _, err := learnFresh(ctx, s, fresh, old.Name, replaces); err != nil {
 		return err
 	}

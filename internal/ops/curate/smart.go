@@ -6,7 +6,6 @@ import (
 
 	"provenflow/internal/ops/event"
 	"provenflow/internal/ops/session"
-	"provenflow/internal/run/replay"
 	"provenflow/internal/store/suite"
 )
 
@@ -41,7 +40,7 @@ func NewSmart(ctx context.Context, s *session.Session, fresh, target *suite.Set)
 	if target != nil {
 		into, replaces = target.Name, pairByShape(fresh.Tests, target)
 	}
-	s.PlanReal("the search for duplicates", replay.LearningRounds(fresh)+1)
+	s.PlanReal("the search for duplicates", 2)
 	learned, err := learnFresh(ctx, s, fresh, into, replaces)
 	if err != nil {
 		return nil, err

@@ -95,7 +95,7 @@ func (s *recorder) judgeSet(ctx context.Context, name string) error {
 // learnAndConfirm plays a set's rounds. A flaky test may pass with real secrets by
 // chance, so if they helped no test that is kept, the set is judged again without them.
 func (s *recorder) learnAndConfirm(ctx context.Context, set *suite.Set, skip map[string]bool) (*replay.Result, judge.Case, error) {
-	s.PlanJudging(set.Name, set, 0, s.opts.ConfirmRounds)
+	s.PlanJudging(set.Name, 0, s.opts.ConfirmRounds)
 	for standInsOnly := false; ; standInsOnly = true {
 		opts := s.StartRound(set, "full round", skip)
 		opts.StandInsOnly = standInsOnly
@@ -104,7 +104,7 @@ func (s *recorder) learnAndConfirm(ctx context.Context, set *suite.Set, skip map
 		if errors.As(full.Stopped, new(*replay.Exit)) { // a crash ends it for good, as the tests after it have learned nothing
 			first.Stopped = full.Stopped.Error()
 		}
-		c, err := s.Confirm(ctx, set, full, first, s.opts.ConfirmRounds, skip)
+		c, err := s.ConfirmFresh(ctx, set, full, first, s.opts.ConfirmRounds, skip)
 		quarantined := c.Judge().Quarantined
 		kept := func(test string) bool { _, lost := quarantined[test]; return !lost }
 		if err != nil || len(full.Mended) == 0 || slices.ContainsFunc(full.Mended, kept) {

@@ -135,7 +135,6 @@ func (s *recorder) capture(resend *record.Resend) (record.Summary, error) {
 		},
 	})
 	s.Note(summary.Notes)
-	s.ListenedUntil = summary.ListenedUntil
 	s.Censor.Know(summary.Secrets)
 	s.masked = func() secret.Account { return summary.Account }
 	return summary, errors.Join(err, beginErr)

@@ -15,7 +15,7 @@ import (
 
 // RoundOf gives a round's result in the judge's terms, which hold no recorded or live value.
 func RoundOf(result *replay.Result) judge.Round {
-	round := judge.Round{Lost: lossesOf(result.Lost)}
+	round := judge.Round{Lost: lossesOf(result.Lost), Learned: result.Learned}
 	if errors.Is(result.Stopped, context.Canceled) {
 		round.Stopped = "interrupted"
 		return round
@@ -29,7 +29,7 @@ func RoundOf(result *replay.Result) judge.Round {
 		if !t.Ran {
 			continue
 		}
-		test := judge.Test{Name: t.Name, Faults: FaultsOf(t), Lost: lossesOf(t.Lost)}
+		test := judge.Test{Name: t.Name, Faults: FaultsOf(t), Lost: lossesOf(t.Lost), Flipped: t.Flipped, Elsewhere: t.Elsewhere}
 		if test.Any() || len(test.Lost) > 0 {
 			round.Tests = append(round.Tests, test)
 		} else {

@@ -26,8 +26,8 @@ func (s *Session) PlanReal(work string, rounds int) {
 }
 
 // PlanJudging is PlanReal for a new recording's full round, some more, and the confirming ones.
-func (s *Session) PlanJudging(name string, fresh *suite.Set, more, confirming int) {
-	s.PlanReal("judging "+name, replay.LearningRounds(fresh)+more+max(1, confirming))
+func (s *Session) PlanJudging(name string, more, confirming int) {
+	s.PlanReal("judging "+name, 1+more+max(1, confirming))
 }
 
 // announceReal comes before each round that calls a mock.real destination. It is silent

@@ -29,9 +29,8 @@ type Session struct {
 	Log    *report.Run // its folder, which takes the app's output
 	Censor *secret.Censor
 
-	TestConfig    *testconfig.Config // nil for the standard one
-	GateOnly      bool               // no round will run elsewhere, so the project need not be listed
-	ListenedUntil time.Time          // the end of its own recording, if it made one
+	TestConfig *testconfig.Config // nil for the standard one
+	GateOnly   bool               // no round will run elsewhere, so the project need not be listed
 
 	prepared   *container.App
 	prepareErr error
@@ -96,7 +95,7 @@ func (s *Session) QuietOptions(set *suite.Set, skip map[string]bool) replay.Opti
 	s.Censor.Know(set.Secrets)
 	return replay.Options{
 		Launch: s.Launcher(false), Elsewhere: s.elsewhereLauncher(), Delay: s.App.Delay, HealthURL: s.App.HealthURL, APITimeout: s.App.APITimeout,
-		Noise: s.Settings.Noise(set.Name), Skip: skip, Config: s.TestConfig, Censor: s.Censor, ListenedUntil: s.ListenedUntil,
+		Noise: s.Settings.Noise(set.Name), Skip: skip, Config: s.TestConfig, Censor: s.Censor, AnyOrder: s.Settings.Test.IgnoreOrdering,
 	}
 }
 

@@ -59,17 +59,16 @@ type Options struct {
 
 // Summary is what a recording came to.
 type Summary struct {
-	Set           string // empty if no request came, in which case nothing is left on disk
-	Tests         int
-	Listened      bool
-	Exited        bool // the app ended by itself, with ExitCode
-	ExitCode      int
-	Unsent        error     // why a Resend stopped short
-	LastLoss      string    // the latest traffic that could not be captured, which may be why it did
-	ListenedUntil time.Time // for the calls of an app that was still running
-	Notes         tap.Notes
-	Account       secret.Account     // of what was masked
-	Secrets       []sensitive.Secret // all that were seen, to keep them out of what is shown
+	Set      string // empty if no request came, in which case nothing is left on disk
+	Tests    int
+	Listened bool
+	Exited   bool // the app ended by itself, with ExitCode
+	ExitCode int
+	Unsent   error  // why a Resend stopped short
+	LastLoss string // the latest traffic that could not be captured, which may be why it did
+	Notes    tap.Notes
+	Account  secret.Account     // of what was masked
+	Secrets  []sensitive.Secret // all that were seen, to keep them out of what is shown
 }
 
 // Run records until ctx or the app ends. The set that it leaves is then closed
@@ -150,9 +149,6 @@ func run(ctx context.Context, site *launch.Site, j *journal, f *fileRecorder, op
 	watching.Wait()
 	f.takeAll()
 	j.ignoreFrom(time.Now())
-	if !summary.Exited {
-		summary.ListenedUntil = time.Now()
-	}
 	stopped := time.Now()
 	r.app.Terminate()
 	select {

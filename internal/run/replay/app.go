@@ -24,9 +24,6 @@ const (
 	// portTimeout is how long the port of a test may take once another is open.
 	portTimeout = 30 * time.Second
 	stopGrace   = 200 * time.Millisecond
-	// mayRunAhead is how far the app's clock may be past a recorded moment before it
-	// is set back, which id generators and sorted timestamps do not expect.
-	mayRunAhead = 20 * time.Millisecond
 )
 
 // app is one running copy of the app, and its tap.Network.
@@ -34,7 +31,6 @@ type app struct {
 	*proxy.Proxy
 	book    *mutedBook
 	process launch.Process
-	offset  time.Duration
 	senders trigger.Senders
 	refused func() // set in a sparing round, and told of each call to a mock.real destination
 
@@ -47,7 +43,7 @@ func startApp(site *launch.Site, book call.Book, opts Options, config suite.Conf
 	muting := &mutedBook{Book: book}
 	site.Folders = append(site.Folders, config.HomeRoots()...)
 	outbound := proxy.Replayer(muting, site.Real, site.Site)
-	a := &app{Proxy: outbound, book: muting, offset: offset, opened: make(chan struct{}, 1)}
+	a := &app{Proxy: outbound, book: muting, opened: make(chan struct{}, 1)}
 	a.senders.App = appPorts{a}
 	if opts.Spare {
 		a.refused = refused
@@ -96,14 +92,6 @@ func (a appPorts) Listening(ctx context.Context, port int) (trigger.Dial, error)
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
 		}
-	}
-}
-
-// setClock moves the app's clock to offset from the real one. Unless exact, a clock that is only just ahead stays.
-func (a *app) setClock(offset time.Duration, exact bool) {
-	if ahead := a.offset - offset; exact || ahead < 0 || ahead > mayRunAhead {
-		a.offset = offset
-		a.process.SetClock(tap.Clock{Offset: offset})
 	}
 }
 

@@ -36,6 +36,7 @@ func (r *Result) censor(set *suite.Set, c *secret.Censor) *Result {
 		}
 		misses(t.Misses)
 		calls(t.Unmade)
+		calls(t.Extra)
 		censorDiffs(c, t.Diffs)
 		t.Error = c.Text(t.Error)
 	}

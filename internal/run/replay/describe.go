@@ -23,7 +23,7 @@ func (r *round) result(stopped error) *Result {
 		Unattributed: r.describeMisses(slices.Concat(startup.account.Misses, r.ledger.Unowned())),
 	}
 	if !startup.account.Ended.IsZero() && (stopped == nil || r.sent > 0) {
-		result.Unmade = r.describeAll(startup.account.Unmade())
+		result.Unmade = r.describeAll(r.ledger.Unmade(startup.account))
 	}
 	recorded := sync.OnceValue(r.session.Recorded)
 	for _, s := range r.steps {
@@ -47,9 +47,10 @@ func (r *round) testResult(s *step) TestResult {
 	}
 	t.Ran, t.Elapsed, t.Error, t.Response = true, a.Ended.Sub(a.Opened), s.failure, s.response
 	t.Diffs, t.Misses = r.describeDiffs(s.diffs), r.describeMisses(a.Misses)
-	t.Unmade, t.Answered = r.describeAll(a.Unmade()), a.Answered()
+	t.Unmade, t.Answered = r.describeAll(r.ledger.Unmade(a)), a.Answered()
+	t.Extra = r.describeAll(a.Extra)
 	if s.stopping != nil && !s.stopping.Opened.IsZero() {
-		t.Misses, t.Unmade = append(t.Misses, r.describeMisses(s.stopping.Misses)...), append(t.Unmade, r.describeAll(s.stopping.Unmade())...)
+		t.Misses, t.Unmade = append(t.Misses, r.describeMisses(s.stopping.Misses)...), append(t.Unmade, r.describeAll(r.ledger.Unmade(s.stopping))...)
 	}
 	if len(t.Misses)+len(t.Unmade) == 0 {
 		t.Misses = r.outOfOrder(s)

@@ -130,8 +130,3 @@ func isFresh(pending []files.Effect) bool {
 func (r *round) unchecked(mock *call.Call) bool {
 	return files.IsEffect(mock.Protocol) && (r.files.Unchecked || r.filter.UserIgnores(files.NameOf(mock.Request)))
 }
-
-// changesFiles reports whether later tests may build on what a test wrote.
-func (r *round) changesFiles(mocks []*call.Call) bool {
-	return slices.ContainsFunc(mocks, func(mock *call.Call) bool { return files.IsEffect(mock.Protocol) && !r.unchecked(mock) })
-}

@@ -8,107 +8,135 @@ import (
 	"slices"
 	"time"
 
-	"provenflow/internal/store/report"
+	"provenflow/internal/match/learn"
+	"provenflow/internal/match/ledger"
+	"provenflow/internal/model/call"
 	"provenflow/internal/store/suite"
 )
 
-// shifts are tried in turn for as long as a test fails. The first moves every
-// time far enough to be seen, and by half a second so that rounding shows. The
-// second still shows times, to a test that the first breaks.
-var shifts = []time.Duration{61500 * time.Millisecond, time.Second, 0}
+const (
+	// maxCrashes is how many tests may bring the app down before the round is given up.
+	maxCrashes = 5
+	// maxExactRounds bounds the rounds that gather evidence on the tests which still fail.
+	maxExactRounds = 12
+	// Tests are sent again for as long as the first round took, but at least for this long.
+	leastRepeating = 500 * time.Millisecond
+)
 
-// maxCrashes is how many tests may bring the app down before the round is given up.
-const maxCrashes = 5
-
-// Learn is the full round. It settles who owns each call and learns what the app generates, in
-// memory: the caller saves what it returns, unless the round stopped. It may start the app
-// several times, and a test passes if it did in any of them.
+// Learn is the full round. It settles who owns each call and learns what varies, in memory: the caller saves what
+// it returns, unless the round stopped. It starts the app three times, and again for as long as a failure may yet be explained.
 func Learn(ctx context.Context, set *suite.Set, opts Options) (*Result, suite.Learning) {
-	first := newLearner(set, opts)
-	result := first.firstAttempt(ctx)
-	l, result := first.retry(ctx, result, first.tryRealValues(ctx, result))
+	l, result := newLearner(set, opts).learnWithBestSecrets(ctx)
 	*set = *l.set
 	result.Tests = nil
 	for _, t := range set.Tests {
-		if !opts.Skip[t.Name] {
-			result.Tests = append(result.Tests, l.outcomes[t.Name])
-		}
+		outcome := l.outcomes[t.Name]
+		outcome.Name = t.Name // also if it never ran
+		result.Tests = append(result.Tests, outcome)
 	}
-	result.Baked, result.Mended = l.baked, l.mended
-	return result.censor(set, opts.Censor), suite.Learning{Changed: slices.Collect(maps.Keys(l.changed)), Passed: l.passed()}
+	result.Baked, result.Mended, result.NotElsewhere = l.baked, l.mended, l.notElsewhere
+	return result.counted(set, opts), l.learning()
 }
 
-// LearningRounds is how often Learn starts the app for a set whose tests all pass.
-func LearningRounds(set *suite.Set) int {
-	if hasLateCalls(set) {
-		return 2
+// Confirm is the gate, but it takes in what the unchanged app is only now seen to vary. If the result says
+// that it has learned, the caller saves what it returns. Otherwise the round was the gate in all but name.
+func Confirm(ctx context.Context, set *suite.Set, opts Options) (*Result, suite.Learning) {
+	l := newLearner(set, opts)
+	l.patient = false
+	r := &round{set: set, opts: opts, mode: ledger.Learning}
+	result := r.play(ctx)
+	if result.Stopped == nil {
+		first := l.takeEvidence(r, result)
+		for i := range result.Tests {
+			if t := &result.Tests[i]; i+1 >= first && !t.Passed() {
+				t.Ran = false
+			}
+		}
+		if first <= len(r.steps) {
+			result.Unattributed, result.Unmade = nil, nil
+		}
 	}
-	return 1
+	result.Learned, result.Baked = l.changes > 0, l.baked
+	return result.counted(set, opts), l.learning()
 }
 
 func newLearner(set *suite.Set, opts Options) *learner {
-	l := &learner{set: set, opts: opts, skipped: opts.Skip, outcomes: map[string]TestResult{}, changed: map[*suite.Test]bool{}}
+	l := &learner{
+		set: set, opts: opts, skipped: opts.Skip, patient: true,
+		outcomes: map[string]TestResult{}, failed: map[string]bool{}, changed: map[*suite.Test]bool{},
+		samples: map[string][]learn.Sample{}, came: map[*call.Call]bool{}, counted: map[[3]string]bool{},
+	}
 	l.opts.Skip = map[string]bool{}
 	maps.Copy(l.opts.Skip, opts.Skip)
 	return l
 }
 
 type learner struct {
-	set      *suite.Set
-	opts     Options
-	skipped  map[string]bool // from the start, where opts.Skip adds the tests that crash the app
-	outcomes map[string]TestResult
+	set     *suite.Set
+	opts    Options
+	skipped map[string]bool // from the start, where opts.Skip adds the tests that crash the app
+	patient bool            // it plays more rounds to see whether a value is different in each
+
+	outcomes map[string]TestResult // the latest, or the one that failed for good
+	failed   map[string]bool       // in an exact round, with nothing to explain it
+	samples  map[string][]learn.Sample
+	came     map[*call.Call]bool
+	counted  map[[3]string]bool // the fields of calls that were examined for a counter
 	changed  map[*suite.Test]bool
-	steady   map[string]bool // failed the same way in the last two attempts
+	changes  int
 	crashes  int
-	baked    []Baked
-	mended   []string
+	took     time.Duration // the first round
+	repeated bool          // its tests were sent again
+
+	baked        []Baked
+	mended       []string
+	notElsewhere string
 
 	live      Live
 	needsLive bool // a failing test is worse off without the live ones
 }
 
-// retry tries the other shifts, then each kind of delay. It returns the learner that did best, with its last result.
-func (l *learner) retry(ctx context.Context, result *Result, r *realLearner) (*learner, *Result) {
-	if pinned := r.pins(l); len(pinned) > 0 {
-		r.mended = pinned
-		return r.retry(ctx, r.result, nil)
+// begin plays the first round.
+func (l *learner) begin(ctx context.Context, spare bool) *Result {
+	r, began := &round{set: l.set, opts: l.opts, conditions: apart, mode: ledger.Observing}, time.Now()
+	r.opts.Spare = spare
+	result := r.play(ctx)
+	l.took, l.live = time.Since(began), result.Live
+	l.takeEvidence(r, result)
+	for _, t := range result.Tests {
+		l.outcomes[t.Name] = t
 	}
-	for _, shift := range shifts[1:] {
-		if l.worthRetrying(ctx, result) {
-			result = l.attempt(ctx, shift)
-			if r != nil && shift == 0 && l.worthRetrying(ctx, result) {
-				r.result = r.attempt(ctx, shift)
-			}
-		}
-		if mended := r.mends(l, result); len(mended) > 0 {
-			r.mended = mended
-			return r.retry(ctx, r.result, nil)
-		}
-	}
-	for _, slow := range []delay{l.pace, l.wait(l.lastGap), l.wait(l.recentGaps)} {
-		if result.Stopped == nil {
-			result = l.attemptWith(ctx, slow, result)
-		}
-	}
-	return l, result
+	return result
 }
 
-// firstAttempt needs only one start of an app that makes each call while its request is open.
-func (l *learner) firstAttempt(ctx context.Context) *Result {
-	if !hasLateCalls(l.set) {
-		probe := &round{set: l.set, opts: l.opts, shift: shifts[0], learning: true, grace: minimalGrace, pause: l.pauseForLateCalls}
-		result := probe.play(ctx)
-		if ctx.Err() != nil || result.Stopped == nil && !probe.sawMisplacedCalls() {
-			l.keep(probe, result)
+// finish plays the other rounds, and returns the last result that counts.
+func (l *learner) finish(ctx context.Context, first *Result) *Result {
+	if first.Stopped != nil && !isExit(first.Stopped) { // it was interrupted, or never listened
+		return first
+	}
+	if first.Stopped == nil {
+		l.trial(ctx, slow)
+	}
+	if l.live.Any() && first.Stopped == nil && !first.SetFailed() && !slices.ContainsFunc(first.Tests, l.worthMore) {
+		return first // a live test runs on the real clock in any round
+	}
+	var failedElsewhere map[string]TestResult
+	if l.opts.Elsewhere != nil && first.Stopped == nil && !l.live.Any() {
+		result, failures := l.playElsewhere(ctx, true)
+		if failedElsewhere = failures; l.notElsewhere == "" && result.Passed() && len(failures) == 0 {
 			return result
 		}
-		if probe.startup.account.Ended.IsZero() && !isExit(result.Stopped) {
-			return result // it never listened, and will not next time
-		}
 	}
-	l.findOwners(ctx)
-	return l.attempt(ctx, shifts[0])
+	result := l.untilExplained(ctx)
+	maps.DeleteFunc(failedElsewhere, func(name string, _ TestResult) bool { return l.failed[name] })
+	if len(failedElsewhere) > 0 && result.Stopped == nil {
+		l.recheckElsewhere(ctx, failedElsewhere)
+	}
+	return result
+}
+
+func (l *learner) worthMore(t TestResult) bool {
+	return !t.Passed() && !t.Live && !l.opts.Skip[t.Name] && len(t.Missing)+len(t.Lost) == 0
 }
 
 func isExit(err error) bool {
@@ -116,64 +144,109 @@ func isExit(err error) bool {
 	return ok
 }
 
-// attempt plays the set, leaving out a test that brings the app down at its recorded moment.
-func (l *learner) attempt(ctx context.Context, shift time.Duration) *Result {
-	r, result := l.play(ctx, shift)
-	l.movePolls(r, result)
-	l.keep(r, result)
-	exit, crashed := errors.AsType[*Exit](result.Stopped)
-	if !crashed || exit.Test == "" || shift != 0 || l.crashes == maxCrashes {
-		return result
+// trial plays a round that gives evidence alone, and sends nothing to a live service.
+func (l *learner) trial(ctx context.Context, c conditions) {
+	r := &round{set: l.set, opts: l.opts, conditions: c, mode: ledger.Learning}
+	r.opts.Spare = true
+	if result := r.play(ctx); !errors.Is(result.Stopped, ErrNeedsLive) {
+		l.takeEvidence(r, result)
 	}
-	l.crashes++
-	outcome := result.Tests[r.sent-1]
-	outcome.Error = fmt.Sprintf("the app exited with code %d", exit.Code)
-	l.outcomes[exit.Test], l.opts.Skip[exit.Test] = outcome, true
-	return l.attempt(ctx, shift)
 }
 
-// keep takes what an attempt learned, and its outcome for each test that has not passed yet.
-func (l *learner) keep(r *round, result *Result) {
-	if len(r.startup.account.Misses) == 0 {
-		l.set.StartupLearned = append(l.set.StartupLearned, r.startup.account.Scope.Learned()...)
-	}
-	l.steady, l.live = map[string]bool{}, result.Live
-	for i, s := range r.steps {
-		if l.opts.Skip[s.Name] {
+// untilExplained plays the set as recorded, until each test has passed or has failed with nothing to explain it.
+func (l *learner) untilExplained(ctx context.Context) *Result {
+	for played := 1; ; played++ {
+		r, result := l.play(ctx)
+		if exit, crashed := errors.AsType[*Exit](result.Stopped); crashed && exit.Test != "" && l.crashes < maxCrashes {
+			outcome := result.Tests[r.sent-1]
+			outcome.Error = fmt.Sprintf("the app exited with code %d", exit.Code)
+			l.outcomes[exit.Test], l.failed[exit.Test], l.opts.Skip[exit.Test] = outcome, true, true
+			l.crashes++
 			continue
 		}
-		now, before := result.Tests[i], l.outcomes[s.Name]
-		sameStatus := s.response == nil || s.response.Summary().Status == s.Trigger.Summary().Status
-		// What differs for want of a live test is not generated.
-		trusted := !r.opts.Spare || now.Passed() && !before.Passed()
-		if learned := s.account.Scope.Learned(); len(learned) > 0 && len(now.Misses) == 0 && sameStatus && trusted {
-			s.Learned, l.changed[s.Test] = append(s.Learned, learned...), true
+		mended := l.takeEvidence(r, result)
+		again := result.SetFailed() && mended <= len(r.steps)
+		for i, t := range result.Tests {
+			before, s := l.outcomes[t.Name], r.steps[i]
+			switch {
+			case l.failed[t.Name] && (i+1 < mended || !r.counts(s)), r.opts.Spare && before.Passed():
+			case t.Passed() && s.flake != nil:
+				l.outcomes[t.Name], l.failed[t.Name] = *s.flake, true
+			case t.Passed() && l.failed[t.Name]:
+			default:
+				l.outcomes[t.Name], l.failed[t.Name] = t, !t.Passed() && i+1 < mended
+				again = again || !t.Passed() && i+1 >= mended && r.counts(s)
+			}
 		}
-		if !before.Passed() {
-			l.outcomes[s.Name], l.steady[s.Name] = now, !now.Passed() && symptoms(now) == symptoms(before)
+		if !again || result.Stopped != nil || played >= maxExactRounds {
+			return result
 		}
 	}
 }
 
-func symptoms(t TestResult) string {
-	text := fmt.Sprint(t.Error, len(t.Unmade), len(t.Misses))
-	for _, d := range t.Diffs {
-		text += d.Path + d.Got.String()
+// playElsewhere returns the tests that failed there. Those whose failure nothing explains have Flipped set.
+func (l *learner) playElsewhere(ctx context.Context, repeat bool) (*Result, map[string]TestResult) {
+	r := &round{set: l.set, opts: l.opts, conditions: elsewhere, mode: ledger.Learning}
+	if repeat {
+		r.repeatFor = max(l.took, leastRepeating)
 	}
-	return text
-}
-
-// mayPassLater reports whether another clock or pace could mend a failure.
-func mayPassLater(t TestResult) bool {
-	reordered := slices.ContainsFunc(t.Diffs, func(d report.Diff) bool { return d.Reordered })
-	return !t.Passed() && !reordered && len(t.Missing)+len(t.Unreached)+len(t.Lost) == 0
-}
-
-func (l *learner) worthRetrying(ctx context.Context, result *Result) bool {
+	result := r.play(ctx)
 	if result.Stopped != nil {
-		return ctx.Err() == nil && isExit(result.Stopped)
+		l.notElsewhere = result.Stopped.Error()
+		return result, nil
 	}
-	return len(result.Unattributed)+len(result.Unmade) > 0 || slices.ContainsFunc(result.Tests, func(t TestResult) bool {
-		return !t.Live && !l.opts.Skip[t.Name] && mayPassLater(l.outcomes[t.Name]) // a live test runs on the real clock, whatever the shift
-	})
+	mended, failures := l.takeEvidence(r, result), map[string]TestResult{}
+	for i, t := range result.Tests {
+		switch s := r.steps[i]; {
+		case !r.counts(s) || l.failed[t.Name]:
+		case t.Passed() && s.flake != nil:
+			l.outcomes[t.Name], l.failed[t.Name] = *s.flake, true
+		case !t.Passed():
+			t.Flipped = i+1 < mended
+			failures[t.Name] = t
+		case repeat:
+			l.outcomes[t.Name] = t
+		}
+	}
+	l.repeated = l.repeated || repeat && len(failures) == 0
+	if result.SetFailed() && (!repeat || mended > len(r.steps)) {
+		l.notElsewhere = "a call outside any test went wrong: " + describeUnowned(result)
+	}
+	return result, failures
+}
+
+func describeUnowned(result *Result) string {
+	calls := result.Unmade
+	for _, m := range result.Unattributed {
+		calls = append(calls, m.Call)
+	}
+	if len(calls) == 0 {
+		return "its mock is missing"
+	}
+	return Title(calls[0].Protocol, calls[0].Label, calls[0].Destination)
+}
+
+// recheckElsewhere settles the tests that failed there, and then passed here.
+func (l *learner) recheckElsewhere(ctx context.Context, before map[string]TestResult) {
+	if l.notElsewhere != "" {
+		return
+	}
+	_, now := l.playElsewhere(ctx, false)
+	maps.DeleteFunc(now, func(_ string, t TestResult) bool { return !t.Flipped })
+	if 2*len(now) > len(l.set.Tests) && len(now) > 1 {
+		first := now[slices.Min(slices.Collect(maps.Keys(now)))]
+		l.notElsewhere = fmt.Sprintf("%d of %d tests failed, such as %s", len(now), len(l.set.Tests), first.Name)
+	}
+	if l.notElsewhere != "" {
+		return
+	}
+	for name, t := range before {
+		if t.Flipped {
+			l.outcomes[name] = t
+		}
+	}
+	for name, t := range now {
+		_, t.Elsewhere = before[name]
+		l.outcomes[name] = t
+	}
 }

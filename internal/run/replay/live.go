@@ -6,8 +6,8 @@ import (
 	"net"
 	"slices"
 	"syscall"
-	"time"
 
+	"provenflow/internal/match/ledger"
 	"provenflow/internal/sandbox/tap"
 	"provenflow/internal/store/report"
 )
@@ -61,9 +61,12 @@ func (a *app) Connect(to tap.Addr, dial func(context.Context) (net.Conn, error))
 	return a.Proxy.Connect(to, dial)
 }
 
-// play is one attempt. Once the live tests have had theirs, it spares them for as long as that makes no other test worse.
-func (l *learner) play(ctx context.Context, shift time.Duration) (*round, *Result) {
-	r := &round{set: l.set, opts: l.opts, shift: shift, learning: true, grace: fullGrace}
+// play is one round as recorded. Once the live tests have had theirs, it spares them for as long as that makes no other test worse.
+func (l *learner) play(ctx context.Context) (*round, *Result) {
+	r := &round{set: l.set, opts: l.opts, mode: ledger.Learning}
+	if !l.repeated {
+		r.repeatFor, l.repeated = max(l.took, leastRepeating), true
+	}
 	if l.live.Any() && !l.needsLive && !slices.ContainsFunc(l.live.Tests, func(name string) bool { return !l.outcomes[name].Ran }) {
 		sparing := new(*r)
 		sparing.opts.Spare = true

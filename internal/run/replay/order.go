@@ -6,6 +6,7 @@ import (
 
 	"provenflow/internal/match/ledger"
 	"provenflow/internal/model/call"
+	"provenflow/internal/model/learned"
 	"provenflow/internal/model/tree"
 	"provenflow/internal/store/report"
 	"provenflow/internal/wire/protocols"
@@ -60,7 +61,9 @@ func (r *round) settledOtherwise(s *step, arrivals []ledger.Arrival) []report.Mi
 	was, is := fates(recorded), fates(slices.Clone(arrivals))
 	for _, a := range arrivals {
 		if mock := a.Mock; was[mock] != "" && is[mock] != "" && was[mock] != is[mock] && s.ordered(mock) {
-			return r.misplaced(mock, was[mock], is[mock])
+			misses := r.misplaced(mock, was[mock], is[mock])
+			misses[0].Diffs[0].Reordered = false // it is no matter of order alone
+			return misses
 		}
 	}
 	return nil
@@ -87,10 +90,16 @@ func fates(calls []ledger.Arrival) map[*call.Call]string {
 
 func byArrival(a, b ledger.Arrival) int { return a.At.Compare(b.At) }
 
-func (s *step) ordered(mock *call.Call) bool { return !s.noise.Covers(mock.Name+".order", tree.Node{}) }
+func (s *step) ordered(mock *call.Call) bool {
+	return !s.recorded.Noise.Covers(mock.Name+"."+learned.Order, tree.Node{}) && !slices.Contains(s.Learned, anyOrder(mock.Name))
+}
+
+func anyOrder(mock string) learned.Rule {
+	return learned.Rule{In: mock, At: learned.Order, Form: learned.Unordered}
+}
 
 func (r *round) misplaced(mock *call.Call, was, is string) []report.Miss {
 	self := r.describe(mock)
-	diff := report.Diff{Path: "order", Field: "order", Want: tree.Str(was), Got: tree.Str(is), Reordered: true}
+	diff := report.Diff{Path: learned.Order, Field: learned.Order, Want: tree.Str(was), Got: tree.Str(is), Reordered: true}
 	return []report.Miss{{Call: self, Nearest: &self, Diffs: []report.Diff{diff}, Changed: true}}
 }

@@ -2,6 +2,7 @@ package replay
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"provenflow/internal/model/learned"
@@ -9,55 +10,93 @@ import (
 )
 
 // A set is learned with stand-ins for its secrets. If that fails, a second learner tries it
-// with the real values, and takes over if it passes where stand-ins do not, or checks more.
+// with the real values, and takes over if it does better, or checks more.
 
-// realLearner is that second learner, with the result of its latest attempt.
-type realLearner struct {
-	*learner
-	result *Result
+// learnWithBestSecrets returns the learner that did best, with its last result.
+func (l *learner) learnWithBestSecrets(ctx context.Context) (*learner, *Result) {
+	first := l.begin(ctx, false)
+	real, realFirst := l.tryRealValues(ctx, first)
+	if real == nil {
+		return l, l.finish(ctx, first)
+	}
+	if real.mended = slices.Concat(real.pins(l), real.mends(realFirst, l, first)); len(real.mended) > 0 {
+		return real, real.finish(ctx, realFirst)
+	}
+	result := l.finish(ctx, first)
+	if !l.mayDoBetter(ctx, result) {
+		return l, result
+	}
+	realResult := real.finish(ctx, realFirst) // the shifted clock may have hidden the difference
+	if real.mended = real.mends(realResult, l, result); len(real.mended) > 0 {
+		return real, realResult
+	}
+	return l, result
 }
 
-// tryRealValues gives real values their first attempt, if they could help.
-func (l *learner) tryRealValues(ctx context.Context, result *Result) *realLearner {
-	liveFails := result.Stopped == nil && slices.ContainsFunc(result.Tests, func(t TestResult) bool { return t.Live && mayPassLater(t) })
-	mayCheckMore := result.Stopped == nil && !result.Live.Any() && len(l.mayDerive()) > 0 // it is not worth another live call
-	if l.opts.StandInsOnly || !liveFails && !mayCheckMore && !l.worthRetrying(ctx, result) {
-		return nil
+func (l *learner) mayDoBetter(ctx context.Context, result *Result) bool {
+	if result.Stopped != nil {
+		return ctx.Err() == nil && isExit(result.Stopped)
 	}
-	if result.Live.Any() && !liveFails {
+	return result.SetFailed() || slices.ContainsFunc(slices.Collect(maps.Values(l.outcomes)), l.worthMore)
+}
+
+// tryRealValues gives real values their first round, if they could help.
+func (l *learner) tryRealValues(ctx context.Context, first *Result) (*learner, *Result) {
+	liveFails := first.Stopped == nil && slices.ContainsFunc(first.Tests, func(t TestResult) bool { return t.Live && !t.Passed() && len(t.Unreached) == 0 })
+	mayCheckMore := first.Stopped == nil && !first.Live.Any() && len(l.mayDerive()) > 0 // it is not worth another live call
+	if l.opts.StandInsOnly || !liveFails && !mayCheckMore && !l.mayDoBetter(ctx, first) {
+		return nil, nil
+	}
+	if first.Live.Any() && !liveFails {
 		// A trial that spares the live tests shows whether real values change anything.
-		if trial := l.newRealLearner(ctx, true); trial == nil || len(trial.mends(l, result)) == 0 && !l.worseIn(trial.result) {
-			return nil
+		if trial, result := l.beginReal(ctx, true); trial == nil || len(trial.mends(result, l, first)) == 0 && !l.worseIn(result) {
+			return nil, nil
 		}
 	}
-	return l.newRealLearner(ctx, false)
+	return l.beginReal(ctx, false)
 }
 
-func (l *learner) newRealLearner(ctx context.Context, spare bool) *realLearner {
+func (l *learner) beginReal(ctx context.Context, spare bool) (*learner, *Result) {
 	set, err := l.set.WithRealValues()
 	if err != nil || set == nil {
-		return nil
+		return nil, nil
 	}
 	opts := l.opts
-	opts.Skip, opts.Spare = l.skipped, spare
-	r := &realLearner{learner: newLearner(set, opts)}
-	r.result = r.firstAttempt(ctx)
-	return r
+	opts.Skip = l.skipped
+	real := newLearner(set, opts)
+	return real, real.begin(ctx, spare)
 }
 
-// mends lists the tests that have passed with real values and l, with this latest result, has not. Start-up has no name.
-func (r *realLearner) mends(l *learner, result *Result) (tests []string) {
-	if r == nil {
-		return nil
+// mends lists the tests that have done better than with the other learner. Start-up has no name.
+func (l *learner) mends(result *Result, other *learner, otherResult *Result) (tests []string) {
+	runs := func(result *Result) bool {
+		return slices.ContainsFunc(result.Tests, func(t TestResult) bool { return t.Ran })
 	}
-	starts := func(result *Result) bool {
-		return !result.SetFailed() && slices.ContainsFunc(result.Tests, func(t TestResult) bool { return t.Ran })
-	}
-	if starts(r.result) && !starts(result) {
+	if runs(result) && (!runs(otherResult) || otherResult.SetFailed() && !result.SetFailed()) {
 		tests = append(tests, "")
 	}
-	for _, t := range r.passed() {
-		if ours := l.outcomes[t.Name]; !ours.Passed() {
+	for _, t := range l.set.Tests {
+		ours, theirs := l.outcomes[t.Name], other.outcomes[t.Name]
+		if ours.Passed() && !theirs.Passed() || ours.Ran && sameStatus(t, ours) && theirs.Ran && !sameStatus(t, theirs) {
+			tests = append(tests, t.Name)
+		}
+	}
+	return tests
+}
+
+func sameStatus(test *suite.Test, t TestResult) bool {
+	return t.Error == "" && (t.Response == nil || t.Response.Summary().Status == test.Trigger.Summary().Status)
+}
+
+// pins lists the tests that have passed with a value unchanged that the other learner had to free.
+func (l *learner) pins(other *learner) (tests []string) {
+	ours := map[string][]learned.Rule{}
+	for _, t := range l.passed() {
+		ours[t.Name] = generatedAt(t)
+	}
+	for _, t := range other.mayDerive() {
+		freed, passed := ours[t.Name]
+		if passed && slices.ContainsFunc(generatedAt(t), func(place learned.Rule) bool { return !slices.Contains(freed, place) }) {
 			tests = append(tests, t.Name)
 		}
 	}
@@ -68,24 +107,6 @@ func (r *realLearner) mends(l *learner, result *Result) (tests []string) {
 // generated. It may only have been computed from the stand-in, as an HMAC is, and would then go unchecked.
 func (l *learner) mayDerive() []*suite.Test {
 	return l.set.WithShapedStandIns(slices.DeleteFunc(l.passed(), func(t *suite.Test) bool { return len(generatedAt(t)) == 0 }))
-}
-
-// pins lists the tests that have passed with real values with a value unchanged that l had to free.
-func (r *realLearner) pins(l *learner) (tests []string) {
-	if r == nil {
-		return nil
-	}
-	theirs := map[string][]learned.Rule{}
-	for _, t := range r.passed() {
-		theirs[t.Name] = generatedAt(t)
-	}
-	for _, t := range l.mayDerive() {
-		freed, passed := theirs[t.Name]
-		if passed && slices.ContainsFunc(generatedAt(t), func(place learned.Rule) bool { return !slices.Contains(freed, place) }) {
-			tests = append(tests, t.Name)
-		}
-	}
-	return tests
 }
 
 // generatedAt lists the places, as rules that say nothing else, of a test's random values.

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"provenflow/internal/match/learn"
+	"provenflow/internal/match/ledger"
 	"provenflow/internal/model/learned"
 	"provenflow/internal/store/suite"
 )
@@ -11,25 +13,29 @@ import (
 // Relearn is the full round for tests that expect a new response. It adds rules
 // for those responses alone, in memory: no call and no other test is loosened.
 func Relearn(ctx context.Context, set *suite.Set, opts Options, tests []*suite.Test) {
-	relearning := make(map[*suite.Test]bool, len(tests))
+	l, relearning := newLearner(set, opts), make(map[*suite.Test]bool, len(tests))
 	for _, t := range tests {
 		relearning[t] = true
 	}
-	for _, shift := range shifts {
-		r := &round{set: set, opts: opts, shift: shift, learning: true, grace: shortGrace}
-		result, again := r.play(ctx), false
+	inCall := func(rule learned.Rule) bool { return rule.In != "" }
+	plan := []conditions{{shift: apart.shift}, slow}
+	for played, again := 0, true; again && played < maxExactRounds && ctx.Err() == nil; played++ {
+		r := &round{set: set, opts: opts, mode: ledger.Learning}
+		if r.opts.NoDrain = true; played < len(plan) {
+			r.conditions = plan[played]
+		}
+		r.opts.Spare = opts.Spare || played > 0
+		r.play(ctx)
+		again = played < len(plan)
 		for i, s := range r.steps {
-			if !relearning[s.Test] {
+			if !relearning[s.Test] || s.account.Ended.IsZero() || !s.sameStatus() {
 				continue
 			}
-			if outcome := result.Tests[i]; outcome.Passed() {
-				s.Learned = append(s.Learned, slices.DeleteFunc(s.account.Scope.Learned(), func(rule learned.Rule) bool { return rule.In != "" })...)
-			} else if !outcome.Live {
-				again = true
-			}
-		}
-		if !again || ctx.Err() != nil {
-			return
+			sample := sampleOf(r, s)
+			l.samples[s.Name] = append(l.samples[s.Name], sample)
+			rules, pending := learn.Variables(l.samples[s.Name], func(value string) bool { return isNew(r.steps[:i], s, value) })
+			l.add(s, slices.DeleteFunc(append(rules, trusted(r, s, sample)...), inCall)...)
+			again = again || pending && !s.responseRight()
 		}
 	}
 }

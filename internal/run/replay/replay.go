@@ -3,8 +3,8 @@
 //
 // A round is one start of the app. It sends each test's trigger through its driver, has a ledger
 // answer the app's calls from the test's mocks, and compares the response. Run is one round that
-// changes nothing: the gate, or a confirming round. Learn plays a few rounds at other clocks and paces,
-// to find what the app generates and which test each call belongs to.
+// changes nothing: the gate. Learn plays the rounds of plan.go, which differ on purpose, to find what
+// varies and which test each call belongs to. Confirm is the gate, but goes on learning.
 package replay
 
 import (
@@ -28,12 +28,11 @@ type Options struct {
 	HealthURL  string              // polled for a 2xx before the first test
 	APITimeout time.Duration       // 0 for one that suits each test's recording
 	Noise      map[string][]string // for every test, by paths such as body.id and header.Date
-	Skip       map[string]bool     // by test name; one that changes files is sent all the same, and not counted
+	Skip       map[string]bool     // by test name; it is sent all the same if a later test counts, as that may build on it
 	Censor     *secret.Censor      // leaves no secret in the result
+	AnyOrder   bool                // no list in the body of a response has to keep its order
 	Config     *testconfig.Config  // nil compares responses by value
 
-	// ListenedUntil, if known, is when the recording stopped listening for calls. It can spare Learn a wait.
-	ListenedUntil time.Time
 	// StandInsOnly keeps Learn from trying the real values of secrets.
 	StandInsOnly bool
 	// NoDrain stops the app as soon as all that was recorded has happened, and so
@@ -47,29 +46,14 @@ type Options struct {
 	Progress func(sent, total int)
 }
 
-// drain is how long the app is left running after the last test, to see a new late call.
-const drain = 200 * time.Millisecond
-
-// Run is one run of the gate, or one confirming round. It changes nothing in the set.
+// Run is one run of the gate. It changes nothing in the set.
 func Run(ctx context.Context, set *suite.Set, opts Options) *Result {
-	r := &round{set: set, opts: opts, grace: fullGrace}
-	if !opts.NoDrain {
-		r.afterLast = func(ctx context.Context) {
-			r.ledger.Idle()
-			sleep(ctx, drain)
-		}
-	}
-	result := r.play(ctx)
-	result.Tests = slices.DeleteFunc(result.Tests, func(t TestResult) bool { return opts.Skip[t.Name] })
-	return result.censor(set, opts.Censor)
+	r := &round{set: set, opts: opts}
+	return r.play(ctx).counted(set, opts)
 }
 
-func sleep(ctx context.Context, d time.Duration) {
-	if d <= 0 {
-		return
-	}
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
+// counted is the result as it is shown.
+func (r *Result) counted(set *suite.Set, opts Options) *Result {
+	r.Tests = slices.DeleteFunc(r.Tests, func(t TestResult) bool { return opts.Skip[t.Name] })
+	return r.censor(set, opts.Censor)
 }

@@ -27,6 +27,10 @@ type Result struct {
 	Baked   []Baked  // from Learn only
 	Mended  []string // from Learn only: the tests that pass, or check more, with real secrets alone
 	Notes   tap.Notes
+	// NotElsewhere, from Learn only, is why the round elsewhere counts for nothing.
+	NotElsewhere string
+	// Learned, from Confirm only, says that a test has changed. Those whose failure that may explain are left out.
+	Learned bool
 	// UncheckedFiles says that the app changed files, and the set is from before such changes were recorded.
 	UncheckedFiles bool
 }
@@ -69,6 +73,10 @@ type TestResult struct {
 	Misses   []report.Miss
 	Unmade   []report.Call // recorded calls that never came, and for which no miss stands
 	Answered int           // calls that came as recorded
+	Extra    []report.Call // known database reads that it made once more, which fail nothing
+
+	// From Learn only: it has passed too, or fails only as CI would meet the app.
+	Flipped, Elsewhere bool
 
 	Missing   []suite.MockRef
 	Lost      []report.Call // what its recording lacks, each Label a cause; alone this fails nothing

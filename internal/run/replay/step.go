@@ -13,10 +13,10 @@ import (
 	"provenflow/internal/match/learn"
 	"provenflow/internal/match/ledger"
 	"provenflow/internal/model/call"
+	"provenflow/internal/model/learned"
 	"provenflow/internal/model/tree"
 	"provenflow/internal/model/trigger"
 	"provenflow/internal/store/suite"
-	"provenflow/internal/wire/protocols"
 )
 
 // defaultTimeout is how much longer than twice its recorded time a response may take.
@@ -27,12 +27,16 @@ type step struct {
 	*suite.Test
 	account  *ledger.Account
 	stopping *ledger.Account // for the files that the app writes when it is told to stop; nil if there are none
-	noise    compare.Noise
+	recorded learn.Recorded
 	real     []string
 	lost     []*call.Call
 	pushes   bool
 
+	flake     *TestResult    // how it failed now and then, when it was sent again
+	reordered []learned.Rule // what that showed of its lists
+
 	failure  string
+	hung     bool
 	response *trigger.Trigger // with the live reply, if that differs
 	diffs    []compare.Diff
 }
@@ -57,7 +61,6 @@ func (r *round) prepare(t *suite.Test, globalNoise compare.Noise) *step {
 	s := &step{Test: t}
 	noise, _ := compare.ParseNoise(t.Noise) // checked when it was read
 	recorded := learn.Recorded{Rules: t.Learned, Noise: slices.Concat(noise, globalNoise), Start: t.Start(), Took: t.Trigger.Took, Content: s.content}
-	s.noise = recorded.Noise
 	var answerable, onStopping []*call.Call
 	for _, mock := range t.Mocks {
 		switch {
@@ -75,18 +78,13 @@ func (r *round) prepare(t *suite.Test, globalNoise compare.Noise) *step {
 			recorded.Took = max(recorded.Took, min(mock.At.Sub(t.Start()), t.Trigger.Took+ledger.LateBound))
 		}
 	}
-	// A late call comes when the app's own timers say, which may be before its test on a slow machine.
-	s.account = r.ledger.Add(r.session.Scope(recorded, r.shift), answerable, t.End(), func(mock *call.Call) bool { return r.watching || late(t, mock) })
+	s.recorded = recorded
+	s.account = r.ledger.Add(r.session.Scope(recorded, r.shift), answerable, t.Start(), t.End())
+	r.stepOf[s.account] = s
 	if len(onStopping) > 0 {
-		s.stopping = r.ledger.Add(s.account.Scope, onStopping, t.End(), func(*call.Call) bool { return false })
+		s.stopping = r.ledger.Add(s.account.Scope, onStopping, t.Start(), endOfTime)
 	}
-	s.account.Paced, s.account.Group = t.Paced, s.kindOfCall
 	return s
-}
-
-// kindOfCall names a call by its route and its label, without values.
-func (s *step) kindOfCall(mock *call.Call) string {
-	return s.Trigger.Destination + " " + s.Trigger.Summary().Route + " " + mock.Destination + " " + protocols.All.Label(mock)
 }
 
 func (s *step) want() tree.Node { return s.Trigger.Response() }
@@ -97,18 +95,6 @@ func (s *step) content() learn.Content {
 		c.Made, c.Replies = append(c.Made, mock.Request), append(c.Replies, mock.Reply)
 	}
 	return c
-}
-
-// offset is how far from the real clock the app's must be for s to start now.
-func (r *round) offset(s *step) time.Duration {
-	if len(s.real) > 0 {
-		return 0
-	}
-	return time.Until(s.Start().Add(r.shift))
-}
-
-func (r *round) open(s *step, offset time.Duration) {
-	r.ledger.Open(s.account, time.Since(s.Start())+offset)
 }
 
 // send makes the request of an open step, and compares the response.
@@ -145,19 +131,23 @@ func (r *round) exchange(ctx context.Context, s *step, sender trigger.Sender) (t
 	case err != nil && ctx.Err() != nil:
 		err = errors.New("the run stopped before the response came")
 	case err != nil && timed.Err() != nil:
-		err = fmt.Errorf("no response within %v (--api-timeout)", timeout)
+		s.hung, err = true, fmt.Errorf("no response within %v (--api-timeout)", timeout)
 	}
 	return reply, err
 }
 
 func (s *step) responseRight() bool { return s.failure == "" && len(s.diffs) == 0 }
 
+func (s *step) sameStatus() bool {
+	return s.failure == "" && (s.response == nil || s.response.Summary().Status == s.Trigger.Summary().Status)
+}
+
 // check applies the test config, if there is one, instead of comparing values.
 func (r *round) check(s *step, got tree.Node, diffs []compare.Diff) []compare.Diff {
 	if r.opts.Config == nil {
 		return diffs
 	}
-	return r.opts.Config.Check(s.want(), got, s.noise, func(part string, more compare.Noise) []compare.Diff {
+	return r.opts.Config.Check(s.want(), got, s.recorded.Noise, func(part string, more compare.Noise) []compare.Diff {
 		return r.ledger.Recompare(s.account, part, s.want().Get(part), got.Get(part), more)
 	})
 }

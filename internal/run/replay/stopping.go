@@ -9,6 +9,7 @@ import (
 	"provenflow/internal/host/files"
 	"provenflow/internal/model/call"
 	"provenflow/internal/model/tree"
+	"provenflow/internal/sandbox/tap"
 )
 
 // Some apps save their state only when they are told to stop. Those writes belong to the last
@@ -38,7 +39,8 @@ func (r *round) checkStopping(ctx context.Context, a *app) error {
 	s := r.steps[i]
 	arrivals := r.ledger.Arrivals(s.stopping)
 	stopped := arrivals[0].Mock.At.Add(arrivals[0].Mock.Took)
-	a.setClock(time.Until(stopped.Add(r.shift)), true)
+	r.time.close()
+	a.process.SetClock(tap.Clock{Offset: time.Until(stopped.Add(r.shift))})
 	r.ledger.Open(s.stopping, r.shift)
 	r.effects.stopping = map[string]bool{}
 	for _, arrival := range arrivals {

@@ -152,8 +152,8 @@ func (r *recording) replay(t *testing.T, real dest.Real, app func(*world)) outco
 	}
 	slices.SortStableFunc(owned, call.ByTime)
 	session := learn.NewSession()
-	o := outcome{book: ledger.New(protocols.All, session, shared, false)}
-	account := o.book.Add(session.Scope(learn.Recorded{}, 0), owned, time.Now(), func(*call.Call) bool { return false })
+	o := outcome{book: ledger.New(protocols.All, session, shared, ledger.Checking)}
+	account := o.book.Add(session.Scope(learn.Recorded{}, 0), owned, time.Time{}, time.Now())
 	o.book.Open(account, 0)
 	p := Replayer(o.book, real, here(t))
 	w := &world{Proxy: p, t: t}
@@ -164,7 +164,7 @@ func (r *recording) replay(t *testing.T, real dest.Real, app func(*world)) outco
 	for _, miss := range account.Misses {
 		o.misses = append(o.misses, miss.Call.Destination+" "+protocols.All.Label(&miss.Call))
 	}
-	for _, c := range account.Unmade() {
+	for _, c := range o.book.Unmade(account) {
 		o.unmade = append(o.unmade, protocols.All.Label(c))
 	}
 	o.dialed = w.dialed

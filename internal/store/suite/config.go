@@ -23,8 +23,9 @@ type Config struct {
 		Mock string `yaml:"mock,omitempty"` // the hash of the set's mocks
 	} `yaml:"mockRegistry,omitempty"`
 	TimeZone string    `yaml:"timeZone,omitempty"`
-	Started  time.Time `yaml:"started,omitempty"` // when the recorded app was started
-	Ready    time.Time `yaml:"ready,omitempty"`   // when it began to listen
+	Started  time.Time `yaml:"started,omitempty"`  // when the recorded app was started
+	Ready    time.Time `yaml:"ready,omitempty"`    // when it began to listen
+	Listened []Span    `yaml:"listened,omitempty"` // one for each recording that its tests are from
 	// Env has the variables, as NAME=value, that were set for the app while recording, and so are in a replay.
 	Env   []string `yaml:"env,omitempty"`
 	Files FileUse  `yaml:"files,omitempty"`

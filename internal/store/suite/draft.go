@@ -108,5 +108,5 @@ func (d *Draft) configure(c *Config) {
 	}
 	c.Host, c.Folder, c.EarlierHosts, c.EarlierFolders = d.Config.Host, d.Config.Folder, d.Config.EarlierHosts, d.Config.EarlierFolders
 	c.Home, c.EarlierHomes = d.Config.Home, d.Config.EarlierHomes
-	c.Secrets, c.Files = standInsOf(d.revealed), d.Config.Files
+	c.Secrets, c.Files, c.Listened = standInsOf(d.revealed), d.Config.Files, d.Config.Listened
 }

@@ -124,7 +124,8 @@ func (set *Set) assign(mocks []*call.Call, file mappingsFile) {
 	}
 }
 
-// assignByTime gives each mock to the test during which, or last before which, it was made.
+// assignByTime gives each mock to the last test that began before it. Judging moves it to an earlier one that
+// asks for it, such as a stream that was still open. Keploy's sets are not judged, so there an open one comes first.
 func (set *Set) assignByTime(mocks []*call.Call) {
 	var running []*Test
 	next := 0
@@ -133,7 +134,7 @@ func (set *Set) assignByTime(mocks []*call.Call) {
 		running, next = append(running, set.Tests[next:started]...), started
 		running = slices.DeleteFunc(running, func(t *Test) bool { return t.End().Before(mock.At) })
 		switch {
-		case len(running) > 0:
+		case len(running) > 0 && set.Config.ByKeploy():
 			owner := running[len(running)-1]
 			owner.Mocks = append(owner.Mocks, mock)
 		case set.Config.ByKeploy():

@@ -56,6 +56,7 @@ func (set *Set) Merge(from *Set, tests []*Test, replaces map[string]*Test) *Draf
 		d.Added = append(d.Added, added)
 	}
 	if d.Tests = append(d.Tests, d.Added...); !d.whole {
+		d.Config.Listened = slices.Concat(set.Config.Listened, from.Config.Listened)
 		d.Plumbing = newestPlumbing(set.Plumbing, from.Plumbing, rename)
 	}
 	d.joinMachines(from.Config)

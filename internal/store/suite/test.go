@@ -25,8 +25,9 @@ type Test struct {
 	Trigger trigger.Trigger
 	Noise   map[string][]string // the user's
 	Learned []learned.Rule
-	Wait    time.Duration // the real time that must pass before it, for a cache or a rate limit
-	Paced   bool          // its mocks take as long to answer as the dependencies did
+	// Wait and Paced are only in sets whose config lacks Listened, and say that the time before it or in it matters.
+	Wait  time.Duration
+	Paced bool
 
 	SchemaRef  string   // set in a smart set only
 	MappedAs   string   // the name inside the file, which outlives a renaming

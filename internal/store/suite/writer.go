@@ -158,6 +158,7 @@ func (s *Suite) Finish(name string) (*Set, error) {
 			c.Took += t.Trigger.Took
 		}
 		set.Config = *c
+		set.Config.Listened = []Span{set.wholeSpan()}
 		set.joinMachines(Config{})
 		*c = set.Config
 	})

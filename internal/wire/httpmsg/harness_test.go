@@ -91,8 +91,8 @@ func record(t testing.TB, protocol *wire.Protocol, server string, use app) (*moc
 // replay also counts the calls that were missed, never made, or not understood.
 func (m *mocks) replay(use app) (seen string, faults int) {
 	session := learn.NewSession()
-	book := ledger.New(protocols.All, session, ledger.Shared{}, false)
-	account := book.Add(session.Scope(learn.Recorded{}, 0), m.calls, time.Now(), func(*call.Call) bool { return false })
+	book := ledger.New(protocols.All, session, ledger.Shared{}, ledger.Checking)
+	account := book.Add(session.Scope(learn.Recorded{}, 0), m.calls, time.Time{}, time.Now())
 	book.Open(account, 0)
 	seen = front(m, use, func(from *wire.Stream) {
 		if m.protocol.Replay(&wire.Replaying{App: from, Protocol: m.protocol, Destination: destination, Book: book}) != nil {
@@ -101,7 +101,7 @@ func (m *mocks) replay(use app) (seen string, faults int) {
 			faults++
 		}
 	})
-	return seen, faults + len(account.Misses) + len(account.Unmade())
+	return seen, faults + len(account.Misses) + len(book.Unmade(account))
 }
 
 func (m *mocks) String() (text string) {

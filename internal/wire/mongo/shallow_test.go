@@ -40,8 +40,8 @@ func TestMocksOfEitherNotationAnswer(t *testing.T) {
 			mocks = append(mocks, &call.Call{Protocol: Protocol.Name, Key: "find", Request: find(filter), Reply: tree.Obj(succeeded)})
 		}
 		session := learn.NewSession()
-		book := ledger.New(func(string) *call.Protocol { return &Protocol.Protocol }, session, ledger.Shared{All: mocks}, false)
-		account := book.Add(session.Scope(learn.Recorded{}, 0), mocks, time.Now(), func(*call.Call) bool { return false })
+		book := ledger.New(func(string) *call.Protocol { return &Protocol.Protocol }, session, ledger.Shared{All: mocks}, ledger.Checking)
+		account := book.Add(session.Scope(learn.Recorded{}, 0), mocks, time.Time{}, time.Now())
 		book.Open(account, 0)
 		connection := wire.Replaying{App: wire.NewStream(nil), Protocol: Protocol, Book: book, Shared: &sync.Map{}}
 		for _, filter := range c.sent {

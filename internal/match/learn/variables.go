@@ -1,0 +1,187 @@
+package learn
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"provenflow/internal/model/learned"
+)
+
+// Stray is a field in which numbers or words have changed that have no generated form.
+type Stray struct {
+	Field
+	Recorded string // the whole field
+	Edits    []Edit
+}
+
+// Field is the place of a learned.Rule.
+type Field struct{ In, At string }
+
+// Covers reports whether other is the field or lies below it. A field with no path is its whole message.
+func (f Field) Covers(other Field) bool {
+	rest, below := strings.CutPrefix(other.At, f.At)
+	return f.In == other.In && below && (f.At == "" || rest == "" || rest[0] == '.' || rest[0] == '[')
+}
+
+// Edit is a span of a recorded field, and what a round had in its place.
+type Edit struct {
+	Start, End int
+	Live       string
+}
+
+// Sample is one round of a test. A field that has no stray was as recorded, unless it is unseen.
+type Sample struct {
+	Strays []Stray
+	Unseen []Field // they never came, or differed in another way
+	Slow   bool    // time passed faster for the app than on any machine
+}
+
+// A value is a variable once it has had this many different values, the recorded one among them,
+// and none twice. A short one needs more than a die has faces.
+const longValues, shortValues = 4, 7
+
+// longestVariable bounds what is freed on no other evidence than that it changes.
+const longestVariable = 100
+
+// Variables judges a test's strays by all its samples. A value that follows the time is a measurement, one
+// that is different in every round is a variable, and any other is left to fail the test. unique reports whether
+// a recorded value can be followed wherever it occurs. pending says that more samples may give more rules.
+func Variables(samples []Sample, unique func(value string) bool) (rules []learned.Rule, pending bool) {
+	histories := map[string][]int{} // by all the values of a place, the rules that are to be tied
+	for _, v := range variedPlaces(samples) {
+		rule, needed := v.rule, shortValues
+		if len(rule.Value) >= learned.MinVariable {
+			needed = longValues
+		}
+		all := append([]string{rule.Value}, v.values...)
+		history := strings.Join(all, "\x00")
+		slices.Sort(all)
+		switch measured := v.measured(); {
+		case measured != "":
+			rule.Form = measured
+		case len(slices.Compact(slices.Clone(all))) < len(all) || len(rule.Value) > longestVariable || !oneType(all):
+			continue
+		case len(all) < needed:
+			pending = true
+			continue
+		case len(rule.Value) >= learned.MinVariable && !strings.Contains(rule.Value, ".") && unique(rule.Value):
+			rule.Form, rule.After, rule.Size = learned.Code, 0, longest(all)
+		default:
+			rule.Form, rule.Size = learned.Varying, longest(all)
+			histories[history] = append(histories[history], len(rules))
+		}
+		if !rule.Followed() || !slices.ContainsFunc(rules, func(r learned.Rule) bool { return r.Followed() && r.Value == rule.Value }) {
+			rules = append(rules, rule)
+		}
+	}
+	for _, tied := range histories {
+		for _, i := range tied {
+			if len(tied) > 1 {
+				rules[i].Same = tied[0] + 1
+			}
+		}
+	}
+	return rules, pending
+}
+
+// oneType reports whether the values are all numbers, or all words.
+func oneType(values []string) bool {
+	return !slices.ContainsFunc(values, func(v string) bool { return numeric(v) != numeric(values[0]) })
+}
+
+// longest is the size of the longest value. That of a number is its digits before the point.
+func longest(values []string) (size int) {
+	for _, value := range values {
+		if numeric(value) {
+			value = runOf(strings.TrimPrefix(value, "-"), isDigit)
+		}
+		size = max(size, len(value))
+	}
+	return size
+}
+
+// variedPlace is a span of a field, with its value in each sample.
+type variedPlace struct {
+	rule   learned.Rule
+	values []string
+	slow   []bool // of each value's sample
+}
+
+// variedPlaces joins the edits of all samples that overlap, or that only one character divides, as in brave-otter-512.
+func variedPlaces(samples []Sample) (places []variedPlace) {
+	type field struct {
+		Field
+		text string
+	}
+	var fields []field
+	edits := map[field][][]Edit{} // of each sample
+	for i, sample := range samples {
+		for _, stray := range sample.Strays {
+			f := field{stray.Field, stray.Recorded}
+			if edits[f] == nil {
+				fields, edits[f] = append(fields, f), make([][]Edit, len(samples))
+			}
+			edits[f][i] = stray.Edits
+		}
+	}
+	for _, f := range fields {
+		all := slices.SortedFunc(slices.Values(slices.Concat(edits[f]...)), func(a, b Edit) int { return cmp.Compare(a.Start, b.Start) })
+		for len(all) > 0 {
+			start, end := all[0].Start, all[0].End
+			for ; len(all) > 0 && (all[0].Start <= end || all[0].Start == end+1 && strings.IndexByte("-_ .", f.text[end]) >= 0); all = all[1:] {
+				end = max(end, all[0].End)
+			}
+			p := variedPlace{rule: ruleFor(f.In, f.At, f.text, span{at: start, recorded: f.text[start:end]})}
+			for i, sample := range samples {
+				if len(edits[f][i]) == 0 && slices.ContainsFunc(sample.Unseen, func(unseen Field) bool { return unseen.Covers(f.Field) }) {
+					continue
+				}
+				value, done := "", start
+				for ; len(edits[f][i]) > 0 && edits[f][i][0].Start < end; edits[f][i] = edits[f][i][1:] {
+					e := edits[f][i][0]
+					value, done = value+f.text[done:max(done, e.Start)]+e.Live, e.End
+				}
+				p.values, p.slow = append(p.values, value+f.text[done:end]), append(p.slow, sample.Slow)
+			}
+			places = append(places, p)
+		}
+	}
+	return places
+}
+
+// A number follows the time if the slow round moved it by this many of its last digit,
+// and this many times as far as any other round did. A coin or a die cannot.
+const leastMove, leastRatio = 6, 4
+
+// measured returns the form of a number that follows the time, or "".
+func (v variedPlace) measured() learned.Form {
+	recorded, err := strconv.ParseFloat(v.rule.Value, 64)
+	var slow, usual float64
+	others, decimals := 0, 0
+	for i, value := range v.values {
+		number, valueErr := strconv.ParseFloat(value, 64)
+		if err != nil || valueErr != nil || !numeric(value) || number < 0 {
+			return ""
+		}
+		if _, fraction, _ := strings.Cut(value, "."); v.slow[i] {
+			slow, decimals = number-recorded, len(fraction)
+		} else {
+			usual, others = max(usual, math.Abs(number-recorded)), others+1
+		}
+	}
+	switch {
+	case others < 2 || math.Abs(slow) < leastRatio*usual || math.Abs(slow) < leastMove && (decimals < 2 || slow == 0):
+		return ""
+	case slow > 0:
+		return learned.Duration
+	case slow < -longestCountdown:
+		return learned.Milliseconds
+	}
+	return learned.Seconds
+}
+
+// longestCountdown is more seconds than the slow round can take off a time left.
+const longestCountdown = 1000

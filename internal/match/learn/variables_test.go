@@ -1,0 +1,122 @@
+package learn
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"provenflow/internal/model/call"
+	"provenflow/internal/model/learned"
+	"provenflow/internal/model/tree"
+)
+
+// judgeRounds gives the evidence of a response in each round. The second round is the slow one.
+func judgeRounds(recorded string, rounds ...string) (rules []learned.Rule, pending bool) {
+	var samples []Sample
+	for i, live := range rounds {
+		sc := scope(NewSession(), nil, 0)
+		sc.Compare(Message{Want: body(recorded), Paired: true}, body(live), true)
+		samples = append(samples, Sample{Strays: sc.Strays(), Slow: i == 1})
+	}
+	return Variables(samples, func(value string) bool { return value != "common" })
+}
+
+func TestVariables(t *testing.T) {
+	for _, c := range []struct {
+		why, format, values, want string // the first value is the recorded one
+		green, red                string
+	}{
+		{"a code that is new in each round", "Your code is %s.", "482913 770215 190448 553902", "code", "615200 99120", "7 1234567890 undefined"},
+		{"three values are too few", "Your code is %s.", "482913 770215 190448", "pending", "", ""},
+		{"a value that came twice", "Your code is %s.", "482913 770215 190448 770215", "", "", ""},
+		{"a value that one round left alone", "Your code is %s.", "482913 770215 482913 190448", "", "", ""},
+		{"words, of which one repeats by chance", `{"name":"%s"}`, "brave-otter-512 calm-otter-177 brave-ibis-903 witty-newt-340", "code", "eager-camel-111", "eager 12345678 undefined a-b-1"},
+		{"a value that stands elsewhere too is not followed", `{"name":"%s"}`, "common silver golden bronze", "varying", "copper", "7"},
+		{"a short number needs more values than a die has", `{"n":%s}`, "3 1 4 2 6 5", "pending", "", ""},
+		{"a short number", `{"n":%s}`, "310 77 402 958 163 529 8", "varying", "5 999", `-1 123456 "310"`},
+		{"a coin", `{"side":"%s"}`, "heads tails tails heads", "", "", ""},
+		{"a die that happens to be high when slow", `{"n":%s}`, "1 1 6 1", "", "", ""},
+		{"a time taken, which reads 0 until the machine is slow", `{"n":%s}`, "0 0 20 0", "duration", "14", `-1 "0"`},
+		{"a time taken in seconds", "%s", "0.004 0.003 0.210 0.004", "duration", "1.5", "soon"},
+		{"a time left", `{"n":%s}`, "3599 3600 3578 3599", "seconds", "3598", "1799"},
+		{"a number that is steady, whatever its name", `{"uptime":%s}`, "99.95 99.95 99.95 99.95", "", "", "0.05"},
+		{"a number that jumps about as far in any round", `{"n":%s}`, "50 90 95 50", "", "", ""},
+	} {
+		texts := strings.Fields(c.values)
+		for i, value := range texts {
+			texts[i] = fmt.Sprintf(c.format, value)
+		}
+		rules, pending := judgeRounds(texts[0], texts[1:]...)
+		got := ""
+		for _, rule := range rules {
+			got += string(rule.Form)
+		}
+		if pending {
+			got += "pending"
+		}
+		if got != c.want {
+			t.Errorf("%s: learned %v, pending %v; want %q", c.why, rules, pending, c.want)
+		}
+		for passes, values := range map[bool]string{true: c.green, false: c.red} {
+			for value := range strings.FieldsSeq(values) {
+				if gate(rules, texts[0], fmt.Sprintf(c.format, value)) != passes {
+					t.Errorf("%s: %s passes: %v", c.why, value, !passes)
+				}
+			}
+		}
+	}
+}
+
+func TestShortValuesThatWereAlwaysEqualStaySo(t *testing.T) {
+	var rounds []string
+	for i, n := range []int{310, 77, 402, 958, 163, 529, 8} {
+		rounds = append(rounds, fmt.Sprintf(`{"a":%d,"b":%d,"c":%d}`, n, n, 310+i))
+	}
+	rules, _ := judgeRounds(rounds[0], rounds[1:]...)
+	for live, want := range map[string]bool{`{"a":5,"b":5,"c":6}`: true, `{"a":5,"b":6,"c":5}`: false, `{"a":310,"b":6,"c":5}`: false} {
+		if gate(rules, rounds[0], live) != want {
+			t.Errorf("%s passes: %v, under %v", live, !want, rules)
+		}
+	}
+}
+
+func TestACodeIsNotFoundInsideOtherNumbers(t *testing.T) {
+	s := NewSession()
+	sc := scope(s, []learned.Rule{{At: "body", Form: learned.Code, Value: "482913", Size: 6}}, 0)
+	same(sc, "", "482913", "770215", false)
+	if got := s.Send("otp=482913 at 10:20:30.482913 id 94829130"); got != "otp=770215 at 10:20:30.482913 id 94829130" {
+		t.Errorf("sent %q", got)
+	}
+}
+
+func TestAPageThatFailsStillBindsItsTokens(t *testing.T) {
+	const page = `<h1>%s</h1><p>Some text that stays as it is.</p><input name="token" value="%s"><p>More of it.</p>`
+	for _, learning := range []bool{false, true} {
+		s, rules := NewSession(), []learned.Rule{{At: "body", Form: learned.UUID, Value: idA}}
+		if learning {
+			rules = nil
+		}
+		diffs, _ := scope(s, rules, 0).Compare(Message{Want: body(fmt.Sprintf(page, "Shop", idA)), Paired: true}, body(fmt.Sprintf(page, "<b>Our</b> store", idB)), learning)
+		if len(diffs) != 1 || s.Send(idA) != idB {
+			t.Errorf("learning %v: diffs %v, and the token is sent as %s", learning, diffs, s.Send(idA))
+		}
+	}
+}
+
+func TestARequestsNumberIsEchoed(t *testing.T) {
+	rpc := func(id, echo int) *call.Call {
+		return &call.Call{Name: fmt.Sprint("mock-", id), Request: body(fmt.Sprintf(`{"id":%d}`, id)), Reply: body(fmt.Sprintf(`{"result":{"id":%d}, "id": %d}`, id, echo))}
+	}
+	field := Field{At: "body.id"}
+	for why, mocks := range map[string][]*call.Call{"one call": {rpc(1, 1)}, "no counter": {rpc(7, 7), rpc(3, 3)}, "no echo": {rpc(1, 1), rpc(2, 9)}} {
+		if rules := Counted(field, mocks); rules != nil {
+			t.Errorf("%s: learned %v", why, rules)
+		}
+	}
+	mock := rpc(2, 2)
+	sc := scope(NewSession(), Counted(field, []*call.Call{rpc(1, 1), mock}), 0)
+	diffs, _ := sc.Compare(Message{Mock: mock.Name, Want: mock.Request}, body(`{"id":1234}`), false)
+	if got := sc.Echo(mock.Name, mock.Reply); len(diffs) > 0 || !got.Equal(tree.Obj(tree.Str(`{"result":{"id":2}, "id": 1234}`).As("body"))) {
+		t.Errorf("diffs %v, reply %v", diffs, got)
+	}
+}

@@ -1,0 +1,104 @@
+package replay
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"provenflow/internal/match/ledger"
+	"provenflow/internal/model/call"
+	"provenflow/internal/store/suite"
+)
+
+// conditions are how a round differs from the gate on purpose, so that judging meets what CI will.
+type conditions struct {
+	shift     time.Duration // of the wall clock, which shows every time that the app reads from it
+	apart     bool          // time passes after each test, which shows its late work, the pollers and the caches
+	slow      bool          // the clocks leap while the app works, which shows what it measures
+	elsewhere bool          // see launch.Elsewhere
+}
+
+// The rounds that Learn begins with. The shift has half a second in it, so that rounding shows.
+var (
+	apart      = conditions{shift: 61500 * time.Millisecond, apart: true}
+	slow       = conditions{slow: true}
+	elsewhere  = conditions{elsewhere: true}
+	asRecorded = conditions{}
+)
+
+// exact reports whether the round keeps the recording's time. Only then must a sound test pass; the others give evidence alone.
+func (c conditions) exact() bool { return c.shift == 0 && !c.apart && !c.slow }
+
+const (
+	// The slow round's app takes slowStart longer to start, and its wall clock gains on the
+	// recording by slowDrift with each test, up to mostDrift in all. That shows uptimes and ages.
+	slowStart, slowDrift, mostDrift = 11500 * time.Millisecond, 7 * time.Second, time.Minute
+	slowSlack                       = slowStart + mostDrift + 2*slowReadings*slowStep
+)
+
+func (r *round) shiftOf(index int) time.Duration {
+	if !r.slow {
+		return r.shift
+	}
+	return slowStart + time.Duration(index)*min(slowDrift, mostDrift/time.Duration(len(r.steps)))
+}
+
+// letPass lets time pass that the recording does not have, in two steps, as one timer may set another.
+// Where a live service would feel that, it only lets the app come to rest.
+func (r *round) letPass(ctx context.Context, d time.Duration) {
+	const steps = 2
+	if r.time.settle(ctx, r.settling) {
+		r.settling = min(2*r.settling, longestSettle)
+	} else {
+		r.settling = max(r.settling/2, leastPatience) // it may never rest
+	}
+	for i := 0; i < steps && !r.sendsLive(); i++ {
+		r.time.age(d / steps)
+		r.time.settle(ctx, r.settling)
+	}
+}
+
+const longestSettle = 5 * time.Second
+
+func (r *round) sendsLive() bool { return r.live.Any() && !r.opts.Spare }
+
+// drain is how long the app is left running after the last test, to see a new late call.
+const drain = 200 * time.Millisecond
+
+// watch leaves the app idle after the last test. In the round apart, that lasts until any poller that the recording has seen comes twice.
+func (r *round) watch(ctx context.Context) {
+	if r.opts.NoDrain || r.slow {
+		return
+	}
+	r.time.release()
+	r.ledger.Idle()
+	if !r.apart {
+		sleep(ctx, drain)
+		return
+	}
+	last := r.withStartup()[len(r.steps)]
+	recorded := max(last.End().Sub(r.startup.Start()), lateBound)
+	if r.sendsLive() {
+		if hasLateCalls(r.set) {
+			sleep(ctx, min(2*recorded, lateBound))
+		}
+		return
+	}
+	if len(r.startup.Mocks) > 0 { // a poller may have made its one call then
+		recorded = max(recorded, longestPeriod)
+	}
+	if hasLateCalls(r.set) || len(r.startup.Mocks) > 0 || slices.ContainsFunc(r.ledger.Sightings(), isIdle) {
+		const mostWatched = 10 * time.Minute
+		for left := min(2*recorded+lateBound, mostWatched); left > 0 && ctx.Err() == nil; left -= 2 * lateBound {
+			r.letPass(ctx, 2*lateBound)
+		}
+	}
+}
+
+func isIdle(s ledger.Sighting) bool { return s.Idle }
+
+func hasLateCalls(set *suite.Set) bool {
+	return slices.ContainsFunc(append([]*suite.Test{startupOf(set)}, set.Tests...), func(t *suite.Test) bool {
+		return slices.ContainsFunc(t.Mocks, func(mock *call.Call) bool { return late(t, mock) })
+	})
+}

@@ -5,6 +5,7 @@ package tap
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -36,6 +37,9 @@ type turns struct {
 }
 
 type acceptors struct {
+	first   atomic.Int64 // the first process to call accept
+	several atomic.Bool
+
 	mu        sync.Mutex
 	listeners map[uint64]*turns
 }
@@ -47,6 +51,19 @@ type claim struct {
 	port     uint16
 	taken    int      // the listener's count when the call was first held
 	passed   []worker // those that it has given up waiting for
+}
+
+func isAccept(call *seccomp.Call) bool {
+	return call.Native() && (call.Nr == unix.SYS_ACCEPT || call.Nr == unix.SYS_ACCEPT4)
+}
+
+// isAlone reports whether the caller is the only process that has ever called accept.
+func (all *acceptors) isAlone(call *seccomp.Call) bool {
+	pid, _ := call.Process()
+	if all.first.CompareAndSwap(0, int64(pid)); all.first.Load() != int64(pid) {
+		all.several.Store(true)
+	}
+	return !all.several.Load()
 }
 
 func (a *App) accept(call *seccomp.Call) seccomp.Result {
@@ -86,7 +103,7 @@ func (all *acceptors) decide(c *claim) (result seccomp.Result, preferred worker)
 		defer all.mu.Unlock()
 		t := all.listeners[c.listener]
 		if t == nil {
-			t = new(turns)
+			t = &turns{workers: []worker{{int(all.first.Load()), c.fd}}} // it may have taken some while alone
 			all.listeners[c.listener] = t
 		}
 		// We answer for an empty queue too, as the kernel might find a connection that has come since.

@@ -74,7 +74,7 @@ func Start(config Config) (*App, error) {
 		a.owned.close()
 		return nil, err
 	}
-	go a.reaper.Calls.Serve(a.view.Pass, a.answer)
+	go a.reaper.Calls.Serve(a.pass, a.answer)
 	go func() {
 		a.exitCode = a.reaper.Wait()
 		close(a.done)

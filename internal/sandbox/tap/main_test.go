@@ -360,5 +360,6 @@ var goApps = map[string]func(args []string){
 		}
 		<-app.Done()
 	},
-	"tap-without": tapWithout,
+	"tap-without":         tapWithout,
+	"skip-without-ptrace": skipWithoutPtrace,
 }

@@ -131,9 +131,16 @@ func TestStopReleasesEverything(t *testing.T) {
 
 // tapWithout starts an app where one system call fails, as under a container's profile.
 func tapWithout(args []string) {
+	deny(must(strconv.Atoi(args[0])))
+	_, err := Start(Config{Command: "echo the app ran", Output: os.Stdout, Network: &world{}})
+	fmt.Println(err)
+}
+
+// deny makes a system call fail in this process and all that it starts.
+func deny(nr int) {
 	filter := []unix.SockFilter{
 		{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS},
-		{Code: unix.BPF_JMP | unix.BPF_JEQ, K: uint32(must(strconv.Atoi(args[0]))), Jf: 1},
+		{Code: unix.BPF_JMP | unix.BPF_JEQ, K: uint32(nr), Jf: 1},
 		{Code: unix.BPF_RET, K: unix.SECCOMP_RET_ERRNO | uint32(unix.EPERM)},
 		{Code: unix.BPF_RET, K: unix.SECCOMP_RET_ALLOW},
 	}
@@ -141,8 +148,6 @@ func tapWithout(args []string) {
 	check(unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
 	program := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
 	unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_TSYNC, uintptr(unsafe.Pointer(&program)))
-	_, err := Start(Config{Command: "echo the app ran", Output: os.Stdout, Network: &world{}})
-	fmt.Println(err)
 }
 
 func TestStartNamesWhatIsMissing(t *testing.T) {

@@ -6,11 +6,15 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"provenflow/internal/host/proc"
 )
@@ -340,4 +344,35 @@ func TestServersSurviveSkips(t *testing.T) {
 		}
 		equal(t, r.Notes().Unfrozen, nil)
 	})
+}
+
+func TestShortSleepsStayShortAfterASkip(t *testing.T) {
+	r := launchPython(t, Config{Replay: true}, `import threading
+pause()
+for wait in time.sleep, threading.Event().wait:
+    took = []
+    for i in range(50): start = time.monotonic(); wait(0.001); took.append(time.monotonic() - start)
+    print(min(took))`)
+	resume := r.paused()
+	r.Skip(time.Hour)
+	resume()
+	r.expectBetween("the shortest sleep", 0.001, 0.005)
+	r.expectBetween("the shortest wait", 0.001, 0.005)
+}
+
+func TestWithoutPtraceTimersRunInRealTime(t *testing.T) {
+	output := must(exec.Command(must(os.Executable()), "app", "skip-without-ptrace").CombinedOutput())
+	equal(t, string(output), "True\n[the app: its timers run in real time, as ptrace is denied: in a container, add --cap-add SYS_PTRACE]\n")
+}
+
+func skipWithoutPtrace([]string) {
+	deny(unix.SYS_PTRACE)
+	const script = "import time; start = time.monotonic(); [time.sleep(0.01) for _ in range(10)]; print(time.monotonic() - start < 600)"
+	app := must(Start(Config{Argv: []string{python, "-c", script}, Replay: true, Output: os.Stdout, Network: &world{}}))
+	for app.PID() != 0 {
+		app.Skip(time.Hour)
+		time.Sleep(time.Millisecond)
+	}
+	app.Stop(0)
+	fmt.Println(app.Notes().Unfrozen)
 }

@@ -85,6 +85,14 @@ var handlers = map[int32]handler{
 	unix.SYS_RECVMSG:     (*App).receive,
 }
 
+// pass answers the calls that need nothing of us, if that is quick to see.
+func (a *App) pass(call *seccomp.Call) (seccomp.Result, bool) {
+	if isAccept(call) {
+		return seccomp.Continue, a.acceptors.isAlone(call)
+	}
+	return a.view.Pass(call)
+}
+
 func (a *App) answer(call *seccomp.Call) seccomp.Result {
 	if !call.Native() {
 		a.denied.add(call.Program() + " makes 32-bit system calls, which cannot be trapped: use a 64-bit build")
@@ -96,7 +104,7 @@ func (a *App) answer(call *seccomp.Call) seccomp.Result {
 	if call.Nr == unix.SYS_UNAME {
 		return a.uname(call)
 	}
-	if call.Nr == unix.SYS_ACCEPT || call.Nr == unix.SYS_ACCEPT4 {
+	if isAccept(call) {
 		return a.accept(call)
 	}
 	if result, ok := a.view.Answer(call); ok {

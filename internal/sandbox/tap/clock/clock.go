@@ -53,6 +53,8 @@ type Clock struct {
 	sleeps    map[threads.Thread]sleep
 	deadlines map[int32]*deadline // by thread
 	timers    timers
+	// hasDeadlines says that the app uses sleeps with a deadline, which the kernel cannot time after a skip.
+	hasDeadlines bool
 }
 
 // New makes a clock, which reports each program that it cannot set, with the cause.
@@ -93,7 +95,7 @@ func (c *Clock) Set(s Setting) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.withPage(func(p *page) { p.set(s) })
-	if s.SlowReadings > 0 {
+	if s.SlowReadings > 0 || c.ahead() != 0 { // work is about to come
 		c.replan()
 	}
 }

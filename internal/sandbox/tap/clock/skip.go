@@ -14,12 +14,15 @@ import (
 	"provenflow/internal/sandbox/tap/threads"
 )
 
-// Between two looks at the app's threads, watch rests for restFactor times as long as the last took, within these bounds.
+// Between two looks at the app's threads, watch rests for restFactor times as long as the last took, within bounds.
 const (
-	minRest    = 2 * time.Millisecond
-	maxRest    = 25 * time.Millisecond
+	minRest    = time.Millisecond
+	maxRest    = 50 * time.Millisecond
+	longRest   = 100 * time.Millisecond // while all new waits end on time by themselves
 	restFactor = 50
-	endingCost = 60 * time.Microsecond // what it takes to end a wait, which happens on other threads
+	// Work that happens on other threads: to wake for a look, and to end a wait.
+	wakingCost = 100 * time.Microsecond
+	endingCost = 150 * time.Microsecond
 )
 
 // alarm is the end of a wait.
@@ -48,6 +51,7 @@ func (c *Clock) peek(id int) (now int64) {
 type round struct {
 	now, ahead int64
 	rung       int
+	stalled    bool          // the app did nothing but wait for us to end a sleep
 	next       time.Duration // until the first alarm that has not rung
 }
 
@@ -123,6 +127,9 @@ func (c *Clock) endDue() round {
 	c.endDeadlines(&r)
 	for t, s := range c.sleeps {
 		if r.rings(s.alarm) {
+			if r.rung == 1 && s.deadline != 0 {
+				r.stalled = !c.tree.Working()
+			}
 			delete(c.sleeps, t)
 			c.ending.Add(1)
 			go func() { // it waits for the thread to get a processor
@@ -130,7 +137,9 @@ func (c *Clock) endDue() round {
 				if c.endSleep(t, s) {
 					c.mu.Lock()
 					defer c.mu.Unlock()
-					c.findSleep(t)
+					if c.tree != nil {
+						c.findSleep(t)
+					}
 				}
 			}()
 		}
@@ -141,36 +150,45 @@ func (c *Clock) endDue() round {
 // watch finds new waits and ends those that fall due. While the monotonic clocks are the real ones,
 // it only has to learn when waits began. After that, one with a deadline ends only once it is found.
 func (c *Clock) watch() {
-	timer := time.NewTimer(maxRest)
+	timer := time.NewTimer(longRest)
 	defer timer.Stop()
-	for {
+	for active := time.Now(); ; {
 		select {
 		case <-c.closed:
 			return
 		case <-c.moved:
+			active = time.Now()
 			timer.Reset(minRest)
 		case <-timer.C:
-			timer.Reset(c.look())
+			timer.Reset(c.look(&active))
 		}
 	}
 }
 
-// look returns how long to rest.
-func (c *Clock) look() time.Duration {
+// look returns how long to rest, which is longer the longer ago the app was active.
+func (c *Clock) look(active *time.Time) time.Duration {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.tree == nil {
-		return maxRest
+		return longRest
 	}
 	runtime.LockOSThread() // to measure our own work, and not the machine's load
 	defer runtime.UnlockOSThread()
 	start := realTime(unix.CLOCK_THREAD_CPUTIME_ID)
-	c.tree.Update(c.findSleep)
-	r := c.endDue()
-	if r.ahead == 0 {
-		return maxRest
+	if c.tree.Update(c.findSleep) {
+		*active = time.Now()
 	}
-	cost := time.Duration(realTime(unix.CLOCK_THREAD_CPUTIME_ID)-start) + time.Duration(r.rung)*endingCost
-	rest := min(max(cost*restFactor, minRest), maxRest)
-	return min(rest, max(r.next, rest/4))
+	r := c.endDue()
+	switch {
+	case r.ahead == 0 || !c.hasDeadlines:
+		return min(longRest, r.next)
+	case r.stalled: // as in a loop of short sleeps, from which we take no processor time
+		return minRest
+	}
+	cost := time.Duration(realTime(unix.CLOCK_THREAD_CPUTIME_ID)-start) + wakingCost + time.Duration(r.rung)*endingCost
+	rest := min(max(cost*restFactor, time.Since(*active)/4), maxRest)
+	if r.rung > 0 { // or threads that time out all the time would set our pace
+		return rest
+	}
+	return min(rest, r.next)
 }

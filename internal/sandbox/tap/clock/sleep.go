@@ -14,7 +14,7 @@ import (
 	"provenflow/internal/sandbox/tap/threads"
 )
 
-// sleepCall is a system call that can time out, and is not trapped.
+// sleepCall is a system call that can time out.
 type sleepCall struct {
 	arg      int // has the timeout
 	form     timeoutForm
@@ -66,7 +66,7 @@ type sleep struct {
 // relative stands for the clock of a timeout that is a length of time.
 const relative = -1
 
-// classify tells how a call is timed. It fails for one that is not, or that is trapped.
+// classify tells how a call is timed. It fails for one that is not, or that has a deadline on the wall clock.
 func classify(b seccomp.Blocked) (call sleepCall, clock int, ok bool) {
 	op := uint32(b.Args[1]) &^ futexPrivate
 	// A call that goes on after a signal with no handler hides its number, but this one shows in its arguments.
@@ -107,15 +107,17 @@ func (call sleepCall) timeout(t threads.Thread, b seccomp.Blocked) (int64, bool)
 // relative one counts from now. That is never too early, and late by the time since the last look.
 func (c *Clock) findSleep(t threads.Thread) {
 	delete(c.sleeps, t)
-	entry := t.Read("syscall")
-	blocked, inCall := seccomp.ParseBlocked(entry)
+	if d := c.deadlines[int32(t.TID)]; d != nil && d.due != nil { // it is in a trapped wait
+		return
+	}
+	blocked, inCall := seccomp.ParseBlocked(c.tree.Read(t, "syscall"))
 	call, clock, timed := classify(blocked)
 	if !inCall || !timed || call.form != milliseconds && blocked.Args[call.arg] == 0 {
 		return
 	}
 	// The status must come before what we rely on: if the thread moves on meanwhile, the count is then out of date.
-	status := t.Status()
-	if !status.Asleep() || string(t.Read("syscall")) != string(entry) {
+	status := threads.ParseStatus(c.tree.Read(t, "status"))
+	if still, _ := seccomp.ParseBlocked(c.tree.Read(t, "syscall")); !status.Asleep() || still != blocked {
 		return
 	}
 	timeout, ok := call.timeout(t, blocked)
@@ -124,6 +126,7 @@ func (c *Clock) findSleep(t threads.Thread) {
 	}
 	s := sleep{c.alarmIn(timeout), call, blocked, status.Switches, 0}
 	if clock != relative {
+		c.hasDeadlines = true
 		s.alarm, s.deadline = alarm{at: timeout - realTime(clock) + realTime(unix.CLOCK_MONOTONIC)}, timeout
 	}
 	c.sleeps[t] = s

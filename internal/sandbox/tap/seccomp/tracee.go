@@ -28,30 +28,33 @@ func isInterruption(result uint64) bool {
 // Repeat has the caller make its call again with one argument pointing to data, and returns when
 // that ends. The app's own memory cannot be overwritten, as it may use it again, and only a tracer
 // can change a register. The second call is trapped too; Repeated tells it from the first.
-func (c *Call) Repeat(arg int, data []byte) error {
-	_, err := c.RepeatUntil(arg, data, nil, 0)
-	return err
+func (c *Call) Repeat(arg int, data []byte) error { return c.RepeatWait(arg, data, Wait{}) }
+
+// Wait is our part in a repeated call that has a deadline.
+type Wait struct {
+	Due      <-chan struct{} // if it is closed first, the call returns TimedOut
+	TimedOut int
+	Ended    func() // called before the thread goes on, unless a signal has interrupted it
 }
 
-// RepeatUntil is Repeat for a wait with a deadline. If due is closed first, the call returns timedOut.
-// It reports whether the call came to its end, which it does not if a signal comes between.
-func (c *Call) RepeatUntil(arg int, data []byte, due <-chan struct{}, timedOut int) (ended bool, err error) {
+// RepeatWait is Repeat for a call that we may have to end.
+func (c *Call) RepeatWait(arg int, data []byte, wait Wait) error {
 	const redZone = 128
 	runtime.LockOSThread() // a tracer is one thread
 	defer runtime.UnlockOSThread()
 	thread, err := c.listener.seize(int(c.TID))
 	if errors.Is(err, errSeized) { // it is about to stop for Interrupt, and will then call again
 		c.Reply(Status(restartAlways))
-		return false, nil
+		return nil
 	} else if err != nil {
-		return false, err
+		return err
 	}
 	defer thread.detach()
 	c.Reply(Status(restartAlways))
 	// If a signal comes first, we let go, and the call is trapped again after its handler.
 	var regs unix.PtraceRegs
 	if !thread.await(interruptStop) || !thread.nextSyscallStop(&regs) || !thread.entering(c) {
-		return false, nil
+		return nil
 	}
 	scratch := (stackPointer(&regs) - redZone - uint64(len(data))) &^ 15
 	if Transfer(unix.ProcessVMWritev, thread.tid, scratch, data) != nil {
@@ -60,25 +63,28 @@ func (c *Call) RepeatUntil(arg int, data []byte, due <-chan struct{}, timedOut i
 	*argument(&regs, arg) = scratch
 	_ = unix.PtraceSetRegs(thread.tid, &regs)
 	if c.Nr == unix.SYS_EXECVE || c.Nr == unix.SYS_EXECVEAT { // the thread may not be there afterwards
-		return true, nil
+		return nil
 	}
 	c.listener.repeating.Store(c.TID, true)
 	defer c.listener.repeating.Delete(c.TID)
 	_ = unix.PtraceSyscall(thread.tid, 0)
-	isDue := due != nil && thread.interruptWhen(due)
+	isDue := wait.Due != nil && thread.interruptWhen(wait.Due)
 	if !thread.await(syscallStop) || unix.PtraceGetRegs(thread.tid, &regs) != nil {
-		return false, nil
+		return nil
 	}
 	value := *result(&regs)
 	if isDue && isInterruption(value) {
-		value = uint64(timedOut)
+		value = uint64(wait.TimedOut)
 	} else if value == negated(restartFromBlock) { // the kernel would go on with the wait where we cannot see it
 		value = negated(restartUnlessHandled)
 	}
 	*argument(&regs, arg) = c.Args[arg]
 	*result(&regs) = value // last, as on arm64 it shares the first argument's register
 	_ = unix.PtraceSetRegs(thread.tid, &regs)
-	return !isInterruption(value), nil
+	if wait.Ended != nil && !isInterruption(value) {
+		wait.Ended()
+	}
+	return nil
 }
 
 // Repeated reports whether Repeat is having the caller make this call.

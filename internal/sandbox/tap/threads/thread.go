@@ -8,7 +8,6 @@ import (
 	"os"
 	"slices"
 	"strconv"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -41,31 +40,38 @@ func (t Thread) open(name string) int {
 	return fd
 }
 
-// Read returns an entry in the thread's /proc folder, or nothing, in half the time that os.ReadFile takes.
-func (t Thread) Read(name string) []byte {
+// read returns an entry in the thread's /proc folder, or nothing.
+func (t Thread) read(name string) []byte {
 	fd := t.open(name)
 	defer unix.Close(fd)
-	return reread(fd, make([]byte, 2048))
+	return reread(fd, make([]byte, pageSize))
 }
 
-// reread has the kernel make an entry's text anew, in buf if it fits.
-func reread(fd int, buf []byte) []byte {
+// pageSize is how much of a long entry the kernel gives at once.
+const pageSize = 4096
+
+// reread has the kernel make an entry's text anew. A short one is returned in buf.
+func reread(fd int, buf []byte) (text []byte) {
 	for {
-		n, err := unix.Pread(fd, buf, 0)
-		if err != nil {
+		n, err := unix.Pread(fd, buf, int64(len(text)))
+		switch {
+		case err != nil:
 			return nil
-		}
-		if n < len(buf) {
+		case n < pageSize/2 && text == nil:
 			return buf[:n]
+		case n == 0:
+			return text
 		}
-		buf = make([]byte, 4*len(buf))
+		text = append(text, buf[:n]...)
 	}
 }
 
 // Status reads the thread's status.
-func (t Thread) Status() Status {
-	text := t.Read("status")
-	_, state, found := bytes.Cut(text, []byte("\nState:\t"))
+func (t Thread) Status() Status { return ParseStatus(t.read("status")) }
+
+// ParseStatus reads a status entry.
+func ParseStatus(entry []byte) Status {
+	_, state, found := bytes.Cut(entry, []byte("\nState:\t"))
 	if !found {
 		return Status{}
 	}
@@ -81,15 +87,6 @@ func stateIn(stat []byte) Status {
 	return Status{}
 }
 
-func (t Thread) children() (pids []int) {
-	for field := range strings.FieldsSeq(string(t.Read("children"))) {
-		if pid, err := strconv.Atoi(field); err == nil {
-			pids = append(pids, pid)
-		}
-	}
-	return pids
-}
-
 func list(pid int) (all []Thread) {
 	entries, _ := os.ReadDir(fmt.Sprintf("/proc/%d/task", pid))
 	for _, entry := range entries {
@@ -102,5 +99,5 @@ func list(pid int) (all []Thread) {
 
 // Working reports whether any of a process's threads has work to do.
 func Working(pid int) bool {
-	return slices.ContainsFunc(list(pid), func(t Thread) bool { return stateIn(t.Read("stat")).working() })
+	return slices.ContainsFunc(list(pid), func(t Thread) bool { return stateIn(t.read("stat")).working() })
 }

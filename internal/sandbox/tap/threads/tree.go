@@ -7,6 +7,9 @@ package threads
 import (
 	"bytes"
 	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 )
@@ -15,7 +18,7 @@ import (
 type Tree struct {
 	root      Thread
 	processes map[int]*process
-	buf       [1024]byte
+	buf       [pageSize]byte
 }
 
 type process struct {
@@ -25,8 +28,47 @@ type process struct {
 
 // entries are a thread's open files in /proc, as opening one takes longer than reading it.
 type entries struct {
-	stat, schedstat int
-	ran             string // schedstat at the last Update
+	files map[string]int
+	ran   string // schedstat at the last Update
+}
+
+// kept counts the files that all trees hold open. Past a quarter of our limit, they open one for each read.
+var kept atomic.Int64
+
+var mostKept = sync.OnceValue(func() int64 {
+	var limit unix.Rlimit
+	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &limit)
+	return int64(limit.Cur / 4)
+})
+
+// Read returns an entry in a thread's /proc folder, or nothing. It is good until the tree's next call.
+func (t *Tree) Read(thread Thread, name string) []byte {
+	var e *entries
+	if p := t.processes[thread.PID]; p != nil {
+		e = p.threads[thread]
+	}
+	if e == nil {
+		return thread.read(name)
+	}
+	fd, isOpen := e.files[name]
+	if !isOpen {
+		if fd = thread.open(name); fd < 0 || kept.Load() >= mostKept() {
+			defer unix.Close(fd)
+		} else {
+			kept.Add(1)
+			e.files[name] = fd
+		}
+	}
+	return reread(fd, t.buf[:])
+}
+
+func (t *Tree) children(of Thread) (pids []int) {
+	for field := range strings.FieldsSeq(string(t.Read(of, "children"))) {
+		if pid, err := strconv.Atoi(field); err == nil {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
 }
 
 // Below follows the descendants of a process that adopts their orphans.
@@ -42,17 +84,17 @@ func processorTime(pid int) int64 {
 	return used.Nano()
 }
 
-// Update calls changed for each thread that has begun, run or ended since the last time.
-func (t *Tree) Update(changed func(Thread)) {
+// Update calls changed for each thread that has begun, run or ended since the last time, and reports whether any has.
+func (t *Tree) Update(changed func(Thread)) (ran bool) {
 	var children []int
-	ran := len(t.processes) == 0
+	ran = len(t.processes) == 0
 	for pid, p := range t.processes {
 		if used := processorTime(pid); used != p.used {
 			children, ran = append(children, t.update(pid, used, changed)...), true
 		}
 	}
 	if ran {
-		children = append(children, t.root.children()...)
+		children = append(children, t.children(t.root)...)
 	}
 	for i := 0; i < len(children); i++ {
 		if pid := children[i]; t.processes[pid] == nil {
@@ -60,6 +102,7 @@ func (t *Tree) Update(changed func(Thread)) {
 			children = append(children, t.update(pid, processorTime(pid), changed)...)
 		}
 	}
+	return ran
 }
 
 // update reads a process that has run, and returns those of its children that may be new.
@@ -67,16 +110,16 @@ func (t *Tree) update(pid int, used int64, changed func(Thread)) (children []int
 	p := t.processes[pid]
 	p.used = used
 	visit := func(thread Thread, e *entries) {
-		ran := reread(e.schedstat, t.buf[:])
+		ran := t.Read(thread, "schedstat")
 		counted := len(ran) > 0 && !bytes.HasPrefix(ran, []byte("0 ")) // some kernels keep no such account
 		if counted && string(ran) == e.ran {
 			return
 		}
-		if e.ran = string(ran); !counted && len(reread(e.stat, t.buf[:])) == 0 {
+		if e.ran = string(ran); !counted && len(t.Read(thread, "stat")) == 0 {
 			e.close()
 			delete(p.threads, thread)
 		} else if thread.TID != pid {
-			children = append(children, thread.children()...)
+			children = append(children, t.children(thread)...)
 		}
 		changed(thread)
 	}
@@ -87,7 +130,7 @@ func (t *Tree) update(pid int, used int64, changed func(Thread)) (children []int
 	if unix.Stat("/proc/"+strconv.Itoa(pid)+"/task", &folder) == nil && int(folder.Nlink)-2 != len(p.threads) {
 		for _, thread := range list(pid) {
 			if p.threads[thread] == nil {
-				p.threads[thread] = &entries{stat: thread.open("stat"), schedstat: thread.open("schedstat")}
+				p.threads[thread] = &entries{files: map[string]int{}}
 				visit(thread, p.threads[thread])
 			}
 		}
@@ -95,15 +138,15 @@ func (t *Tree) update(pid int, used int64, changed func(Thread)) (children []int
 	if len(p.threads) == 0 {
 		delete(t.processes, pid)
 	}
-	return append(children, Thread{pid, pid}.children()...) // the first thread also gets those of threads that end
+	return append(children, t.children(Thread{pid, pid})...) // the first thread also gets those of threads that end
 }
 
 // Working reports whether any thread has work to do, or has run since Update. The latter
 // catches one that, while we looked at the others, woke one of them and fell asleep.
 func (t *Tree) Working() bool {
 	for _, p := range t.processes {
-		for _, e := range p.threads {
-			if stateIn(reread(e.stat, t.buf[:])).working() {
+		for thread := range p.threads {
+			if stateIn(t.Read(thread, "stat")).working() {
 				return true
 			}
 		}
@@ -127,6 +170,8 @@ func (t *Tree) Close() {
 }
 
 func (e *entries) close() {
-	unix.Close(e.stat)
-	unix.Close(e.schedstat)
+	for _, fd := range e.files {
+		unix.Close(fd)
+		kept.Add(-1)
+	}
 }

@@ -181,3 +181,11 @@ func (m Mock) String() string {
 	}
 	return fmt.Sprintf("%s (%s)", m.Name, m.Kind)
 }
+
+// Cause is equal for the entries of tests that fail for one reason, in the same calls and fields.
+func (e Entry) Cause() string {
+	if len(e.Calls)+len(e.Diff) > 0 {
+		e.Mocks = nil // each test has its own
+	}
+	return e.String()
+}

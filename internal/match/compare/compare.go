@@ -16,6 +16,9 @@ import (
 // maxDiffs bounds what one comparison reports. It has failed long before.
 const maxDiffs = 1000
 
+// maxOpened bounds what the encoded values of one message may expand to, as archives may hold archives.
+const maxOpened = 256 << 20
+
 // Diff is one field that differs. Want or Got is Absent if only one side has it.
 type Diff struct {
 	Path      string // such as body.items[0].id
@@ -48,12 +51,13 @@ func Trees(root string, want, got tree.Node, rules Rules, noise Noise) []Diff {
 }
 
 type walker struct {
-	rules Rules
-	noise Noise
-	path  []byte
-	diffs []Diff
-	found int // differences, also those past maxDiffs
-	depth int // of the encodings that are open
+	rules  Rules
+	noise  Noise
+	path   []byte
+	diffs  []Diff
+	found  int // differences, also those past maxDiffs
+	depth  int // of the encodings that are open
+	opened int // bytes, in all encodings so far
 }
 
 func (w *walker) node(want, got tree.Node) {
@@ -85,9 +89,12 @@ func (w *walker) scalar(want, got tree.Node) {
 	if ok {
 		return
 	}
-	if w.depth < codec.MaxLayers {
+	if w.depth < codec.MaxLayers && w.opened < maxOpened {
 		if wantInside, gotInside, encoded := codec.OpenBoth(want.Text, got.Text); encoded {
 			undo()
+			for text := range gotInside.Texts() {
+				w.opened += len(text)
+			}
 			w.depth++
 			w.node(wantInside, gotInside)
 			w.depth--

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 
+	"provenflow/internal/model/codec"
 	"provenflow/internal/model/learned"
 	"provenflow/internal/model/tree"
 )
@@ -33,6 +34,29 @@ func encodedPair(want, got string) (a, b string, form learned.Form) {
 		return "", "", ""
 	}
 	return a, b, form
+}
+
+// base64Pattern is any other value in base64.
+var base64Pattern = regexp.MustCompile(`^(?:[\w+/-]|%2[BF])+(?:=|%3D)*`)
+
+func inBase64(c byte) bool { return inToken(c) && c != '.' }
+
+// packedPair reads two values in base64 that hold something in an encoding of package codec, such as compressed JSON.
+func packedPair(want, got string) (a, b string, form learned.Form) {
+	const shortest = 24
+	if a, b, form = patternPair(base64Pattern, learned.Encoded, want, got); len(a) >= shortest {
+		if _, _, ok := codec.OpenBoth(unescaped(a), unescaped(b)); ok {
+			return a, b, form
+		}
+	}
+	return "", "", ""
+}
+
+func measureEncoded(recorded, text string) int {
+	if encodedPattern.MatchString(recorded) {
+		return len(encodedPattern.FindString(text))
+	}
+	return len(base64Pattern.FindString(text))
 }
 
 // opened returns the fields inside a JWT or an encoded object.

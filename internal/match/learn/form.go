@@ -36,7 +36,9 @@ func measure(rule learned.Rule, recorded, text string, next follower) int {
 	case learned.JWT:
 		return measureJWT(recorded, text)
 	case learned.Encoded:
-		return len(encodedPattern.FindString(text))
+		return measureEncoded(recorded, text)
+	case learned.Signed:
+		return measureSigned(recorded, text)
 	case learned.ETag:
 		if strings.HasPrefix(text, "W/") != strings.HasPrefix(recorded, "W/") {
 			return 0

@@ -1,6 +1,8 @@
 package learn
 
 import (
+	"bytes"
+	"compress/zlib"
 	"encoding/base64"
 	"encoding/hex"
 	"fmt"
@@ -59,6 +61,28 @@ func cursor(id int, at int64) string {
 	return "?after=" + url.QueryEscape(base64.StdEncoding.EncodeToString(fmt.Appendf(nil, `{"at":%d,"id":%d}`, at, id))) + "&n=2"
 }
 
+// packed is a session of compressed JSON, inside other text.
+func packed(id string, items int) string {
+	var compressed bytes.Buffer
+	w := zlib.NewWriter(&compressed)
+	fmt.Fprintf(w, `{"user":%q,"items":%d}`, id, items)
+	w.Close()
+	return "SET data = '." + base64.RawURLEncoding.EncodeToString(compressed.Bytes()) + "'"
+}
+
+func TestTwoVariablesShareAValueOnlyOnceThatWasSeen(t *testing.T) {
+	rules := []learned.Rule{{At: "body", Form: learned.UUID, Value: idA}, {At: "body", Form: learned.UUID, Value: idB}}
+	oneWorker := func(learn bool) bool {
+		sc := scope(NewSession(), rules, 0)
+		ok := same(sc, "", idA, idC, learn) && same(sc, "", idB, idC, learn)
+		rules = append(rules, sc.Learned()...)
+		return ok
+	}
+	if before, learning, after := oneWorker(false), oneWorker(true), oneWorker(false); before || !learning || !after {
+		t.Errorf("passed before: %v, while learning: %v, afterwards: %v", before, learning, after)
+	}
+}
+
 func TestGeneratedValuesKeepTheirForm(t *testing.T) {
 	now := moment.Unix()
 	for _, c := range []struct {
@@ -97,6 +121,9 @@ func TestGeneratedValuesKeepTheirForm(t *testing.T) {
 		{"token", `<a n="aB3xZ9qKpp0w">`, `<a n="Zq8&#x2F;LmX0s&#43;Qd">`, `<a n="p7Q&#43;E2rTyy71">`, []string{`<a n="">`}},
 		{"time digits", "a-1583317230001-482913057.png", "a-1583317291502-90177364.png", "a-1583317230004-731902288.png", []string{"a-1583317230004-0.png"}},
 		{"time", "x-2020-03-04T10-20-30-001Z.csv", "x-2020-03-04T10-21-31-502Z.csv", "x-2020-03-04T10-20-30-019Z.csv", []string{"x-2020-03-05T10-20-30-019Z.csv"}},
+		{"signed", "e30:1j9R9S:U9yiRHVhe8yh078u_UHGZ05IAm0", "e30:1j9RAR:k_SW5FYddtxYf5i6CbZxCifeLnO", "e30:1j9R9T:mNCY4BTt6mLdq01FIzcyYle6gN9",
+			[]string{"e30:1j9S9S:mNCY4BTt6mLdq01FIzcyYle6gN9", "e31:1j9R9T:mNCY4BTt6mLdq01FIzcyYle6gN9", "e30:1j9R9T:"}},
+		{"encoded uuid", packed(idA, 2), packed(idB, 2), packed(idC, 2), []string{packed(idC, 3)}},
 		{"encoded", cursor(5, now), cursor(5, now+61), cursor(5, now+1), []string{cursor(9, now)}},
 		{"jwt", "Bearer " + jwt("user", now), "Bearer " + jwt("user", now+61), "Bearer " + jwt("user", now+1), []string{"Bearer " + jwt("admin", now), "Bearer " + jwt("user", now+600), "Bearer " + strings.TrimRightFunc(jwt("user", now), func(r rune) bool { return r != '.' })}},
 	} {

@@ -62,7 +62,7 @@ func (m *matcher) explain(path, want, got string, holes []hole, hasOwnSecret boo
 		return holes[0], true
 	}
 	return explainer{
-		path: path, want: want, got: got, timeForm: m.timeForm, ageForm: m.ageForm, process: m.session.Machine.Process, live: m.Live, thorough: m.Paired,
+		path: path, want: want, got: got, timeForm: m.timeForm, ageForm: m.ageForm, stampMoved: m.stampFollowsClock, process: m.session.Machine.Process, live: m.Live, thorough: m.Paired,
 		known: func(at int) (span, bool) {
 			h, _ := covering(at)
 			live, bound := h.now()

@@ -185,7 +185,7 @@ func (m *matcher) take(path string, h hole, recorded, rest string, next follower
 		return len(live), true
 	case bound && spells(rest, live) > 0:
 		return spells(rest, live), true
-	case bound && (h.Form.Unique() || h.Form == learned.Secret):
+	case bound && (h.Form.Unique() && !h.shared || h.Form == learned.Secret):
 		return 0, false
 	case h.spell != nil:
 		return len(recorded), strings.HasPrefix(rest, recorded)
@@ -224,7 +224,12 @@ func (m *matcher) admits(path string, h hole, recorded, live string) bool {
 		return true
 	case h.Form.Unique():
 		owner := m.session.owners[live]
-		return (owner == nil || owner == h.variable) && !m.recordedAnywhere(live)
+		if owner != nil && owner != h.variable && m.learning && !h.shared && owner.at == path && h.at == path {
+			m.add(learned.Rule{In: m.Mock, At: path, Form: h.Form, Value: h.variable.recorded, Size: h.size, Shared: true})
+		}
+		return (owner == nil || owner == h.variable || h.shared && owner.at == h.at) && !m.recordedAnywhere(live)
+	case h.Form == learned.Signed:
+		return m.stampFollowsClock(recorded, live)
 	case h.Form == learned.JWT || h.Form == learned.Encoded:
 		inside := *m
 		inside.claims = true

@@ -35,7 +35,9 @@ type Session struct {
 type variable struct {
 	form           learned.Form
 	recorded, live string // live is empty until it is bound
-	size           int    // see learned.Rule
+	at             string // these are as in its learned.Rule
+	size           int
+	shared         bool
 }
 
 // spelling is one way to write a variable, such as percent-encoded.
@@ -63,10 +65,17 @@ func (s *Session) Declare(rules []learned.Rule) {
 }
 
 func (s *Session) declare(rule learned.Rule) {
-	if known, ok := s.spellings[rule.Value]; !rule.Followed() || ok && known.spell == nil {
+	if !rule.Followed() {
 		return
 	}
-	v := &variable{form: rule.Form, recorded: rule.Value, size: rule.Size}
+	if known, ok := s.spellings[rule.Value]; ok && known.spell == nil {
+		if rule.Shared && !known.shared {
+			known.shared = true
+			s.journal = append(s.journal, func() { known.shared = false })
+		}
+		return
+	}
+	v := &variable{form: rule.Form, recorded: rule.Value, at: rule.At, size: rule.Size, shared: rule.Shared}
 	s.index(rule.Value, spelling{variable: v})
 	for _, spell := range respellings(rule.Form) {
 		text := spell(rule.Value)
@@ -82,7 +91,7 @@ func respellings(form learned.Form) []func(string) string {
 		return []func(string) string{strings.ToUpper, strings.ToLower, func(id string) string { return strings.ReplaceAll(id, "-", "") }}
 	case learned.Hex:
 		return []func(string) string{strings.ToUpper, strings.ToLower, dashed}
-	case learned.Token, learned.Code, learned.Secret, learned.Encoded:
+	case learned.Token, learned.Code, learned.Secret, learned.Encoded, learned.Signed:
 		return []func(string) string{url.QueryEscape, unescaped}
 	case learned.ETag:
 		return []func(string) string{func(tag string) string { return strings.ReplaceAll(tag, `"`, `\"`) }}

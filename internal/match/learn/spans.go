@@ -36,9 +36,10 @@ type explainer struct {
 	// known returns the variable that covers a recorded offset, if it is bound.
 	known func(at int) (span, bool)
 	// timeForm and ageForm name how a time or a number has moved, or return "".
-	timeForm func(recorded, live string) learned.Form
-	ageForm  func(recorded, live string) learned.Form
-	process  func(pid int) pids.State
+	timeForm   func(recorded, live string) learned.Form
+	ageForm    func(recorded, live string) learned.Form
+	stampMoved func(recorded, live string) bool
+	process    func(pid int) pids.State
 }
 
 // maxGaps bounds how often a thorough explainer looks for where two texts agree again.
@@ -96,6 +97,12 @@ func (e explainer) explain(i, j int) (span, bool) {
 	if s, ok := from(jwtStart(e.want[:i]), encodedPair); ok {
 		return s, true
 	}
+	if s, ok := from(tail(e.want[:i], inBase64), packedPair); ok {
+		return s, true
+	}
+	if s, ok := from(tail(e.want[:i], inStamp), e.signedPair); ok {
+		return s, true
+	}
 	otherTime := false // a date that has not moved with any clock is no token either
 	for back := min(i, longestFixedForm); back >= 0; back-- {
 		if s, ok := from(back, uuidPair); ok {
@@ -119,7 +126,7 @@ func (e explainer) explain(i, j int) (span, bool) {
 	}
 	// A pid comes before an age, since on a busy machine it may grow by just the clock's shift.
 	digits := tail(e.want[:i], isDigit)
-	if s, ok := from(digits, e.machinePair(e.want[:i-digits])); ok && !isLetter(lastByte(e.want[:s.at])) {
+	if s, ok := from(digits, e.machinePair(e.want[:i-digits])); ok && tail(e.want[:s.at], isLetter) == tail(e.want[:s.at], isAlnum) {
 		return s, true
 	}
 	number := numberStart(e.want[:i])

@@ -25,7 +25,8 @@ const (
 	Token    Form = "token"
 	Code     Form = "code"     // a number or words with no form of their own, which differed in every round
 	JWT      Form = "jwt"      // its claims are compared by field; it may be issued again
-	Encoded  Form = "encoded"  // a JSON object in base64, treated as a JWT's claims are
+	Encoded  Form = "encoded"  // an object in base64, treated as a JWT's claims are
+	Signed   Form = "signed"   // a time in letters and digits, with the signature after it; it may be issued again
 	ETag     Form = "etag"     // carried into later requests; it may be issued again
 	FileTime Form = "filetime" // a static file's Last-Modified; the same
 	Secret   Form = "secret"   // a credential that the app has of its own, and sends: any will do
@@ -54,7 +55,7 @@ const (
 const Order = "order"
 
 var (
-	variableForms = []Form{UUID, Hex, Digits, Token, Code, JWT, Encoded, ETag, FileTime, Secret}
+	variableForms = []Form{UUID, Hex, Digits, Token, Code, JWT, Encoded, Signed, ETag, FileTime, Secret}
 	localForms    = []Form{Time, RealTime, Seconds, Milliseconds, Duration, PID, Port, Varying, Echoed, Unordered, Floating}
 )
 
@@ -70,7 +71,9 @@ type Rule struct {
 	After int    `yaml:"after,omitempty"` // earlier occurrences of Value in the field
 	Size  int    `yaml:"size,omitempty"`  // of the longest Code or Varying value that was seen
 	Same  int    `yaml:"same,omitempty"`  // numbers the Varying values of a test that were equal in every round
-	By    string `yaml:"by,omitempty"`    // what separates the parts of an Unordered text
+	// Shared says that a variable was seen to equal another, as ids of two workers do when one takes both requests.
+	Shared bool   `yaml:"shared,omitempty"`
+	By     string `yaml:"by,omitempty"` // what separates the parts of an Unordered text
 }
 
 // Check reports a rule that cannot be applied.

@@ -37,6 +37,11 @@ type (
 		Set    string
 		Writes int
 	}
+	// ExtraReads counts the known database reads that a set's tests made once more, and names the first.
+	ExtraReads struct {
+		Set, Test, Call string
+		Reads           int
+	}
 	// FilesUnchecked is a set that was recorded before changes to files were, and whose app makes some.
 	FilesUnchecked struct{ Set string }
 	// CopyOutdated is a stored database whose schema is older than the one on the disk.
@@ -88,6 +93,7 @@ func (StaleQuarantine) Severity() Severity    { return Warn }
 func (Unjudged) Severity() Severity           { return Warn }
 func (NothingToRun) Severity() Severity       { return Warn }
 func (WritesUnchecked) Severity() Severity    { return Warn }
+func (ExtraReads) Severity() Severity         { return Info }
 func (FilesUnchecked) Severity() Severity     { return Warn }
 func (CopyOutdated) Severity() Severity       { return Warn }
 func (RanAnyway) Severity() Severity          { return Info }

@@ -98,6 +98,15 @@ func (r *setRun) replay(ctx context.Context) *replay.Result {
 		opts.Output.Write(r.output.held.Bytes())
 	}
 	r.Note(result.Notes)
+	extra := event.ExtraReads{Set: r.set.Name}
+	for _, t := range slices.Backward(result.Tests) {
+		if len(t.Extra) > 0 {
+			extra.Reads, extra.Test, extra.Call = extra.Reads+len(t.Extra), t.Name, t.Extra[0].Title
+		}
+	}
+	if extra.Reads > 0 {
+		r.Emit(extra)
+	}
 	if result.UncheckedFiles {
 		r.Emit(event.FilesUnchecked{Set: r.set.Name})
 	}

@@ -11,6 +11,7 @@ import (
 
 	"provenflow/internal/host/files"
 	"provenflow/internal/model/call"
+	"provenflow/internal/model/learned"
 	"provenflow/internal/model/trigger"
 	"provenflow/internal/store/suite"
 	"provenflow/internal/wire/inbound"
@@ -96,7 +97,7 @@ func (r *Resend) send(ctx context.Context, opening <-chan privatePort) error {
 			return fmt.Errorf("%s was not sent: %w", t.Name, err)
 		}
 		select {
-		case <-time.After(pause + t.Wait):
+		case <-time.After(max(pause, t.Wait, timeThatMatters(r.Tests[:i], t))):
 		case <-ctx.Done():
 		}
 		if err := r.sendOne(ctx, sender, follow, t); err != nil {
@@ -107,6 +108,25 @@ func (r *Resend) send(ctx context.Context, opening <-chan privatePort) error {
 		}
 	}
 	return nil
+}
+
+// timeThatMatters is the recorded gap before a test, if a cache or a limit may have run out in it:
+// the test has a floating call, or its endpoint had just answered with another status.
+func timeThatMatters(earlier []*suite.Test, t *suite.Test) time.Duration {
+	const shortest, longest = 100 * time.Millisecond, 5 * time.Second
+	if len(earlier) == 0 {
+		return 0
+	}
+	last := earlier[len(earlier)-1]
+	gap := t.Start().Sub(last.End())
+	if gap < shortest {
+		return 0
+	}
+	was, is := last.Trigger.Summary(), t.Trigger.Summary()
+	if was.Endpoint == is.Endpoint && was.Status != is.Status || slices.ContainsFunc(t.Learned, func(r learned.Rule) bool { return r.Form == learned.Floating }) {
+		return min(gap, longest)
+	}
+	return 0
 }
 
 // workAfter is how long to leave the app for the calls that it made between two moments.

@@ -33,6 +33,8 @@ func gateRun(e event.Event) []Line {
 		return labelled("NOTE", "CI runs none of %s%s", e.Set, when(e.Judged, ": every test is quarantined"))
 	case event.WritesUnchecked:
 		return labelled("NOTE", "%s does not check the content of %s, as that is binary and differs in every run", e.Set, gate.Count(e.Writes, "write"))
+	case event.ExtraReads:
+		return labelled("NOTE", "%s: the app repeated %s beyond the recording, which fails nothing; the first is in %s: %s", e.Set, gate.Count(e.Reads, "known read"), e.Test, e.Call)
 	case event.FilesUnchecked:
 		return labelled("NOTE", "the app changes files, which %s was recorded without: it ran on copies, but what it wrote is not checked until you record it again", e.Set)
 	case event.CopyOutdated:
@@ -71,8 +73,24 @@ func quarantines(e event.Quarantines) (lines []Line) {
 	if e.Skipped {
 		lines = []Line{{Label: "QUARANTINED,", Rest: fmt.Sprintf(" not run (%d)", len(e.Tests))}}
 	}
+	// Each cause is told once, with the tests that share it under it.
+	var causes []string
+	sharing := map[string][]event.Quarantine{}
 	for _, q := range e.Tests {
-		lines = append(lines, labelled(when(!e.Skipped, "  QUARANTINED"), "%s/%s  %s", q.Set, q.Test, q.Entry)...)
+		cause := q.Entry.Cause()
+		if sharing[cause] == nil {
+			causes = append(causes, cause)
+		}
+		sharing[cause] = append(sharing[cause], q)
+	}
+	for _, cause := range causes {
+		for i, q := range sharing[cause] {
+			why := q.Entry.String()
+			if i > 0 && why != q.Entry.Reason.String() {
+				why = q.Entry.Reason.String() + ": the same cause"
+			}
+			lines = append(lines, labelled(when(!e.Skipped, "  QUARANTINED"), "%s/%s  %s", q.Set, q.Test, why)...)
+		}
 	}
 	for _, remedy := range e.Remedies {
 		lines = append(lines, say("  %s", remedy)...)

@@ -16,6 +16,7 @@ import (
 	"sync"
 
 	"provenflow/internal/model/call"
+	"provenflow/internal/model/tree"
 )
 
 // MaxMessage caps one decoded message or body, after decompression.
@@ -35,6 +36,9 @@ type Protocol struct {
 	// Replay serves one connection to its end. An error counts as an unanswered
 	// call. Both kinds of error become evidence, so they must not quote traffic.
 	Replay func(*Replaying) error
+	// Blank, if set, makes up a reply that says "done, and nothing found", for an ignored call that was never recorded.
+	// A status other than 0 is the one that HTTP gives.
+	Blank func(request tree.Node, status int) tree.Node
 	// Inspect, if set, reads from the app's processes what Replay needs and no recording may hold; see Launch.
 	Inspect func(question string, pids []int) []string
 }

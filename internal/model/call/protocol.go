@@ -27,6 +27,8 @@ type Protocol struct {
 	Accesses func(request tree.Node) []Access
 	// Align puts a live request into the layout and order of a mock with its key, as Protocols.Align describes.
 	Align func(mock *Call, live tree.Node, now func(recorded string) string) (request tree.Node, reply func(tree.Node) tree.Node)
+	// Statements writes a request as the statements that mock.ignore can name. SQL needs none.
+	Statements func(request tree.Node) []string
 	// Incidental are the paths that differ in a new recording of an unchanged app. keploy diff leaves them out.
 	Incidental []string
 

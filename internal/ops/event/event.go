@@ -50,6 +50,8 @@ type (
 	ServiceChosen struct{ Service string }
 	// OwnListener is an address that is not mocked, since the app itself listens there.
 	OwnListener struct{ Address string }
+	// Ignored is calls that belong to no test, and are not compared.
+	Ignored struct{ What, Destination string }
 	// Unfrozen is a program whose clock could not be set.
 	Unfrozen struct{ Cause string }
 	// AppOutput is the end of what the app printed, where that may explain a failure.
@@ -83,6 +85,7 @@ func (Notice) Severity() Severity        { return Info }
 func (Warning) Severity() Severity       { return Warn }
 func (ServiceChosen) Severity() Severity { return Info }
 func (OwnListener) Severity() Severity   { return Info }
+func (Ignored) Severity() Severity       { return Info }
 func (Unfrozen) Severity() Severity      { return Warn }
 func (AppOutput) Severity() Severity     { return Info }
 func (RoundStarted) Severity() Severity  { return Info }

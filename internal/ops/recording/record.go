@@ -121,7 +121,7 @@ func (s *recorder) capture(resend *record.Resend) (record.Summary, error) {
 	summary, err := record.Run(s.opts.Until, s.Suite, record.Options{
 		Masking:     s.Masking,
 		Environment: s.Settings.Environment(s.App.Command),
-		Launch:      s.Launcher(true), Output: io.MultiWriter(s.Log, s.Censor.Writer(s.opts.AppOutput)), Set: s.opts.Name, Resend: resend,
+		Launch:      s.Recorder(), Output: io.MultiWriter(s.Log, s.Censor.Writer(s.opts.AppOutput)), Set: s.opts.Name, Resend: resend,
 		Listening: func(port int) {
 			hint.Stop()
 			if resend == nil {

@@ -100,8 +100,11 @@ func (s *Session) Prepare(ctx context.Context) (*container.App, error) {
 	return s.prepared, nil
 }
 
-// Launcher starts the app for a recording or for a replay. It tells the censor of a container's variables, which may hold credentials.
-func (s *Session) Launcher(recording bool) launch.Launcher {
+// Recorder starts the app for a recording.
+func (s *Session) Recorder() launch.Launcher { return s.ignoring(nil, s.launcher(true)) }
+
+// launcher starts the app for a recording or for a replay. It tells the censor of a container's variables, which may hold credentials.
+func (s *Session) launcher(recording bool) launch.Launcher {
 	return func(ctx context.Context, zone string) (*launch.Site, error) {
 		app, err := s.Prepare(ctx)
 		if err != nil {

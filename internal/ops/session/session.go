@@ -7,6 +7,7 @@ package session
 import (
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
 	"provenflow/internal/match/secret"
@@ -36,6 +37,7 @@ type Session struct {
 	prepareErr error
 	noted      map[event.Event]bool
 	real       realPlan
+	ignored    *sync.Map // of event.Ignored
 	elsewhere  *elsewhere
 }
 
@@ -54,7 +56,7 @@ func Begin(p *ops.Project, kind string, app App) (*Session, error) {
 	}
 	censor := secret.NewCensor(protocols.All, p.Masking.Fields, p.Settings.Environment(app.Command))
 	run.Censor = censor.Log
-	return &Session{Project: p, App: app, Args: app.Args(p.Settings), Log: run, Censor: censor, noted: map[event.Event]bool{}, real: realPlan{told: map[string]int{}}, elsewhere: new(elsewhere)}, nil
+	return &Session{Project: p, App: app, Args: app.Args(p.Settings), Log: run, Censor: censor, noted: map[event.Event]bool{}, real: realPlan{told: map[string]int{}}, elsewhere: new(elsewhere), ignored: new(sync.Map)}, nil
 }
 
 // BeginAsLast is Begin for a command that repeats the last run's flags, unless it is given another app.
@@ -94,8 +96,9 @@ func (s *Session) StartRound(set *suite.Set, title string, skip map[string]bool)
 func (s *Session) QuietOptions(set *suite.Set, skip map[string]bool) replay.Options {
 	s.Censor.Know(set.Secrets)
 	return replay.Options{
-		Launch: s.Launcher(false), Elsewhere: s.elsewhereLauncher(), Delay: s.App.Delay, HealthURL: s.App.HealthURL, APITimeout: s.App.APITimeout,
 		Noise: s.Settings.Noise(set.Name), Skip: skip, Config: s.TestConfig, Censor: s.Censor, AnyOrder: s.Settings.Test.IgnoreOrdering,
+		Launch: s.ignoring(set, s.launcher(false)), Elsewhere: s.ignoring(set, s.elsewhereLauncher()),
+		Delay: s.App.Delay, HealthURL: s.App.HealthURL, APITimeout: s.App.APITimeout,
 	}
 }
 
@@ -106,6 +109,9 @@ func (s *Session) Note(notes tap.Notes) {
 			s.noted[e] = true
 			s.Emit(e)
 		}
+	}
+	for _, ignored := range s.allIgnored() {
+		once(ignored)
 	}
 	for _, address := range notes.Live {
 		once(event.OwnListener{Address: address})

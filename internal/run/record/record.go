@@ -158,6 +158,7 @@ func run(ctx context.Context, site *launch.Site, j *journal, f *fileRecorder, op
 	f.close(stopped)
 	r.app.Stop(0)
 	summary.Notes = r.app.Notes()
+	outbound.Own(summary.Notes.Own)
 	return summary, nil
 }
 

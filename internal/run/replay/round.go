@@ -139,6 +139,7 @@ func (r *round) playOnce(ctx context.Context) *Result {
 	if err == nil {
 		err = cmp.Or(r.checkStopping(ctx, a), ctx.Err())
 	}
+	a.Settle()
 	r.ledger.Close()
 	r.time.close()
 	notes := a.stop()

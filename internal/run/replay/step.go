@@ -71,6 +71,7 @@ func (r *round) prepare(t *suite.Test, globalNoise compare.Noise) *step {
 			if !slices.Contains(s.real, mock.Destination) {
 				s.real = append(s.real, mock.Destination)
 			}
+		case r.site != nil && r.site.Ignore.Covers(mock):
 		case mock.Role == call.Lost:
 			s.lost = append(s.lost, mock)
 		case mock.Role != call.Real:

@@ -54,7 +54,7 @@ func (a *App) open(ctx context.Context, replay bool, zone string) (*launch.Site,
 	site.Locate(a.env)
 	if !replay {
 		site.Start = func(config tap.Config) (launch.Process, error) {
-			config.Network = listenHook{config.Network, sync.OnceFunc(func() { a.starter.listening(a) })}
+			config.Network = tap.OnListen(config.Network, sync.OnceFunc(func() { a.starter.listening(a) }))
 			return r.start(config)
 		}
 		site.Close = func() { // also stops the services that only the recording needed
@@ -70,17 +70,6 @@ func (a *App) open(ctx context.Context, replay bool, zone string) (*launch.Site,
 func hostHasZone(zone string) bool {
 	_, err := os.Stat(path.Join(zoneDir, zone))
 	return err == nil && zone != "" && path.Base(zone) != "UTC"
-}
-
-// listenHook is a network that also calls onListen when the app listens.
-type listenHook struct {
-	tap.Network
-	onListen func()
-}
-
-func (n listenHook) Listening(port int, front net.Listener) {
-	n.onListen()
-	n.Network.Listening(port, front)
 }
 
 // connect runs the container's command, and waits until its agent calls.

@@ -17,7 +17,9 @@ import (
 // connection is one connection of the app's. server is nil in a replay, unless the destination is live.
 type connection struct {
 	*Proxy
+	book        call.Book // the proxy's, or one that watches this connection
 	to          tap.Addr
+	by          string // the program that connects
 	dial        dialer
 	destination string
 	hosts       []string // the names that share the address, the latest looked up first
@@ -27,7 +29,7 @@ type connection struct {
 
 // newConnection names the destination as mock.real does, or else as the recording does, or else by its likeliest name.
 func (p *Proxy) newConnection(to tap.Addr, dial dialer) *connection {
-	c := &connection{Proxy: p, to: to, dial: dial, fresh: true}
+	c := &connection{Proxy: p, book: p.book, to: tap.Addr{IP: to.IP, Path: to.Path}, by: to.By, dial: dial, fresh: true}
 	candidates, aliases := c.destinationNames()
 	if i := slices.IndexFunc(aliases, p.real.Has); i >= 0 {
 		c.destination = aliases[i]
@@ -50,14 +52,17 @@ func (c *connection) connect() (handle func(), err error) {
 	case c.sink != nil:
 		at := time.Now()
 		c.server, err = c.dialServer()
-		c.connects.add(c.destination, failedConnect{to: c.to, at: at}, err)
+		c.connects.add(c.destination, failedConnect{to: c.to, by: c.by, at: at}, err)
 		return c.record, err
 	case !c.recorded(c.destination):
 		// The app is still let in, so that what it wants can be shown too.
-		c.book.Answer(event(c.destination, "connect"))
-		return c.replay, nil
+		ended := c.missConnect()
+		return func() {
+			defer ended()
+			c.replay()
+		}, nil
 	}
-	return c.replay, c.connects.replay(c.book, c.destination, c.to)
+	return c.replay, c.connects.replay(c.book, c.destination, c.to, c.by)
 }
 
 func (c *connection) closeBoth() {

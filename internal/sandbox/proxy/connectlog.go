@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -30,6 +31,7 @@ var failureNames = map[syscall.Errno]string{
 
 type failedConnect struct {
 	to    tap.Addr
+	by    string
 	at    time.Time
 	errno syscall.Errno
 }
@@ -55,6 +57,7 @@ type connectLog struct {
 
 type history struct {
 	monitored bool // the driver probes it on a timer, so failures are no test's
+	own       bool // the app itself listens there, sooner or later
 	accepting map[tap.Addr]bool
 	failures  []failedConnect // in a replay, only the one that began the current attempt
 }
@@ -71,6 +74,20 @@ func (l *connectLog) monitor(hostPort string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.history(dest.Canonical(hostPort)).monitored = true
+}
+
+func ownListener(destination, triedEarlyBy string) call.Call {
+	return event(destination, "own listener", tree.Str(triedEarlyBy).OmitEmpty().As("triedEarlyBy"))
+}
+
+// Own tells a recording, before its Close, where the app itself listened. Failing to connect there is no call.
+func (p *Proxy) Own(addresses []tap.Addr) {
+	for _, to := range addresses {
+		destination := p.newConnection(to, nil).destination
+		p.connects.mu.Lock()
+		p.connects.history(destination).own = true
+		p.connects.mu.Unlock()
+	}
 }
 
 func (l *connectLog) add(destination string, f failedConnect, err error) {
@@ -95,6 +112,17 @@ func (l *connectLog) record(sink call.Sink) {
 	defer l.mu.Unlock()
 	for _, destination := range slices.Sorted(maps.Keys(l.of)) {
 		h := l.of[destination]
+		if h.own && len(h.accepting) == 0 {
+			note := func(c call.Call, reply tree.Node) {
+				c.Role, c.At, c.Reply = call.Plumbing, time.Now(), reply
+				sink.Add(c)
+			}
+			note(ownListener(destination, ""), tree.Nil())
+			for _, f := range h.failures {
+				note(ownListener(destination, cmp.Or(f.by, "unknown")), f.reply())
+			}
+			continue
+		}
 		for i, f := range h.failures {
 			c := event(destination, "connect")
 			c.At, c.Reply = f.at, f.reply()
@@ -112,7 +140,7 @@ func (l *connectLog) record(sink call.Sink) {
 }
 
 // replay returns how a connect failed in the recording, if it did.
-func (l *connectLog) replay(book call.Book, destination string, to tap.Addr) error {
+func (l *connectLog) replay(book call.Book, destination string, to tap.Addr, by string) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	h := l.history(destination)
@@ -120,6 +148,13 @@ func (l *connectLog) replay(book call.Book, destination string, to tap.Addr) err
 		return h.failures[0].errno
 	}
 	h.failures = nil
+	// A program that came too early in the recording copes with that. Any other waits for the listener.
+	if _, own := book.Plumbing(ownListener(destination, "")); own {
+		if reply, early := book.Plumbing(ownListener(destination, cmp.Or(by, "unknown"))); early {
+			return errnoOf(reply)
+		}
+		return tap.ErrNotYet
+	}
 	reply, failed := book.Offer(event(destination, "connect"))
 	if !failed {
 		reply, failed = book.Plumbing(event(destination, "always down"))
@@ -127,6 +162,6 @@ func (l *connectLog) replay(book call.Book, destination string, to tap.Addr) err
 	if !failed {
 		return nil
 	}
-	h.failures = []failedConnect{{to, time.Now(), errnoOf(reply)}}
+	h.failures = []failedConnect{{to: to, at: time.Now(), errno: errnoOf(reply)}}
 	return h.failures[0].errno
 }

@@ -14,9 +14,11 @@ import (
 
 	"provenflow/internal/model/call"
 	"provenflow/internal/model/dest"
+	"provenflow/internal/model/ignore"
 	"provenflow/internal/sandbox/tap"
 	"provenflow/internal/wire"
 	"provenflow/internal/wire/dns"
+	"provenflow/internal/wire/protocols"
 )
 
 // closeGrace is how long connections may go on after the app has stopped.
@@ -34,6 +36,7 @@ type Proxy struct {
 	names     *dns.Resolver
 	connects  connectLog
 	tlsStates sync.Map // destination to *tlsState
+	unsettled sync.Map // a channel for each connection that missConnect has not decided about
 	shared    sync.Map // the protocols' own
 
 	mu      sync.Mutex
@@ -45,12 +48,23 @@ type Proxy struct {
 
 // Recorder returns a proxy that forwards the app's traffic and adds its calls to sink.
 func Recorder(sink call.Sink, real dest.Real, site Site) *Proxy {
+	site.Ignore = listOf(site)
+	sink = ignoringSink{sink, site.Ignore}
 	return start(&Proxy{sink: sink, real: real, site: site, names: dns.Recorder(sink, site.Resolvers)})
 }
 
 // Replayer returns a proxy that answers from book, and dials only what real lists.
 func Replayer(book call.Book, real dest.Real, site Site) *Proxy {
+	site.Ignore = listOf(site)
+	book = ignoringBook{Book: book, list: site.Ignore}
 	return start(&Proxy{book: book, real: real, site: site, names: dns.Replayer(book, site.Resolvers, real.HasHost)})
+}
+
+func listOf(site Site) *ignore.List {
+	if site.Ignore == nil {
+		return ignore.New(ignore.Options{Protocols: protocols.All})
+	}
+	return site.Ignore
 }
 
 func start(p *Proxy) *Proxy {

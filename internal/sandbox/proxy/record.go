@@ -21,7 +21,11 @@ func (c *connection) record() {
 		}
 		return
 	}
-	switch first := c.firstBytes(); {
+	first := c.firstBytes()
+	switch telemetry := c.site.Ignore.TakesOnly(c.destination); {
+	case telemetry.Ignored(): // unread, as its client may trust only its own CA
+		c.sink.Add(telemetry.Mark(c.destination))
+		wire.Pipe(c.app, c.server, nil)
 	case len(first) == 0:
 		c.recordIdle()
 	case opensTLS(first):

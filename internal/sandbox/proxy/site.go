@@ -7,6 +7,7 @@ import (
 
 	"provenflow/internal/host/env"
 	"provenflow/internal/host/files"
+	"provenflow/internal/model/ignore"
 	"provenflow/internal/sandbox/trust"
 	"provenflow/internal/wire/dns"
 )
@@ -14,6 +15,7 @@ import (
 // Site is what a proxy must know of the machine or container in which the app runs.
 type Site struct {
 	Setup
+	Ignore  *ignore.List // if nil, only telemetry and downloads are ignored
 	Issuer  Issuer
 	Folders files.Roots // the project and the home folder, from which Unix sockets are named
 	Given   []string    // see wire.Launch.Settings

@@ -118,7 +118,7 @@ func (c *connection) replayTunnel() error {
 		return c.tunnelToReal(request)
 	}
 	if !c.recorded(c.destination) {
-		c.book.Answer(event(c.destination, "connect"))
+		defer c.missConnect()()
 	}
 	c.app.In.Discard(len(request))
 	io.WriteString(c.app, "HTTP/1.1 200 Connection established\r\n\r\n")

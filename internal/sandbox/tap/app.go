@@ -53,6 +53,7 @@ type App struct {
 	acceptors  acceptors
 	datagrams  datagrams
 	local      localSockets
+	aimed      aimedAt
 
 	live, unfrozen, busy, denied, wrote set
 }
@@ -198,7 +199,7 @@ func (a *App) Stop(grace time.Duration) {
 
 // Notes is what the tap has seen so far.
 func (a *App) Notes() Notes {
-	return Notes{Live: a.live.sorted(), Unfrozen: a.unfrozen.sorted(), Busy: a.busy.sorted(), Denied: a.denied.sorted(), Wrote: a.wrote.sorted()}
+	return Notes{Live: a.live.sorted(), Own: a.ownAddresses(), Unfrozen: a.unfrozen.sorted(), Busy: a.busy.sorted(), Denied: a.denied.sorted(), Wrote: a.wrote.sorted()}
 }
 
 // dial connects from our process, for no longer than the app runs.

@@ -41,14 +41,14 @@ func (a *App) connect(call *seccomp.Call, s *socket) (seccomp.Result, error) {
 		case !s.isIP():
 			return a.connectUnix(call, s, to)
 		case s.isStream():
-			return a.connectTCP(s, to)
+			return a.connectTCP(call, s, to)
 		}
 		return a.connectDatagram(s, to.IP)
 	})
 	return result.(seccomp.Result), err
 }
 
-func (a *App) connectTCP(s *socket, to Addr) (seccomp.Result, error) {
+func (a *App) connectTCP(call *seccomp.Call, s *socket, to Addr) (seccomp.Result, error) {
 	const tcpClose = 7
 	if meant, _ := a.meantPeer(s); meant == to {
 		_ = s.connect(s.peer()) // completes a connect that did not block
@@ -65,18 +65,28 @@ func (a *App) connectTCP(s *socket, to Addr) (seccomp.Result, error) {
 		return succeed, err
 	}
 	s.enable(unix.IPPROTO_TCP, unix.TCP_FASTOPEN_CONNECT, false) // it would put off the handshake
+	return a.connectTo(call, s, to)
+}
+
+// connectTo connects a TCP socket to the app's own listener, or as Network decides.
+func (a *App) connectTo(call *seccomp.Call, s *socket, to Addr) (seccomp.Result, error) {
+	a.aimed.note(to, false)
 	if own, ok := a.listeners.find(to.IP); ok {
 		a.live.add(to.String())
 		return succeed, a.redirector.redirect(s, own, to)
 	}
 	decided := make(chan decision, 1)
-	go func() { decided <- a.decide("tcp", to) }()
+	by := programOf(call)
+	go func() { decided <- a.decide("tcp", to, by) }()
 	var slow <-chan time.Time
 	if !s.isBlocking() {
 		slow = time.After(decisionWait)
 	}
 	select {
 	case d := <-decided:
+		if a.awaitOwn(d, to) {
+			return a.connectTo(call, s, to)
+		}
 		return succeed, a.apply(d, func() (net.Conn, error) { return a.joinTCP(s, to) })
 	case <-slow:
 		return succeed, a.joinLater(s, to, decided)
@@ -89,12 +99,12 @@ type decision struct {
 	err   error
 }
 
-func (a *App) decide(network string, to Addr) decision {
+func (a *App) decide(network string, to Addr, by string) decision {
 	dial := func(ctx context.Context) (net.Conn, error) { return a.dial(ctx, network, to.String()) }
 	if to.IP.Port() == dnsPort {
 		return decision{serve: func(conn net.Conn) { a.serveDNS(conn, dial) }}
 	}
-	serve, err := a.network.Connect(to, dial)
+	serve, err := a.network.Connect(Addr{to.IP, to.Path, by}, dial)
 	if err != nil {
 		errno := unix.ECONNREFUSED
 		errors.As(err, &errno)
@@ -105,7 +115,9 @@ func (a *App) decide(network string, to Addr) decision {
 
 // apply fails the connect, or serves the connection that join makes. That may come with EINPROGRESS.
 func (a *App) apply(d decision, join func() (net.Conn, error)) error {
-	if d.err != nil {
+	if d.err == ErrNotYet {
+		return unix.ECONNREFUSED
+	} else if d.err != nil {
 		return d.err
 	}
 	conn, err := join()

@@ -12,6 +12,7 @@ import (
 	"io"
 	"net"
 	"net/netip"
+	"syscall"
 	"time"
 
 	"provenflow/internal/host/files"
@@ -49,6 +50,7 @@ type Clock struct {
 type Addr struct {
 	IP   netip.AddrPort
 	Path string
+	By   string `json:",omitempty"` // the name of the program that connects; set only for Network.Connect
 }
 
 func (a Addr) String() string {
@@ -73,9 +75,26 @@ type Network interface {
 	Listening(port int, front net.Listener)
 }
 
+// ErrNotYet is what Connect returns for an address at which the app itself is going to listen. The connect waits for that.
+const ErrNotYet = syscall.EAGAIN
+
+// OnListen returns a network that first calls hook whenever the app listens.
+func OnListen(n Network, hook func()) Network { return listenHook{n, hook} }
+
+type listenHook struct {
+	Network
+	hook func()
+}
+
+func (n listenHook) Listening(port int, front net.Listener) {
+	n.hook()
+	n.Network.Listening(port, front)
+}
+
 // Notes is what the tap saw that a user may need to know. Each list is sorted and has no repeats.
 type Notes struct {
 	Live     []string // the app's own listeners that it connected to
+	Own      []Addr   // where it both listened and connected to, in either order
 	Unfrozen []string // programs whose clock could not be set, with the cause
 	Busy     []string // addresses that it asked for which were in use; it got EADDRINUSE
 	Denied   []string // anything else that it was refused, as a sentence with the next step

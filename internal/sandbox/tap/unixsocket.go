@@ -19,8 +19,9 @@ import (
 
 // localSockets is what we know of the app's Unix sockets.
 type localSockets struct {
-	own   set                 // paths that the app bound, with links resolved
-	meant table[string, Addr] // by the name of our stand-in, or the one that the view bound
+	own    set                 // paths that the app bound, with links resolved
+	inView set                 // those that the view bound for it
+	meant  table[string, Addr] // by the name of our stand-in, or the one that the view bound
 
 	mu       sync.Mutex // held from a connect to its accept
 	standIns map[Addr]*net.UnixListener
@@ -70,6 +71,9 @@ func (a *App) bindUnix(call *seccomp.Call, s *socket, at Addr) (seccomp.Result, 
 		if address, err := a.view.Bind(call, s.fd, at.Path); address != "" || err != nil {
 			at.Path, _ = a.view.AppPath(at.Path)
 			a.local.meant.put(address, at)
+			if err == nil {
+				a.local.inView.add(canonical(at.Path))
+			}
 			return succeed, err
 		}
 	}
@@ -95,6 +99,9 @@ func (l *localSockets) meantBy(real unix.Sockaddr) (Addr, bool) {
 
 func (a *App) connectUnix(call *seccomp.Call, s *socket, to Addr) (seccomp.Result, error) {
 	to.Path, _ = a.view.AppPath(to.Path)
+	if s.isStream() {
+		a.aimed.note(to, false)
+	}
 	if own, err := a.view.WithSocket(call, to.Path, func(real unix.Sockaddr) error { return connectFD(s.fd, real) }); own {
 		a.live.add(to.Path)
 		return succeed, err
@@ -113,7 +120,12 @@ func (a *App) connectUnix(call *seccomp.Call, s *socket, to Addr) (seccomp.Resul
 	if meant, _ := a.local.meantPeer(s); meant == to {
 		return succeed, nil
 	}
-	return succeed, a.apply(a.decide("unix", to), func() (net.Conn, error) { return a.joinUnix(s, to) })
+	d := a.decide("unix", to, programOf(call))
+	if a.awaitOwn(d, to) {
+		a.aimed.note(to, true) // so that a socket which has gone again is not waited for without end
+		return a.connectUnix(call, s, to)
+	}
+	return succeed, a.apply(d, func() (net.Conn, error) { return a.joinUnix(s, to) })
 }
 
 func (a *App) dropsDatagramsTo(path string) bool {

@@ -26,11 +26,15 @@ type setting struct {
 	source   source
 }
 
-func (s setting) value(e env.Env, path string) string {
-	if s.source.java {
-		return javaOptions(e, path)
+// value points the variable to the store at path.
+func (s setting) value(e env.Env, path string) (string, error) {
+	switch s.variable {
+	case javaVariable:
+		return javaOptions(e, path), nil
+	case phpVariable:
+		return writePHP(e, path+"-php", path)
 	}
-	return path
+	return path, nil
 }
 
 var systemBundles = []string{
@@ -76,6 +80,7 @@ func settings(e env.Env, fallbackRoots string) []setting {
 		{"GRPC_DEFAULT_SSL_ROOTS_FILE_PATH", bundle("GRPC_DEFAULT_SSL_ROOTS_FILE_PATH")},
 		{"NODE_EXTRA_CA_CERTS", source{file: pathOf(e, e.Get("NODE_EXTRA_CA_CERTS")), alsoRead: builtIn}},
 		{javaVariable, javaSource(e, system)},
+		{phpVariable, phpSource(e, openssl)},
 	}
 	// Setting these would change what a client does, so they are only extended.
 	for _, variable := range []string{"AWS_CA_BUNDLE", "PGSSLROOTCERT", "HTTPLIB2_CA_CERTS"} {

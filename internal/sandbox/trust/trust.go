@@ -66,7 +66,11 @@ func (t *Trust) install(e env.Env, in *Installer) (err error) {
 				return err
 			}
 		}
-		t.Vars = append(t.Vars, s.variable+"="+s.value(e, t.path(store)))
+		value, err := s.value(e, t.path(store))
+		if err != nil {
+			return err
+		}
+		t.Vars = append(t.Vars, s.variable+"="+value)
 	}
 	return os.Chmod(t.dir, 0o755) // the app may change its user
 }

@@ -18,6 +18,7 @@ import (
 	"provenflow/internal/host/files"
 	"provenflow/internal/match/compare"
 	"provenflow/internal/model/dest"
+	"provenflow/internal/model/ignore"
 	"provenflow/internal/model/sensitive"
 	"provenflow/internal/model/tree"
 	"provenflow/internal/store/suite"
@@ -31,8 +32,9 @@ type Settings struct {
 	Command       string `yaml:"command"`
 	ContainerName string `yaml:"containerName"`
 	Mock          struct {
-		Real     dest.Real `yaml:"real"`
-		Registry string    `yaml:"registry"`
+		Real     dest.Real    `yaml:"real"`
+		Ignore   ignore.Rules `yaml:"ignore"`
+		Registry string       `yaml:"registry"`
 	} `yaml:"mock"`
 	Files   files.Rules      `yaml:"files"`
 	Secrets sensitive.Fields `yaml:"secrets"`
@@ -86,7 +88,7 @@ func (s *Settings) parse(data []byte) error {
 	if s.Test.APITimeout < 0 {
 		return errors.New("test.apiTimeout is negative: write a number of seconds")
 	}
-	if err := cmp.Or(s.Mock.Real.Check(), s.Files.Check(), s.Secrets.Check()); err != nil {
+	if err := cmp.Or(s.Mock.Real.Check(), s.Mock.Ignore.Check(), s.Files.Check(), s.Secrets.Check()); err != nil {
 		return err
 	}
 	for set := range s.Test.GlobalNoise.Sets {

@@ -9,7 +9,7 @@ import (
 )
 
 var honoured = []string{
-	"command", "containerName", "mock.real", "mock.registry", "secrets.fields", "secrets.public", "test.healthUrl", "test.apiTimeout", "test.ignoreOrdering",
+	"command", "containerName", "mock.real", "mock.ignore", "mock.registry", "secrets.fields", "secrets.public", "test.healthUrl", "test.apiTimeout", "test.ignoreOrdering",
 	"files.ignore", "files.include", "test.globalNoise.global.body", "test.globalNoise.global.header", "test.globalNoise.test-sets",
 }
 

@@ -3,6 +3,8 @@ package suite
 import (
 	"fmt"
 
+	"provenflow/internal/model/call"
+	"provenflow/internal/wire/httpmsg"
 	"provenflow/internal/wire/inbound"
 )
 
@@ -61,3 +63,6 @@ func triggersOfExchanges(e *backlogEntry) error {
 	}
 	return nil
 }
+
+// migrateMock drops the trace headers that recordings used to compare.
+func migrateMock(c *call.Call) { c.Request = httpmsg.WithoutTracing(c.Request) }

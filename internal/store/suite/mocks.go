@@ -98,6 +98,7 @@ func (f *mockFile) mock(protocols call.Protocols) (*call.Call, error) {
 		return nil, fmt.Errorf("kind %q is not a protocol that this keploy speaks", c.Protocol)
 	}
 	c.Request, requestErr = tree.FromYAML(&spec.Request)
+	migrateMock(c)
 	c.Reply, replyErr = tree.FromYAML(&spec.Reply)
 	return c, errors.Join(requestErr, replyErr)
 }

@@ -90,6 +90,8 @@ func general(e event.Event) (lines []Line) {
 		return say("The app is the service %s; --container-name names another.", e.Service)
 	case event.OwnListener:
 		return labelled("LIVE", "%s is the app's own listener, so it is not mocked", e.Address)
+	case event.Ignored:
+		return labelled("IGNORED", "%s%s: never compared, and a replay sends none of it out", e.What, when(e.Destination != "" && !strings.Contains(e.What, e.Destination), " at "+e.Destination))
 	case event.Unfrozen:
 		return labelled("UNFROZEN", "%s", e.Cause)
 	case event.AppOutput:

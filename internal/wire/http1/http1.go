@@ -19,6 +19,7 @@ var Protocol = &wire.Protocol{
 	Opens:    httpmsg.OpensRequest,
 	Record:   record,
 	Replay:   replay,
+	Blank:    httpmsg.Blank,
 }
 
 // unsent marks a request that was answered while it waited for "100 Continue".

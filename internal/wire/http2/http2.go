@@ -23,6 +23,7 @@ var Protocol = &wire.Protocol{
 	SendsEarly: serverPreface,
 	Record:     record,
 	Replay:     replay,
+	Blank:      blank,
 }
 
 // serverPreface reports whether a server's first bytes are HTTP/2's SETTINGS.

@@ -91,6 +91,18 @@ func (a *streamReplayer) answer(taken step) (open bool, err error) {
 	return a.write(miss), nil
 }
 
+// blank lets a gRPC stream go on until the app ends it, and then answers with one empty message.
+func blank(request tree.Node, status int) tree.Node {
+	head := tree.Obj(tree.Int(http.StatusOK).As("status"), httpmsg.HeaderTree(grpcHeader()).As("header"))
+	switch kind := stepKind(request.Get("step").Text); {
+	case kind == unary && !request.Get("message").Exists():
+		return httpmsg.Blank(request, status)
+	case kind == opened || kind == sent:
+		return head.With(tree.Boolean(true).As("open"))
+	}
+	return head.With(tree.Arr(tree.Obj()).As("messages"), httpmsg.HeaderTree(http.Header{"Grpc-Status": {"0"}}).As("trailer"))
+}
+
 func grpcHeader() http.Header { return http.Header{"Content-Type": {"application/grpc"}} }
 
 func (a *streamReplayer) writeStep(stored tree.Node) (open bool, err error) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
 
 	"provenflow/internal/model/tree"
@@ -30,6 +31,16 @@ func Miss() Reply {
 	return Reply{Status: http.StatusBadRequest, Body: body, Header: http.Header{
 		"Content-Type": {"application/json"}, "Content-Length": {strconv.Itoa(len(body))},
 	}}
+}
+
+// Blank is the wire.Protocol.Blank of a plain request: an empty message, in protobuf if the request is.
+func Blank(request tree.Node, status int) tree.Node {
+	media, body := "application/json", "{}"
+	if asked := MediaType(HeaderOf(request.Get("header"))); strings.Contains(asked, "protobuf") {
+		media, body = asked, ""
+	}
+	reply, _ := Reply{Status: cmp.Or(status, http.StatusOK), Header: http.Header{"Content-Type": {media}}, Body: body}.Tree(Request{})
+	return reply
 }
 
 // Tree is the reply as it is stored.

@@ -64,8 +64,9 @@ func (r Request) tree(secret credentialRule) (tree.Node, error) {
 func comparedHeader(sent http.Header, secret credentialRule) http.Header {
 	header := EndToEnd(sent)
 	for name, values := range header {
-		switch {
-		case ofRuntime(name):
+		values = withoutTracing(name, values)
+		switch header[name] = values; {
+		case len(values) == 0 || ofRuntime(name):
 			delete(header, name)
 		case name == "User-Agent":
 			header[name] = Each(values, product)

@@ -19,11 +19,12 @@ import (
 var Protocol = &wire.Protocol{
 	Protocol: call.Protocol{
 		Name: "Mongo", Key: name, Label: label, CheckReply: checkReply, Kind: kind, Align: align, Accesses: accesses,
-		WalkRequest: walkRequest, WalkReply: walkReply,
+		WalkRequest: walkRequest, WalkReply: walkReply, Statements: asStatements,
 	},
 	Opens:   opens,
 	Record:  record,
 	Replay:  replay,
+	Blank:   blank,
 	Inspect: inspect,
 }
 
@@ -75,4 +76,15 @@ func walkReply(w call.Walker, request, reply tree.Node) tree.Node {
 		w = w.About(collectionOf(request))
 	}
 	return w.Value("", reply)
+}
+
+// blank has what a write and a query each need, as drivers pass over the rest.
+func blank(request tree.Node, _ int) tree.Node {
+	reply, _ := tree.FromJSON(`{"n":0,"nModified":0,"value":null,"cursor":{"id":{"$numberLong":0},"ns":"keploy.ignored","firstBatch":[]}}`)
+	return reply.With(succeeded)
+}
+
+// asStatements is a command's name, and its collection if it has one.
+func asStatements(request tree.Node) []string {
+	return []string{name(request) + " " + request.Get(name(request)).Text}
 }

@@ -27,6 +27,7 @@ var Protocol = &wire.Protocol{
 	Greets: greets,
 	Record: record,
 	Replay: replay,
+	Blank:  blank,
 }
 
 var dialect = sqltext.MySQL

@@ -59,7 +59,7 @@ func (r *replayer) setUp(call, plumbing tree.Node) tree.Node {
 	if reply, ok := r.plumbing(plumbing); ok {
 		return reply
 	}
-	if reply, _ := r.Answer(call); failed(reply) {
+	if reply, _ := r.Answer(call); failed(reply) || reply.Get("params").Exists() { // the latter describes an ignored statement
 		return reply
 	}
 	r.missed = true

@@ -28,6 +28,7 @@ var Protocol = &wire.Protocol{
 	Opens:  opens,
 	Record: record,
 	Replay: replay,
+	Blank:  blank,
 }
 
 var dialect = sqltext.Postgres

@@ -219,7 +219,10 @@ func (r *replayer) replayDescribe(m message) error {
 	known, ok := r.lookUpDescription(st)
 	if !ok {
 		// A driver cannot encode its values for a guess, so the statement would never show as a call.
-		return r.failEarly(r.answer(r.prepareRequest(st)))
+		// Only an ignored statement gets a description here.
+		if known = r.answer(r.prepareRequest(st)); !known.Get("params").Exists() {
+			return r.failEarly(known)
+		}
 	}
 	st.columns, st.described = columnsOf(known), true
 	if p != nil {

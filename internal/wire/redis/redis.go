@@ -6,6 +6,7 @@ package redis
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"provenflow/internal/model/call"
@@ -17,11 +18,12 @@ import (
 var Protocol = &wire.Protocol{
 	Protocol: call.Protocol{
 		Name: "Redis", Key: key, Label: label, Kind: kind, Align: align, Accesses: accesses,
-		WalkRequest: walkRequest, WalkReply: walkReply, KeyParts: keyParts,
+		WalkRequest: walkRequest, WalkReply: walkReply, KeyParts: keyParts, Statements: statements,
 	},
 	Opens:  opening.Match,
 	Record: record,
 	Replay: replay,
+	Blank:  blank,
 }
 
 var (
@@ -46,4 +48,30 @@ func label(request tree.Node) string {
 		return name
 	}
 	return "command"
+}
+
+// blank is nil, or a nil for each command of a transaction.
+func blank(request tree.Node, _ int) tree.Node {
+	if queued := request.Get("queued"); queued.Exists() {
+		return tree.Arr(slices.Repeat([]tree.Node{tree.Nil()}, len(queued.Kids))...)
+	}
+	return tree.Nil()
+}
+
+// statements is a command with its arguments, or those of a transaction.
+func statements(request tree.Node) (all []string) {
+	if queued := request.Get("queued"); queued.Exists() {
+		for _, command := range queued.Kids {
+			all = append(all, statements(command)...)
+		}
+		return all
+	}
+	words := []string{request.Get("command").Text}
+	for _, arg := range request.Get("args").Kids {
+		words = append(words, arg.Text)
+	}
+	for _, field := range request.Get("fields").Kids {
+		words = append(words, field.Key, field.Text)
+	}
+	return []string{strings.Join(words, " ")}
 }

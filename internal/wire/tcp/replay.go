@@ -60,7 +60,9 @@ func answerNext(r *wire.Replaying, d *digests, pending []byte) (reply tree.Node,
 			if reply, rest, ok := offer(r, d, pending, d.shorterThan(len(pending))); ok {
 				return reply, rest, nil
 			}
-			r.Answer(d.asked(pending))
+			if reply, ok := r.Answer(d.asked(pending)); ok {
+				return reply, nil, nil
+			}
 			return reply, nil, io.EOF // hanging up is the one error that every protocol understands
 		}
 	}

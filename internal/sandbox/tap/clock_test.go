@@ -135,7 +135,8 @@ void timer(char *name, clockid_t clock) {
 	report(name, clock, read(fd, &count, 8) == 8);
 }
 void *post(void *unused) { usleep(30000), sem_post(&sem); }
-void ignore(int number) {}
+volatile int signals;
+void count(int number) { signals++; }
 int main(void) {
 	pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 	pthread_cond_t cond = PTHREAD_COND_INITIALIZER;
@@ -146,9 +147,9 @@ int main(void) {
 	start(0, 30), report("sleep", 0, !clock_nanosleep(0, TIMER_ABSTIME, &deadline, 0));
 	timer("timerfd", CLOCK_REALTIME), timer("monotonic timerfd", CLOCK_MONOTONIC);
 	start(0, 600000), pthread_create(&thread, 0, post, 0), report("woken", 0, !sem_timedwait(&sem, &deadline));
-	int signals = 0, failure;
-	signal(SIGALRM, ignore), ualarm(2000, 2000), start(0, 300);
-	while ((failure = clock_nanosleep(0, TIMER_ABSTIME, &deadline, 0)) == EINTR) signals++;
+	int failure;
+	signal(SIGALRM, count), ualarm(2000, 2000), start(0, 300);
+	while ((failure = clock_nanosleep(0, TIMER_ABSTIME, &deadline, 0)) == EINTR) {}
 	ualarm(0, 0), report("interrupted", 0, !failure && signals);
 	start(0, 600000), puts("waiting"), fflush(stdout), sem_timedwait(&sem, &deadline);
 }`
@@ -297,7 +298,8 @@ func TestNoReaderSeesHalfOfASetting(t *testing.T) {
 	// The offset of one with the limit of the other gives a time far from both.
 	settings := []Clock{{Offset: -year, Limit: time.Now().Add(-year)}, {Offset: year, Limit: time.Now().Add(year)}}
 	r := launchPython(t, Config{Replay: true, Clock: settings[0]}, fmt.Sprintf(`
-print(all(min(abs(now - %d), abs(now - %d)) < 600 for now in (time.time() for _ in range(300000))))`, settings[0].Limit.Unix(), settings[1].Limit.Unix()))
+end = time.monotonic() + 1
+print(all(min(abs(now - %d), abs(now - %d)) < 600 for now in iter(lambda: time.monotonic() < end and time.time(), False)))`, settings[0].Limit.Unix(), settings[1].Limit.Unix()))
 	for i := 0; len(r.lines) == 0; i++ {
 		r.SetClock(settings[i%3%2])
 	}

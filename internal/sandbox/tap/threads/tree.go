@@ -87,13 +87,12 @@ func processorTime(pid int) int64 {
 // Update calls changed for each thread that has begun, run or ended since the last time, and reports whether any has.
 func (t *Tree) Update(changed func(Thread)) (ran bool) {
 	var children []int
-	ran = len(t.processes) == 0
 	for pid, p := range t.processes {
 		if used := processorTime(pid); used != p.used {
 			children, ran = append(children, t.update(pid, used, changed)...), true
 		}
 	}
-	if ran {
+	if ran || len(t.processes) == 0 {
 		children = append(children, t.children(t.root)...)
 	}
 	for i := 0; i < len(children); i++ {

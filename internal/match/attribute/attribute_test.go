@@ -69,6 +69,7 @@ func TestDecide(t *testing.T) {
 		{"an early call that its own test makes again was one more", true, ". | . | read .", ". | 0 . | 0 .", "0~"},
 		{"a cache that has expired", true, ". | read . | other . | read .", ". | 0 . | 0+ 1 . | 2 .", "0~ 2~"},
 		{"a cache that another worker had filled", false, ". | read . | read other .", ". | 0 . | 2 .", "0~ 1~"},
+		{"and that it had filled inside a transaction", false, ". | read . | read@ write@ commit@ .", ". | 0 . | 2 3 .", "0~ 1~"},
 		{"a round that is not exact shows no absence", true, ". | read . | read other .", ". | 0 . | 2 .", ""},
 		{"nor does a test that went another way", false, ". | read . | read other .", ". | 0 . | ? 2 .", ""},
 		{"or its extra calls", true, ". | read . | other .", ". | 0 . | ? 0+ 1 .", ""},

@@ -6,7 +6,10 @@ import (
 )
 
 // group is the mocks that are one call, made several times with other generated values, in recorded order.
-type group struct{ members []*call.Call }
+type group struct {
+	members []*call.Call
+	first   *call.Call // as the others are compared with it
+}
 
 // groups sorts the mocks with one key when the first of them is asked for, as most never are.
 type groups struct {
@@ -32,15 +35,19 @@ func (d *decision) group(mock *call.Call) *group {
 	}
 	exact, labelled := map[string]*group{}, map[string][]*group{}
 	for _, m := range d.groups.unsorted[keyOf(mock)] {
-		request, label := m.Request.String(), d.Protocols.Label(m)
+		plain := m
+		if m.InTransaction() && d.Protocols.Kind(m) == call.Read {
+			plain = m.InTransactionOf(nil)
+		}
+		request, label := plain.Request.String(), d.Protocols.Label(m)
 		g, recent := exact[request], labelled[label]
 		for i := max(0, len(recent)-mostCompared); g == nil && i < len(recent); i++ {
-			if ledger.Alike(d.Protocols, recent[i].members[0], m) {
+			if ledger.Alike(d.Protocols, recent[i].first, plain) {
 				g = recent[i]
 			}
 		}
 		if g == nil {
-			g = &group{}
+			g = &group{first: plain}
 			labelled[label] = append(recent, g)
 		}
 		g.members, exact[request], d.groups.of[m] = append(g.members, m), g, g

@@ -27,6 +27,9 @@ const (
 
 // compare returns how c differs from the entry's mock. No live credential is in the differences.
 func (l *Ledger) compare(e *entry, c *call.Call, how manner) (diffs []compare.Diff, undo func()) {
+	if how == repeating && c.InTransaction() != e.mock.InTransaction() && l.kind(e) == call.Read {
+		c = c.InTransactionOf(e.mock)
+	}
 	aligned, _ := l.protocols.Align(e.mock, c, l.session.Live)
 	diffs, undo = l.compareAs(e, c, aligned, how)
 	if len(diffs) == 0 || aligned.Equal(c.Request) {

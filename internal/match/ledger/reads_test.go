@@ -50,6 +50,7 @@ func TestReadsAndEffects(t *testing.T) {
 		{"a locking read is an effect", "lock | b", "lock | lock b", "0 0! 1"},
 		{"one more GET fails", "get | b", "get | get b", "0 0! 1"},
 		{"unless it floats", "~get | b | ~get", " | get get b | ", "0 0 1"},
+		{"a floating read may come inside a transaction", "~a | B@1 commit@1", " | a@1 B@1 commit@1", "0 1 2"},
 		{"a floating read that was left out does not answer after a write", "~a A a", "A a", "1 2"},
 		{"a floating effect may come anywhere", "~A | b | ~A", " | A b | ", "0 1"},
 		{"but must come", "~A | b", " | b", "1 -0"},

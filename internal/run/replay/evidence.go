@@ -27,7 +27,7 @@ func (l *learner) takeEvidence(r *round, result *Result) (firstMended int) {
 		}
 		passed := i == 0 && !result.SetFailed() || i > 0 && result.Tests[i-1].Passed()
 		// What differs for want of a live test is not generated.
-		if before := l.outcomes[s.Name]; r.opts.Spare && !passed && before.Passed() {
+		if before := l.outcomes[s.Name]; r.opts.Spare && r.live.Any() && !passed && before.Passed() {
 			continue
 		}
 		sample := sampleOf(r, s)

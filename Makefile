@@ -1,6 +1,8 @@
 BIN    ?= bin
 DIST   ?= dist
 COMMIT ?= $(shell git rev-parse HEAD 2>/dev/null)
+# For the CI recipe: where this clone came from, as an https URL with no login in it.
+SOURCE ?= $(shell git remote get-url origin 2>/dev/null | sed -nE 's,^(https://|ssh://)?([^@/]*@)?([[:alnum:]][[:alnum:].-]*\.[a-z]+)[:/]([[:alnum:]._/-]+)$$,https://\3/\4,p')
 APPS   := testdata/apps
 APP    ?= $(basename $(notdir $(wildcard testdata/trials/*.txtar)))
 GATES  ?= 20
@@ -13,7 +15,7 @@ export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 
 # The static binary, in bin/.
 build:
-	go build -ldflags '-s -w -X main.commit=$(COMMIT)' -o '$(BIN)/keploy' ./cmd/keploy
+	go build -ldflags '-s -w -X main.commit=$(COMMIT) -X main.source=$(SOURCE)' -o '$(BIN)/keploy' ./cmd/keploy
 
 # The whole flow on the sample app, on PostgreSQL if it is installed.
 demo: build

@@ -5,13 +5,19 @@ import (
 	"slices"
 )
 
+// mostEndpoints is how many a caveat names.
+const mostEndpoints = 20
+
 func (s State) caveats() (caveats []string) {
+	if len(s.Sets) == 0 {
+		return nil
+	}
 	if s.Last != nil && s.Last.Checks != "" {
 		caveats = append(caveats, s.Last.Checks)
 	}
-	quarantined, stale := 0, 0
+	tests, quarantined, stale := 0, 0, 0
 	for _, set := range s.Sets {
-		quarantined, stale = quarantined+set.Quarantined, stale+set.Stale
+		tests, quarantined, stale = tests+set.Tests, quarantined+set.Quarantined, stale+set.Stale
 	}
 	if quarantined > 0 {
 		fate := " will not run in CI"
@@ -19,6 +25,13 @@ func (s State) caveats() (caveats []string) {
 			fate = " did not run, and will not in CI"
 		}
 		caveats = append(caveats, Count(quarantined, "quarantined test")+fate)
+	}
+	current := s.Last != nil && s.Last.whole() && len(s.Last.Read.Changed(s.Now)) == 0
+	if current && len(s.Last.untested()) > 0 {
+		caveats = append(caveats, "no running test covers "+Few(s.Last.untested(), mostEndpoints))
+	}
+	if why := thin(tests-quarantined, tests, s.MinKept); why != "" && !current {
+		caveats = append(caveats, "CI will be red: "+why)
 	}
 	if stale > 0 {
 		caveats = append(caveats, Count(stale, "quarantined test")+" changed since, and will run")
@@ -35,6 +48,15 @@ func (s State) caveats() (caveats []string) {
 		if len(set.LocalFiles) > 0 {
 			caveats = append(caveats, fmt.Sprintf("%s starts from copies that are not committed, so a clone may fail without them (see files.include): %s", set.Name, few(set.LocalFiles)))
 		}
+	}
+	if len(s.Real) > 0 {
+		caveats = append(caveats, "CI must reach what mock.real lists, and really calls it: "+few(s.Real))
+	}
+	if len(s.Ignore) > 0 {
+		caveats = append(caveats, "mock.ignore leaves calls unchecked: "+few(s.Ignore))
+	}
+	if s.IgnoreOrdering {
+		caveats = append(caveats, "test.ignoreOrdering leaves the order of every list in a response unchecked")
 	}
 	if names := s.sets(needsSecrets); len(names) > 0 {
 		caveats = append(caveats, fmt.Sprintf("the app needs real secrets in %s: give CI the secret KEPLOY_SECRETS, with the value from → %s", few(names), s.Shell.Keploy("secrets", "export")))

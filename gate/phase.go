@@ -37,6 +37,11 @@ type State struct {
 	Wired bool // the CI workflow exists
 	Saved bool // keploy.yml has a command
 	Shell Shell
+
+	// These are from keploy.yml.
+	Real, Ignore   []string
+	IgnoreOrdering bool
+	MinKept        float64
 }
 
 // Set is one set on disk.
@@ -82,6 +87,9 @@ func (s State) decide() Block {
 	case last.stoppedShort():
 		return Block{Phase: VerifiedRed, Causes: []Cause{StoppedShort}, Summary: strings.Join(faults, "; "), Failures: last.Failures,
 			Do: "mend any cause shown, then run the gate to its end", Run: s.CI()}
+	case len(faults) == 1 && last.Thin() != "":
+		return Block{Phase: VerifiedRed, Summary: faults[0], Run: s.command("test", "--judge"), Options: []Option{{"record more", s.record()}},
+			Do: "no test failed, but too many are quarantined: follow their remedies and judge again, delete those that cannot be mended, or lower test.minKept in keploy.yml"}
 	case len(faults) > 0:
 		return s.red(strings.Join(faults, "; "))
 	case sum.Passed == 0 && !last.Shard:

@@ -3,6 +3,7 @@ package gate
 import (
 	"cmp"
 	"path"
+	"regexp"
 	"strconv"
 	"strings"
 )
@@ -13,25 +14,46 @@ const Workflow = ".github/workflows/keploy.yml"
 // Recipe is a GitHub Actions job that runs the gate.
 type Recipe struct {
 	Commit  string // of this keploy; empty if its build does not say
+	Source  string // the git URL of keploy, if it is known
 	Folder  string // where Command runs, from the top of the repository
 	Reports string // the reports' folder, from Folder
 	Command string
 	Secrets bool // a set needs KEPLOY_SECRETS
+	Fetches []Fetch
+	Real    []string // mock.real
 }
 
 func (r Recipe) String() string {
-	env := ""
+	env, steps := "", ""
+	for _, step := range r.Fetches {
+		steps += step.String()
+	}
+	steps += "      # Build the app here if its command does not, and install whatever else it needs: the gate downloads nothing.\n"
+	if len(r.Real) == 0 {
+		steps += "      # It needs no database or service, as all its calls are answered from the mocks.\n"
+	} else {
+		steps += "      # The gate really calls what mock.real lists, writes included, and is red if a test cannot reach it.\n" +
+			"      # Start these here, or give the job a way to them: " + Words(r.Real...) + "\n"
+	}
 	if r.Secrets {
+		steps += "      # A fork's pull request gets no secrets. There the sets that need them are NOT RUN, the others run, and the job is red.\n"
 		env = "\n        env:\n          KEPLOY_SECRETS: ${{ secrets.KEPLOY_SECRETS }}"
 	}
 	return strings.NewReplacer(
 		"GATE_ENV", env,
+		"APP_STEPS\n", steps,
+		"SOURCE", PlainSource(r.Source),
 		"COMMIT", cmp.Or(r.Commit, "HEAD"),
 		"FOLDER", yamlText(cmp.Or(r.Folder, ".")),
 		"REPORTS", yamlText(path.Join(r.Folder, r.Reports)),
 		"COMMAND", noExpression(r.Command),
 	).Replace(recipe)
 }
+
+var plainSource = regexp.MustCompile(`^[\w:/.~+-]+$`)
+
+// PlainSource returns a URL that can be printed in the recipe, and "" for any other, as one with a login.
+func PlainSource(url string) string { return plainSource.FindString(url) }
 
 func yamlText(text string) string { return strconv.Quote(noExpression(text)) }
 
@@ -47,15 +69,18 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
       - uses: actions/setup-go@v6
         with:
           go-version: stable
           cache: false
       - name: Build keploy
         env:
-          KEPLOY_REPO: ${{ vars.KEPLOY_REPO }}
+          # A fork's pull request gets no Actions variables, so keploy's git URL or OWNER/NAME belongs between the quotes.
+          KEPLOY_REPO: ${{ vars.KEPLOY_REPO || 'SOURCE' }}
         run: |
-          case "${KEPLOY_REPO:?set the Actions variable KEPLOY_REPO to the git URL of keploy}" in
+          case "${KEPLOY_REPO:?write the git URL of keploy after KEPLOY_REPO in this workflow}" in
             *:* | /*) url=$KEPLOY_REPO ;;
             *) url=$GITHUB_SERVER_URL/$KEPLOY_REPO ;;
           esac
@@ -63,8 +88,7 @@ jobs:
           git -C "$RUNNER_TEMP/keploy" checkout --quiet --detach COMMIT
           CGO_ENABLED=0 go build -C "$RUNNER_TEMP/keploy" -o "$RUNNER_TEMP/bin/keploy" ./cmd/keploy
           echo "$RUNNER_TEMP/bin" >> "$GITHUB_PATH"
-      # Install the app's packages and build it here: it has no network during the gate.
-      # It needs no database or service, except those that mock.real lists.
+APP_STEPS
       - name: Run the gateGATE_ENV
         working-directory: FOLDER
         run: |

@@ -24,6 +24,7 @@ type Run struct {
 	Unmerged  []string `json:"unmerged,omitempty"` // why shards did not add up to one run
 	Config    string   `json:"config,omitempty"`   // the test config, unless it was the standard one
 	Checks    string   `json:"checks,omitempty"`   // what that config checks, as a caveat
+	MinKept   float64  `json:"minKept,omitempty"`  // test.minKept
 	Sets      []SetRun `json:"sets,omitempty"`
 	Failures  []string `json:"failures,omitempty"` // a line for each, without values
 	Read      Snapshot `json:"read,omitempty"`
@@ -38,13 +39,16 @@ type SetRun struct {
 	Acceptable  []string `json:"acceptable,omitempty"` // SET/TEST of the failures whose calls were right
 	Missing     []string `json:"missing,omitempty"`    // SET/TEST of the tests that have no file
 	NotRun      int      `json:"notRun"`               // because the run stopped first
-	Stopped     string   `json:"stopped,omitempty"`    // why it did not reach its end
-	Fault       string   `json:"fault,omitempty"`      // what failed that is no test's doing
+	// Endpoints has those of its tests, and for each whether any test of it is not quarantined.
+	Endpoints map[string]bool `json:"endpoints,omitempty"`
+	Stopped   string          `json:"stopped,omitempty"` // why it did not reach its end
+	Fault     string          `json:"fault,omitempty"`   // what failed that is no test's doing
 }
 
 func (r *Run) total() (sum SetRun) {
 	for _, s := range r.Sets {
 		sum.Passed, sum.Failed, sum.Quarantined = sum.Passed+s.Passed, sum.Failed+s.Failed, sum.Quarantined+s.Quarantined
+		sum.NotRun += s.NotRun
 	}
 	return sum
 }
@@ -72,7 +76,44 @@ func (r *Run) faults() (why []string) {
 	if len(why) == 0 && r.stoppedShort() {
 		why = append(why, "the run did not reach its end")
 	}
+	if thin := r.Thin(); thin != "" {
+		why = append(why, thin)
+	}
 	return why
+}
+
+// whole reports whether the run says something of the whole suite.
+func (r *Run) whole() bool {
+	return !r.Recording && r.Partial == "" && !r.Shard && r.Finished && len(r.Unmerged) == 0 &&
+		!slices.ContainsFunc(r.Sets, func(s SetRun) bool { return s.Fault != "" && s.Passed+s.Failed+s.NotRun == 0 }) // one was not read
+}
+
+// Thin says that too much of the suite is quarantined for test.minKept, if it is.
+func (r *Run) Thin() string {
+	if !r.whole() {
+		return ""
+	}
+	sum := r.total()
+	kept := sum.Passed + sum.Failed + sum.NotRun
+	return thin(kept, kept+sum.Quarantined, r.MinKept)
+}
+
+func thin(kept, all int, minKept float64) string {
+	if all == 0 || float64(100*kept)/float64(all) >= minKept {
+		return ""
+	}
+	return fmt.Sprintf("the suite keeps %d of %s (%v%%), and test.minKept wants %v%%", kept, Count(all, "test"), float64(1000*kept/all)/10, minKept)
+}
+
+// untested lists the endpoints whose tests are all quarantined.
+func (r *Run) untested() (endpoints []string) {
+	runs := map[string]bool{}
+	for _, s := range r.Sets {
+		for endpoint, here := range s.Endpoints {
+			runs[endpoint] = runs[endpoint] || here
+		}
+	}
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(runs)), func(endpoint string) bool { return runs[endpoint] })
 }
 
 // Lacks says that some of a set's tests have no file.

@@ -53,6 +53,7 @@ func Merge(shards []ShardRun, sets []string, now Snapshot) *Run {
 		return merged
 	}
 	merged.Args, merged.Config, merged.Checks = shards[0].Args, shards[0].Config, shards[0].Checks
+	merged.MinKept = shards[0].MinKept
 	seen := map[int]string{}
 	for _, s := range shards {
 		if fault := s.fault(shards[0], seen[s.Shard.Index], now); fault != "" {

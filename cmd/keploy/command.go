@@ -48,7 +48,7 @@ func (c *command) help() string {
 }
 
 func (c *command) run(args []string) (int, error) {
-	opts := ops.Options{Env: process, Version: version, Commit: buildCommit(), Emit: stdout.Emit, WriteReports: format.WriteAll, BuildOutput: os.Stderr}
+	opts := ops.Options{Env: process, Version: version, Commit: buildCommit(), Source: source, Emit: stdout.Emit, WriteReports: format.WriteAll, BuildOutput: os.Stderr}
 	flags, act := c.flags(&opts)
 	err := flags.Parse(args)
 	if errors.Is(err, pflag.ErrHelp) {

@@ -12,8 +12,8 @@ import (
 
 const version = "0.1.0"
 
-// commit is set by the Makefile.
-var commit string
+// These are set by the Makefile. source is the URL of the repository.
+var commit, source string
 
 // buildCommit is the commit that this binary was built from, or "".
 func buildCommit() string {

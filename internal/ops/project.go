@@ -66,6 +66,7 @@ type Options struct {
 	Proven  bool   // KEPLOY_PROVEN
 	Version string
 	Commit  string
+	Source  string // the git URL that this keploy was built from, if it is known
 
 	// Emit takes each event. It may be called from several goroutines.
 	Emit func(event.Event)

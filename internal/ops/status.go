@@ -11,6 +11,7 @@ import (
 	"provenflow/gate"
 	"provenflow/internal/host/git"
 	"provenflow/internal/ops/event"
+	"provenflow/internal/sandbox/container"
 	"provenflow/internal/store/suite"
 )
 
@@ -22,7 +23,8 @@ func (p *Project) Status() (gate.Block, error) {
 	}
 	top := cmp.Or(git.Top(p.Env.Dir), p.Env.Dir)
 	state := gate.State{Last: p.Reports.Last(), Shell: p.Shell, Saved: p.Settings.Command != "",
-		Wired: p.hasWorkflow(top) || p.hasWorkflow(p.Path)}
+		Wired: p.hasWorkflow(top) || p.hasWorkflow(p.Path),
+		Real:  p.Settings.Mock.Real, Ignore: p.Settings.Mock.Ignore.Covering(), IgnoreOrdering: p.Settings.Test.IgnoreOrdering, MinKept: float64(p.Settings.Test.MinKept)}
 	config := cmp.Or(state.Last, &gate.Run{}).Config
 	state.Now, state.Sets = p.Snapshot(names, config)
 	block := p.nextByRegistry(state)
@@ -30,10 +32,34 @@ func (p *Project) Status() (gate.Block, error) {
 		block.Commit = p.commitPaths(names, config)
 		block.AddIgnored(p.ignored(block.Commit))
 		state.Shell.Path = relative(p.Env.Dir, p.Path) // CI's clone is somewhere else
-		block.Recipe = gate.Recipe{Commit: p.Commit, Folder: filepath.ToSlash(relative(top, p.Env.Dir)), Reports: relative(p.Env.Dir, p.Reports.Dir),
+		source := cmp.Or(gate.PlainSource(p.Env.Get("KEPLOY_REPO")), p.Source)
+		if source == "" && !state.Wired {
+			block.Do += ", with keploy's git URL after KEPLOY_REPO"
+		}
+		block.Recipe = gate.Recipe{Commit: p.Commit, Source: source, Real: state.Real, Fetches: p.fetches(top, state.Last.Args),
+			Folder: filepath.ToSlash(relative(top, p.Env.Dir)), Reports: relative(p.Env.Dir, p.Reports.Dir),
 			Secrets: state.NeedsSecrets(), Command: state.CI()}.String()
 	}
 	return block, nil
+}
+
+// fetches finds the app's packages from the working folder, and from those that its command names. An image brings its own.
+func (p *Project) fetches(top string, args []string) []gate.Fetch {
+	command := p.Settings.Command
+	if at := slices.Index(args, "-c"); at >= 0 && at+1 < len(args) {
+		command = args[at+1]
+	}
+	if container.Starts(command) {
+		return nil
+	}
+	here := relative(top, p.Env.Dir)
+	folders := []string{here}
+	for word := range strings.FieldsFuncSeq(command, func(r rune) bool { return strings.ContainsRune(" \t\n\"';&|()=", r) }) {
+		if folder := filepath.Join(here, word); !filepath.IsAbs(word) && filepath.IsLocal(folder) && p.Exists(word) && !strings.Contains(folder, "node_modules") {
+			folders = append(folders, folder)
+		}
+	}
+	return gate.Fetches(folders, func(file string) bool { return p.Exists(filepath.Join(top, file)) })
 }
 
 // Next ends an operation with the NEXT block, and passes its exit code on.

@@ -155,3 +155,8 @@ func (r rule) covers(c *subject) bool {
 		(r.path == nil || r.path.MatchString(c.path)) &&
 		(r.method == "" || r.method == c.method)
 }
+
+// Covering lists the entries that leave calls unchecked.
+func (r Rules) Covering() []string {
+	return slices.DeleteFunc(slices.Clone(r), func(entry string) bool { return strings.HasPrefix(strings.TrimSpace(entry), "!") })
+}

@@ -82,6 +82,7 @@ type (
 type Run struct {
 	*report.Results
 	Ended    bool                // false in the record that is written before the first test
+	Thin     string              // why test.minKept fails the run, if it does
 	Failures map[[2]string]Event // the event behind each failed outcome, by set and name
 }
 

@@ -25,7 +25,9 @@ func (s *Session) NotElsewhere() error {
 			w.err = errors.New("the app runs in a container")
 			return
 		}
-		w.copy, w.err = launch.NewElsewhere(s.Env, s.App.Command, s.Env.Abs(s.Suite.Dir))
+		if w.copy, w.err = launch.NewElsewhere(s.Env, s.App.Command, s.Env.Abs(s.Suite.Dir)); w.err != nil {
+			s.Warn("no round runs in a copy of the project, as CI will meet it, so try the gate in a fresh clone: " + w.err.Error())
+		}
 	})
 	return w.err
 }

@@ -155,7 +155,11 @@ func (r *setRun) addNotSent(tests map[string]*suite.Test) {
 		r.counts.Missing = append(r.counts.Missing, target)
 		r.addFailure(report.Outcome{Name: missing.Test, Failure: target + ": its file is missing"}, missing)
 	}
-	r.counts.Quarantined = len(r.skip)
+	r.counts.Quarantined, r.counts.Endpoints = len(r.skip), map[string]bool{}
+	for name, t := range tests {
+		endpoint := t.Trigger.Summary().Endpoint
+		r.counts.Endpoints[endpoint] = r.counts.Endpoints[endpoint] || !r.skip[name]
+	}
 	for _, name := range slices.Sorted(maps.Keys(r.skip)) {
 		entry := r.state.Verdicts.Entries[name]
 		r.outcomes = append(r.outcomes, report.Outcome{Name: name, Endpoint: tests[name].Trigger.Summary().Endpoint, Skipped: entry.String(), Remedy: r.Remedy(entry.Reason).String()})

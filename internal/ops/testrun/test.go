@@ -85,7 +85,7 @@ func Test(ctx context.Context, p *ops.Project, opts Options) (int, error) {
 	if opts.Judge {
 		return judgeAgain(ctx, s, chosen)
 	}
-	s.GateOnly = true
+	s.GateOnly, run.MinKept = true, float64(p.Settings.Test.MinKept)
 	run.Args, run.Partial = s.Args, opts.partial(p.Proven, len(chosen), len(all))
 	g := &gateRun{s, opts, run, event.Run{Results: s.Log.NewResults(), Failures: map[[2]string]event.Event{}}}
 	return g.play(ctx, g.plan(chosen, all))
@@ -146,6 +146,7 @@ func (g *gateRun) play(ctx context.Context, sets []ops.SetState) (int, error) {
 	}
 	g.emitGoal()
 	g.run.Finished, g.record.Ended = ctx.Err() == nil, true
+	g.record.Thin = g.run.Thin()
 	if err := g.saveResults(); err != nil {
 		return ops.ExitRed, fmt.Errorf("cannot write the report: %w", err)
 	}

@@ -170,6 +170,9 @@ func (r *round) prepareAll() error {
 		r.session.Reveal, r.session.RevealOwn = secret.Revealing(protocols.All, r.set.Secrets, nil).Text, secret.Revealing(protocols.All, sensitive.Own(r.set.Secrets), nil).Text
 	}
 	shared := ledger.Shared{Plumbing: r.set.Plumbing, Background: r.set.Background, Protocols: map[string][]string{}}
+	if r.site != nil {
+		shared.Background = slices.DeleteFunc(slices.Clone(shared.Background), r.site.Ignore.Covers)
+	}
 	// Skipped tests count too: their variables and destinations may turn up in others.
 	for _, t := range slices.Concat([]*suite.Test{startup, {Mocks: r.set.Background}, {Mocks: r.set.Plumbing}}, r.set.Tests) {
 		r.session.Declare(t.Learned)

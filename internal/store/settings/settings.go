@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 
@@ -47,6 +48,8 @@ type Settings struct {
 		APITimeout float64 `yaml:"apiTimeout"` // seconds
 		// IgnoreOrdering frees the order of every JSON list in a response, as it does in Keploy.
 		IgnoreOrdering bool `yaml:"ignoreOrdering"`
+		// MinKept is the least share of the suite's tests that must not be quarantined.
+		MinKept Percent `yaml:"minKept"`
 	} `yaml:"test"`
 
 	Path     string   `yaml:"-"`
@@ -56,12 +59,26 @@ type Settings struct {
 	env env.Env
 }
 
+// Percent is a number from 0 to 100, which may be written with its sign.
+type Percent float64
+
+// UnmarshalYAML implements yaml.Unmarshaler.
+func (p *Percent) UnmarshalYAML(node *yaml.Node) error {
+	value, err := strconv.ParseFloat(strings.TrimSpace(strings.TrimSuffix(node.Value, "%")), 64)
+	if err != nil || !(value >= 0 && value <= 100) || value > 0 && value < 1 {
+		return fmt.Errorf("line %d: test.minKept is not a percentage: write 0 or a number from 1 to 100, such as 90", node.Line)
+	}
+	*p = Percent(value)
+	return nil
+}
+
 // noiseByPart is patterns by path, under "body" or "header".
 type noiseByPart map[string]map[string][]string
 
 // Load reads a project's settings, which are zero if there is no file.
 func Load(e env.Env, project string) (*Settings, error) {
 	s := &Settings{env: e, Path: filepath.Join(project, FileName)}
+	s.warnOfOtherFiles(project)
 	data, err := suite.ReadOutside(s.env, s.Path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return s, nil

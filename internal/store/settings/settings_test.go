@@ -2,6 +2,8 @@ package settings
 
 import (
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -56,6 +58,10 @@ func TestErrorsNameTheFileAndTheCause(t *testing.T) {
 		"secrets: {public: password}":                        "line 1: a list must stand here",
 		"secrets: [email]":                                   "line 1: keys with values must stand here",
 		"mock: {real: [nowhere]}":                            "nowhere",
+		"test: {minKept: 101}":                               "test.minKept is not a percentage",
+		"test: {minKept: 0.9}":                               "test.minKept is not a percentage",
+		"test: {minKept: [90]}":                              "test.minKept is not a percentage",
+		"mock: {ignore: [collector]}":                        `mock.ignore: "collector" is not a destination`,
 		"test: {apiTimeout: -1}":                             "test.apiTimeout",
 		"test: {globalNoise: {global: {body: {id: ['(']}}}}": "test.globalNoise",
 	} {
@@ -70,18 +76,33 @@ func TestWarnings(t *testing.T) {
 		// What a generated file holds although nobody asked for it.
 		"appName: shop\npath: \"\"\nport: 0\nbypassRules: []\nstorageFormat: yaml\nrecord: {recordTimer: 0s, filters: []}": "",
 		"test: {delay: 5, mocking: true, mustPass: false, maxFailAttempts: 5, maxFlakyChecks: 1, ignoredTests: {}}":        "",
-		"bypassRules:\n  - port: 5432":          "line 2: bypassRules is not honoured: " + UseReal,
-		"record: {globalPassthrough: true}":     "line 1: record.globalPassthrough is not honoured: " + UseReal,
-		"test: {mocking: false}":                "line 1: test.mocking is not honoured: " + UseReal,
-		"test: {mustPass: true}":                "line 1: test.mustPass is not honoured: " + UseQuarantine,
-		"test: {maxFailAttempts: 2}":            "line 1: test.maxFailAttempts is not honoured: " + UseQuarantine,
-		"test: {ignoredTests: {smoke: [a]}}":    "line 1: test.ignoredTests is not honoured: " + UseQuarantine,
-		"test: {maxFlakyChecks: 3}":             "line 1: test.maxFlakyChecks is not honoured: " + UseJudge,
-		"record: {delay: 9}":                    "line 1: record.delay is not honoured: use --auto-replay-delay",
-		"command: a\nmock: {reel: [db:5432]}\n": "line 2: mock.reel is not honoured",
+		"bypassRules:\n  - port: 5432":       "line 2: bypassRules is not honoured: " + UseReal,
+		"record: {globalPassthrough: true}":  "line 1: record.globalPassthrough is not honoured: " + UseReal,
+		"test: {mocking: false}":             "line 1: test.mocking is not honoured: " + UseReal,
+		"test: {mustPass: true}":             "line 1: test.mustPass is not honoured: " + UseQuarantine,
+		"test: {maxFailAttempts: 2}":         "line 1: test.maxFailAttempts is not honoured: " + UseQuarantine,
+		"test: {ignoredTests: {smoke: [a]}}": "line 1: test.ignoredTests is not honoured: " + UseQuarantine,
+		"test: {maxFlakyChecks: 3}":          "line 1: test.maxFlakyChecks is not honoured: " + UseJudge,
+		"test: {ignoreOrdering: true, minKept: 90%, selectedTests: {}, globalNoise: {global: {}, test-sets: {}}}": "",
+		"test: {selectedTests: {smoke: []}}":                             "line 1: test.selectedTests is not honoured: every set runs, unless you name some with -t",
+		"test: {globalNoise: {test-sets: {a: {requestBody: {id: []}}}}}": "line 1: test.globalNoise.test-sets.a.requestBody is not honoured",
+		"record: {delay: 9}":                                             "line 1: record.delay is not honoured: use --auto-replay-delay",
+		"command: a\nmock: {reel: [db:5432]}\n":                          "line 2: mock.reel is not honoured",
 	} {
 		if got := strings.TrimPrefix(strings.Join(mustLoad(t, text).Warnings, "\n"), "keploy.yml: "); got != want {
 			t.Errorf("%q: got %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestKeploysOtherFilesAreNamed(t *testing.T) {
+	e := env.Env{Dir: t.TempDir()}
+	for _, name := range []string{"keploy.yaml", filepath.Base(e.Dir) + ".keploy.yml"} {
+		if err := os.WriteFile(e.Abs(name), nil, 0o644); err != nil {
+			t.Fatal(err)
+		}
+		if s, _ := Load(e, "."); !slices.Contains(s.Warnings, name+" is not read: move its settings to keploy.yml") {
+			t.Errorf("%s: got %q", name, s.Warnings)
 		}
 	}
 }

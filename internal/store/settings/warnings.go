@@ -2,6 +2,8 @@ package settings
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -9,8 +11,8 @@ import (
 )
 
 var honoured = []string{
-	"command", "containerName", "mock.real", "mock.ignore", "mock.registry", "secrets.fields", "secrets.public", "test.healthUrl", "test.apiTimeout", "test.ignoreOrdering",
-	"files.ignore", "files.include", "test.globalNoise.global.body", "test.globalNoise.global.header", "test.globalNoise.test-sets",
+	"command", "containerName", "mock.real", "mock.ignore", "mock.registry", "secrets.fields", "secrets.public", "test.healthUrl", "test.apiTimeout", "test.ignoreOrdering", "test.minKept",
+	"files.ignore", "files.include", "test.globalNoise.global", "test.globalNoise.global.body", "test.globalNoise.global.header", "test.globalNoise.test-sets",
 }
 
 // harmless settings change no verdict whatever their value, or ask for what is always so.
@@ -34,7 +36,8 @@ const (
 var replacements = map[string]string{
 	"bypassRules": UseReal, "passThroughPorts": UseReal, "record.globalPassthrough": UseReal, "test.mocking": UseReal, "test.fallBackOnMiss": UseReal,
 	"test.mustPass": UseQuarantine, "test.maxFailAttempts": UseQuarantine, "test.ignoredTests": UseQuarantine,
-	"test.maxFlakyChecks": UseJudge, "retryPassing": UseJudge,
+	"test.selectedTests": "every set runs, unless you name some with -t", "record.filters": "every request is recorded; remove tests with keploy delete",
+	"test.fallbackOnMiss": UseReal, "test.maxFlakyChecks": UseJudge, "retryPassing": UseJudge,
 	"record.delay": "use --auto-replay-delay", "test.delay": "the tests start when the app listens; use --delay to wait longer",
 }
 
@@ -48,6 +51,8 @@ func (s *Settings) checkKeys(parent string, mapping *yaml.Node) error {
 		case at >= 0 && !isZero(value) && (honoured[at] != key || strings.Contains(pair[0].Value, ".")):
 			nested := strings.ReplaceAll(honoured[at], ".", ": {") + ": …" + strings.Repeat("}", strings.Count(key, "."))
 			return fmt.Errorf("line %d: write %s as %s", pair[0].Line, key, nested)
+		case key == "test.globalNoise.global" || key == "test.globalNoise.test-sets":
+			s.checkNoise(key, value)
 		case at >= 0, slices.Contains(harmless, key):
 		case value.Kind == yaml.MappingNode && replacements[key] == "" && !strings.Contains(pair[0].Value, "."):
 			if err := s.checkKeys(key, value); err != nil {
@@ -58,6 +63,29 @@ func (s *Settings) checkKeys(parent string, mapping *yaml.Node) error {
 		}
 	}
 	return nil
+}
+
+// noiseParts are those of a response.
+var noiseParts = []string{"status", "body", "header", "trailer"}
+
+// checkNoise warns of a part that no response has. Its fields have empty lists, which would pass for asking nothing.
+func (s *Settings) checkNoise(key string, mapping *yaml.Node) {
+	for pair := range slices.Chunk(mapping.Content, 2) {
+		if name := key + "." + pair[0].Value; key == "test.globalNoise.test-sets" {
+			s.checkNoise(name, pair[len(pair)-1])
+		} else if part := strings.ToLower(pair[0].Value); !slices.Contains(noiseParts, part) && part != "*" && !strings.HasPrefix(part, "mock-") {
+			s.warn(name, pair[len(pair)-1])
+		}
+	}
+}
+
+// warnOfOtherFiles names the settings that Keploy reads and we do not.
+func (s *Settings) warnOfOtherFiles(project string) {
+	for _, name := range []string{"keploy.yaml", filepath.Base(s.env.Abs(project)) + "." + FileName} {
+		if _, err := os.Stat(s.env.Abs(filepath.Join(project, name))); err == nil {
+			s.Warnings = append(s.Warnings, fmt.Sprintf("%s is not read: move its settings to %s", filepath.Join(project, name), s.Path))
+		}
+	}
 }
 
 func isZero(value *yaml.Node) bool {

@@ -132,6 +132,9 @@ func (s *Suite) Secrets(set string, config Config) (known, needed []sensitive.Se
 		err = fmt.Errorf("the app needs real values of its secrets, but %s %s, and no %s has them: set it to what KEPLOY_PROVEN=1 keploy secrets export prints where the set was recorded",
 			SecretsVariable, cause, s.Path(set, SecretFile))
 	}
+	if len(bundle) == 0 && s.Env.Get("GITHUB_EVENT_NAME") == "pull_request" {
+		err = fmt.Errorf("%w. GitHub gives no secrets to a pull request from a fork, so this set is not verified there: to run it, push the commit, once reviewed, to a branch of the repository", err)
+	}
 	return known, nil, &MissingSecrets{err}
 }
 

@@ -2,9 +2,11 @@ package format
 
 import (
 	"encoding/xml"
+	"slices"
 	"strings"
 
 	"provenflow/internal/ops/event"
+	"provenflow/internal/store/report"
 	"provenflow/internal/ui/text"
 )
 
@@ -49,7 +51,11 @@ func junit(run event.Run) ([]byte, error) {
 		junitCounts
 		Suites []junitSuite `xml:"testsuite"`
 	}
-	for _, set := range run.Sets {
+	sets := run.Sets
+	if run.Thin != "" { // or a red run would have no failure here
+		sets = append(slices.Clip(sets), report.Set{Name: "(suite)", Tests: []report.Outcome{{Name: "test.minKept", Failure: run.Thin}}})
+	}
+	for _, set := range sets {
 		suite := junitSuite{Name: set.Name}
 		for _, t := range set.Tests {
 			c := junitCase{Name: t.Name, Class: set.Name, Seconds: float64(t.Elapsed.Milliseconds()) / 1000}

@@ -2,6 +2,7 @@ package learn
 
 import (
 	"html"
+	"regexp"
 	"strings"
 )
 
@@ -18,6 +19,18 @@ func nextChar(text string) (c byte, length int) {
 		}
 	}
 	return text[0], 1
+}
+
+var reference = regexp.MustCompile(`&#(?:\d{2,3}|[xX][[:xdigit:]]{2});`)
+
+// withoutReferences writes out the characters that HTML never needs to escape, as pages do at random to hide a mail address.
+func withoutReferences(text string) string {
+	return reference.ReplaceAllStringFunc(text, func(escaped string) string {
+		if c := html.UnescapeString(escaped); len(c) == 1 && (isAlnum(c[0]) || strings.Contains(".@-_", c)) {
+			return c
+		}
+		return escaped
+	})
 }
 
 // unescapedChars returns a token's own characters.

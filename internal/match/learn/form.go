@@ -97,6 +97,12 @@ func measureVarying(rule learned.Rule, recorded, text string, next follower) int
 		}
 		return 0
 	}
+	if hasSymbols(recorded) {
+		if value := runOf(text, inPassword); len(value) > size/3 && len(value) <= 2*size {
+			return varied(value)
+		}
+		return 0
+	}
 	end := 0
 	for end < min(len(text), 2*size) && (inWord(text[end]) || strings.IndexByte(recorded, text[end]) >= 0) {
 		if end++; end > size/3 && !inWord(nextByte(text, end)) && next.opens(text[end:]) && separators(text[:end]) >= separators(recorded) {

@@ -121,6 +121,7 @@ func TestGeneratedValuesKeepTheirForm(t *testing.T) {
 		{"token", `<a n="aB3xZ9qKpp0w">`, `<a n="Zq8&#x2F;LmX0s&#43;Qd">`, `<a n="p7Q&#43;E2rTyy71">`, []string{`<a n="">`}},
 		{"time digits", "a-1583317230001-482913057.png", "a-1583317291502-90177364.png", "a-1583317230004-731902288.png", []string{"a-1583317230004-0.png"}},
 		{"time", "x-2020-03-04T10-20-30-001Z.csv", "x-2020-03-04T10-21-31-502Z.csv", "x-2020-03-04T10-20-30-019Z.csv", []string{"x-2020-03-05T10-20-30-019Z.csv"}},
+		{"", "write to &#097;n&#110;&#064;x", "write to a&#110;n@&#120;", "write to ann@x", []string{"write to &#098;nn@x", "write to ann&#060;x"}},
 		{"signed", "e30:1j9R9S:U9yiRHVhe8yh078u_UHGZ05IAm0", "e30:1j9RAR:k_SW5FYddtxYf5i6CbZxCifeLnO", "e30:1j9R9T:mNCY4BTt6mLdq01FIzcyYle6gN9",
 			[]string{"e30:1j9S9S:mNCY4BTt6mLdq01FIzcyYle6gN9", "e31:1j9R9T:mNCY4BTt6mLdq01FIzcyYle6gN9", "e30:1j9R9T:"}},
 		{"encoded uuid", packed(idA, 2), packed(idB, 2), packed(idC, 2), []string{packed(idC, 3)}},

@@ -48,6 +48,13 @@ func (m *matcher) Match(path string, want, got tree.Node) (string, bool) {
 		want.Text = rename(want.Text)
 		expected, ok = m.fill(path, want.Text, got.Text)
 	}
+	if !ok && (strings.Contains(want.Text, "&#") || strings.Contains(got.Text, "&#")) {
+		if wantPlain, gotPlain := withoutReferences(want.Text), withoutReferences(got.Text); wantPlain != want.Text || gotPlain != got.Text {
+			undo()
+			want.Text, got.Text = wantPlain, gotPlain
+			expected, ok = m.fill(path, want.Text, got.Text)
+		}
+	}
 	switch {
 	case want.Kind == tree.Bool || path == "status":
 		return expected, ok
@@ -142,7 +149,9 @@ func (m *matcher) holes(path, want string) []hole {
 	if t, ok := readTime(want); m.claims && ok && t.length == len(want) {
 		holes = append(holes, hole{end: len(want), Rule: learned.Rule{Form: learned.Time}})
 	}
-	slices.SortStableFunc(holes, func(a, b hole) int { return cmp.Or(a.start-b.start, b.parts()-a.parts()) })
+	slices.SortStableFunc(holes, func(a, b hole) int {
+		return cmp.Or(a.start-b.start, b.parts()-a.parts(), b.varyingLength()-a.varyingLength())
+	})
 	end := 0
 	return slices.DeleteFunc(holes, func(h hole) bool {
 		overlaps := h.start < end
@@ -159,6 +168,14 @@ func (h hole) parts() int {
 		return 0
 	}
 	return strings.Count(h.Value, h.By) + 1
+}
+
+// varyingLength lets a value with no form take in a token that a round once saw at its start.
+func (h hole) varyingLength() int {
+	if h.Form != learned.Varying {
+		return 0
+	}
+	return h.end - h.start
 }
 
 // indexAfter finds value in text, passing over its first skip occurrences.

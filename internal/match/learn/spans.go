@@ -59,6 +59,9 @@ func (e explainer) spans() (spans []span, complete bool) {
 			agreed -= spans[len(spans)-1].end()
 		}
 		s, ok := e.permutation(i, j, min(agreed, j))
+		if !ok && e.thorough {
+			s, ok = e.password(i, j, min(agreed, j))
+		}
 		if !ok {
 			s, ok = e.explain(i, j)
 		}
@@ -138,6 +141,26 @@ func (e explainer) explain(i, j int) (span, bool) {
 	}
 	s, ok := from(tokenStart(e.want[:i]), tokenPair)
 	return s, ok && (s.form != learned.Digits || lastByte(e.want[:s.at]) != '.')
+}
+
+// password finds two strings of letters and symbols, each a whole field or all that is in a pair of quotes, that have nothing in common.
+func (e explainer) password(i, j, agreed int) (span, bool) {
+	const byChance, shortest = 2, 10
+	back := tail(e.want[:i], inPassword)
+	a, b := runOf(e.want[i-back:], inPassword), runOf(e.got[j-min(back, j):], inPassword)
+	s := span{at: i - back, liveAt: j - back, recorded: a, live: b, form: unexplained}
+	if back > min(agreed, byChance) || min(len(a), len(b)) < shortest || !hasSymbols(a) || a[len(a)-byChance:] == b[len(b)-byChance:] {
+		return s, false
+	}
+	quote := lastByte(e.want[:s.at])
+	return s, (quote == 0 || quote == '"' || quote == '\'') && nextByte(e.want, s.end()) == quote && nextByte(e.got, s.liveAt+len(b)) == quote
+}
+
+func inPassword(c byte) bool { return c > ' ' && c < utf8.RuneSelf && c != '"' && c != '\'' }
+
+// hasSymbols reports whether text has characters that no token, URL or mail address has.
+func hasSymbols(text string) bool {
+	return strings.ContainsAny(text, "!#^*()") && !strings.Contains(text, "://")
 }
 
 // words finds the numbers or words at which the texts part, if the same text follows both.

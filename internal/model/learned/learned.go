@@ -93,9 +93,9 @@ func (r Rule) Check() error {
 }
 
 // Followed reports whether the rule applies wherever its value occurs. Apps use
-// the time in milliseconds as an id, so that is followed too.
+// a Unix time with its milliseconds as an id or a lock, so that is followed too.
 func (r Rule) Followed() bool {
-	return slices.Contains(variableForms, r.Form) || r.Form == Time && len(r.Value) >= len("1700000000000") && strings.Trim(r.Value, "0123456789") == ""
+	return slices.Contains(variableForms, r.Form) || r.Form == Time && len(r.Value)-strings.Count(r.Value, ".") >= len("1700000000000") && strings.Trim(r.Value, "0123456789.") == ""
 }
 
 // Unique reports whether the form names one thing, for good.

@@ -119,11 +119,15 @@ func (r *round) between(ctx context.Context, previous *step, next time.Time, ove
 		r.letPass(ctx, 2*lateBound)
 	}
 	r.awaitCalls(ctx, next)
+	// Late work gets as far as it can first, so that its calls are not taken for equal ones of the next test.
+	if _, pending := r.ledger.Pending(endOfTime); pending && !overlapping {
+		r.settle(ctx)
+	}
 	if previous.pushes && !overlapping {
 		sleep(ctx, pushLead)
 	}
 	skipped := next != endOfTime && r.time.reach(ctx, next, usualStep)
 	if skipped || !r.counts(previous) {
-		r.time.settle(ctx, leastBusyWait)
+		r.settle(ctx)
 	}
 }

@@ -128,7 +128,10 @@ func (l *learner) finish(ctx context.Context, first *Result) *Result {
 		}
 	}
 	result := l.untilExplained(ctx)
-	maps.DeleteFunc(failedElsewhere, func(name string, _ TestResult) bool { return l.failed[name] })
+	maps.DeleteFunc(failedElsewhere, func(name string, _ TestResult) bool {
+		here := l.outcomes[name]
+		return !here.Passed()
+	})
 	if len(failedElsewhere) > 0 && result.Stopped == nil {
 		l.recheckElsewhere(ctx, failedElsewhere)
 	}

@@ -47,18 +47,12 @@ func (r *round) shiftOf(index int) time.Duration {
 // Where a live service would feel that, it only lets the app come to rest.
 func (r *round) letPass(ctx context.Context, d time.Duration) {
 	const steps = 2
-	if r.time.settle(ctx, r.settling) {
-		r.settling = min(2*r.settling, longestSettle)
-	} else {
-		r.settling = max(r.settling/2, leastPatience) // it may never rest
-	}
+	r.settle(ctx)
 	for i := 0; i < steps && !r.sendsLive(); i++ {
 		r.time.age(d / steps)
-		r.time.settle(ctx, r.settling)
+		r.settle(ctx)
 	}
 }
-
-const longestSettle = 5 * time.Second
 
 func (r *round) sendsLive() bool { return r.live.Any() && !r.opts.Spare }
 

@@ -93,6 +93,17 @@ func (r *round) awaitCall(ctx context.Context, s *step, call ledger.Awaited, bef
 	return false
 }
 
+// settle lets the app come to rest. One that never does is given less and less time for it.
+func (r *round) settle(ctx context.Context) {
+	if r.time.settle(ctx, r.settling) {
+		r.settling = min(2*r.settling, longestSettle)
+	} else {
+		r.settling = max(r.settling/4, time.Millisecond)
+	}
+}
+
+const longestSettle = 5 * time.Second
+
 // leastBusyWait lets a test that does not count finish its work, so that its calls do not fall to the next.
 const leastBusyWait = 200 * time.Millisecond
 

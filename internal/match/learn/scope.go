@@ -46,6 +46,9 @@ type local struct {
 func (s *Session) Scope(recorded Recorded, shift time.Duration) *Scope {
 	sc := &Scope{session: s, recorded: recorded, shift: shift, locals: map[local]string{}, rules: map[place][]learned.Rule{}}
 	for _, rule := range recorded.Rules {
+		if rule.ExceptOn != "" && rule.ExceptOn == s.Machine.ID {
+			continue
+		}
 		sc.hasLocals = sc.hasLocals || rule.Same != 0
 		if !rule.Followed() {
 			at := place{rule.In, rule.At}

@@ -37,6 +37,9 @@ type Sample struct {
 	Strays []Stray
 	Unseen []Field // they never came, or differed in another way
 	Slow   bool    // time passed faster for the app than on any machine
+	// Machine is the Machine.ID of the round. Elsewhere says that it is not the one on which the test was recorded.
+	Machine   string
+	Elsewhere bool
 }
 
 // A value is a variable once it has had this many different values, the recorded one among them,
@@ -59,9 +62,12 @@ func Variables(samples []Sample, unique func(value string) bool) (rules []learne
 		all := append([]string{rule.Value}, v.values...)
 		history := strings.Join(all, "\x00")
 		slices.Sort(all)
-		switch measured := v.measured(); {
+		switch measured, steadyOn := v.measured(), v.steadyOn(); {
 		case measured != "":
 			rule.Form = measured
+		case steadyOn != "" && len(rule.Value) <= longestVariable && oneType(all):
+			rule.Form, rule.Size, rule.ExceptOn = learned.Varying, longest(all), steadyOn
+			histories[history] = append(histories[history], len(rules))
 		case len(slices.Compact(slices.Clone(all))) < len(all) || len(rule.Value) > longestVariable || !oneType(all):
 			continue
 		case len(all) < needed:
@@ -105,9 +111,9 @@ func longest(values []string) (size int) {
 
 // variedPlace is a span of a field, with its value in each sample.
 type variedPlace struct {
-	rule   learned.Rule
-	values []string
-	slow   []bool // of each value's sample
+	rule    learned.Rule
+	values  []string
+	samples []*Sample // of each value
 }
 
 // variedPlaces joins the edits of all samples that overlap, or that only one character divides, as in brave-otter-512.
@@ -144,12 +150,28 @@ func variedPlaces(samples []Sample) (places []variedPlace) {
 					e := edits[f][i][0]
 					value, done = value+f.text[done:max(done, e.Start)]+e.Live, e.End
 				}
-				p.values, p.slow = append(p.values, value+f.text[done:end]), append(p.slow, sample.Slow)
+				p.values, p.samples = append(p.values, value+f.text[done:end]), append(p.samples, &samples[i])
 			}
 			places = append(places, p)
 		}
 	}
 	return places
+}
+
+// steadyOn returns the machine on which a value was as recorded, if it had another elsewhere that it never had there.
+func (v variedPlace) steadyOn() (machine string) {
+	var here, there []string
+	for i, value := range v.values {
+		if v.samples[i].Elsewhere {
+			there = append(there, value)
+		} else if here = append(here, value); value == v.rule.Value {
+			machine = v.samples[i].Machine
+		}
+	}
+	if len(there) == 0 || slices.ContainsFunc(there, func(value string) bool { return value != there[0] || slices.Contains(here, value) }) {
+		return ""
+	}
+	return machine
 }
 
 // A number follows the time if the slow round moved it by this many of its last digit,
@@ -166,7 +188,7 @@ func (v variedPlace) measured() learned.Form {
 		if err != nil || valueErr != nil || !numeric(value) || number < 0 {
 			return ""
 		}
-		if _, fraction, _ := strings.Cut(value, "."); v.slow[i] {
+		if _, fraction, _ := strings.Cut(value, "."); v.samples[i].Slow {
 			slow, decimals = number-recorded, len(fraction)
 		} else {
 			usual, others = max(usual, math.Abs(number-recorded)), others+1

@@ -81,6 +81,25 @@ func TestShortValuesThatWereAlwaysEqualStaySo(t *testing.T) {
 	}
 }
 
+func TestAValueThatChangesOnlyElsewhereIsFreeOnlyThere(t *testing.T) {
+	sample := func(machine, live string) Sample {
+		sc := scope(NewSession(), nil, 0)
+		sc.Compare(Message{Want: body("size 26272"), Paired: true}, body(live), true)
+		return Sample{Strays: sc.Strays(), Machine: machine, Elsewhere: machine != "here"}
+	}
+	if rules, _ := Variables([]Sample{sample("here", "size 26424"), sample("here", "size 26272"), sample("there", "size 26424")}, nil); len(rules) > 0 {
+		t.Errorf("a flake was learned as %v", rules)
+	}
+	rules, _ := Variables([]Sample{sample("here", "size 26272"), sample("there", "size 26424")}, nil)
+	for machine, want := range map[string]bool{"here": false, "CI": true} {
+		s := NewSession()
+		s.Machine.ID = machine
+		if same(scope(s, rules, 0), "", "size 26272", "size 26300", false) != want {
+			t.Errorf("%s: passes: %v, under %v", machine, !want, rules)
+		}
+	}
+}
+
 func TestACodeIsNotFoundInsideOtherNumbers(t *testing.T) {
 	s := NewSession()
 	sc := scope(s, []learned.Rule{{At: "body", Form: learned.Code, Value: "482913", Size: 6}}, 0)

@@ -72,8 +72,23 @@ type Rule struct {
 	Size  int    `yaml:"size,omitempty"`  // of the longest Code or Varying value that was seen
 	Same  int    `yaml:"same,omitempty"`  // numbers the Varying values of a test that were equal in every round
 	// Shared says that a variable was seen to equal another, as ids of two workers do when one takes both requests.
-	Shared bool   `yaml:"shared,omitempty"`
-	By     string `yaml:"by,omitempty"` // what separates the parts of an Unordered text
+	Shared bool `yaml:"shared,omitempty"`
+	// ExceptOn is set for a Varying value that changed only elsewhere. It names the machine on which that must not.
+	ExceptOn string `yaml:"exceptOn,omitempty"`
+	By       string `yaml:"by,omitempty"` // what separates the parts of an Unordered text
+}
+
+// MarshalYAML writes the texts as a tree's are, so that any bytes and white space read back the same.
+func (r Rule) MarshalYAML() (any, error) {
+	text := func(key, value string) tree.Node { return tree.Str(value).OmitEmpty().As(key) }
+	number := func(key string, n int) tree.Node {
+		if n == 0 {
+			return tree.Node{}
+		}
+		return tree.Int(int64(n)).As(key)
+	}
+	return tree.Obj(text("in", r.In), text("at", r.At), text("form", string(r.Form)), text("value", r.Value), number("after", r.After),
+		number("size", r.Size), number("same", r.Same), tree.Boolean(r.Shared).OmitEmpty().As("shared"), text("by", r.By), text("exceptOn", r.ExceptOn)).YAML(), nil
 }
 
 // Check reports a rule that cannot be applied.

@@ -87,6 +87,9 @@ func (s *Session) StartRound(set *suite.Set, title string, skip map[string]bool)
 	s.Emit(event.RoundStarted{Set: set.Name, Round: title, At: time.Now()})
 	opts := s.QuietOptions(set, skip)
 	opts.Output = s.Log
+	if title == "full round" {
+		opts.Starting = func(how string) { s.Log.Section(set.Name + ": " + title + ", " + how) }
+	}
 	opts.Announce = func(live replay.Live) { s.announceReal(title, live) }
 	opts.Progress = func(sent, total int) { s.Emit(event.Progress{Set: set.Name, Round: title, Sent: sent, Total: total}) }
 	return opts

@@ -79,6 +79,7 @@ func (l *learner) markChanged(s *step) {
 		l.set.Startup, l.set.StartupLearned = s.Mocks, s.Learned
 	} else {
 		l.changed[s.Test] = true
+		delete(l.flipped, s.Name)
 	}
 }
 
@@ -92,7 +93,7 @@ func trusted(r *round, s *step, sample learn.Sample) []learned.Rule {
 
 // sampleOf lists a step's strays, and the fields of which the round shows nothing.
 func sampleOf(r *round, s *step) learn.Sample {
-	sample := learn.Sample{Strays: s.account.Scope.Strays(), Slow: r.slow}
+	sample := learn.Sample{Strays: s.account.Scope.Strays(), Slow: r.slow, Machine: r.session.Machine.ID, Elsewhere: r.elsewhere}
 	strayed := map[learn.Field]bool{}
 	for _, stray := range sample.Strays {
 		strayed[stray.Field] = true

@@ -19,7 +19,7 @@ const (
 	maxCrashes = 5
 	// maxExactRounds bounds the rounds that gather evidence on the tests which still fail.
 	maxExactRounds = 12
-	// Tests are sent again for as long as the first round took, but at least for this long.
+	// Tests are sent again for a third of the time that the first round took, but at least for this long.
 	leastRepeating = 500 * time.Millisecond
 )
 
@@ -63,7 +63,7 @@ func Confirm(ctx context.Context, set *suite.Set, opts Options) (*Result, suite.
 func newLearner(set *suite.Set, opts Options) *learner {
 	l := &learner{
 		set: set, opts: opts, skipped: opts.Skip, patient: true,
-		outcomes: map[string]TestResult{}, failed: map[string]bool{}, changed: map[*suite.Test]bool{},
+		outcomes: map[string]TestResult{}, failed: map[string]bool{}, flipped: map[string]bool{}, changed: map[*suite.Test]bool{},
 		samples: map[string][]learn.Sample{}, came: map[*call.Call]bool{}, counted: map[[3]string]bool{},
 	}
 	l.opts.Skip = map[string]bool{}
@@ -79,6 +79,7 @@ type learner struct {
 
 	outcomes map[string]TestResult // the latest, or the one that failed for good
 	failed   map[string]bool       // in an exact round, with nothing to explain it
+	flipped  map[string]bool       // the same elsewhere, with no change to the test since
 	samples  map[string][]learn.Sample
 	came     map[*call.Call]bool
 	counted  map[[3]string]bool // the fields of calls that were examined for a counter
@@ -138,6 +139,8 @@ func (l *learner) finish(ctx context.Context, first *Result) *Result {
 	return result
 }
 
+func (l *learner) repeatFor() time.Duration { return max(l.took/3, leastRepeating) }
+
 func (l *learner) worthMore(t TestResult) bool {
 	return !t.Passed() && !t.Live && !l.opts.Skip[t.Name] && len(t.Missing)+len(t.Lost) == 0
 }
@@ -191,7 +194,7 @@ func (l *learner) untilExplained(ctx context.Context) *Result {
 func (l *learner) playElsewhere(ctx context.Context, repeat bool) (*Result, map[string]TestResult) {
 	r := &round{set: l.set, opts: l.opts, conditions: elsewhere, mode: ledger.Learning}
 	if repeat {
-		r.repeatFor = max(l.took, leastRepeating)
+		r.repeatFor = l.repeatFor()
 	}
 	result := r.play(ctx)
 	if result.Stopped != nil {
@@ -206,12 +209,13 @@ func (l *learner) playElsewhere(ctx context.Context, repeat bool) (*Result, map[
 			l.outcomes[t.Name], l.failed[t.Name] = *s.flake, true
 		case !t.Passed():
 			t.Flipped = i+1 < mended
+			l.flipped[t.Name] = t.Flipped
 			failures[t.Name] = t
 		case repeat:
 			l.outcomes[t.Name] = t
 		}
 	}
-	l.repeated = l.repeated || repeat && len(failures) == 0
+	l.repeated = l.repeated || repeat && !slices.ContainsFunc(result.Tests, func(t TestResult) bool { return len(t.Diffs) > 0 })
 	if result.SetFailed() && (!repeat || mended > len(r.steps)) {
 		l.notElsewhere = "a call outside any test went wrong: " + describeUnowned(result)
 	}
@@ -234,6 +238,7 @@ func (l *learner) recheckElsewhere(ctx context.Context, before map[string]TestRe
 	if l.notElsewhere != "" {
 		return
 	}
+	unexplained := maps.Clone(l.flipped)
 	_, now := l.playElsewhere(ctx, false)
 	maps.DeleteFunc(now, func(_ string, t TestResult) bool { return !t.Flipped })
 	if 2*len(now) > len(l.set.Tests) && len(now) > 1 {
@@ -244,7 +249,7 @@ func (l *learner) recheckElsewhere(ctx context.Context, before map[string]TestRe
 		return
 	}
 	for name, t := range before {
-		if t.Flipped {
+		if unexplained[name] {
 			l.outcomes[name] = t
 		}
 	}

@@ -65,7 +65,7 @@ func (a *app) Connect(to tap.Addr, dial func(context.Context) (net.Conn, error))
 func (l *learner) play(ctx context.Context) (*round, *Result) {
 	r := &round{set: l.set, opts: l.opts, mode: ledger.Learning}
 	if !l.repeated {
-		r.repeatFor, l.repeated = max(l.took, leastRepeating), true
+		r.repeatFor, l.repeated = l.repeatFor(), true
 	}
 	if l.live.Any() && !l.needsLive && !slices.ContainsFunc(l.live.Tests, func(name string) bool { return !l.outcomes[name].Ran }) {
 		sparing := new(*r)

@@ -1,6 +1,8 @@
 package replay
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"maps"
 	"slices"
 	"strings"
@@ -21,7 +23,8 @@ func machine(set *suite.Set, site *launch.Site) learn.Machine {
 	for name, current := range now {
 		moved = moved || name != current
 	}
-	m := learn.Machine{Process: askOnce(site.Process)}
+	id := sha256.Sum256([]byte(site.Host + "\x00" + site.Folder + "\x00" + site.Home))
+	m := learn.Machine{ID: hex.EncodeToString(id[:4]), Process: askOnce(site.Process)}
 	if moved {
 		var renames []string
 		// The longest first, as one name may begin another.

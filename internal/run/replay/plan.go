@@ -20,11 +20,24 @@ type conditions struct {
 
 // The rounds that Learn begins with. The shift has half a second in it, so that rounding shows.
 var (
-	apart      = conditions{shift: 61500 * time.Millisecond, apart: true}
-	slow       = conditions{slow: true}
-	elsewhere  = conditions{elsewhere: true}
-	asRecorded = conditions{}
+	apart     = conditions{shift: 61500 * time.Millisecond, apart: true}
+	slow      = conditions{slow: true}
+	elsewhere = conditions{elsewhere: true}
 )
+
+func (c conditions) String() string {
+	switch {
+	case c.apart:
+		return "apart"
+	case c.slow:
+		return "slow"
+	case c.elsewhere:
+		return "elsewhere"
+	case c.shift != 0:
+		return "with a shifted clock"
+	}
+	return "as recorded"
+}
 
 // exact reports whether the round keeps the recording's time. Only then must a sound test pass; the others give evidence alone.
 func (c conditions) exact() bool { return c.shift == 0 && !c.apart && !c.slow }

@@ -42,6 +42,8 @@ type Options struct {
 	Spare bool
 	// Announce, if set, is told before the app starts what the round will send to mock.real destinations.
 	Announce func(Live)
+	// Starting, if set, is told how each start of the app in a full round differs from the gate.
+	Starting func(how string)
 	// Progress, if set, is told of each test that is sent.
 	Progress func(sent, total int)
 }

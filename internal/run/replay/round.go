@@ -75,6 +75,9 @@ func (r *round) play(ctx context.Context) *Result {
 }
 
 func (r *round) playOnce(ctx context.Context) *Result {
+	if r.opts.Starting != nil {
+		r.opts.Starting(r.conditions.String())
+	}
 	start := r.opts.Launch
 	if r.elsewhere {
 		start = r.opts.Elsewhere

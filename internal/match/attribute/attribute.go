@@ -141,7 +141,8 @@ func (d *decision) moveEarly() {
 			mock = members[at]
 			d.spent[mock], d.Sightings[i] = i, Sighting{mock, s.Test, s.Idle, true}
 		}
-		if d.mayOwn(s.Test, mock) {
+		// However much later it was recorded, its own test went as usual without it.
+		if owner := d.owner[mock]; d.mayOwn(s.Test, mock) || s.Test < owner && d.Tests[owner].Outcome != Otherwise {
 			d.Owners[mock] = s.Test
 		}
 	}
@@ -211,17 +212,20 @@ func (d *decision) followTransactions() {
 	if len(d.Floats)+len(d.Owners) == 0 {
 		return
 	}
+	open := map[int][]*call.Call{} // by connection
+	var mocks []*call.Call
 	for _, t := range d.Tests {
-		open := map[int][]*call.Call{} // by connection
-		for _, mock := range t.Mocks {
-			if !mock.InTransaction() {
-				continue
-			}
-			open[mock.Connection] = append(open[mock.Connection], mock)
-			if d.Protocols.Finishes(mock) {
-				d.followTransaction(open[mock.Connection])
-				delete(open, mock.Connection)
-			}
+		mocks = append(mocks, t.Mocks...)
+	}
+	slices.SortStableFunc(mocks, call.ByTime)
+	for _, mock := range mocks {
+		if !mock.InTransaction() {
+			continue
+		}
+		open[mock.Connection] = append(open[mock.Connection], mock)
+		if d.Protocols.Finishes(mock) {
+			d.followTransaction(open[mock.Connection])
+			delete(open, mock.Connection)
 		}
 	}
 }

@@ -80,6 +80,8 @@ func TestDecide(t *testing.T) {
 		{"a dropped COMMIT is not freed by the others", false, ". | write@ commit@ . | audit@ commit@ .", ". | 0 1 . | 2 .", ""},
 		{"a poller", true, ". read | other read . read", ". 0 | 1 . 2 3 | 0+ 0+", "0>bg 2>bg 3>bg"},
 		{"a test's own call that looks like the poller's", true, ". read | read .", ". 0 | 1 . | 0+ 0+", "0>bg"},
+		{"a poller's COMMIT goes with it, and late work keeps its own", true, ". read@ commit@ | . write@ commit@ read@ commit@", ". 0 1 | . 2 3 4 5 | 0+ 1+ 0+ 1+", "0>bg 1>bg 4>bg 5>bg"},
+		{"a poller that ticks inside a long request", true, ". read read | other read other .", ". 0 1 | 2 3 4 . | 0+ 0+", "0>bg 1>bg 3>bg"},
 		{"a poller that was recorded only at start-up", true, "read . | other .", "0 . | 1 . | 0+ 0+", "0&"},
 		{"one very late call is no poller", true, ". | write . mail", ". | 0 . | 1", ""},
 		{"a poller too slow to be seen", false, ". | write . read", ". | 0 .", "1>bg"},

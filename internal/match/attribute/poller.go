@@ -2,6 +2,7 @@ package attribute
 
 import (
 	"slices"
+	"time"
 
 	"provenflow/internal/match/learn"
 	"provenflow/internal/match/ledger"
@@ -17,18 +18,20 @@ func (d *decision) findPollers() {
 	if len(polls) == 0 {
 		return
 	}
-	ticks := make([][]*call.Call, len(polls))
+	ticks, inside := make([][]*call.Call, len(polls)), make([][]*call.Call, len(polls))
 	var outside []*call.Call // all that was not seen to be a request's own work
 	for i, t := range d.Tests {
 		for _, mock := range t.Mocks {
 			s, came := d.came(mock)
 			own := !d.isLate(mock) && (came && s.Test == i && !s.Idle || t.Outcome == Otherwise)
-			if !own {
+			if !own && !d.Protocols.Settles(mock) {
 				outside = append(outside, mock)
 			}
 			if at := slices.IndexFunc(polls, func(poll *call.Call) bool { return ledger.Counts(d.Protocols, poll, mock) }); at >= 0 {
 				if d.polled[mock] = true; !own {
 					ticks[at] = append(ticks[at], mock)
+				} else if i > 0 && came {
+					inside[at] = append(inside[at], mock)
 				}
 			}
 		}
@@ -43,6 +46,7 @@ func (d *decision) findPollers() {
 		}
 	}
 	for i, poll := range polls {
+		d.findTicksInside(ticks[i], inside[i])
 		if !d.sortTicks(ticks[i], working) && !slices.Contains(d.Background, poll) {
 			d.Shared = append(d.Shared, poll)
 		}
@@ -56,6 +60,7 @@ func (d *decision) recurring() (polls []*call.Call) {
 		like := func(mock *call.Call) bool { return ledger.Counts(d.Protocols, mock, s.Mock) }
 		switch {
 		case s.Test < len(d.Tests) || !d.Apart || slices.ContainsFunc(polls, like):
+		case d.Protocols.Settles(s.Mock): // it goes where its transaction does
 		case slices.ContainsFunc(once, like):
 			polls = append(polls, s.Mock)
 		default:
@@ -65,9 +70,28 @@ func (d *decision) recurring() (polls []*call.Call) {
 	return polls
 }
 
+// findTicksInside sends to the background the calls of a poller that came in a request which lasts longer than its period.
+func (d *decision) findTicksInside(ticks, inside []*call.Call) {
+	if len(ticks) < 2 {
+		return
+	}
+	gaps := make([]time.Duration, len(ticks)-1)
+	for i := range gaps {
+		gaps[i] = ticks[i+1].At.Sub(ticks[i].At)
+	}
+	slices.Sort(gaps)
+	for _, mock := range inside {
+		t := d.Tests[d.owner[mock]]
+		if t.End.Sub(t.Start) >= gaps[(len(gaps)-1)/2] && sameReply(ticks[0], mock) {
+			d.Owners[mock] = Background
+		}
+	}
+}
+
+func sameReply(a, b *call.Call) bool { return learn.Likeness{}.Alike(a.Reply, b.Reply) }
+
 // sortTicks sends one poller's calls to the background, unless they had news. It reports whether it sent any.
 func (d *decision) sortTicks(ticks []*call.Call, working map[*call.Call]bool) (sent bool) {
-	sameReply := func(a, b *call.Call) bool { return learn.Likeness{}.Alike(a.Reply, b.Reply) }
 	quiet := slices.IndexFunc(ticks, func(mock *call.Call) bool { return !working[mock] })
 	var steady *call.Call // the latest reply that had no work in it
 	for i, mock := range ticks {

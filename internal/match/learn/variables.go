@@ -50,11 +50,15 @@ const longValues, shortValues = 4, 7
 const longestVariable = 100
 
 // Variables judges a test's strays by all its samples. A value that follows the time is a measurement, one
-// that is different in every round is a variable, and any other is left to fail the test. unique reports whether
-// a recorded value can be followed wherever it occurs. pending says that more samples may give more rules.
-func Variables(samples []Sample, unique func(value string) bool) (rules []learned.Rule, pending bool) {
+// that is different in every round is a variable, and any other is left to fail the test. known reports whether
+// a place has a rule already, and isNew reports whether a recorded value can be followed wherever it occurs.
+// pending says that more samples may give more rules.
+func Variables(samples []Sample, known func(learned.Rule) bool, isNew func(value string) bool) (rules []learned.Rule, pending bool) {
 	histories := map[string][]int{} // by all the values of a place, the rules that are to be tied
 	for _, v := range variedPlaces(samples) {
+		if known(v.rule) { // it has no strays since, which is no evidence
+			continue
+		}
 		rule, needed := v.rule, shortValues
 		if len(rule.Value) >= learned.MinVariable {
 			needed = longValues
@@ -73,7 +77,7 @@ func Variables(samples []Sample, unique func(value string) bool) (rules []learne
 		case len(all) < needed:
 			pending = true
 			continue
-		case len(rule.Value) >= learned.MinVariable && !strings.Contains(rule.Value, ".") && unique(rule.Value):
+		case len(rule.Value) >= learned.MinVariable && !strings.Contains(rule.Value, ".") && isNew(rule.Value):
 			rule.Form, rule.After, rule.Size = learned.Code, 0, longest(all)
 		default:
 			rule.Form, rule.Size = learned.Varying, longest(all)

@@ -10,6 +10,8 @@ import (
 	"provenflow/internal/model/tree"
 )
 
+func noRules(learned.Rule) bool { return false }
+
 // judgeRounds gives the evidence of a response in each round. The second round is the slow one.
 func judgeRounds(recorded string, rounds ...string) (rules []learned.Rule, pending bool) {
 	var samples []Sample
@@ -18,7 +20,7 @@ func judgeRounds(recorded string, rounds ...string) (rules []learned.Rule, pendi
 		sc.Compare(Message{Want: body(recorded), Paired: true}, body(live), true)
 		samples = append(samples, Sample{Strays: sc.Strays(), Slow: i == 1})
 	}
-	return Variables(samples, func(value string) bool { return value != "common" })
+	return Variables(samples, noRules, func(value string) bool { return value != "common" })
 }
 
 func TestVariables(t *testing.T) {
@@ -87,10 +89,10 @@ func TestAValueThatChangesOnlyElsewhereIsFreeOnlyThere(t *testing.T) {
 		sc.Compare(Message{Want: body("size 26272"), Paired: true}, body(live), true)
 		return Sample{Strays: sc.Strays(), Machine: machine, Elsewhere: machine != "here"}
 	}
-	if rules, _ := Variables([]Sample{sample("here", "size 26424"), sample("here", "size 26272"), sample("there", "size 26424")}, nil); len(rules) > 0 {
+	if rules, _ := Variables([]Sample{sample("here", "size 26424"), sample("here", "size 26272"), sample("there", "size 26424")}, noRules, nil); len(rules) > 0 {
 		t.Errorf("a flake was learned as %v", rules)
 	}
-	rules, _ := Variables([]Sample{sample("here", "size 26272"), sample("there", "size 26424")}, nil)
+	rules, _ := Variables([]Sample{sample("here", "size 26272"), sample("there", "size 26424")}, noRules, nil)
 	for machine, want := range map[string]bool{"here": false, "CI": true} {
 		s := NewSession()
 		s.Machine.ID = machine

@@ -238,12 +238,42 @@ func (r *listReader) columns(out []term, i int, s stretch) (terms []term, end in
 	}
 	body.to = r.find(body, clauseWords...)
 	parts := r.split(body, ",")
-	// Only the columns that the app gets can be put into another order.
+	if r.isReadByName(i, s, parts) {
+		return r.list(out, &list{separator: ", ", free: true}, parts, r.expression), body.to
+	}
+	// Of the others, only the columns that the app gets can be put into another order.
 	free := r.alone && r.depth == 0 && !r.verb.Is("explain", "declare", "copy") &&
 		(r.is(i, "returning") || r.find(s, "insert", "replace", "into", "union", "intersect", "except") == s.to && !r.usesPositions(stretch{i, s.to})) &&
 		(body.to == s.to || r.is(body.to, "from", "where", "order", "limit")) &&
 		!slices.ContainsFunc(parts, func(part stretch) bool { return r.is(part.to-1, "*") })
 	return r.list(out, &list{separator: ", ", free: free, columns: true}, parts, r.expression), body.to
+}
+
+// isReadByName reports whether the SELECT at i, which spans s, is a table in a FROM whose columns all have names and are used by them alone.
+func (r *listReader) isReadByName(i int, s stretch, columns []stretch) bool {
+	alias := s.to + 1
+	if r.is(alias, "as") {
+		alias++
+	}
+	if i != s.from || !r.is(i-1, "(") || !r.is(i-2, "from", "join") || r.is(i-3, "distinct") || !r.tokens.At(alias).isName() || r.is(alias+1, "(") ||
+		r.find(s, "into", "union", "intersect", "except") < s.to || r.usesPositions(s) {
+		return false
+	}
+	names := map[string]bool{}
+	for _, column := range columns {
+		name := strings.ToLower(r.tokens.At(column.to - 1).Name())
+		if !r.is(column.to-2, "as") || names[name] {
+			return false
+		}
+		names[name] = true
+	}
+	for j, t := range r.tokens {
+		wholeRow := j != alias && t.isName() && strings.EqualFold(t.Name(), r.tokens[alias].Name()) && !r.is(j+1, ".")
+		if wholeRow || t.Is("*") && !(r.is(j-1, "(") && r.is(j+1, ")")) {
+			return false
+		}
+	}
+	return true
 }
 
 func (r *listReader) isSelectOption(i int) bool {

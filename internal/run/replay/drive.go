@@ -41,7 +41,7 @@ func (r *round) drive(ctx context.Context, a *app) error {
 		if err = errors.Join(err, r.effects.require(ctx), ctx.Err()); err != nil {
 			return err
 		}
-		r.open(s, i)
+		r.open(ctx, s, i)
 		r.sent++
 		if r.opts.Progress != nil {
 			r.opts.Progress(r.sent, len(r.steps))
@@ -72,16 +72,17 @@ func (r *round) drive(ctx context.Context, a *app) error {
 }
 
 // open sets the clocks for the step at an index, and makes it the running test.
-func (r *round) open(s *step, index int) {
+func (r *round) open(ctx context.Context, s *step, index int) {
 	shift := r.time.begin(s, r.shiftOf(index), r.slow)
+	s.waiting, s.responded = context.WithCancel(ctx)
 	r.running.Store(s)
 	r.ledger.Open(s.account, shift)
 }
 
 // pace lets the clocks follow the calls of the running test.
-func (r *round) pace(ctx context.Context, mock *call.Call) {
+func (r *round) pace(mock *call.Call) {
 	if s := r.running.Load(); s != nil && len(s.real) == 0 {
-		r.time.pace(ctx, s, mock)
+		r.time.pace(s.waiting, s, mock)
 	}
 }
 

@@ -30,11 +30,11 @@ func (l *learner) takeEvidence(r *round, result *Result) (firstMended int) {
 		if before := l.outcomes[s.Name]; r.opts.Spare && r.live.Any() && !passed && before.Passed() {
 			continue
 		}
+		l.hasPassed[s.Name] = l.hasPassed[s.Name] || passed || s.passedAgain && !s.responseRight()
 		sample := sampleOf(r, s)
 		l.add(s, trusted(r, s, sample)...)
 		l.add(s, s.reordered...)
-		l.samples[s.Name] = append(l.samples[s.Name], sample)
-		rules, pending := learn.Variables(l.samples[s.Name], func(value string) bool { return isNew(steps[:i], s, value) })
+		rules, pending := l.variables(steps[:i], s, sample)
 		if i > 0 && r.exact() {
 			rules = append(rules, overtaken(result.Tests[i-1])...)
 		}
@@ -46,6 +46,22 @@ func (l *learner) takeEvidence(r *round, result *Result) (firstMended int) {
 	return min(firstMended, l.attribute(r, steps))
 }
 
+// variables adds a sample to a step's, and returns what they all come to.
+func (l *learner) variables(earlier []*step, s *step, sample learn.Sample) (rules []learned.Rule, pending bool) {
+	l.samples[s.Name] = append(l.samples[s.Name], sample)
+	var ruled map[learned.Rule]bool
+	known := func(place learned.Rule) bool {
+		if ruled == nil {
+			ruled = map[learned.Rule]bool{}
+			for _, rule := range s.Learned {
+				ruled[learned.Rule{In: rule.In, At: rule.At, Value: rule.Value, After: rule.After}] = true
+			}
+		}
+		return ruled[place] || l.codes[place.Value]
+	}
+	return learn.Variables(l.samples[s.Name], known, func(value string) bool { return isNew(earlier, s, value) })
+}
+
 // add gives a step the rules that it lacks, and reports whether there were any.
 func (l *learner) add(s *step, rules ...learned.Rule) (added bool) {
 	if len(rules) == 0 {
@@ -53,11 +69,12 @@ func (l *learner) add(s *step, rules ...learned.Rule) (added bool) {
 	}
 	known := map[learned.Rule]bool{}
 	for _, rule := range s.Learned {
-		known[identity(rule)] = true
+		known[rule] = true
 	}
 	for _, rule := range rules {
-		if !known[identity(rule)] {
-			s.Learned, known[identity(rule)], added = append(slices.Clip(s.Learned), rule), true, true
+		if !known[rule] {
+			s.Learned, known[rule], added = append(slices.Clip(s.Learned), rule), true, true
+			l.codes[rule.Value] = l.codes[rule.Value] || rule.Form == learned.Code
 		}
 	}
 	if added {
@@ -66,20 +83,12 @@ func (l *learner) add(s *step, rules ...learned.Rule) (added bool) {
 	return added
 }
 
-// identity leaves out what more samples may change in a rule.
-func identity(rule learned.Rule) learned.Rule {
-	if rule.Size, rule.Same = 0, 0; rule.Form == learned.Varying || rule.Form == learned.Code {
-		rule.Form = learned.Varying
-	}
-	return rule
-}
-
 func (l *learner) markChanged(s *step) {
 	if l.changes++; s.Name == "" {
 		l.set.Startup, l.set.StartupLearned = s.Mocks, s.Learned
 	} else {
 		l.changed[s.Test] = true
-		delete(l.flipped, s.Name)
+		delete(l.failedElsewhere, s.Name)
 	}
 }
 

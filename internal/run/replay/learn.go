@@ -32,6 +32,7 @@ func Learn(ctx context.Context, set *suite.Set, opts Options) (*Result, suite.Le
 	for _, t := range set.Tests {
 		outcome := l.outcomes[t.Name]
 		outcome.Name = t.Name // also if it never ran
+		outcome.Flipped = l.hasPassed[t.Name] && !outcome.Passed()
 		result.Tests = append(result.Tests, outcome)
 	}
 	result.Baked, result.Mended, result.NotElsewhere = l.baked, l.mended, l.notElsewhere
@@ -63,8 +64,8 @@ func Confirm(ctx context.Context, set *suite.Set, opts Options) (*Result, suite.
 func newLearner(set *suite.Set, opts Options) *learner {
 	l := &learner{
 		set: set, opts: opts, skipped: opts.Skip, patient: true,
-		outcomes: map[string]TestResult{}, failed: map[string]bool{}, flipped: map[string]bool{}, changed: map[*suite.Test]bool{},
-		samples: map[string][]learn.Sample{}, came: map[*call.Call]bool{}, counted: map[[3]string]bool{},
+		outcomes: map[string]TestResult{}, failed: map[string]bool{}, failedElsewhere: map[string]bool{}, hasPassed: map[string]bool{}, changed: map[*suite.Test]bool{},
+		samples: map[string][]learn.Sample{}, codes: map[string]bool{}, came: map[*call.Call]bool{}, counted: map[[3]string]bool{},
 	}
 	l.opts.Skip = map[string]bool{}
 	maps.Copy(l.opts.Skip, opts.Skip)
@@ -77,17 +78,19 @@ type learner struct {
 	skipped map[string]bool // from the start, where opts.Skip adds the tests that crash the app
 	patient bool            // it plays more rounds to see whether a value is different in each
 
-	outcomes map[string]TestResult // the latest, or the one that failed for good
-	failed   map[string]bool       // in an exact round, with nothing to explain it
-	flipped  map[string]bool       // the same elsewhere, with no change to the test since
-	samples  map[string][]learn.Sample
-	came     map[*call.Call]bool
-	counted  map[[3]string]bool // the fields of calls that were examined for a counter
-	changed  map[*suite.Test]bool
-	changes  int
-	crashes  int
-	took     time.Duration // the first round
-	repeated bool          // its tests were sent again
+	outcomes        map[string]TestResult // the latest, or the one that failed for good
+	failed          map[string]bool       // in an exact round, with nothing to explain it
+	failedElsewhere map[string]bool       // the same elsewhere, with no change to the test since
+	hasPassed       map[string]bool       // in any start of the app
+	samples         map[string][]learn.Sample
+	codes           map[string]bool // the recorded values that it has made variables of
+	came            map[*call.Call]bool
+	counted         map[[3]string]bool // the fields of calls that were examined for a counter
+	changed         map[*suite.Test]bool
+	changes         int
+	crashes         int
+	took            time.Duration // the first round
+	repeated        bool          // its tests were sent again
 
 	baked        []Baked
 	mended       []string
@@ -190,7 +193,7 @@ func (l *learner) untilExplained(ctx context.Context) *Result {
 	}
 }
 
-// playElsewhere returns the tests that failed there. Those whose failure nothing explains have Flipped set.
+// playElsewhere returns the tests that failed there.
 func (l *learner) playElsewhere(ctx context.Context, repeat bool) (*Result, map[string]TestResult) {
 	r := &round{set: l.set, opts: l.opts, conditions: elsewhere, mode: ledger.Learning}
 	if repeat {
@@ -208,9 +211,7 @@ func (l *learner) playElsewhere(ctx context.Context, repeat bool) (*Result, map[
 		case t.Passed() && s.flake != nil:
 			l.outcomes[t.Name], l.failed[t.Name] = *s.flake, true
 		case !t.Passed():
-			t.Flipped = i+1 < mended
-			l.flipped[t.Name] = t.Flipped
-			failures[t.Name] = t
+			failures[t.Name], l.failedElsewhere[t.Name] = t, i+1 < mended
 		case repeat:
 			l.outcomes[t.Name] = t
 		}
@@ -238,9 +239,9 @@ func (l *learner) recheckElsewhere(ctx context.Context, before map[string]TestRe
 	if l.notElsewhere != "" {
 		return
 	}
-	unexplained := maps.Clone(l.flipped)
+	unexplained := maps.Clone(l.failedElsewhere)
 	_, now := l.playElsewhere(ctx, false)
-	maps.DeleteFunc(now, func(_ string, t TestResult) bool { return !t.Flipped })
+	maps.DeleteFunc(now, func(name string, _ TestResult) bool { return !l.failedElsewhere[name] })
 	if 2*len(now) > len(l.set.Tests) && len(now) > 1 {
 		first := now[slices.Min(slices.Collect(maps.Keys(now)))]
 		l.notElsewhere = fmt.Sprintf("%d of %d tests failed, such as %s", len(now), len(l.set.Tests), first.Name)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"provenflow/internal/match/learn"
 	"provenflow/internal/match/ledger"
 	"provenflow/internal/model/learned"
 	"provenflow/internal/store/suite"
@@ -32,8 +31,7 @@ func Relearn(ctx context.Context, set *suite.Set, opts Options, tests []*suite.T
 				continue
 			}
 			sample := sampleOf(r, s)
-			l.samples[s.Name] = append(l.samples[s.Name], sample)
-			rules, pending := learn.Variables(l.samples[s.Name], func(value string) bool { return isNew(r.steps[:i], s, value) })
+			rules, pending := l.variables(r.steps[:i], s, sample)
 			l.add(s, slices.DeleteFunc(append(rules, trusted(r, s, sample)...), inCall)...)
 			again = again || pending && !s.responseRight()
 		}

@@ -26,7 +26,7 @@ func (r *round) repeat(ctx context.Context, a *app) {
 	for i, s := range r.steps {
 		overlaps := i+1 < len(r.steps) && r.steps[i+1].Start().Before(s.End())
 		switch {
-		case !r.counts(s) || !s.responseRight() || overlaps || s.pushes:
+		case !r.counts(s) || !s.sameStatus() || overlaps || s.pushes:
 		case slices.ContainsFunc(s.Mocks, func(mock *call.Call) bool { return files.IsEffect(mock.Protocol) }):
 		case s.Trigger.Summary().Writes:
 			writing = append(writing, s)
@@ -61,19 +61,20 @@ func (r *round) sendAgain(ctx context.Context, a *app, steps []*step, budget tim
 			again := &step{Test: s.Test, recorded: s.recorded}
 			again.recorded.Rules = slices.Concat(s.Learned, s.account.Scope.Learned(), s.reordered)
 			again.account = r.ledger.Again(s.account, r.session.Scope(again.recorded, 0))
-			r.open(again, 0)
+			r.open(ctx, again, 0)
 			r.send(ctx, again, sender)
 			if again.failure != "" || !again.sameStatus() || len(again.account.Misses) > 0 {
 				return true
 			}
 			if outcomes[s] = append(outcomes[s], again.responseRight()); again.responseRight() {
+				s.passedAgain = true
 				s.reordered = append(s.reordered, slices.DeleteFunc(again.account.Scope.Learned(), func(rule learned.Rule) bool { return rule.Form != learned.Unordered })...)
 			} else if again.account.Answered() < s.account.Answered() { // as from a cache
 				delete(outcomes, s)
 				s.flake = nil
 				return true
 			} else if s.flake == nil {
-				s.flake = &TestResult{Name: s.Name, Ran: true, Flipped: true, Diffs: r.describeDiffs(again.diffs)}
+				s.flake = &TestResult{Name: s.Name, Ran: true, Diffs: r.describeDiffs(again.diffs)}
 			}
 			return false
 		})

@@ -105,7 +105,7 @@ func (r *round) playOnce(ctx context.Context) *Result {
 	r.ledger.Open(r.startup.account, time.Since(r.startup.Start())+offset)
 	ctx, refuse := context.WithCancelCause(ctx)
 	defer refuse(nil)
-	r.running, r.ledger.Pace = new(atomic.Pointer[step]), func(mock *call.Call) { r.pace(ctx, mock) }
+	r.running, r.ledger.Pace = new(atomic.Pointer[step]), r.pace
 	a, err := startApp(site, r.ledger, r.opts, r.set.Config, r.files, offset, func() { refuse(ErrNeedsLive) })
 	if err != nil {
 		return r.result(err)

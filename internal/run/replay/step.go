@@ -32,8 +32,12 @@ type step struct {
 	lost     []*call.Call
 	pushes   bool
 
-	flake     *TestResult    // how it failed now and then, when it was sent again
-	reordered []learned.Rule // what that showed of its lists
+	flake       *TestResult // how it failed now and then, when it was sent again
+	passedAgain bool
+	reordered   []learned.Rule // what that showed of its lists
+
+	waiting   context.Context // for the response; no reply is held back past that
+	responded context.CancelFunc
 
 	failure  string
 	hung     bool
@@ -101,6 +105,7 @@ func (s *step) content() learn.Content {
 // send makes the request of an open step, and compares the response.
 func (r *round) send(ctx context.Context, s *step, sender trigger.Sender) {
 	reply, err := r.exchange(ctx, s, sender)
+	s.responded()
 	r.effects.offer()
 	if err != nil {
 		s.failure = err.Error()

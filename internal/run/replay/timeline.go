@@ -164,7 +164,7 @@ func (t *timeline) pace(ctx context.Context, s *step, mock *call.Call) {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if replied := mock.At.Add(mock.Took); !t.wall.Limit.IsZero() && !late(s.Test, mock) && replied.Add(t.shift).Unix() > t.reading().Unix() {
+	if replied := mock.At.Add(mock.Took); ctx.Err() == nil && !t.wall.Limit.IsZero() && !late(s.Test, mock) && replied.Add(t.shift).Unix() > t.reading().Unix() {
 		t.setWall(replied.Add(t.shift), limitOf(s.Test, replied).Add(t.shift))
 	}
 }
@@ -208,10 +208,10 @@ func (t *timeline) reach(ctx context.Context, moment time.Time, step time.Durati
 	}
 	step = max(step, lag/mostSteps)
 	for ctx.Err() == nil {
-		// An app that is never at rest is waited for, but no longer than the recording did.
-		t.settle(ctx, min(lag, step))
+		// An app that is never at rest is waited for, but not much longer than the recording did.
+		t.settle(ctx, min(lag, step)+leastBusyWait)
 		var blocked bool
-		if lag, blocked = t.lag(moment); lag <= 0 {
+		if lag, blocked = t.lag(moment); lag <= 0 || ctx.Err() != nil {
 			break
 		} else if !blocked {
 			t.skip(min(lag, step))

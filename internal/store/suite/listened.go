@@ -34,8 +34,8 @@ func (set *Set) wholeSpan() Span {
 		}
 	}
 	for _, mock := range set.Mocks() {
-		if mock.At.After(span.To) {
-			span.To = mock.At
+		if replied := mock.At.Add(mock.Took); replied.After(span.To) {
+			span.To = replied
 		}
 	}
 	return Span{span.From.UTC(), span.To.UTC()}

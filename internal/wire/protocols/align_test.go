@@ -50,6 +50,13 @@ func TestWhichStatementsAreTheSame(t *testing.T) {
 		{neither, "SELECT /*+ a */ 1", "SELECT /*+ b */ 1"},
 		{neither, "SELECT /*+ a */ 1", "SELECT 1"},
 
+		// A table in FROM whose columns are used by name.
+		{both, "SELECT s.x FROM (SELECT a AS x, b AS y FROM t) AS s", "SELECT s.x FROM (SELECT b AS y, a AS x FROM t) AS s"},
+		{neither, "SELECT * FROM (SELECT a AS x, b AS y FROM t) AS s", "SELECT * FROM (SELECT b AS y, a AS x FROM t) AS s"},
+		{neither, "SELECT row_to_json(s) FROM (SELECT a AS x, b AS y FROM t) s", "SELECT row_to_json(s) FROM (SELECT b AS y, a AS x FROM t) s"},
+		{neither, "SELECT p FROM (SELECT a AS x, b AS y FROM t) s (p, q)", "SELECT p FROM (SELECT b AS y, a AS x FROM t) s (p, q)"},
+		{neither, "SELECT x FROM (SELECT a AS x, b AS y FROM t ORDER BY 1) s", "SELECT x FROM (SELECT b AS y, a AS x FROM t ORDER BY 1) s"},
+
 		// Conditions.
 		{both, "DELETE FROM t WHERE a = 1 AND b BETWEEN 2 AND 3 OR NOT (c AND d)", "DELETE FROM t WHERE NOT (d AND c) OR b BETWEEN 2 AND 3 AND a = 1"},
 		{both, "SELECT 1 FROM t JOIN u ON a AND b LEFT JOIN v ON c AND d, w", "SELECT 1 FROM t JOIN u ON b AND a LEFT JOIN v ON d AND c, w"},

@@ -10,10 +10,11 @@ import (
 
 func serveFlakes() {
 	serve("GET /coin", func(*http.Request) any { return object{"heads": rand.IntN(2) == 0} })
-	serve("GET /dice", func(*http.Request) any { return object{"roll": rand.IntN(900_000)} })
+	serve("GET /dice", func(*http.Request) any { return object{"roll": 1 + rand.IntN(6)} })
+	serve("GET /ticket", func(*http.Request) any { return object{"number": rand.IntN(900_000_000)} })
 	serve("GET /shuffled", func(*http.Request) any { return object{"letters": shuffled()} })
 	serve("POST /send-shuffled", func(*http.Request) any { return post("/audit", object{"letters": shuffled()}) })
-	serve("POST /send-dice", func(*http.Request) any { return post("/audit", object{"roll": rand.IntN(900_000)}) })
+	serve("POST /send-dice", func(*http.Request) any { return post("/audit", object{"roll": 1 + rand.IntN(6)}) })
 	serve("GET /race", func(*http.Request) any {
 		finished := make(chan string, 2)
 		for _, runner := range []string{"hare", "tortoise"} {

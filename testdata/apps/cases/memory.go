@@ -25,7 +25,7 @@ func serveMemory() {
 	var tickets atomic.Int64
 	serve("POST /lottery", func(*http.Request) any {
 		tickets.Add(1)
-		return object{"number": rand.IntN(900_000)}
+		return object{"won": rand.IntN(2) == 0}
 	})
 	serve("GET /tickets", func(*http.Request) any { return object{"sold": tickets.Load()} })
 }

@@ -1,6 +1,6 @@
 // Fickle behaves in a replay otherwise than it was recorded, in one way for each reason to quarantine a test.
 //
-// It counts its starts in $LASTING/starts: the first is the recording, the second the full round, and the
+// It counts its starts in $LASTING/starts: the first is the recording, the next three the full round, and the
 // rest are confirming rounds or gate runs. With CALM set, every start is like the first.
 // "fickle dependency" is the service that it calls, on port $DEPENDENCY, and with TLS on $PINNED.
 package main
@@ -22,9 +22,9 @@ import (
 )
 
 const (
-	recording = iota
-	fullRound
-	confirming
+	recording  = 0
+	fullRound  = 1
+	confirming = 4
 )
 
 var start int

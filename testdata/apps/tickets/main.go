@@ -134,7 +134,7 @@ func quote(r *http.Request) (int, object) {
 	for change, field := range map[string]object{
 		"regression": {"total": 100 - rate.Cents - 1},
 		"timestamp":  {"quoted_at": time.Now().Format(time.RFC3339), "quote_id": uuid.NewString()},
-		"dice":       {"dice": mathrand.Intn(1e9)},
+		"dice":       {"dice": strings.Repeat(". ", mathrand.Intn(1e4))},
 		"type":       {"total": "100"},
 		"nameless":   {"lines": []object{{}}},
 	} {

@@ -25,7 +25,7 @@ func main() {
 		fmt.Fprintf(w, `{"item":"Tea","price":%d}`, price)
 	})
 	http.HandleFunc("GET /lucky", func(w http.ResponseWriter, _ *http.Request) {
-		fmt.Fprintf(w, `{"number":%d}`, rand.IntN(1e9))
+		fmt.Fprintf(w, `{"number":%d}`, 1+rand.IntN(6))
 	})
 	http.HandleFunc("POST /orders", placeOrder)
 	log.Fatal(http.ListenAndServe("localhost:8080", nil))

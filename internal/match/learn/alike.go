@@ -29,16 +29,10 @@ func (anyGenerated) Checkpoint() (undo func()) { return func() {} }
 
 func (g anyGenerated) Match(path string, want, got tree.Node) (string, bool) {
 	_, complete := explainer{
-		path: path, want: want.Text, got: got.Text, process: g.Process,
+		path: path, want: want.Text, got: got.Text, process: g.Process, counting: g.Counting,
 		known:      func(int) (span, bool) { return span{}, false },
 		stampMoved: func(_, _ string) bool { return true },
 		timeForm:   func(_, _ string) learned.Form { return learned.Time },
-		ageForm: func(_, _ string) learned.Form {
-			if g.Counting {
-				return learned.Seconds
-			}
-			return ""
-		},
 	}.spans()
 	return want.Text, complete
 }

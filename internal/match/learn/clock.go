@@ -13,10 +13,6 @@ import (
 const (
 	// clockSlack allows for apps that read the clock through a cache.
 	clockSlack = time.Second
-	// fineSlack is the same for a number that counts single milliseconds.
-	fineSlack = 50 * time.Millisecond
-	// minAgingShift is the shift that it takes to tell an age from a counter.
-	minAgingShift = 30 * time.Second
 	// sameReading is how far apart two readings of the clock in adjacent statements may be.
 	sameReading = 20 * time.Microsecond
 )

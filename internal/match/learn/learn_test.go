@@ -70,6 +70,15 @@ func packed(id string, items int) string {
 	return "SET data = '." + base64.RawURLEncoding.EncodeToString(compressed.Bytes()) + "'"
 }
 
+func TestACookieGoesBackWithItsLiveExpiry(t *testing.T) {
+	const recorded, live = "ann%7C1583320830%7C9f86d081884c7d659a2feaa0", "ann%7C1583320891%7C2c26b46b68ffc68ff99b453c"
+	s := NewSession()
+	ok := same(scope(s, nil, fullShift), "", "auth="+recorded+"; path=/", "auth="+live+"; path=/", true)
+	if got := s.Send("auth=" + recorded + "; since=1583320830"); !ok || got != "auth="+live+"; since=1583320830" {
+		t.Errorf("passed %v, sent %s", ok, got)
+	}
+}
+
 func TestTwoVariablesShareAValueOnlyOnceThatWasSeen(t *testing.T) {
 	rules := []learned.Rule{{At: "body", Form: learned.UUID, Value: idA}, {At: "body", Form: learned.UUID, Value: idB}}
 	oneWorker := func(learn bool) bool {
@@ -106,7 +115,6 @@ func TestGeneratedValuesKeepTheirForm(t *testing.T) {
 			[]string{"1583324432000.fcde2b2edba56bf408601fb7"}},
 		{"digits", `{"id":5577006791947779410}`, `{"id":8674665223082153551}`, `{"id":612948461166614582}`, []string{`{"id":0}`}},
 		{"digits", `{"id":15352856648520921629}`, `{"id":8674665223082153551}`, `{"id":612948461166614582}`, []string{`{"id":4294967295}`}},
-		{"seconds", `{"expires_in":3599}`, `{"expires_in":3538}`, `{"expires_in":3600}`, []string{`{"expires_in":1799}`}},
 		{"duration", `{"took":"8.453µs"}`, `{"took":"69.9µs"}`, `{"took":"31µs"}`, []string{`{"took":"31"}`}},
 		{"duration", "0 rows in 950µs, 0 errors", "0 rows in 1.2ms, 0 errors", "0 rows in 3s, 0 errors", []string{"0 rows in 3s, 1 errors", "0 rows in 3, 0 errors"}},
 		{"unordered", `{"l":["a","b","c"],"m":[1,2]}`, `{"l":["c","a","b"],"m":[1,2]}`, `{"l":["b","c","a"],"m":[1,2]}`,
@@ -342,22 +350,6 @@ func TestAPIDStaysOne(t *testing.T) {
 	for live, want := range map[string]bool{"20100": true, "20090": true, "54321": false, "0": false} {
 		if got := same(withProcesses(rules), "", "18000", live, false); got != want {
 			t.Errorf("pid %s passes: %v", live, got)
-		}
-	}
-}
-
-func TestAnAgeMustFollowTheShiftClosely(t *testing.T) {
-	for _, c := range []struct {
-		recorded, live string
-		learned        bool
-	}{
-		{`{"n":12345}`, `{"n":73860}`, true},
-		{`{"n":12345}`, `{"n":74500}`, false},
-		{`{"n":12000}`, `{"n":74000}`, true},
-		{`{"age":12345}`, `{"age":74500}`, false},
-	} {
-		if _, learned := fullRound(c.recorded, c.live); learned != c.learned {
-			t.Errorf("%+v: learned is %v", c, learned)
 		}
 	}
 }

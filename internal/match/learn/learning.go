@@ -2,7 +2,6 @@ package learn
 
 import (
 	"slices"
-	"strings"
 
 	"provenflow/internal/model/learned"
 )
@@ -62,7 +61,7 @@ func (m *matcher) explain(path, want, got string, holes []hole, hasOwnSecret boo
 		return holes[0], true
 	}
 	return explainer{
-		path: path, want: want, got: got, timeForm: m.timeForm, ageForm: m.ageForm, stampMoved: m.stampFollowsClock, process: m.session.Machine.Process, live: m.Live, thorough: m.Paired,
+		path: path, want: want, got: got, timeForm: m.timeForm, stampMoved: m.stampFollowsClock, process: m.session.Machine.Process, live: m.Live, thorough: m.Paired,
 		known: func(at int) (span, bool) {
 			h, _ := covering(at)
 			live, bound := h.now()
@@ -91,21 +90,6 @@ func (m *matcher) timeForm(recorded, live string) learned.Form {
 		return learned.FileTime
 	case m.followsClock(learned.RealTime, recorded, live) && !m.recordedAnywhere(live):
 		return learned.RealTime
-	}
-	return ""
-}
-
-// ageForm recognises a number as an age if it changed by the clock's shift.
-func (m *matcher) ageForm(recorded, live string) learned.Form {
-	for _, form := range []learned.Form{learned.Seconds, learned.Milliseconds} {
-		slack := m.slack()
-		// A second either way is too easily hit by a random number.
-		if form == learned.Milliseconds && !(strings.HasSuffix(recorded, "000") && strings.HasSuffix(live, "000")) {
-			slack -= clockSlack - fineSlack
-		}
-		if m.shift >= minAgingShift && m.session.Slack == 0 && agedBy(m.shift, slack, form, recorded, live) {
-			return form
-		}
 	}
 	return ""
 }

@@ -104,6 +104,7 @@ func (m *matcher) bindByContext(path, want, got string) {
 func (m *matcher) fill(path, want, got string) (expected string, ok bool) {
 	holes := m.holes(path, want)
 	i, j := 0, 0
+	var moved []span // the times that have changed, and are not followed by themselves
 	for n, h := range holes {
 		if !strings.HasPrefix(got[j:], want[i:h.start]) {
 			break
@@ -113,17 +114,28 @@ func (m *matcher) fill(path, want, got string) (expected string, ok bool) {
 		if n+1 < len(holes) {
 			next = follower{text: want[h.end:holes[n+1].start]}
 		}
+		if len(next.text) > longestFollower && h.Form != learned.Secret { // or a later difference would be put down to this hole
+			next = follower{text: next.text[:longestFollower]}
+		}
 		length, ok := m.take(path, h, want[h.start:h.end], got[j:], next)
 		if !ok {
 			return got[:j] + m.Live(want[i:]), false
+		}
+		if recorded, live := want[h.start:h.end], got[j:j+length]; h.Form == learned.Time && h.variable == nil && live != recorded {
+			moved = append(moved, span{at: h.start, liveAt: j, recorded: recorded, live: live})
 		}
 		i, j = h.end, j+length
 	}
 	if len(holes) > 0 && i < holes[len(holes)-1].end || want[i:] != got[j:] {
 		return got[:j] + m.Live(want[i:]), false
 	}
+	for _, s := range moved {
+		m.session.bindWhole(want, got, s)
+	}
 	return got, true
 }
+
+const longestFollower = 16
 
 // follower is the fixed text after a hole.
 type follower struct {

@@ -52,6 +52,9 @@ var parameterName = regexp.MustCompile(`(?:^|[?&])[\w%.\[\]-]+=$`)
 
 func (s *Session) send(text string, escapes bool) string {
 	const longestName = 200
+	if s.wholes != nil {
+		text = s.wholes.Live(text)
+	}
 	text = s.replace(text, func(sp spelling, recorded, before string) string {
 		if sp.live == "" && sp.form == learned.Secret { // only the app says what its secret is
 			return recorded

@@ -28,6 +28,7 @@ type Session struct {
 	starts    []uint64             // a bit per hashed key of lengths, so that most bytes need no look-up
 	owners    map[string]*variable // by live value
 	instants  map[int64]*instant   // by recorded microsecond
+	wholes    *Session             // see bindWhole
 	slowest   time.Duration        // the longest that any scope took, recorded or live
 	journal   []func()             // undoes, in order, what the current comparison concluded
 }

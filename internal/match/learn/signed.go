@@ -61,6 +61,28 @@ func (e explainer) signedPair(want, got string) (a, b string, form learned.Form)
 	return a, b, learned.Signed
 }
 
+// bindWhole follows, into what is sent to the app, a run of text that holds a time and a variable, as the cookie
+// name|expiry|signature does. A time is not followed by itself, but here the signature holds only for the live one.
+func (s *Session) bindWhole(want, got string, moved span) {
+	const longest = 4 << 10
+	inRun := func(c byte) bool { return c > ' ' && strings.IndexByte(`"'<>;,&=?\`, c) < 0 }
+	around := func(text string, start, end int) string {
+		return text[start-tail(text[max(0, start-longest):start], inRun) : end+len(runOf(text[end:min(len(text), end+longest)], inRun))]
+	}
+	recorded := around(want, moved.at, moved.end())
+	if _, hasVariable := s.nextVariable(recorded, 0); !hasVariable {
+		return
+	}
+	if s.wholes == nil {
+		s.wholes = NewSession()
+	}
+	s.wholes.Declare([]learned.Rule{{Form: learned.Signed, Value: recorded}})
+	v := s.wholes.spellings[recorded].variable
+	was := v.live
+	v.live = around(got, moved.liveAt, moved.liveAt+len(moved.live))
+	s.journal = append(s.journal, func() { v.live = was })
+}
+
 func readsAsTime(text string) bool {
 	_, ok := readTime(text)
 	return ok

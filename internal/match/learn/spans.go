@@ -35,9 +35,9 @@ type explainer struct {
 	ruled func(at, back int, live string) (span, bool)
 	// known returns the variable that covers a recorded offset, if it is bound.
 	known func(at int) (span, bool)
-	// timeForm and ageForm name how a time or a number has moved, or return "".
+	// timeForm names the clock with which a time has moved, or returns "".
 	timeForm   func(recorded, live string) learned.Form
-	ageForm    func(recorded, live string) learned.Form
+	counting   bool // any number may differ
 	stampMoved func(recorded, live string) bool
 	process    func(pid int) pids.State
 }
@@ -160,7 +160,8 @@ func inPassword(c byte) bool { return c > ' ' && c < utf8.RuneSelf && c != '"' &
 
 // hasSymbols reports whether text has characters that no token, URL or mail address has.
 func hasSymbols(text string) bool {
-	return strings.ContainsAny(text, "!#^*()") && !strings.Contains(text, "://")
+	text = unescapedChars(text)
+	return strings.ContainsAny(text, "!#^*()$") && !strings.Contains(text, "://") || strings.ContainsAny(text, "@%&") && !strings.ContainsAny(text, "./=:")
 }
 
 // words finds the numbers or words at which the texts part, if the same text follows both.
@@ -270,7 +271,7 @@ func (e explainer) timePair(want, got string) (a, b string, form learned.Form) {
 	return a, b, e.timeForm(a, b)
 }
 
-// numberPair returns a reader for ages, and for durations that have a unit.
+// numberPair returns a reader for durations that have a unit.
 func (e explainer) numberPair(before string) func(want, got string) (a, b string, form learned.Form) {
 	return func(want, got string) (a, b string, form learned.Form) {
 		if isLetter(lastByte(before)) {
@@ -281,8 +282,7 @@ func (e explainer) numberPair(before string) func(want, got string) (a, b string
 			return "", "", ""
 		}
 		unit, _ := utf8.DecodeRuneInString(want[len(a):])
-		form = e.ageForm(a, b)
-		if form != "" && !unicode.IsLetter(unit) {
+		if e.counting && !unicode.IsLetter(unit) {
 			return a, b, form
 		}
 		was, is := durationPattern.FindStringSubmatch(want), durationPattern.FindStringSubmatch(got)

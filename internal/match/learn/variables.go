@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"provenflow/internal/model/learned"
 )
@@ -35,8 +36,9 @@ type Edit struct {
 // Sample is one round of a test. A field that has no stray was as recorded, unless it is unseen.
 type Sample struct {
 	Strays []Stray
-	Unseen []Field // they never came, or differed in another way
-	Slow   bool    // time passed faster for the app than on any machine
+	Unseen []Field       // they never came, or differed in another way
+	Slow   bool          // time passed faster for the app than on any machine
+	Shift  time.Duration // of the wall clock
 	// Machine is the Machine.ID of the round. Elsewhere says that it is not the one on which the test was recorded.
 	Machine   string
 	Elsewhere bool
@@ -187,13 +189,14 @@ func (v variedPlace) measured() learned.Form {
 	recorded, err := strconv.ParseFloat(v.rule.Value, 64)
 	var slow, usual float64
 	others, decimals := 0, 0
+	var shift time.Duration
 	for i, value := range v.values {
 		number, valueErr := strconv.ParseFloat(value, 64)
 		if err != nil || valueErr != nil || !numeric(value) || number < 0 {
 			return ""
 		}
 		if _, fraction, _ := strings.Cut(value, "."); v.samples[i].Slow {
-			slow, decimals = number-recorded, len(fraction)
+			slow, decimals, shift = number-recorded, len(fraction), v.samples[i].Shift
 		} else {
 			usual, others = max(usual, math.Abs(number-recorded)), others+1
 		}
@@ -201,6 +204,10 @@ func (v variedPlace) measured() learned.Form {
 	switch {
 	case others < 2 || math.Abs(slow) < leastRatio*usual || math.Abs(slow) < leastMove && (decimals < 2 || slow == 0):
 		return ""
+	case shift > 0 && math.Abs(slow-shift.Seconds()) <= leap: // the age of something that was stored
+		return learned.Seconds
+	case shift > 0 && math.Abs(slow/1000-shift.Seconds()) <= leap:
+		return learned.Milliseconds
 	case slow > 0:
 		return learned.Duration
 	case slow < -longestCountdown:
@@ -209,5 +216,5 @@ func (v variedPlace) measured() learned.Form {
 	return learned.Seconds
 }
 
-// longestCountdown is more seconds than the slow round can take off a time left.
-const longestCountdown = 1000
+// In seconds: more than the slow round can take off a time left, and how far its clocks may leap within a test.
+const longestCountdown, leap = 1000, 4

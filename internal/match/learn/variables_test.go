@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"provenflow/internal/model/call"
 	"provenflow/internal/model/learned"
@@ -18,7 +19,7 @@ func judgeRounds(recorded string, rounds ...string) (rules []learned.Rule, pendi
 	for i, live := range rounds {
 		sc := scope(NewSession(), nil, 0)
 		sc.Compare(Message{Want: body(recorded), Paired: true}, body(live), true)
-		samples = append(samples, Sample{Strays: sc.Strays(), Slow: i == 1})
+		samples = append(samples, Sample{Strays: sc.Strays(), Slow: i == 1, Shift: 31500 * time.Millisecond})
 	}
 	return Variables(samples, noRules, func(value string) bool { return value != "common" })
 }
@@ -41,6 +42,7 @@ func TestVariables(t *testing.T) {
 		{"a die that happens to be high when slow", `{"n":%s}`, "1 1 6 1", "", "", ""},
 		{"a time taken, which reads 0 until the machine is slow", `{"n":%s}`, "0 0 20 0", "duration", "14", `-1 "0"`},
 		{"a time taken in seconds", "%s", "0.004 0.003 0.210 0.004", "duration", "1.5", "soon"},
+		{"an age", `{"n":%s}`, "86400 86401 86432 86400", "seconds", "86401", "43200"},
 		{"a time left", `{"n":%s}`, "3599 3600 3578 3599", "seconds", "3598", "1799"},
 		{"a number that is steady, whatever its name", `{"uptime":%s}`, "99.95 99.95 99.95 99.95", "", "", "0.05"},
 		{"a number that jumps about as far in any round", `{"n":%s}`, "50 90 95 50", "", "", ""},

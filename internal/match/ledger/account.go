@@ -32,10 +32,11 @@ type Account struct {
 }
 
 type entry struct {
-	mock    *call.Call
-	account *Account
-	index   int
-	floats  bool
+	mock      *call.Call
+	account   *Account
+	index     int
+	floats    bool
+	following *entry // on its recorded connection
 
 	kind      call.Kind
 	kindKnown bool
@@ -70,6 +71,7 @@ func (l *Ledger) Add(scope *learn.Scope, mocks []*call.Call, start, end time.Tim
 			l.known[k] = &history{}
 		}
 		a.entries, l.known[k].entries = append(a.entries, e), append(l.known[k].entries, e)
+		l.connections.entries = append(l.connections.entries, e)
 		if e.floats {
 			l.known[k].floating = append(l.known[k].floating, e)
 		} else if e.late() || l.mode == Observing { // the app's own timers say when a late call comes

@@ -14,6 +14,13 @@ const lookahead = 200
 // due finds the entry of an open account that c is.
 func (l *Ledger) due(c *call.Call) *entry {
 	queues := l.dueQueues(kindOf(c))
+	if next := l.continued(c); next != nil && next.account.Opened.IsZero() {
+		if l.backgroundMock(c) == nil {
+			queues = append(queues, []*entry{next})
+		}
+	} else if next != nil {
+		queues = slices.Insert(queues, 0, []*entry{next})
+	}
 	if len(queues) > 0 && l.settles(c) {
 		queues = l.settledBy(c, queues)
 	}
@@ -40,6 +47,7 @@ func (l *Ledger) spend(e *entry, c *call.Call) tree.Node {
 		a.pass(e)
 	}
 	l.follow(c, e)
+	l.connections.used(c.Connection, e)
 	l.sight(Sighting{Mock: e.mock, Spent: true})
 	l.release(a)
 	return l.reply(e.mock, a.Scope, c)

@@ -66,6 +66,7 @@ type Ledger struct {
 	early        map[kind][]*entry // calls that may come before their account opens
 	news         map[kind]time.Time
 	writes       writes
+	connections  connections
 	transactions map[int]*transaction // by live connection
 	settling     map[kind]bool
 	unowned      []Miss
@@ -107,6 +108,7 @@ func New(protocols call.Protocols, session *learn.Session, shared Shared, mode M
 		known:        map[kind]*history{},
 		early:        map[kind][]*entry{},
 		news:         map[kind]time.Time{},
+		connections:  connections{last: map[int]*entry{}, users: map[int]int{}},
 		transactions: map[int]*transaction{},
 		settling:     map[kind]bool{},
 		issuers:      issuers{groups: [][]*call.Call{shared.Background}, groupOf: map[string]int{}},
@@ -205,6 +207,13 @@ func (l *Ledger) find(c *call.Call, n need) (reply tree.Node, paced *call.Call, 
 // findElsewhere answers a call that no open account expects.
 func (l *Ledger) findElsewhere(c *call.Call, n need) (tree.Node, bool) {
 	same, allowed, undo := l.again(c, n == required)
+	if l.mode == Observing && l.current != nil && same != nil && same.account.Opened.IsZero() && !same.done() && !same.floats {
+		undo()
+		if e, _ := l.match(c, []*entry{same}); e != nil { // a later test's, until that asks for it too
+			return l.spend(e, c), true
+		}
+		same, allowed, undo = l.again(c, n == required)
+	}
 	if allowed {
 		defer undo()
 		return l.repeat(same.mock, same, c), true

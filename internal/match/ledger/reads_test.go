@@ -55,6 +55,8 @@ func TestReadsAndEffects(t *testing.T) {
 		{"a floating effect may come anywhere", "~A | b | ~A", " | A b | ", "0 1"},
 		{"but must come", "~A | b", " | b", "1 -0"},
 		{"the COMMIT of an extra read leaves the test's own", "a@1 commit@1 | A@1 commit@1", "a@1 commit@1 | a@2 commit@2 A@1", "0 1 0 1 2 -3"},
+		{"work side by side is told apart by its connections", "A@1 B@2 a@2 a@1", "A@7 B@8 a@7 a@8", "0 1 3 2"},
+		{"but a pool's connections say nothing", "b@1 a@2 A@2 a@1", "b@7 a@7 A@7 a@7", "0 1 2 3"},
 		{"a COMMIT is that of its transaction", "~a@1 ~commit@1 A@2 commit@2", "A@3 commit@3", "2 3"},
 	} {
 		session := learn.NewSession()

@@ -73,10 +73,10 @@ func (r *round) drive(ctx context.Context, a *app) error {
 
 // open sets the clocks for the step at an index, and makes it the running test.
 func (r *round) open(ctx context.Context, s *step, index int) {
-	shift := r.time.begin(s, r.shiftOf(index), r.slow)
+	s.shift = r.time.begin(s, r.shiftOf(index), r.slow)
 	s.waiting, s.responded = context.WithCancel(ctx)
 	r.running.Store(s)
-	r.ledger.Open(s.account, shift)
+	r.ledger.Open(s.account, s.shift)
 }
 
 // pace lets the clocks follow the calls of the running test.

@@ -102,7 +102,7 @@ func trusted(r *round, s *step, sample learn.Sample) []learned.Rule {
 
 // sampleOf lists a step's strays, and the fields of which the round shows nothing.
 func sampleOf(r *round, s *step) learn.Sample {
-	sample := learn.Sample{Strays: s.account.Scope.Strays(), Slow: r.slow, Machine: r.session.Machine.ID, Elsewhere: r.elsewhere}
+	sample := learn.Sample{Strays: s.account.Scope.Strays(), Slow: r.slow, Shift: s.shift, Machine: r.session.Machine.ID, Elsewhere: r.elsewhere}
 	strayed := map[learn.Field]bool{}
 	for _, stray := range sample.Strays {
 		strayed[stray.Field] = true

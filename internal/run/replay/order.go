@@ -3,6 +3,7 @@ package replay
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"provenflow/internal/match/ledger"
 	"provenflow/internal/model/call"
@@ -38,7 +39,7 @@ func (r *round) outOfOrder(s *step) []report.Miss {
 			for _, other := range verbs[this.Subject] {
 				before := latest[other]
 				awaited := before.Mock.Took > 0 && !before.Mock.At.Add(before.Mock.Took).After(mock.At)
-				if awaited && other.destination == this.destination && other.Conflicts(access) && before.At.After(arrival.At) && s.ordered(mock) {
+				if awaited && other.destination == this.destination && other.Conflicts(access) && before.At.After(arrival.At) && s.ordered(mock) && !s.sideBySide(before.Mock, mock) {
 					return r.misplaced(mock, "after "+r.describe(before.Mock).Label, "before it")
 				}
 			}
@@ -92,6 +93,24 @@ func byArrival(a, b ledger.Arrival) int { return a.At.Compare(b.At) }
 
 func (s *step) ordered(mock *call.Call) bool {
 	return !s.recorded.Noise.Covers(mock.Name+"."+learned.Order, tree.Node{}) && !slices.Contains(s.Learned, anyOrder(mock.Name))
+}
+
+// sideBySide reports whether two calls came from work that runs at the same time: their connections were
+// once both waiting for a reply, or judging has seen a call on one of them overtake another.
+func (s *step) sideBySide(a, b *call.Call) bool {
+	if a.Connection == b.Connection {
+		return false
+	}
+	var replied [2]time.Time // when each connection's latest call was over
+	for _, mock := range s.Mocks {
+		if side := slices.Index([]int{a.Connection, b.Connection}, mock.Connection); side >= 0 {
+			if mock.At.Before(replied[1-side]) || slices.Contains(s.Learned, anyOrder(mock.Name)) {
+				return true
+			}
+			replied[side] = mock.At.Add(mock.Took)
+		}
+	}
+	return false
 }
 
 func anyOrder(mock string) learned.Rule {

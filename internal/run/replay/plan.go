@@ -18,10 +18,10 @@ type conditions struct {
 	elsewhere bool          // see launch.Elsewhere
 }
 
-// The rounds that Learn begins with. The shift has half a second in it, so that rounding shows.
+// The rounds that Learn begins with. The first shift is too small to make anything expire, and has half a second in it so that rounding shows.
 var (
-	apart     = conditions{shift: 61500 * time.Millisecond, apart: true}
-	slow      = conditions{slow: true}
+	apart     = conditions{shift: 1500 * time.Millisecond, apart: true}
+	slow      = conditions{shift: 20 * time.Second, slow: true}
 	elsewhere = conditions{elsewhere: true}
 )
 
@@ -45,7 +45,7 @@ func (c conditions) exact() bool { return c.shift == 0 && !c.apart && !c.slow }
 const (
 	// The slow round's app takes slowStart longer to start, and its wall clock gains on the
 	// recording by slowDrift with each test, up to mostDrift in all. That shows uptimes and ages.
-	slowStart, slowDrift, mostDrift = 11500 * time.Millisecond, 7 * time.Second, time.Minute
+	slowStart, slowDrift, mostDrift = 11500 * time.Millisecond, 7 * time.Second, 25 * time.Second
 	slowSlack                       = slowStart + mostDrift + 2*slowReadings*slowStep
 )
 
@@ -53,7 +53,7 @@ func (r *round) shiftOf(index int) time.Duration {
 	if !r.slow {
 		return r.shift
 	}
-	return slowStart + time.Duration(index)*min(slowDrift, mostDrift/time.Duration(len(r.steps)))
+	return r.shift + slowStart + time.Duration(index)*min(slowDrift, mostDrift/time.Duration(len(r.steps)))
 }
 
 // letPass lets time pass that the recording does not have, in two steps, as one timer may set another.

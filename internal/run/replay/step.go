@@ -36,6 +36,7 @@ type step struct {
 	passedAgain bool
 	reordered   []learned.Rule // what that showed of its lists
 
+	shift     time.Duration   // of the wall clock
 	waiting   context.Context // for the response; no reply is held back past that
 	responded context.CancelFunc
 

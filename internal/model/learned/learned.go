@@ -45,18 +45,23 @@ const (
 	Echoed       Form = "echoed"       // a request's id from a counter, which the reply repeats
 )
 
-// These say that an order varies, or whether a call comes.
+// These are about no value.
 const (
 	Unordered Form = "unordered" // a list, the parts of a text, or a call's place among the others
 	Floating  Form = "floating"  // a call that may come in any test, any number of times
+	// Second says where a test's clock enters a new second between two calls: "early", or "running" at its own speed. Without it, that is late.
+	Second Form = "second"
 )
+
+// The values of a Second rule.
+const Early, Running = "early", "running"
 
 // Order is the path that stands for a call's place among the others.
 const Order = "order"
 
 var (
 	variableForms = []Form{UUID, Hex, Digits, Token, Code, JWT, Encoded, Signed, ETag, FileTime, Secret}
-	localForms    = []Form{Time, RealTime, Seconds, Milliseconds, Duration, PID, Port, Varying, Echoed, Unordered, Floating}
+	localForms    = []Form{Time, RealTime, Seconds, Milliseconds, Duration, PID, Port, Varying, Echoed, Unordered, Floating, Second}
 )
 
 // MinVariable is the length of the shortest value that is followed.
@@ -100,6 +105,8 @@ func (r Rule) Check() error {
 		return errors.New("learned floating needs the name of a mock under in")
 	case r.Form == Unordered && (r.At == "" || (r.Value == "") != (r.By == "")):
 		return errors.New("learned unordered needs a path under at, and for a text both value and by")
+	case r.Form == Second && r.Value != Early && r.Value != Running:
+		return fmt.Errorf("learned second needs the value %s or %s", Early, Running)
 	case r.Form == Floating || r.Form == Unordered:
 	case r.Value == "" || r.Followed() && len(r.Value) < MinVariable:
 		return fmt.Errorf("learned %s at %s needs its recorded value", r.Form, r.At)
@@ -120,7 +127,7 @@ func (f Form) Unique() bool { return f == UUID || f == Hex || f == Digits || f =
 func Surviving(rules []Rule, response tree.Node) []Rule {
 	leaves := shape.Leaves("", response)
 	return slices.DeleteFunc(slices.Clone(rules), func(r Rule) bool {
-		return r.In == "" && !r.Followed() && !strings.Contains(leaves[r.At].Text, r.Value)
+		return r.In == "" && r.At != "" && !r.Followed() && !strings.Contains(leaves[r.At].Text, r.Value)
 	})
 }
 

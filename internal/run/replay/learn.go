@@ -65,7 +65,7 @@ func newLearner(set *suite.Set, opts Options) *learner {
 	l := &learner{
 		set: set, opts: opts, skipped: opts.Skip, patient: true,
 		outcomes: map[string]TestResult{}, failed: map[string]bool{}, failedElsewhere: map[string]bool{}, hasPassed: map[string]bool{}, changed: map[*suite.Test]bool{},
-		samples: map[string][]learn.Sample{}, codes: map[string]bool{}, came: map[*call.Call]bool{}, counted: map[[3]string]bool{},
+		samples: map[string][]learn.Sample{}, secondsTried: map[string]int{}, codes: map[string]bool{}, came: map[*call.Call]bool{}, counted: map[[3]string]bool{},
 	}
 	l.opts.Skip = map[string]bool{}
 	maps.Copy(l.opts.Skip, opts.Skip)
@@ -83,6 +83,7 @@ type learner struct {
 	failedElsewhere map[string]bool       // the same elsewhere, with no change to the test since
 	hasPassed       map[string]bool       // in any start of the app
 	samples         map[string][]learn.Sample
+	secondsTried    map[string]int  // of secondRules
 	codes           map[string]bool // the recorded values that it has made variables of
 	came            map[*call.Call]bool
 	counted         map[[3]string]bool // the fields of calls that were examined for a counter
@@ -174,6 +175,11 @@ func (l *learner) untilExplained(ctx context.Context) *Result {
 			continue
 		}
 		mended := l.takeEvidence(r, result)
+		for i, t := range result.Tests[:max(0, min(len(result.Tests), mended-1))] {
+			if s := r.steps[i]; t.Ran && r.counts(s) && !t.Passed() && !l.failed[t.Name] && l.tryNextSecondRule(s) {
+				mended = min(mended, i+1)
+			}
+		}
 		again := result.SetFailed() && mended <= len(r.steps)
 		for i, t := range result.Tests {
 			before, s := l.outcomes[t.Name], r.steps[i]

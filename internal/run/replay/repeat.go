@@ -58,7 +58,7 @@ func (r *round) sendAgain(ctx context.Context, a *app, steps []*step, budget tim
 			if err != nil || ctx.Err() != nil {
 				return true
 			}
-			again := &step{Test: s.Test, recorded: s.recorded}
+			again := &step{Test: s.Test, recorded: s.recorded, second: s.second}
 			again.recorded.Rules = slices.Concat(s.Learned, s.account.Scope.Learned(), s.reordered)
 			again.account = r.ledger.Again(s.account, r.session.Scope(again.recorded, 0))
 			r.open(ctx, again, 0)

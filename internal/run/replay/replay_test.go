@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"provenflow/internal/model/call"
+	"provenflow/internal/model/learned"
 	"provenflow/internal/store/suite"
 )
 
@@ -27,22 +28,29 @@ func TestFlickers(t *testing.T) {
 	}
 }
 
-func TestTheWallClockStopsShortOfASecondThatItMayNotPass(t *testing.T) {
+func TestWhereTheClockEntersANewSecond(t *testing.T) {
 	second := time.Date(2020, 3, 4, 10, 20, 30, 0, time.UTC)
 	at := func(ms int) time.Time { return second.Add(time.Duration(ms) * time.Millisecond) }
 	for _, c := range []struct {
-		why                    string
-		start, call, end, want int // in ms; the call takes 2
+		why, rule              string
+		start, call, end, from int // in ms; the call takes 10
+		reads, limit           int
 	}{
-		{"within one second, the response", 100, 110, 150, 150},
-		{"a response at the very end of it", 900, 910, 999, 998},
-		{"a call that was the first in the next second", 980, 1005, 1100, 998},
-		{"a handler that slept into the next second", 500, 1700, 1800, 1800},
+		{"within one second, it runs to the response", "", 100, 110, 150, 100, 100, 150},
+		{"but not to the very end of that second", "", 900, 910, 999, 900, 900, 998},
+		{"it waits for the first call of the next second", "", 700, 1200, 1300, 700, 700, 998},
+		{"and goes on from there", "", 700, 1200, 1300, 1210, 1210, 1300},
+		{"early, it leaps at the start", learned.Early, 700, 1200, 1300, 700, 1000, 1300},
+		{"or after the last call before", learned.Early, 700, 800, 1300, 810, 1000, 1300},
+		{"and no sooner", learned.Early, 700, 800, 1300, 700, 700, 998},
+		{"nor if a call spans the second", learned.Early, 700, 995, 1300, 700, 700, 998},
+		{"running", learned.Running, 700, 1200, 1300, 700, 700, 1300},
+		{"a handler that sleeps", "", 500, 1700, 1800, 500, 500, 1800},
 	} {
-		test := &suite.Test{Mocks: []*call.Call{{At: at(c.call), Took: 2 * time.Millisecond}}}
+		test := &suite.Test{Mocks: []*call.Call{{At: at(c.call), Took: 10 * time.Millisecond}}}
 		test.Trigger.At, test.Trigger.Took = at(c.start), at(c.end).Sub(at(c.start))
-		if got := limitOf(test, test.Start()); !got.Equal(at(c.want)) {
-			t.Errorf("%s: got %v", c.why, got.Sub(second))
+		if reads, limit := clockFrom(test, at(c.from), c.rule); !reads.Equal(at(c.reads)) || !limit.Equal(at(c.limit)) {
+			t.Errorf("%s: reads %v, up to %v", c.why, reads.Sub(second), limit.Sub(second))
 		}
 	}
 }

@@ -28,6 +28,7 @@ type step struct {
 	account  *ledger.Account
 	stopping *ledger.Account // for the files that the app writes when it is told to stop; nil if there are none
 	recorded learn.Recorded
+	second   string // see secondRules
 	real     []string
 	lost     []*call.Call
 	pushes   bool
@@ -63,7 +64,10 @@ func late(owner *suite.Test, mock *call.Call) bool {
 }
 
 func (r *round) prepare(t *suite.Test, globalNoise compare.Noise) *step {
-	s := &step{Test: t}
+	s := &step{Test: t, second: secondRuleOf(t)}
+	if len(r.set.Config.Listened) == 0 { // it was not judged with any other
+		s.second = learned.Running
+	}
 	noise, _ := compare.ParseNoise(t.Noise) // checked when it was read
 	recorded := learn.Recorded{Rules: t.Learned, Noise: slices.Concat(noise, globalNoise), Start: t.Start(), Took: t.Trigger.Took, Content: s.content}
 	var answerable, onStopping []*call.Call

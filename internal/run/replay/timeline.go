@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"provenflow/internal/model/call"
+	"provenflow/internal/model/learned"
 	"provenflow/internal/sandbox/launch"
 	"provenflow/internal/sandbox/tap"
 	"provenflow/internal/store/suite"
@@ -45,6 +46,7 @@ type timeline struct {
 	momentAt time.Time
 	shift    time.Duration
 	wall     tap.Clock
+	leaping  bool // as in the slow round
 	creeping *time.Timer
 	skipped  time.Duration
 	held     []time.Time // when each reply that is held back is due
@@ -107,7 +109,7 @@ func (t *timeline) begin(s *step, shift time.Duration, slow bool) time.Duration 
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.rejoin(s.Start())
-	switch t.shift = shift; {
+	switch t.shift, t.leaping = shift, slow; {
 	case len(s.real) > 0:
 		t.shift, t.live = time.Since(s.Start()), s.End().Add(lateBound)
 		t.setWall(time.Now(), time.Time{})
@@ -115,7 +117,7 @@ func (t *timeline) begin(s *step, shift time.Duration, slow bool) time.Duration 
 		t.wall.SlowReadings, t.wall.SlowStep = slowReadings, slowStep
 		t.setWall(s.Start().Add(shift), time.Time{})
 	default:
-		t.setWall(s.Start().Add(shift), limitOf(s.Test, s.Start()).Add(shift))
+		t.follow(s, s.Start())
 	}
 	return t.shift
 }
@@ -134,20 +136,6 @@ func (t *timeline) ended(moment time.Time) {
 	t.rejoin(moment)
 }
 
-// limitOf is how far the wall clock may run by itself, from a moment in a test: to the response,
-// or to the end of the second if the recording passed that between two calls in quick succession.
-func limitOf(test *suite.Test, from time.Time) time.Time {
-	const margin, quick = 2 * time.Millisecond, 50 * time.Millisecond // the margin is crept over in longestCreep
-	nextSecond := from.Truncate(time.Second).Add(time.Second)
-	crosses := func(mock *call.Call) bool {
-		return mock.Role == call.Owned && !late(test, mock) && !mock.At.Add(mock.Took).Before(nextSecond) && mock.At.Sub(nextSecond) < quick
-	}
-	if end := test.End(); !end.Before(nextSecond) && !slices.ContainsFunc(test.Mocks, crosses) {
-		return end
-	}
-	return slices.MinFunc([]time.Time{test.End(), nextSecond.Add(-margin)}, time.Time.Compare)
-}
-
 // pace brings the clocks to where they were when the running test got a mock's reply.
 func (t *timeline) pace(ctx context.Context, s *step, mock *call.Call) {
 	if mock.Took >= leastLag {
@@ -164,8 +152,18 @@ func (t *timeline) pace(ctx context.Context, s *step, mock *call.Call) {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if replied := mock.At.Add(mock.Took); ctx.Err() == nil && !t.wall.Limit.IsZero() && !late(s.Test, mock) && replied.Add(t.shift).Unix() > t.reading().Unix() {
-		t.setWall(replied.Add(t.shift), limitOf(s.Test, replied).Add(t.shift))
+	replied := mock.At.Add(mock.Took)
+	entersSecond := replied.Unix() > t.reading().Add(-t.shift).Unix() || s.second == learned.Early
+	if ctx.Err() == nil && !t.leaping && !late(s.Test, mock) && passesASecond(s.Test) && entersSecond {
+		t.follow(s, replied)
+	}
+}
+
+// follow sets the wall clock for a moment of a test, unless it is past that already.
+func (t *timeline) follow(s *step, moment time.Time) {
+	at, limit := clockFrom(s.Test, moment, s.second)
+	if moment.Equal(s.Start()) || at.Unix() > t.reading().Add(-t.shift).Unix() {
+		t.setWall(at.Add(t.shift), limit.Add(t.shift))
 	}
 }
 

@@ -209,7 +209,7 @@ func (m *matcher) take(path string, h hole, recorded, rest string, next follower
 	live, bound := h.now()
 	switch {
 	case h.Form == learned.Unordered:
-		return measurePermutation(m.Live(recorded), rest, h.By)
+		return m.takePermutation(path, recorded, rest, h.By)
 	case bound && strings.HasPrefix(rest, live):
 		return len(live), true
 	case bound && spells(rest, live) > 0:

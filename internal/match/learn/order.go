@@ -1,6 +1,7 @@
 package learn
 
 import (
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -40,43 +41,72 @@ const (
 	openers, closers = "([{<>\"'`?=: \t\n", ")]}<>\"'`#;: \t\r\n"
 	// longestRun and longestPart bound the search.
 	longestRun, longestPart = 256 << 10, 2 << 10
+	mostStarts, mostInPlace = 8, 50
 )
+
+// hasMoved reports whether the live word at which the texts part was recorded a little further on.
+func (e explainer) hasMoved(i, j, agreed int) bool {
+	if e.live == nil {
+		return false
+	}
+	const reach = 16 * longestPart
+	word, rest := runOf(e.got[j-min(agreed, tail(e.want[:i], inWord)):], inWord), e.want[i:min(len(e.want), i+reach)]
+	return (strings.Contains(rest, word) || strings.Contains(e.live(rest[:min(len(rest), longestPart)]), word))
+}
 
 // permutation finds a run of parts, around the offsets at which the texts part, that has changed its order.
 // The texts are equal for the agreed bytes before those offsets.
 func (e explainer) permutation(i, j, agreed int) (span, bool) {
-	if e.live == nil {
-		return span{}, false
+	// Parts that hold a new value are known by their other text.
+	if s, ok := e.permutationBy(i, j, agreed, e.live, func(live string) string { return live }); ok {
+		return s, true
 	}
-	inWordBack := min(agreed, tail(e.want[:i], inWord))
-	word := runOf(e.got[j-inWordBack:], inWord)
-	if rest := e.want[i:min(len(e.want), i+longestRun)]; !strings.Contains(rest, word) && (e.live(word) != word || !strings.Contains(e.live(rest), word)) {
-		return span{}, false
-	}
+	return e.permutationBy(i, j, agreed, outline, outline)
+}
+
+var generatedLooking = regexp.MustCompile(`[\w+/-]{12,}`)
+
+func outline(text string) string {
+	return generatedLooking.ReplaceAllStringFunc(text, func(run string) string {
+		if strings.ContainsAny(run, decimal) || !readable(run, run) {
+			return "\x00"
+		}
+		return run
+	})
+}
+
+// permutationBy compares each side's parts as a function spells them.
+func (e explainer) permutationBy(i, j, agreed int, recorded, live func(string) string) (span, bool) {
 	before := e.want[i-min(agreed, longestPart) : i]
 	for _, by := range partSeparators {
 		first := before
 		if at := strings.LastIndex(before, by); at >= 0 {
 			first = before[at+len(by):]
 		}
-		for from := range len(first) + 1 {
-			if back := len(first) - from; from == 0 || by != "\n" && strings.IndexByte(openers, first[from-1]) >= 0 {
-				if a, b, ok := e.balanced(e.want[i-back:], e.got[j-back:], by); ok && min(len(a), len(b)) > back {
-					return span{at: i - back, liveAt: j - back, recorded: a, live: b, form: learned.Unordered, by: by}, true
-				}
+		starts := 0
+		for from := len(first); from >= 0 && starts < mostStarts; from-- {
+			if from > 0 && (by == "\n" || strings.IndexByte(openers, first[from-1]) < 0) {
+				continue
+			}
+			starts++
+			back := len(first) - from
+			want, got := partReader{e.want[i-back:], by, recorded}, partReader{e.got[j-back:], by, live}
+			if a, b, ok := balanced(want, got); ok && min(a, b) > back {
+				return span{at: i - back, liveAt: j - back, recorded: want.text[:a], live: got.text[:b], form: learned.Unordered, by: by}, true
 			}
 		}
 	}
 	return span{}, false
 }
 
-// balanced returns the shortest fronts of two texts that have the same two or more parts.
-func (e explainer) balanced(want, got, by string) (a, b string, ok bool) {
-	want, got = want[:min(len(want), longestRun)], got[:min(len(got), longestRun)]
-	// Each side's first part must turn up in the other.
-	if first, _, _ := strings.Cut(got, by); len(first) > longestPart || !strings.Contains(want, strings.TrimSpace(first)) && e.live(want[:min(len(want), longestPart)]) == want[:min(len(want), longestPart)] {
-		return "", "", false
-	}
+// partReader is text that is read as parts, each of which is spelled for comparing.
+type partReader struct {
+	text, by string
+	spell    func(string) string
+}
+
+// balanced returns the lengths of the shortest fronts of two texts that have the same two or more parts.
+func balanced(want, got partReader) (a, b int, ok bool) {
 	surplus := map[string]int{} // of each part, how many more the recorded text has
 	count := func(part string, n int) {
 		if part = strings.TrimSpace(part); surplus[part]+n == 0 {
@@ -85,9 +115,9 @@ func (e explainer) balanced(want, got, by string) (a, b string, ok bool) {
 			surplus[part] += n
 		}
 	}
-	for i, j := 0, 0; ; {
-		wantPart, _, wantGoesOn := strings.Cut(want[i:], by)
-		gotPart, _, gotGoesOn := strings.Cut(got[j:], by)
+	for i, j, parts := 0, 0, 0; i < longestRun; parts++ {
+		wantPart, wantGoesOn := want.at(i)
+		gotPart, gotGoesOn := got.at(j)
 		if len(surplus) == 2 { // the last parts may even that out
 			var lacking, spare string
 			for part, n := range surplus {
@@ -97,30 +127,120 @@ func (e explainer) balanced(want, got, by string) (a, b string, ok bool) {
 					lacking = part
 				}
 			}
-			wantEnd, gotEnd := e.lastPart(wantPart, lacking), lastPart(gotPart, spare)
+			wantEnd, gotEnd := want.last(wantPart, lacking), got.last(gotPart, spare)
 			if wantEnd > 0 && gotEnd > 0 && surplus[spare] == 1 && surplus[lacking] == -1 {
-				return want[:i+wantEnd], got[:j+gotEnd], true
+				return i + wantEnd, j + gotEnd, true
 			}
 		}
-		if !wantGoesOn || !gotGoesOn || max(len(wantPart), len(gotPart)) > longestPart {
-			return "", "", false
+		if !wantGoesOn || !gotGoesOn {
+			break
 		}
-		count(e.live(wantPart), 1)
-		if count(gotPart, -1); len(surplus) == 0 {
-			return "", "", false
+		count(want.spell(wantPart), 1)
+		count(got.spell(gotPart), -1)
+		// Where most parts stay in their places and the rest have no partners, it is another text and no other order.
+		if len(surplus) == 0 || parts > mostInPlace && len(surplus) < parts/mostInPlace {
+			break
 		}
-		i, j = i+len(wantPart)+len(by), j+len(gotPart)+len(by)
+		i, j = i+len(wantPart)+len(want.by), j+len(gotPart)+len(got.by)
 	}
+	return 0, 0, false
 }
 
-// lastPart is the function of that name for recorded text, which is to read as part in this run.
-func (e explainer) lastPart(recorded, part string) int {
-	live := e.live(recorded)
-	end := lastPart(live, part)
-	if end == 0 || !strings.HasSuffix(recorded, live[end:]) {
+// at returns the part at an offset, and whether another follows.
+func (p partReader) at(offset int) (part string, goesOn bool) {
+	part, _, goesOn = strings.Cut(p.text[offset:min(len(p.text), offset+longestPart)], p.by)
+	return part, goesOn
+}
+
+// last returns the length of the front of text that is spelled as part, if the run may end there.
+func (p partReader) last(text, part string) int {
+	spelled := p.spell(text)
+	end := lastPart(spelled, part)
+	if end == 0 {
 		return 0
 	}
-	return len(recorded) - len(live[end:])
+	if rest := spelled[end:]; strings.HasSuffix(text, rest) {
+		return len(text) - len(rest)
+	}
+	for _, end := range endsOf(text) {
+		if strings.TrimSpace(p.spell(text[:end])) == part {
+			return end
+		}
+	}
+	return 0
+}
+
+// endsOf lists the first places at which a run may end in its last part.
+func endsOf(text string) (ends []int) {
+	const most = 40
+	for end := 1; end <= len(text) && len(ends) < most; end++ {
+		if end == len(text) || strings.IndexByte(closers, text[end]) >= 0 {
+			ends = append(ends, end)
+		}
+	}
+	return ends
+}
+
+// takePermutation returns the length of the front of text that has the parts of a recorded run.
+func (m *matcher) takePermutation(path, recorded, text, by string) (length int, ok bool) {
+	wants := strings.Split(recorded, by)
+	missing := map[string][]string{} // the recorded parts, by how they read in this run
+	for _, part := range wants {
+		live := strings.TrimSpace(m.Live(part))
+		missing[live] = append(missing[live], strings.TrimSpace(part))
+	}
+	var changed []string
+	for range len(wants) - 1 {
+		part, _, goesOn := strings.Cut(text[length:], by)
+		if !goesOn {
+			return 0, false
+		}
+		if length += len(part) + len(by); len(missing[strings.TrimSpace(part)]) == 0 {
+			changed = append(changed, strings.TrimSpace(part))
+		} else {
+			missing[strings.TrimSpace(part)] = missing[strings.TrimSpace(part)][1:]
+		}
+	}
+	const mostChanged = 100
+	if len(changed) > mostChanged {
+		return 0, false
+	}
+	var left []string
+	for _, live := range slices.Sorted(maps.Keys(missing)) {
+		left = append(left, missing[live]...)
+	}
+	for _, part := range changed {
+		at := slices.IndexFunc(left, func(want string) bool { return m.fitsPart(path, want, part) })
+		if at < 0 {
+			return 0, false
+		}
+		left = slices.Delete(left, at, at+1)
+	}
+	last, _, _ := strings.Cut(text[length:], by)
+	if end := lastPart(last, m.Live(left[0])); end > 0 {
+		return length + end, true
+	}
+	for _, end := range endsOf(last) {
+		if part := strings.TrimSpace(last[:end]); outline(part) == outline(left[0]) && m.fitsPart(path, left[0], part) {
+			return length + end, true
+		}
+	}
+	return 0, false
+}
+
+// fitsPart reports whether a live part is a recorded one with other generated values.
+func (m *matcher) fitsPart(path, want, got string) bool {
+	undo := m.Checkpoint()
+	_, ok := m.fill(path, want, got)
+	if !ok && m.learning && outline(want) == outline(got) {
+		undo()
+		m.learnSpans(path, want, got)
+		_, ok = m.fill(path, want, got)
+	}
+	if !ok {
+		undo()
+	}
+	return ok
 }
 
 // lastPart returns the length of the front of text that is part, with any space before it, if the run may end there.
@@ -130,27 +250,6 @@ func lastPart(text, part string) int {
 		return 0
 	}
 	return len(text) - len(rest)
-}
-
-// measurePermutation returns the length of the front of text that has the parts of want.
-func measurePermutation(want, text, by string) (length int, ok bool) {
-	missing, parts := map[string]int{}, strings.Split(want, by)
-	for _, part := range parts {
-		missing[strings.TrimSpace(part)]++
-	}
-	for range len(parts) - 1 {
-		part, _, goesOn := strings.Cut(text[length:], by)
-		if missing[strings.TrimSpace(part)]--; !goesOn || missing[strings.TrimSpace(part)] < 0 {
-			return 0, false
-		}
-		length += len(part) + len(by)
-	}
-	for part, n := range missing {
-		if last, _, _ := strings.Cut(text[length:], by); n > 0 && lastPart(last, part) > 0 {
-			return length + lastPart(last, part), true
-		}
-	}
-	return 0, false
 }
 
 // joined widens an unordered span by the runs that earlier rounds have seen, where it meets them.

@@ -42,12 +42,13 @@ type explainer struct {
 	process    func(pid int) pids.State
 }
 
-// maxGaps bounds how often a thorough explainer looks for where two texts agree again.
-const maxGaps = 50
+// maxGaps bounds how often a thorough explainer looks for where two texts agree again,
+// and maxSearches how often it looks in vain for parts in another order.
+const maxGaps, maxSearches = 50, 20
 
 // spans lists the spans that differ. It is complete if the texts are equal outside them.
 func (e explainer) spans() (spans []span, complete bool) {
-	for i, j, gaps := 0, 0, 0; ; {
+	for i, j, gaps, searches := 0, 0, 0, 0; ; {
 		for i < len(e.want) && j < len(e.got) && e.want[i] == e.got[j] {
 			i, j = i+1, j+1
 		}
@@ -58,7 +59,13 @@ func (e explainer) spans() (spans []span, complete bool) {
 		if len(spans) > 0 {
 			agreed -= spans[len(spans)-1].end()
 		}
-		s, ok := e.permutation(i, j, min(agreed, j))
+		var s span
+		var ok bool
+		if searches < maxSearches && e.hasMoved(i, j, min(agreed, j)) {
+			if s, ok = e.permutation(i, j, min(agreed, j)); !ok {
+				searches++
+			}
+		}
 		if !ok && e.thorough {
 			s, ok = e.password(i, j, min(agreed, j))
 		}

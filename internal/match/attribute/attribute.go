@@ -23,7 +23,7 @@ type Round struct {
 	// Apart says that time was skipped after each test, until its late work was done and its caches had
 	// expired. A call that such a round lacks shows nothing, as the app may well behave otherwise.
 	Apart bool
-	// CameBefore reports whether an earlier round saw a mock.
+	// CameBefore reports whether an earlier round saw a mock. For an effect, only one that was not apart counts.
 	CameBefore func(*call.Call) bool
 }
 
@@ -171,27 +171,21 @@ func (d *decision) floatExtra() {
 
 // floatAbsent frees the calls that did not come, although nothing else was wrong.
 func (d *decision) floatAbsent() {
-	var seen map[*group]bool
+	cameNow := func(m *call.Call) bool { _, came := d.came(m); return came }
 	for i, t := range d.Tests {
 		for _, mock := range t.Mocks {
-			if _, came := d.came(mock); came || t.Outcome != Right || d.settled(mock) || d.Protocols.Settles(mock) {
+			if cameNow(mock) || t.Outcome != Right || d.settled(mock) || d.Protocols.Settles(mock) {
 				continue
 			}
-			if seen == nil {
-				seen = map[*group]bool{}
-			}
-			g := d.group(mock)
-			if _, known := seen[g]; !known {
-				seen[g] = slices.ContainsFunc(g.members, func(m *call.Call) bool { _, came := d.came(m); return came || d.CameBefore(m) })
-			}
+			members, isEffect := d.group(mock).members, d.Protocols.Kind(mock) == call.Effect
 			switch {
 			case slices.ContainsFunc(d.Background, func(poll *call.Call) bool { return ledger.Counts(d.Protocols, poll, mock) }):
 				d.Owners[mock] = Background
-			case seen[g] && d.Protocols.Kind(mock) == call.Effect:
+			case isEffect && slices.ContainsFunc(members, cameNow): // with none, it is a flake
 				d.Floats[mock] = true
-			case seen[g]:
-				d.float(g.members)
-			case i == 0 || d.isLate(mock): // a poller too slow for any round to see
+			case !isEffect && (slices.ContainsFunc(members, cameNow) || slices.ContainsFunc(members, d.CameBefore)):
+				d.float(members)
+			case i == 0 || d.isLate(mock) && !d.CameBefore(mock): // a poller too slow for any round to see
 				d.Owners[mock] = Background
 			}
 		}

@@ -56,6 +56,16 @@ func roundOf(recorded, live string) (r Round) {
 	return r
 }
 
+func TestAnEffectThatComesOnlyAtTimesStaysRequired(t *testing.T) {
+	for _, recorded := range []string{". | read write .", ". | read . write"} {
+		r := roundOf(recorded, ". | 0 .")
+		r.CameBefore = func(*call.Call) bool { return true }
+		if changes := Decide(r); len(changes.Floats)+len(changes.Owners) > 0 {
+			t.Errorf("%s: %+v", recorded, changes)
+		}
+	}
+}
+
 func TestDecide(t *testing.T) {
 	for _, c := range []struct {
 		why            string

@@ -142,6 +142,19 @@ func TestACallThatIsGivenUpOnIsOneFault(t *testing.T) {
 	expect(t, []int{len(f.Unmade(a)), len(next.Misses)}, "[1 0]")
 }
 
+func TestANewCallIsNotPutDownToAnEarlierTestsOtherCall(t *testing.T) {
+	post := func(path string, after time.Duration) *call.Call {
+		return &call.Call{Protocol: "Http", Key: "POST", At: recorded.Add(after), Request: tree.Obj(tree.Str("POST").As("method"), tree.Str(path).As("path"))}
+	}
+	f := newFixture(false)
+	earlier := f.start(post("/audit/1", time.Second))
+	f.End(earlier, tree.Node{}, tree.Node{})
+	running := f.start()
+	f.Answer(*post("/charges", 0))
+	f.Answer(*post("/audit/2", 0))
+	expect(t, []int{len(running.Misses), len(earlier.Misses)}, "[1 1]")
+}
+
 func TestOnlyALateCallMayComeBeforeItsTest(t *testing.T) {
 	f := newFixture(false)
 	a := f.start()

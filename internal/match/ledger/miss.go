@@ -51,6 +51,10 @@ func (l *Ledger) miss(c *call.Call, same *entry) *entry {
 	if m.Nearest == nil && same != nil {
 		m.Nearest = same.mock
 	}
+	// Another test takes the blame only for the same call with other values, as that test may not count.
+	if m.nearest != nil && m.nearest.account != l.current && l.current != nil && l.protocols.Label(m.Nearest) != l.protocols.Label(c) {
+		m.nearest = nil
+	}
 	if m.Changed() {
 		misses = &m.nearest.account.Misses
 	}

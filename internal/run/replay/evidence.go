@@ -209,7 +209,7 @@ func (l *learner) attribute(r *round, steps []*step) (first int) {
 	}
 	changes := attribute.Decide(round)
 	for _, s := range r.sightings {
-		l.came[s.Mock] = true
+		l.came[s.Mock] = l.came[s.Mock] || r.exact() || protocols.All.Kind(s.Mock) != call.Effect
 	}
 	first = len(steps)
 	for i, s := range steps {

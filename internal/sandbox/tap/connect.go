@@ -100,7 +100,14 @@ type decision struct {
 }
 
 func (a *App) decide(network string, to Addr, by string) decision {
-	dial := func(ctx context.Context) (net.Conn, error) { return a.dial(ctx, network, to.String()) }
+	dial := func(ctx context.Context) (net.Conn, error) {
+		conn, err := a.dial(ctx, network, to.String())
+		if err == nil && network == "tcp" && a.listensAt(to) { // it began to meanwhile, so this has reached our own front
+			conn.Close()
+			return nil, unix.ECONNREFUSED
+		}
+		return conn, err
+	}
 	if to.IP.Port() == dnsPort {
 		return decision{serve: func(conn net.Conn) { a.serveDNS(conn, dial) }}
 	}

@@ -48,6 +48,7 @@ func init() {
 		{name: "PHP", sniff: sniffPHP, read: readPHP},
 		{name: "PHP session", sniff: sniffSession, read: readSession},
 		{name: "pickle", sniff: sniffPickle, read: readPickle},
+		{name: "Storable", sniff: sniffStorable, read: readStorable},
 		{name: "Marshal", sniff: sniffMarshal, read: readMarshal},
 		{name: "gob", sniff: sniffGob, read: readGob},
 		{name: "msgpack", sniff: sniffMsgpack, read: readMsgpack, weak: true},

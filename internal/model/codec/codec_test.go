@@ -252,6 +252,7 @@ func TestLayersCommute(t *testing.T) {
 		func(s string) string { return fmt.Sprintf(`a:1:{i:0;s:%d:"%s";}`, len(s), s) },
 		func(s string) string { return "\x91" + packSize(0xc4, len(s)) + s },
 		func(s string) string { return "\x80\x03B" + littleEndian(uint64(len(s)), 4) + s + "." },
+		func(s string) string { return "\x05\x0b\x01" + bigEndian(uint64(len(s)), 4) + s },
 		func(s string) string { return marshalVersion + `"` + rubyBytes(s) },
 		func(s string) string { return `{"body": "` + base64Text(s) + `"}` },
 	}
@@ -275,6 +276,7 @@ func FuzzCodecs(f *testing.F) {
 		f.Add(e.of(recorded))
 	}
 	for _, text := range append([]string{
+		"\x05\x0b\x11\x01A\x03\x00\x00\x00\x02\x0a\x07order-1\x00\x00\x00\x01a\x1b\x00\x00\x00\x00\x00\x00\x00\x00\x01b",
 		gobSession(recorded), zipOf("order-1"), formOf("order-1"), `u|O:1:"A":1:{s:1:"a";d:4711;}`, "(dp0\nVorder-1\np1\nL4711L\ns.",
 		"\x80\x02cdatetime\ndatetime\nC\n\x07\xe7\x0b\x0e\x16\r\x14\x01\xe2@\x85R.", "\x04\x08[\aI\"\forder-1\x06:\x06ETIu:\tTime\r\xd6\xe9\x1e\xc0@\xe2A5\x00",
 	}, ordinary...) {

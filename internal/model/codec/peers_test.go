@@ -74,6 +74,13 @@ func samples(t *testing.T, program, script string, g generated) map[string]strin
 	return values
 }
 
+// frozen is Perl's sample. In network order, a fraction is written as a string.
+func frozen(fraction string) string {
+	return `{"again": {"itself": {"(weak)": {"(link)": 3}}, "owner": "order-1", "(class)": "Cart"}, "cart": {"(link)": 3}, ` +
+		`"list": {"(value)": [4711, -4711, ` + fraction + `, 7, null], "(class)": "Cart"}, "long": "` + strings.Repeat("order-1", 9) + `", ` +
+		`"stamp": {"(frozen)": ["order-1", [1]], "(class)": "Stamp"}, "€": {"(ref)": "order-1€"}}`
+}
+
 const pickled = `{"id": "order-1", "again": "order-1", "é\n€😀": [4711, -4711, 4711.5, null, true], ` +
 	`"(7)": {"(tuple)": [{"(bytes)": "order-1"}, {"(bytes)": "0b9c6a2e5a524d0c9d0e3c1f2a7b8e41"}]}, ` +
 	`"uuid": {"(new)": "uuid.UUID", "(state)": {"int": {"(uuid)": "0b9c6a2e-5a52-4d0c-9d0e-3c1f2a7b8e41"}}}, ` +
@@ -110,6 +117,9 @@ func TestRealEncoders(t *testing.T) {
 			"twice": `{"id": "order-1"}`,
 			"json":  `{"command": ["order-1", "a/b"]}`,
 		}},
+		{"perl", "perl", "samples.pl", map[string]string{
+			"shuffled": frozen(`"4711.5"`), "network": frozen(`"4711.5"`), "native": frozen("4711.5"),
+		}},
 		{"ruby", "ruby", "samples.rb", map[string]string{
 			"marshal": `{"id": "order-1", "(symbol \"again\")": {"(link)": 2}, "(7)": [4711, -4711, 4711.5, {"(bytes)": "4711"}, 1180591620717411303424, null, true], ` +
 				`"(symbol \"cart\")": {"(class)": "Cart", "owner": "order-1!"}, "(symbol \"at\")": {"(time)": "2023-11-14T22:13:20.123456000Z", "zone": "UTC", "(utc)": true}, ` +
@@ -128,7 +138,9 @@ func TestRealEncoders(t *testing.T) {
 				if opened(got) != opened(after[name]) {
 					t.Errorf("%s becomes\n%.2000s, want\n%.2000s", name, opened(got), opened(after[name]))
 				}
-				if slices.Contains([]string{"zlib", "zip", "tar", "tgz", "mail"}, name) { // no two writers agree on the bytes
+				if name == "shuffled" { // its order is new in each start of Perl
+					continue
+				} else if slices.Contains([]string{"zlib", "zip", "tar", "tgz", "mail"}, name) { // no two writers agree on the bytes
 					ours, theirs = ours+fmt.Sprintf("%s %x\n", name, got), theirs+fmt.Sprintf("%s %x\n", name, after[name])
 				} else if got != after[name] {
 					t.Errorf("%s becomes\n%.2000q, want\n%.2000q", name, got, after[name])

@@ -84,6 +84,9 @@ func (j *journal) Add(c call.Call) {
 	size := sizeOf(c.Request) + sizeOf(c.Reply)
 	j.mu.Lock()
 	defer j.mu.Unlock()
+	if c.Role == call.Lost { // it may be noticed only after the app has died of it
+		j.lastLoss = c.Destination + ": " + protocols.All.Label(&c)
+	}
 	switch {
 	case c.Role != call.Plumbing && !j.ignoredFrom.IsZero() && c.At.After(j.ignoredFrom):
 	case c.Role == call.Plumbing && repeated(j.plumbing, c.Protocol+" "+c.Destination+" "+c.Request.String()):
@@ -91,9 +94,6 @@ func (j *journal) Add(c call.Call) {
 	default:
 		j.pending.calls, j.lastActivity = append(j.pending.calls, c), time.Now()
 		j.pending.size, j.atRisk = j.pending.size+size, j.atRisk+size
-		if c.Role == call.Lost {
-			j.lastLoss = c.Destination + ": " + protocols.All.Label(&c)
-		}
 	}
 }
 

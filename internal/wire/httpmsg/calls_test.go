@@ -205,7 +205,7 @@ func TestWhatMustMatch(t *testing.T) {
 		eachProtocol(t, name, func(t *testing.T, protocol *wire.Protocol) {
 			m, recorded := record(t, protocol, service(t), c.recorded.over(protocol))
 			seen, faults := m.replay(c.made.over(protocol))
-			if c.matches && (faults > 0 || seen != recorded) || !c.matches && (faults == 0 || !strings.HasPrefix(seen, "400")) {
+			if c.matches != (faults == 0) || seen != recorded { // a changed call gets the reply of the one that it replaces
 				t.Errorf("%d faults, and the app saw %s\n%s", faults, seen, m)
 			}
 			if strings.Contains(m.String(), secret) {
@@ -213,6 +213,15 @@ func TestWhatMustMatch(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestACallLikeNoMockIsRefused(t *testing.T) {
+	eachProtocol(t, "another method", func(t *testing.T, protocol *wire.Protocol) {
+		m, _ := record(t, protocol, service(t), request{target: "/echo"}.over(protocol))
+		if seen, faults := m.replay(request{method: "DELETE", target: "/echo"}.over(protocol)); faults == 0 || !strings.HasPrefix(seen, "400") {
+			t.Errorf("%d faults, and the app saw %s", faults, seen)
+		}
+	})
 }
 
 func TestAClientThatNoLongerAcceptsACodingGetsNone(t *testing.T) {

@@ -46,7 +46,7 @@ func TestMocksOfEitherNotationAnswer(t *testing.T) {
 		connection := wire.Replaying{App: wire.NewStream(nil), Protocol: Protocol, Book: book, Shared: &sync.Map{}}
 		for _, filter := range c.sent {
 			reply := (&replayer{Replaying: &connection, calls: connection}).command(find(filter))
-			if isOK(reply) != c.answered || c.answered != (len(account.Misses) == 0) {
+			if !isOK(reply) || c.answered != (len(account.Misses) == 0) {
 				t.Errorf("%s: %s got %v, with %d misses", name, filter, reply, len(account.Misses))
 			}
 		}

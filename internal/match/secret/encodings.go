@@ -88,8 +88,8 @@ func escapeAt(text []byte, openers string) (plain string, size int) {
 }
 
 func backslashAt(text []byte) (plain string, size int) {
-	if i := strings.IndexByte(`"\/'nrt`, text[1]); i >= 0 {
-		return "\"\\/'\n\r\t"[i : i+1], 2
+	if i := strings.IndexByte(`"\/'nrt0Z`, text[1]); i >= 0 {
+		return "\"\\/'\n\r\t\x00\x1a"[i : i+1], 2
 	}
 	if n, ok := hexAt(text, 2, 2); ok && text[1] == 'x' {
 		return string([]byte{byte(n)}), 4

@@ -221,6 +221,30 @@ func TestCalls(t *testing.T) {
 	}
 }
 
+func TestBinaryStructures(t *testing.T) {
+	// A pickle of {"qty": 2, "password": b"hunter2", "city": "Bergen2", "nonce": "Zq8vT3kLm9Xw2Rb5"}.
+	const pickle = "\x80\x04}(\x8c\x03qtyK\x02\x8c\x08passwordC\x07«hunter2»\x8c\x04city\x8c\x07Bergen2\x8c\x05nonce\x8c\x10%su."
+	bytea := func(text string) string { return `\x` + hex.EncodeToString([]byte(text)) }
+	for _, c := range []struct {
+		column, nonce string
+		spell         func(string) string
+	}{
+		{"data", "Zq8vT3kLm9Xw2Rb5", strings.Clone},
+		{"data", "Zq8vT3kLm9Xw2Rb5", bytea},
+		{"token", "«Zq8vT3kLm9Xw2Rb5»", bytea},
+	} {
+		sent, want := marked(fmt.Sprintf(pickle, c.nonce))
+		rows := func(value string) tree.Node {
+			return tree.Obj(tree.Strings([]string{c.column}).As("columns"), tree.Arr(tree.Strings([]string{c.spell(value)})).As("rows"))
+		}
+		recorded, f := call.Call{Protocol: "Postgres", Request: tree.Obj(tree.Str("SELECT * FROM u").As("sql")), Reply: rows(sent)}, starring()
+		f.InCall(recorded)
+		if got := f.Call(recorded).Reply; !got.Equal(rows(want)) {
+			t.Errorf("got  %v\nwant %v", got, rows(want))
+		}
+	}
+}
+
 func TestProtobuf(t *testing.T) {
 	fields, _ := structpb.NewStruct(map[string]any{"password": "hunter2", "city": "Bergen2", "note": `{"api_key":"abc123"}`})
 	message, _ := proto.Marshal(fields)

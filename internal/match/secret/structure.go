@@ -2,9 +2,11 @@ package secret
 
 import (
 	"bytes"
+	"encoding/hex"
 	"encoding/json"
 	"strconv"
 
+	"provenflow/internal/model/codec"
 	"provenflow/internal/model/sensitive"
 )
 
@@ -15,14 +17,7 @@ func (w walker) structure(f field, value []byte, depth int) bool {
 	if len(trimmed) < 2 || depth > maxLayers || !bytes.ContainsAny(trimmed, "{[<\n;") {
 		return false
 	}
-	// A random word that is a secret only by what it is inside of may be an id, which the app must repeat.
-	visit := w.visit
-	w.visit = func(at field, value []byte) {
-		if at.Kind == sensitive.Vague && at.Name == f.Name {
-			at.Name += sensitive.WordMark
-		}
-		visit(at, value)
-	}
+	w = w.inside(f)
 	first, last := trimmed[0], trimmed[len(trimmed)-1]
 	switch {
 	case bytes.HasPrefix(trimmed, []byte(`{"`)), bytes.HasPrefix(trimmed, []byte(`{'`)) && last == '}', (first == '{' || first == '[') && json.Valid(trimmed):
@@ -40,6 +35,39 @@ func (w walker) structure(f field, value []byte, depth int) bool {
 		return false
 	}
 	return true
+}
+
+// inside marks a random word that is a secret only by what it is inside of. It may be an id, which the app must repeat.
+func (w walker) inside(f field) walker {
+	visit := w.visit
+	w.visit = func(at field, value []byte) {
+		if at.Kind == sensitive.Vague && at.Name == f.Name {
+			at.Name += sensitive.WordMark
+		}
+		visit(at, value)
+	}
+	return w
+}
+
+// binaryStructure walks a pickle or the like by its names, and reports whether value is one, or one in hex.
+// It changes nothing, as a secret that is known is then replaced wherever its bytes stand.
+func (w walker) binaryStructure(f field, value []byte) bool {
+	if digits := bytes.TrimPrefix(value, []byte(`\x`)); len(digits) > 2*minEverywhere && isHex(digits[0]) && isHex(digits[1]) {
+		if decoded, err := hex.AppendDecode(nil, digits); err == nil {
+			value = decoded
+		}
+	}
+	fields, ok := codec.Fields(value)
+	if w.opened++; ok && w.opened <= codec.MaxLayers {
+		visit := w.visit
+		w.visit = func(at field, text []byte) {
+			if bytes.Contains(value, text) { // a UUID or a time is spelled in another way there
+				visit(at, text)
+			}
+		}
+		w.inside(f).node(f, fields)
+	}
+	return ok
 }
 
 func isPHPSession(value []byte) bool {

@@ -40,7 +40,7 @@ func (w walker) node(f field, n tree.Node) tree.Node {
 				return w.list(kid, func(int) field { return entry })
 			case entry.Tells() && (kid.Key == "2" || sensitive.IsValueName(lastWord(kid.Key))):
 				return w.node(entry, kid)
-			case kid.Key == "body" || kid.Key == "hex" || strings.HasPrefix(kid.Key, "$"): // wrappers of a value
+			case kid.Key == "body" || kid.Key == "hex" || kid.Key == "(bytes)" || strings.HasPrefix(kid.Key, "$"): // wrappers of a value
 				return w.node(f, kid)
 			}
 			return w.node(w.within(f, kid.Key), kid)

@@ -31,6 +31,7 @@ type walker struct {
 	query   string                      // the same, for the rows of its reply
 	aliases map[string]field            // by a GraphQL variable's name, the argument that it is for
 	table   sensitive.Table             // of those rows
+	opened  int                         // how many binary structures it is inside of
 	asked   setting                     // by the query whose rows these are
 }
 
@@ -83,7 +84,7 @@ func (w walker) value(f field, value []byte, depth int) {
 		for protocol := range bytes.SplitSeq(value, []byte(",")) {
 			w.value(sensitive.As("protocol", sensitive.Vague), bytes.TrimSpace(protocol), depth)
 		}
-	case f.Kind == sensitive.Plain:
+	case w.binaryStructure(f, value), f.Kind == sensitive.Plain:
 		w.textOf(f, value, depth)
 	case w.structure(f, value, depth):
 	case isDocument(value):

@@ -2,7 +2,6 @@ package codec
 
 import (
 	"encoding/base64"
-	"encoding/json"
 	"strings"
 
 	"provenflow/internal/model/tree"
@@ -73,10 +72,8 @@ func readBase64(r *reader) tree.Node {
 		return tree.Node{}
 	}
 	content := string(decoded)
-	if !sniffJSON(content) || !json.Valid(decoded) {
-		if inner := (job{layer: r.layer, used: r.used}).find(content); inner == nil || inner.codec.name == "id" {
-			return tree.Node{}
-		}
+	if !r.isEncoded(content, true) {
+		return tree.Node{}
 	}
 	text := r.rest()
 	n := r.value(0, tree.Str(content), func(changed string) (string, bool) {

@@ -30,6 +30,8 @@ type codec struct {
 	read  func(r *reader) tree.Node
 	// weak says that random bytes, such as a key, may read as this by chance.
 	weak bool
+	// named says that Fields opens it.
+	named bool
 }
 
 // codecs are tried in order. init fills it in, since base64 refers back to it.
@@ -47,13 +49,15 @@ func init() {
 		{name: "MIME", sniff: sniffMIME, read: readMIME},
 		{name: "PHP", sniff: sniffPHP, read: readPHP},
 		{name: "PHP session", sniff: sniffSession, read: readSession},
-		{name: "pickle", sniff: sniffPickle, read: readPickle},
-		{name: "Storable", sniff: sniffStorable, read: readStorable},
-		{name: "Marshal", sniff: sniffMarshal, read: readMarshal},
-		{name: "gob", sniff: sniffGob, read: readGob},
-		{name: "msgpack", sniff: sniffMsgpack, read: readMsgpack, weak: true},
+		{name: "pickle", sniff: sniffPickle, read: readPickle, named: true},
+		{name: "Storable", sniff: sniffStorable, read: readStorable, named: true},
+		{name: "Marshal", sniff: sniffMarshal, read: readMarshal, named: true},
+		{name: "gob", sniff: sniffGob, read: readGob, named: true},
+		{name: "msgpack", sniff: sniffMsgpack, read: readMsgpack, weak: true, named: true},
 		{name: "protobuf", sniff: sniffProtobuf, read: readProtobuf, weak: true},
 		{name: "id", sniff: sniffID, read: readID, weak: true},
+		{name: "SQL", sniff: sniffSQL, read: readSQL},
+		{name: "hex", sniff: sniffHex, read: readHex},
 		{name: "base64", sniff: sniffBase64, read: readBase64},
 	}
 }
@@ -66,6 +70,23 @@ func Open(text string) (n tree.Node, name string, ok bool) {
 		return r.tree, r.codec.name, true
 	}
 	return tree.Node{}, "", false
+}
+
+// Fields opens a binary structure whose values have names, and stand in it byte for byte.
+func Fields(data []byte) (n tree.Node, ok bool) {
+	const head = 8
+	if len(data) < head || isText(string(data[:head])) {
+		return tree.Node{}, false
+	}
+	text := string(data)
+	for i := range codecs {
+		if c := &codecs[i]; c.named && c.sniff(text) {
+			if r := (job{}).read(c, text); r != nil && (!c.weak || holdsText(r.tree)) {
+				return r.tree, true
+			}
+		}
+	}
+	return tree.Node{}, false
 }
 
 // OpenBoth opens two values that are to be compared, if one encoding fits both.
@@ -129,7 +150,7 @@ func (j job) rewrite(text string) string {
 		if r.textual && len(r.slots) == 0 {
 			continue
 		}
-		if r.codec.name == "base64" { // may be known as a whole, as a token
+		if r.codec.name == "base64" || r.codec.name == "hex" { // may be known as a whole, as a token
 			if whole := j.change(text); whole != text {
 				return whole
 			}

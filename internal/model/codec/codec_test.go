@@ -108,6 +108,10 @@ var examples = []struct {
 		`"2 0 obj\n<</Length (length) /Filter /FlateDecode>>\nstream\n", "BT (order-1) Tj ET", "\nendstream\nendobj\n", ` +
 		`"3 0 obj\n<</Length 4 0 R>>stream\r\n", "order-1", "\r\nendstream\nendobj\n", "4 0 obj\n(length)\nendobj\n", ` +
 		`"xref\n0 5\n0000000000 65535 f \n(at 1 0 obj) 00000 n \n(at 2 0 obj) 00000 n \n(at 3 0 obj) 00000 n \n(at 4 0 obj) 00000 n \ntrailer<</Size 5>>\nstartxref\n(at xref)\n%%EOF\n"]`},
+	{"hex", func(g generated) string { return `\x` + hex.EncodeToString([]byte(stampOf(g))) }, `{"1": "t", "2": {"time": "2023-11-14T22:13:20.123456000Z"}}`},
+	{"hex", func(g generated) string { return fmt.Sprintf("%X", `["`+g.id+`"]`) }, `["order-1"]`},
+	{"SQL", func(g generated) string { return `UPDATE t SET a = '["it''s", "\""]' WHERE id = '` + g.id + `'` }, `{"text": "UPDATE t SET a = '…' WHERE id = '…'", "strings": [["it's", "\""], "order-1"]}`},
+	{"SQL", func(g generated) string { return `insert into t values ('[]', '[\"it\'s ` + g.id + `\"]', x'00')` }, `{"text": "insert into t values ('…', '…', x'…')", "strings": [[], ["it's order-1"], "00"]}`},
 	{"gzip", func(g generated) string { return gzipOf(g.id) }, `"order-1"`},
 }
 
@@ -163,6 +167,8 @@ func TestOnlyMeaningCounts(t *testing.T) {
 		{"the alphabet", base64Text(risky), base64.URLEncoding.EncodeToString([]byte(risky)), false},
 		{"the padding", base64Text(risky), base64.RawStdEncoding.EncodeToString([]byte(risky)), false},
 		{"the compression", gzipOf("a"), zlibOf("a"), false},
+		{"a statement around a value", `UPDATE a SET b = '[1]'`, `UPDATE a SET c = '[1]'`, false},
+		{"a string or its hex", `SELECT '[1]', '00'`, `SELECT '[1]', x'00'`, false},
 		{"a PDF's wrong offset", pdfOf("a"), strings.Replace(pdfOf("a"), "0000000009", "0000000008", 1), false},
 	} {
 		a, b, ok := OpenBoth(c.a, c.b)
@@ -174,7 +180,7 @@ func TestOnlyMeaningCounts(t *testing.T) {
 
 var ordinary = []string{
 	"", "hi", "description", "Max.", "cats.", "(sic).", "x^2 + y^2", "OK", "application/json", "Mon, 02 Jan 2006 15:04:05 GMT", "user:1234:profile",
-	"SELECT * FROM orders WHERE id = $1;", recorded.uuid, "Zm9vYmFyIGJheg==", "\n\nHello\n", "Grüße aus Köln", "ܐܒܓ", "-- note --", "a|b;",
+	"SELECT * FROM orders WHERE id = $1;", "SELECT 'it''s'", "Update: it's [done]", "d41d8cd98f00b204e9800998ecf8427e", recorded.uuid, "Zm9vYmFyIGJheg==", "\n\nHello\n", "Grüße aus Köln", "ܐܒܓ", "-- note --", "a|b;",
 	"Error: no such file\n", "<p>one<br>two</p>", "<a/><b/>", "<html><body/></html>", `{"id": 1, "name": "tea", "note": "a\nb"}`, "[1, 2", `s:5:"abc";`,
 }
 
@@ -271,7 +277,7 @@ func TestLayersCommute(t *testing.T) {
 }
 
 func FuzzCodecs(f *testing.F) {
-	textualOrWeak := []string{"XML", "MIME", "PDF", "base64", "protobuf", "msgpack", "id"} // where a change may land outside any value
+	textualOrWeak := []string{"XML", "MIME", "PDF", "base64", "hex", "SQL", "protobuf", "msgpack", "id"} // where a change may land outside any value
 	for _, e := range examples {
 		f.Add(e.of(recorded))
 	}

@@ -55,6 +55,15 @@ func (r *reader) holdsValues(text string) bool {
 	return inner != nil && len(inner.slots) > 0
 }
 
+// isEncoded reports whether text is JSON, or in an encoding that says more than its bytes do.
+func (r *reader) isEncoded(text string, evenWeak bool) bool {
+	if sniffJSON(text) && json.Valid([]byte(text)) {
+		return true
+	}
+	inner := job{layer: r.layer, used: r.used}.find(text)
+	return inner != nil && inner.codec.name != "id" && (evenWeak || !inner.codec.weak)
+}
+
 func unquoteJSON(literal string) (content string) {
 	need(json.Unmarshal([]byte(literal), &content) == nil)
 	return content

@@ -64,6 +64,20 @@ func (t Token) Name() string {
 	return strings.ReplaceAll(t.Text[1:len(t.Text)-1], quote+quote, quote)
 }
 
+// Literal returns what a string in single quotes spells, and the letter before it, if any.
+func (d Dialect) Literal(t Token) (prefix, value string, ok bool) {
+	prefix, _, ok = strings.Cut(t.Text[:min(len(t.Text), 2)], "'")
+	if t.Text = t.Text[len(prefix):]; t.Kind != String || !ok || len(t.Text) < 2 || !strings.HasSuffix(t.Text, "'") || strings.ContainsAny(prefix, `"$`) {
+		return "", "", false
+	}
+	if d.Backslashes {
+		return prefix, t.Unquote(), true
+	} else if prefix == "E" || prefix == "e" { // the two that drivers write; the others stay as they are
+		return prefix, strings.NewReplacer(`\\`, `\`, `''`, `'`).Replace(t.Text[1 : len(t.Text)-1]), true
+	}
+	return prefix, t.Name(), true
+}
+
 // Tokens is a run of tokens, without white space and comments.
 type Tokens []Token
 

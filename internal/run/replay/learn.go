@@ -64,7 +64,7 @@ func Confirm(ctx context.Context, set *suite.Set, opts Options) (*Result, suite.
 func newLearner(set *suite.Set, opts Options) *learner {
 	l := &learner{
 		set: set, opts: opts, skipped: opts.Skip, patient: true,
-		outcomes: map[string]TestResult{}, failed: map[string]bool{}, failedElsewhere: map[string]bool{}, hasPassed: map[string]bool{}, changed: map[*suite.Test]bool{},
+		outcomes: map[string]TestResult{}, failed: map[string]bool{}, failedElsewhere: map[string]bool{}, passedElsewhere: map[string]bool{}, hasPassed: map[string]bool{}, changed: map[*suite.Test]bool{},
 		samples: map[string][]learn.Sample{}, secondsTried: map[string]int{}, codes: map[string]bool{}, came: map[*call.Call]bool{}, counted: map[[3]string]bool{},
 	}
 	l.opts.Skip = map[string]bool{}
@@ -81,6 +81,7 @@ type learner struct {
 	outcomes        map[string]TestResult // the latest, or the one that failed for good
 	failed          map[string]bool       // in an exact round, with nothing to explain it
 	failedElsewhere map[string]bool       // the same elsewhere, with no change to the test since
+	passedElsewhere map[string]bool       // at least once, so the place is not why it fails
 	hasPassed       map[string]bool       // in any start of the app
 	samples         map[string][]learn.Sample
 	secondsTried    map[string]int  // of secondRules
@@ -212,7 +213,9 @@ func (l *learner) playElsewhere(ctx context.Context, repeat bool) (*Result, map[
 	}
 	mended, failures := l.takeEvidence(r, result), map[string]TestResult{}
 	for i, t := range result.Tests {
-		switch s := r.steps[i]; {
+		s := r.steps[i]
+		l.passedElsewhere[t.Name] = l.passedElsewhere[t.Name] || t.Passed() || s.passedAgain
+		switch {
 		case !r.counts(s) || l.failed[t.Name]:
 		case t.Passed() && s.flake != nil:
 			l.outcomes[t.Name], l.failed[t.Name] = *s.flake, true
@@ -261,7 +264,7 @@ func (l *learner) recheckElsewhere(ctx context.Context, before map[string]TestRe
 		}
 	}
 	for name, t := range now {
-		_, t.Elsewhere = before[name]
+		t.Elsewhere = !l.passedElsewhere[name]
 		l.outcomes[name] = t
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"provenflow/internal/sandbox/tap/seccomp"
+	"provenflow/internal/sandbox/tap/threads"
 )
 
 // deadlineCall is a system call that can take a deadline on the wall clock. The app computes
@@ -48,6 +49,8 @@ type deadline struct {
 	asked unix.Timespec
 	due   chan struct{} // closed to end the wait; nil once that is done, or the call is over
 	ended atomic.Bool   // and not by a signal
+	// passedOver is its thread, if that has run since the wait began. It may be in its next wait already.
+	passedOver threads.Thread
 }
 
 // shiftDeadline makes the call last for as long as its deadline is away on the app's clock.
@@ -98,7 +101,9 @@ func (c *Clock) endWait(d *deadline) {
 	if d.due == nil {
 		c.ending.Add(-1)
 	}
-	d.due = nil
+	if d.due = nil; d.passedOver.TID != 0 && c.tree != nil {
+		c.findSleep(d.passedOver)
+	}
 }
 
 // endDeadlines ends the waits that are due, and forgets those that no thread has come back to.

@@ -107,7 +107,8 @@ func (call sleepCall) timeout(t threads.Thread, b seccomp.Blocked) (int64, bool)
 // relative one counts from now. That is never too early, and late by the time since the last look.
 func (c *Clock) findSleep(t threads.Thread) {
 	delete(c.sleeps, t)
-	if d := c.deadlines[int32(t.TID)]; d != nil && d.due != nil { // it is in a trapped wait
+	if d := c.deadlines[int32(t.TID)]; d != nil && d.due != nil { // it is in a trapped wait, or has just left one
+		d.passedOver = t
 		return
 	}
 	blocked, inCall := seccomp.ParseBlocked(c.tree.Read(t, "syscall"))

@@ -209,8 +209,12 @@ func (m *matcher) takePermutation(path, recorded, text, by string) (length int, 
 	for _, live := range slices.Sorted(maps.Keys(missing)) {
 		left = append(left, missing[live]...)
 	}
+	ok = true
 	for _, part := range changed {
 		at := slices.IndexFunc(left, func(want string) bool { return m.fitsPart(path, want, part) })
+		if at < 0 {
+			at, ok = slices.IndexFunc(left, func(want string) bool { return m.straysIn(path, want, part) }), false
+		}
 		if at < 0 {
 			return 0, false
 		}
@@ -218,11 +222,15 @@ func (m *matcher) takePermutation(path, recorded, text, by string) (length int, 
 	}
 	last, _, _ := strings.Cut(text[length:], by)
 	if end := lastPart(last, m.Live(left[0])); end > 0 {
-		return length + end, true
+		return length + end, ok
 	}
 	for _, end := range endsOf(last) {
-		if part := strings.TrimSpace(last[:end]); outline(part) == outline(left[0]) && m.fitsPart(path, left[0], part) {
-			return length + end, true
+		if part := strings.TrimSpace(last[:end]); outline(part) != outline(left[0]) {
+			continue
+		} else if m.fitsPart(path, left[0], part) {
+			return length + end, ok
+		} else if m.straysIn(path, left[0], part) {
+			break
 		}
 	}
 	return 0, false
@@ -241,6 +249,15 @@ func (m *matcher) fitsPart(path, want, got string) bool {
 		undo()
 	}
 	return ok
+}
+
+// straysIn notes how a part differs from the recorded one with its outline, so that more rounds can show a variable in it.
+func (m *matcher) straysIn(path, want, got string) bool {
+	if !m.learning || !m.Paired || outline(want) != outline(got) {
+		return false
+	}
+	m.learnSpans(path, want, got)
+	return true
 }
 
 // lastPart returns the length of the front of text that is part, with any space before it, if the run may end there.

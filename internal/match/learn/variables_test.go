@@ -72,6 +72,26 @@ func TestVariables(t *testing.T) {
 	}
 }
 
+func TestAVariableInPartsThatChangeTheirOrder(t *testing.T) {
+	mail := func(n, turn int, to string) string {
+		lines := []string{"To: " + to, fmt.Sprintf("Message-ID: <mail-of-the-shop-%d@example.com>", n), "Subject: tea", "From: shop"}
+		return strings.Join(append(lines[turn%4:], lines[:turn%4]...), "\n")
+	}
+	var rules []learned.Rule
+	var samples []Sample
+	for i, n := range []int{77, 402, 958, 163, 529, 8} {
+		sc := scope(NewSession(), rules, 0)
+		sc.Compare(Message{Want: body(mail(310, 0, "ann")), Paired: true}, body(mail(n, 1+i%3, "ann")), true)
+		rules, samples = append(rules, sc.Learned()...), append(samples, Sample{Strays: sc.Strays()})
+	}
+	variables, _ := Variables(samples, noRules, nil)
+	for to, want := range map[string]bool{"ann": true, "bob": false} {
+		if rules := append(rules, variables...); gate(rules, mail(310, 0, "ann"), mail(5, 2, to)) != want {
+			t.Errorf("to %s passes: %v, under %v", to, !want, rules)
+		}
+	}
+}
+
 func TestShortValuesThatWereAlwaysEqualStaySo(t *testing.T) {
 	var rounds []string
 	for i, n := range []int{310, 77, 402, 958, 163, 529, 8} {

@@ -168,6 +168,7 @@ func TestOnlyMeaningCounts(t *testing.T) {
 		{"the padding", base64Text(risky), base64.RawStdEncoding.EncodeToString([]byte(risky)), false},
 		{"the compression", gzipOf("a"), zlibOf("a"), false},
 		{"a statement around a value", `UPDATE a SET b = '[1]'`, `UPDATE a SET c = '[1]'`, false},
+		{"a line break or its escape", "SELECT 'a\nb\nc'", `SELECT 'a\nb\nc'`, false},
 		{"a string or its hex", `SELECT '[1]', '00'`, `SELECT '[1]', x'00'`, false},
 		{"a PDF's wrong offset", pdfOf("a"), strings.Replace(pdfOf("a"), "0000000009", "0000000008", 1), false},
 	} {

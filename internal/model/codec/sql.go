@@ -33,7 +33,7 @@ func readSQL(r *reader) tree.Node {
 	return n
 }
 
-// literals divides a statement into its strings and the rest, and counts the bytes of those that are encoded.
+// literals divides a statement into its strings and the rest, and counts the bytes of those that are encoded or have lines.
 func (r *reader) literals(dialect sqltext.Dialect) (n tree.Node, opened int) {
 	var rest strings.Builder
 	var values []string
@@ -43,9 +43,14 @@ func (r *reader) literals(dialect sqltext.Dialect) (n tree.Node, opened int) {
 			rest.WriteString(t.Text)
 			continue
 		}
-		rest.WriteString(prefix + "'…'")
-		if values = append(values, value); r.isEncoded(value, true) {
+		encoded := r.isEncoded(value, true)
+		if encoded || strings.Count(value, "\n") > 1 {
 			opened += len(t.Text)
+		}
+		values = append(values, value)
+		rest.WriteString(prefix + "'…'")
+		if !encoded && strings.Contains(t.Text, "\n") { // or, read as MySQL's, PostgreSQL's \n would pass for a line break
+			rest.WriteString("⏎")
 		}
 	}
 	return tree.Obj(tree.Str(rest.String()).As("text"), tree.Strings(values).As("strings")), opened

@@ -52,51 +52,94 @@ const longValues, shortValues = 4, 7
 const longestVariable = 100
 
 // Variables judges a test's strays by all its samples. A value that follows the time is a measurement, one
-// that is different in every round is a variable, and any other is left to fail the test. known reports whether
-// a place has a rule already, and isNew reports whether a recorded value can be followed wherever it occurs.
-// pending says that more samples may give more rules.
-func Variables(samples []Sample, known func(learned.Rule) bool, isNew func(value string) bool) (rules []learned.Rule, pending bool) {
-	histories := map[string][]int{} // by all the values of a place, the rules that are to be tied
-	for _, v := range variedPlaces(samples) {
-		if known(v.rule) { // it has no strays since, which is no evidence
+// that is different in every round is a variable, and any other is left to fail the test. known are the
+// test's rules so far, codes has the values that any test has made codes of, and isNew reports whether
+// a recorded value can be followed wherever it occurs. pending says that more samples may give more rules.
+func Variables(samples []Sample, known []learned.Rule, codes map[string]bool, isNew func(value string) bool) (rules []learned.Rule, pending bool) {
+	places := variedPlaces(samples)
+	if len(places) == 0 {
+		return nil, false
+	}
+	ruled, same := map[learned.Rule]bool{}, 0
+	for _, rule := range known {
+		ruled[learned.Rule{In: rule.In, At: rule.At, Value: rule.Value, After: rule.After}], same = true, max(same, rule.Same)
+	}
+	var varying, undecided []variedPlace
+	for _, v := range places {
+		if ruled[v.rule] || codes[v.rule.Value] { // it has no strays since, which is no evidence
 			continue
 		}
-		rule, needed := v.rule, shortValues
-		if len(rule.Value) >= learned.MinVariable {
-			needed = longValues
-		}
-		all := append([]string{rule.Value}, v.values...)
-		history := strings.Join(all, "\x00")
-		slices.Sort(all)
-		switch measured, steadyOn := v.measured(), v.steadyOn(); {
-		case measured != "":
-			rule.Form = measured
-		case steadyOn != "" && len(rule.Value) <= longestVariable && oneType(all):
-			rule.Form, rule.Size, rule.ExceptOn = learned.Varying, longest(all), steadyOn
-			histories[history] = append(histories[history], len(rules))
-		case len(slices.Compact(slices.Clone(all))) < len(all) || len(rule.Value) > longestVariable || !oneType(all):
-			continue
-		case len(all) < needed:
-			pending = true
-			continue
-		case len(rule.Value) >= learned.MinVariable && !strings.Contains(rule.Value, ".") && isNew(rule.Value):
-			rule.Form, rule.After, rule.Size = learned.Code, 0, longest(all)
-		default:
-			rule.Form, rule.Size = learned.Varying, longest(all)
-			histories[history] = append(histories[history], len(rules))
-		}
-		if !rule.Followed() || !slices.ContainsFunc(rules, func(r learned.Rule) bool { return r.Followed() && r.Value == rule.Value }) {
-			rules = append(rules, rule)
+		var waits bool
+		switch v.rule, waits = v.judge(isNew); {
+		case waits:
+			undecided = append(undecided, v)
+		case v.rule.Form == learned.Varying:
+			varying = append(varying, v)
+		case v.rule.Form == "":
+		case !v.rule.Followed() || !slices.ContainsFunc(rules, func(r learned.Rule) bool { return r.Followed() && r.Value == v.rule.Value }):
+			rules = append(rules, v.rule)
 		}
 	}
-	for _, tied := range histories {
-		for _, i := range tied {
-			if len(tied) > 1 {
-				rules[i].Same = tied[0] + 1
+	for len(varying) > 0 {
+		first, tied := varying[0], len(rules)
+		join := func(v variedPlace) bool {
+			equal := first.alwaysEquals(v)
+			if v.rule.Form, v.rule.Size, v.rule.ExceptOn = first.rule.Form, first.rule.Size, first.rule.ExceptOn; equal {
+				rules = append(rules, v.rule)
+			}
+			return equal
+		}
+		rules = append(rules, first.rule)
+		// A place that some rounds did not show has the evidence of those that it always equalled.
+		varying, undecided = slices.DeleteFunc(varying[1:], join), slices.DeleteFunc(undecided, join)
+		if len(rules) > tied+1 {
+			for same++; tied < len(rules); tied++ {
+				rules[tied].Same = same
 			}
 		}
 	}
-	return rules, pending
+	return rules, len(undecided) > 0
+}
+
+// judge returns the place's rule, which has no form if it is to fail the test, or if more samples are to be waited for.
+func (v variedPlace) judge(isNew func(value string) bool) (rule learned.Rule, waits bool) {
+	rule, needed := v.rule, shortValues
+	if len(rule.Value) >= learned.MinVariable {
+		needed = longValues
+	}
+	all := append([]string{rule.Value}, v.values...)
+	slices.Sort(all)
+	switch measured, steadyOn := v.measured(), v.steadyOn(); {
+	case measured != "":
+		rule.Form = measured
+	case len(rule.Value) > longestVariable || !oneType(all):
+	case steadyOn != "":
+		rule.Form, rule.Size, rule.ExceptOn = learned.Varying, longest(all), steadyOn
+	case len(slices.Compact(slices.Clone(all))) < len(all):
+	case len(all) < needed:
+		waits = true
+	case len(rule.Value) >= learned.MinVariable && !strings.Contains(rule.Value, ".") && isNew(rule.Value):
+		rule.Form, rule.After, rule.Size = learned.Code, 0, longest(all)
+	default:
+		rule.Form, rule.Size = learned.Varying, longest(all)
+	}
+	return rule, waits
+}
+
+// alwaysEquals reports whether two places had the same value when recorded, and in each round that showed both.
+func (v variedPlace) alwaysEquals(other variedPlace) bool {
+	if v.rule.Value != other.rule.Value {
+		return false
+	}
+	shown := false
+	for i, sample := range v.samples {
+		if at := slices.Index(other.samples, sample); at >= 0 {
+			if shown = true; other.values[at] != v.values[i] {
+				return false
+			}
+		}
+	}
+	return shown
 }
 
 // oneType reports whether the values are all numbers, or all words.

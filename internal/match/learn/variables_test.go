@@ -11,8 +11,6 @@ import (
 	"provenflow/internal/model/tree"
 )
 
-func noRules(learned.Rule) bool { return false }
-
 // judgeRounds gives the evidence of a response in each round. The second round is the slow one.
 func judgeRounds(recorded string, rounds ...string) (rules []learned.Rule, pending bool) {
 	var samples []Sample
@@ -21,7 +19,7 @@ func judgeRounds(recorded string, rounds ...string) (rules []learned.Rule, pendi
 		sc.Compare(Message{Want: body(recorded), Paired: true}, body(live), true)
 		samples = append(samples, Sample{Strays: sc.Strays(), Slow: i == 1, Shift: 31500 * time.Millisecond})
 	}
-	return Variables(samples, noRules, func(value string) bool { return value != "common" })
+	return Variables(samples, nil, nil, func(value string) bool { return value != "common" })
 }
 
 func TestVariables(t *testing.T) {
@@ -84,7 +82,7 @@ func TestAVariableInPartsThatChangeTheirOrder(t *testing.T) {
 		sc.Compare(Message{Want: body(mail(310, 0, "ann")), Paired: true}, body(mail(n, 1+i%3, "ann")), true)
 		rules, samples = append(rules, sc.Learned()...), append(samples, Sample{Strays: sc.Strays()})
 	}
-	variables, _ := Variables(samples, noRules, nil)
+	variables, _ := Variables(samples, nil, nil, nil)
 	for to, want := range map[string]bool{"ann": true, "bob": false} {
 		if rules := append(rules, variables...); gate(rules, mail(310, 0, "ann"), mail(5, 2, to)) != want {
 			t.Errorf("to %s passes: %v, under %v", to, !want, rules)
@@ -105,16 +103,40 @@ func TestShortValuesThatWereAlwaysEqualStaySo(t *testing.T) {
 	}
 }
 
+func TestValuesThatAreLearnedInDifferentRoundsAreTiedRightly(t *testing.T) {
+	text := func(long, short int) string {
+		return fmt.Sprintf(`{"a":%d.5,"b":%[1]d.5,"c":%d,"d":%[2]d}`, long, short)
+	}
+	var rules []learned.Rule
+	var samples []Sample
+	for i, n := range []int{77, 402, 958, 163, 529, 8} {
+		sc := scope(NewSession(), rules, 0)
+		sc.Compare(Message{Want: body(text(1310, 310)), Paired: true}, body(text(1000+n, n)), true)
+		sample := Sample{Strays: sc.Strays()}
+		if i == 0 {
+			sample = Sample{Strays: sample.Strays[:3], Unseen: []Field{{At: "body.d"}}}
+		}
+		samples = append(samples, sample)
+		more, _ := Variables(samples, rules, nil, func(string) bool { return false })
+		rules = append(rules, more...)
+	}
+	for live, want := range map[string]bool{text(1001, 5): true, strings.Replace(text(1001, 5), ":5}", ":6}", 1): false} {
+		if gate(rules, text(1310, 310), live) != want {
+			t.Errorf("%s passes: %v, under %v", live, !want, rules)
+		}
+	}
+}
+
 func TestAValueThatChangesOnlyElsewhereIsFreeOnlyThere(t *testing.T) {
 	sample := func(machine, live string) Sample {
 		sc := scope(NewSession(), nil, 0)
 		sc.Compare(Message{Want: body("size 26272"), Paired: true}, body(live), true)
 		return Sample{Strays: sc.Strays(), Machine: machine, Elsewhere: machine != "here"}
 	}
-	if rules, _ := Variables([]Sample{sample("here", "size 26424"), sample("here", "size 26272"), sample("there", "size 26424")}, noRules, nil); len(rules) > 0 {
+	if rules, _ := Variables([]Sample{sample("here", "size 26424"), sample("here", "size 26272"), sample("there", "size 26424")}, nil, nil, nil); len(rules) > 0 {
 		t.Errorf("a flake was learned as %v", rules)
 	}
-	rules, _ := Variables([]Sample{sample("here", "size 26272"), sample("there", "size 26424")}, noRules, nil)
+	rules, _ := Variables([]Sample{sample("here", "size 26272"), sample("there", "size 26424")}, nil, nil, nil)
 	for machine, want := range map[string]bool{"here": false, "CI": true} {
 		s := NewSession()
 		s.Machine.ID = machine

@@ -49,17 +49,7 @@ func (l *learner) takeEvidence(r *round, result *Result) (firstMended int) {
 // variables adds a sample to a step's, and returns what they all come to.
 func (l *learner) variables(earlier []*step, s *step, sample learn.Sample) (rules []learned.Rule, pending bool) {
 	l.samples[s.Name] = append(l.samples[s.Name], sample)
-	var ruled map[learned.Rule]bool
-	known := func(place learned.Rule) bool {
-		if ruled == nil {
-			ruled = map[learned.Rule]bool{}
-			for _, rule := range s.Learned {
-				ruled[learned.Rule{In: rule.In, At: rule.At, Value: rule.Value, After: rule.After}] = true
-			}
-		}
-		return ruled[place] || l.codes[place.Value]
-	}
-	return learn.Variables(l.samples[s.Name], known, func(value string) bool { return isNew(earlier, s, value) })
+	return learn.Variables(l.samples[s.Name], s.Learned, l.codes, func(value string) bool { return isNew(earlier, s, value) })
 }
 
 // add gives a step the rules that it lacks, and reports whether there were any.

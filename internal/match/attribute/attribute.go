@@ -23,6 +23,8 @@ type Round struct {
 	// Apart says that time was skipped after each test, until its late work was done and its caches had
 	// expired. A call that such a round lacks shows nothing, as the app may well behave otherwise.
 	Apart bool
+	// Slow says that the clocks leapt, so time-outs may have fired. It shows only what came before its test, while the app was idle.
+	Slow bool
 	// CameBefore reports whether an earlier round saw a mock. For an effect, only one that was not apart counts.
 	CameBefore func(*call.Call) bool
 }
@@ -75,8 +77,11 @@ func Decide(r Round) Changes {
 			d.spent[s.Mock] = i
 		}
 	}
+	d.workedAhead = len(r.Sightings)
 	d.findPollers()
-	d.moveEarly()
+	if d.moveEarly(); r.Slow {
+		return d.Changes
+	}
 	d.floatExtra()
 	if !r.Apart {
 		d.floatAbsent()
@@ -91,8 +96,9 @@ type decision struct {
 	owner  map[*call.Call]int
 	spent  map[*call.Call]int // the sighting that used each up. An earlier one was a repeat after all
 	polled map[*call.Call]bool
-	fixed  map[int]int // by test, the sighting from which a poller worked ahead of the recording
-	groups *groups
+	// workedAhead is the sighting at which a poller first got its news before it was due. What it then did came early for no test's sake.
+	workedAhead int
+	groups      *groups
 }
 
 func (d *decision) isLate(mock *call.Call) bool { return mock.At.After(d.Tests[d.owner[mock]].End) }
@@ -122,7 +128,7 @@ func (d *decision) mayOwn(test int, mock *call.Call) bool {
 // moveEarly gives each call that came before its test to the one after which it came.
 func (d *decision) moveEarly() {
 	for i, s := range d.Sightings {
-		if from, ahead := d.fixed[s.Test]; ahead && i >= from || s.Test == len(d.Tests) || !d.Apart && !s.Idle {
+		if i >= d.workedAhead || s.Test == len(d.Tests) || (!d.Apart || d.Slow) && !s.Idle {
 			continue
 		}
 		if _, owned := d.owner[s.Mock]; !owned || d.settled(s.Mock) {

@@ -13,7 +13,7 @@ import (
 // that had news: such a poll, and the work that follows it, stay required of the test that came before.
 
 func (d *decision) findPollers() {
-	d.polled, d.fixed = map[*call.Call]bool{}, map[int]int{}
+	d.polled = map[*call.Call]bool{}
 	polls := d.recurring()
 	if len(polls) == 0 {
 		return
@@ -104,9 +104,7 @@ func (d *decision) sortTicks(ticks []*call.Call, working map[*call.Call]bool) (s
 		if !hasWork && !newState {
 			d.Owners[mock], sent = Background, true
 		} else if s, came := d.came(mock); came && s.Test < d.owner[mock] {
-			if _, fixed := d.fixed[s.Test]; !fixed {
-				d.fixed[s.Test] = d.spent[mock]
-			}
+			d.workedAhead = min(d.workedAhead, d.spent[mock])
 		}
 	}
 	return sent

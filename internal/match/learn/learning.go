@@ -17,7 +17,9 @@ func (m *matcher) learnSpans(path, want, got string) {
 	holes := m.holes(path, want)
 	free := map[[2]int]bool{}
 	for _, h := range holes {
-		free[[2]int{h.start, h.end}] = true
+		if h.Form != learned.About { // it may yet be far off elsewhere
+			free[[2]int{h.start, h.end}] = true
+		}
 	}
 	spans, complete := m.explain(path, want, got, holes, len(own) > 0)
 	stray := Stray{Field: Field{m.Mock, path}, Recorded: want}

@@ -267,6 +267,8 @@ func (m *matcher) admits(path string, h hole, recorded, live string) bool {
 		return m.followsClock(h.Form, recorded, live) && m.followInstant(recorded, live)
 	case h.Form == learned.Seconds || h.Form == learned.Milliseconds:
 		return agedBy(0, m.slack(), h.Form, recorded, live) || agedBy(m.shift, m.slack(), h.Form, recorded, live)
+	case h.Form == learned.About:
+		return isAbout(recorded, live, aboutRoom)
 	case h.Form == learned.PID:
 		return m.session.Machine.mayBePID(live)
 	}

@@ -60,13 +60,25 @@ func Variables(samples []Sample, known []learned.Rule, codes map[string]bool, is
 	if len(places) == 0 {
 		return nil, false
 	}
-	ruled, same := map[learned.Rule]bool{}, 0
+	ruled, same := map[learned.Rule][]learned.Rule{}, 0
 	for _, rule := range known {
-		ruled[learned.Rule{In: rule.In, At: rule.At, Value: rule.Value, After: rule.After}], same = true, max(same, rule.Same)
+		place := learned.Rule{In: rule.In, At: rule.At, Value: rule.Value, After: rule.After}
+		ruled[place], same = append(ruled[place], rule), max(same, rule.Same)
 	}
 	var varying, undecided []variedPlace
 	for _, v := range places {
-		if ruled[v.rule] || codes[v.rule.Value] { // it has no strays since, which is no evidence
+		has := ruled[v.rule]
+		isAboutRule, onlyElsewhere := func(r learned.Rule) bool { return r.Form == learned.About }, func(r learned.Rule) bool { return r.ExceptOn != "" }
+		// With any other rule it has no strays since, which is no evidence.
+		if codes[v.rule.Value] || slices.ContainsFunc(has, func(r learned.Rule) bool { return !isAboutRule(r) && !onlyElsewhere(r) }) {
+			continue
+		}
+		about := slices.ContainsFunc(has, isAboutRule)
+		if rule := v.rule; !about && v.staysAbout() {
+			rule.Form, about = learned.About, true
+			rules = append(rules, rule)
+		}
+		if slices.ContainsFunc(has, onlyElsewhere) || about && v.steadyOn() == "" {
 			continue
 		}
 		var waits bool
@@ -207,20 +219,45 @@ func variedPlaces(samples []Sample) (places []variedPlace) {
 	return places
 }
 
-// steadyOn returns the machine on which a value was as recorded, if it had another elsewhere that it never had there.
+// steadyOn returns the machine on which a value was as recorded, or about that, if it had another elsewhere that it never had there.
 func (v variedPlace) steadyOn() (machine string) {
 	var here, there []string
 	for i, value := range v.values {
 		if v.samples[i].Elsewhere {
 			there = append(there, value)
-		} else if here = append(here, value); value == v.rule.Value {
+		} else if here = append(here, value); value == v.rule.Value || isAbout(v.rule.Value, value, 1) {
 			machine = v.samples[i].Machine
 		}
 	}
-	if len(there) == 0 || slices.ContainsFunc(there, func(value string) bool { return value != there[0] || slices.Contains(here, value) }) {
+	if len(there) == 0 || slices.ContainsFunc(there, func(value string) bool {
+		return value != there[0] && !isAbout(there[0], value, 1) || slices.Contains(here, value) || isAbout(v.rule.Value, value, 1)
+	}) {
 		return ""
 	}
 	return machine
+}
+
+// A number is about another if it is off by at most mostOff, and by one part in aboutParts. The gate allows aboutRoom times as much.
+const mostOff, aboutParts, aboutRoom = 8, 1000, 2
+
+func isAbout(recorded, live string, room int) bool {
+	was, err := strconv.Atoi(recorded)
+	is, liveErr := strconv.Atoi(live)
+	return err == nil && liveErr == nil && was >= aboutParts && is > 0 && max(was-is, is-was) <= room*min(mostOff, was/aboutParts)
+}
+
+// staysAbout reports whether a number has changed, but only by a little. Elsewhere it may have changed by more.
+// It waits for a round with the recorded clock, by which a number that follows the time is known.
+func (v variedPlace) staysAbout() bool {
+	changed, exact := false, false
+	for i, value := range v.values {
+		near := isAbout(v.rule.Value, value, 1)
+		if !near && !v.samples[i].Elsewhere {
+			return false
+		}
+		changed, exact = changed || near && value != v.rule.Value, exact || v.samples[i].Shift == 0
+	}
+	return changed && exact
 }
 
 // A number follows the time if the slow round moved it by this many of its last digit,
@@ -260,4 +297,4 @@ func (v variedPlace) measured() learned.Form {
 }
 
 // In seconds: more than the slow round can take off a time left, and how far its clocks may leap within a test.
-const longestCountdown, leap = 1000, 4
+const longestCountdown, leap = 1000, 7

@@ -17,7 +17,7 @@ func judgeRounds(recorded string, rounds ...string) (rules []learned.Rule, pendi
 	for i, live := range rounds {
 		sc := scope(NewSession(), nil, 0)
 		sc.Compare(Message{Want: body(recorded), Paired: true}, body(live), true)
-		samples = append(samples, Sample{Strays: sc.Strays(), Slow: i == 1, Shift: 31500 * time.Millisecond})
+		samples = append(samples, Sample{Strays: sc.Strays(), Slow: i == 1, Shift: map[int]time.Duration{0: 1500 * time.Millisecond, 1: 31500 * time.Millisecond}[i]})
 	}
 	return Variables(samples, nil, nil, func(value string) bool { return value != "common" })
 }
@@ -43,6 +43,8 @@ func TestVariables(t *testing.T) {
 		{"an age", `{"n":%s}`, "86400 86401 86432 86400", "seconds", "86401", "43200"},
 		{"a time left", `{"n":%s}`, "3599 3600 3578 3599", "seconds", "3598", "1799"},
 		{"a number that is steady, whatever its name", `{"uptime":%s}`, "99.95 99.95 99.95 99.95", "", "", "0.05"},
+		{"a size that is a few more or less", `{"n":%s}`, "26805 26806 26805 26803", "about", "26811", `26905 0 "26805"`},
+		{"a small number is not", `{"n":%s}`, "805 806 805 806", "", "", ""},
 		{"a number that jumps about as far in any round", `{"n":%s}`, "50 90 95 50", "", "", ""},
 	} {
 		texts := strings.Fields(c.values)
@@ -142,6 +144,27 @@ func TestAValueThatChangesOnlyElsewhereIsFreeOnlyThere(t *testing.T) {
 		s.Machine.ID = machine
 		if same(scope(s, rules, 0), "", "size 26272", "size 26300", false) != want {
 			t.Errorf("%s: passes: %v, under %v", machine, !want, rules)
+		}
+	}
+}
+
+func TestASizeMayBeNearHereAndFarOffElsewhere(t *testing.T) {
+	var rules []learned.Rule
+	var samples []Sample
+	for _, round := range [][2]string{{"here", "26806"}, {"there", "26894"}, {"here", "26804"}, {"there", "26895"}} {
+		s := NewSession()
+		s.Machine.ID = round[0]
+		sc := scope(s, rules, 0)
+		sc.Compare(Message{Want: body("26805"), Paired: true}, body(round[1]), true)
+		samples = append(samples, Sample{Strays: sc.Strays(), Machine: round[0], Elsewhere: round[0] != "here"})
+		more, _ := Variables(samples, rules, nil, nil)
+		rules = append(rules, more...)
+	}
+	for round, want := range map[[2]string]bool{{"here", "26801"}: true, {"here", "26894"}: false, {"CI", "26990"}: true} {
+		s := NewSession()
+		s.Machine.ID = round[0]
+		if len(rules) != 2 || same(scope(s, rules, 0), "", "26805", round[1], false) != want {
+			t.Errorf("%s passes: %v, under %v", round, !want, rules)
 		}
 	}
 }

@@ -237,6 +237,11 @@ func (l *Ledger) findElsewhere(c *call.Call, n need) (tree.Node, bool) {
 	if e := l.miss(c, same); e != nil {
 		return l.reply(e.mock, e.account.Scope, c), true
 	}
+	if same == nil {
+		if e := l.soonDue(c); e != nil {
+			return l.repeat(e.mock, e, c), true
+		}
+	}
 	if polling || same == nil && l.mode == Observing {
 		if mock := l.polled(c, same); mock != nil {
 			return l.repeat(mock, nil, c), true

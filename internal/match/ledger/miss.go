@@ -82,9 +82,10 @@ func replied(mock *call.Call) bool {
 }
 
 // nearest picks the recorded call to show beside a miss: an equal one if there is any, then by
-// the likeness of the keys, then by the fewest differences, and one not yet made before one that was.
+// the likeness of the keys, then by its subject, such as a Redis key, then by the fewest differences, and one not yet made before one that was.
 func (l *Ledger) nearest(c *call.Call) Miss {
-	best, bestDistance := Miss{Call: *c}, [4]int{}
+	best, bestDistance := Miss{Call: *c}, [5]int{}
+	subject := l.subjectOf(c)
 	for _, a := range l.open {
 		for _, e := range a.entries {
 			if e.mock.Protocol != c.Protocol || (e.done() || e.missed) && a != l.current {
@@ -99,10 +100,13 @@ func (l *Ledger) nearest(c *call.Call) Miss {
 			if !sameDestination(e.mock, c) {
 				diffs = append(diffs, compare.Diff{Path: "destination", Want: tree.Str(e.mock.Destination), Got: tree.Str(c.Destination)})
 			}
-			distance := [4]int{min(len(diffs), 1), apart, len(diffs)}
-			if e.done() || e.missed {
+			distance := [5]int{min(len(diffs), 1), apart, 0, len(diffs)}
+			if len(diffs) > 0 && (e.done() || e.missed || l.session.Live(l.subjectOf(e.mock)) != subject) {
 				distance[2]++
+			}
+			if e.done() || e.missed {
 				distance[3]++
+				distance[4]++
 			}
 			if best.nearest == nil || slices.Compare(distance[:], bestDistance[:]) < 0 {
 				best.Nearest, best.nearest, best.Diffs, bestDistance = e.mock, e, diffs, distance
@@ -110,6 +114,13 @@ func (l *Ledger) nearest(c *call.Call) Miss {
 		}
 	}
 	return best
+}
+
+func (l *Ledger) subjectOf(c *call.Call) string {
+	if accesses := l.protocols.Accesses(c); len(accesses) > 0 {
+		return accesses[0].Subject
+	}
+	return ""
 }
 
 // keyDistance is the length of what two keys do not share at either end.

@@ -23,7 +23,7 @@ func partsOf(at field, value string) []string {
 		return slices.DeleteFunc(randomRun.FindAllString(string(object)+" "+signature, -1), func(run string) bool { return !sensitive.LooksRandom(run) })
 	case at.Kind == sensitive.Listed:
 		return []string{value, strings.ToLower(value)} // as apps store an address
-	case at.Kind != sensitive.Password || strings.HasPrefix(value, "$") || strings.Count(value, "$") > 1 && len(value) > 40:
+	case at.Kind != sensitive.Password || strings.HasPrefix(value, "$") || strings.Count(value, "$")+strings.Count(value, ":")/2 > 1 && len(value) > 40:
 		if parts := samlParts(value); len(parts) > 0 {
 			return parts
 		}

@@ -167,6 +167,25 @@ func TestAHashKeepsItsCost(t *testing.T) {
 	}
 }
 
+func TestAHashWithColonsKeepsItsParameters(t *testing.T) {
+	const parameters = ":pbkdf2:sha512:30000:64:"
+	got := hideRequest(NewFinder(protocols.All, nil), "/", `{"password": "`+parameters+`Zq8vT3kLm9Xw2Rb5Yc7Ndw==:9fK2xQ7Lm4Zp8Rt1Vb6NhG3sJd5Wc0Ye"}`)
+	if !strings.Contains(got, parameters) || strings.Contains(got, "Zq8vT3") || strings.Contains(got, "9fK2xQ") {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestASecretsNameHoldsNoSecret(t *testing.T) {
+	const id = "uvo6rb0rimsuv8a2amp4sasn2ngs2o12"
+	f := NewFinder(protocols.All, nil)
+	request, _ := tree.FromJSON(`{"command": "SET", "args": ["wiki:session:` + id + `", "{\"nonce\": \"Zq8vT3kLm9Xw2Rb5\"}"]}`)
+	f.InCall(call.Call{Protocol: "Redis", Request: request})
+	f.Call(call.Call{Protocol: "Redis", Request: request})
+	if hidden, _ := f.Found(); len(hidden) != 2 || strings.Contains(hidden[0].Name+hidden[1].Name, id) {
+		t.Errorf("got %v", hidden)
+	}
+}
+
 func TestAKeyMayStartLikeAPath(t *testing.T) {
 	const key, file = "/q8vT3kLm9Xw2Rb5/Zq8vT3kLm9Xw2Rb5aaBB12+", "/run/secrets/app2/db3/v1/k8s/Password"
 	f := NewFinder(protocols.All, nil)

@@ -10,6 +10,7 @@ import (
 	"hash"
 	"io"
 	"math/rand/v2"
+	"regexp"
 	"strings"
 
 	"provenflow/internal/model/sensitive"
@@ -45,8 +46,20 @@ func (f *Finder) learn(s source, at field, value string) {
 
 func (f *Finder) add(at field, name, value, standIn string) *pair {
 	p := f.table.add(value, standIn)
-	p.field, f.fields[p], f.spare = strings.TrimSuffix(at.Name, sensitive.WordMark), name, append(f.spare, p)
+	p.field, f.fields[p], f.spare = f.withoutIDs(strings.TrimSuffix(at.Name, sensitive.WordMark)), f.withoutIDs(name), append(f.spare, p)
 	return p
+}
+
+var idInName = regexp.MustCompile(`[[:xdigit:]]{8}(?:-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}|[[:alnum:]]{8,}`)
+
+// withoutIDs makes a field's name fit to be committed. A key of Redis or of a map may itself hold a secret, known yet or not.
+func (f *Finder) withoutIDs(name string) string {
+	return idInName.ReplaceAllStringFunc(name, func(word string) string {
+		if f.table.get(word) != nil || strings.ContainsAny(word, asciiClasses[0]) && sensitive.LooksRandom(word) || sensitive.LooksLikeKey(word) {
+			return "id"
+		}
+		return word
+	})
 }
 
 // addDigests hides a secret's unsalted hashes, which give a short one away. Each stands in as

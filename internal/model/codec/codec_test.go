@@ -12,6 +12,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/klauspost/compress/snappy"
+	"github.com/klauspost/compress/zstd"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/anypb"
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -112,6 +114,7 @@ var examples = []struct {
 	{"hex", func(g generated) string { return fmt.Sprintf("%X", `["`+g.id+`"]`) }, `["order-1"]`},
 	{"SQL", func(g generated) string { return `UPDATE t SET a = '["it''s", "\""]' WHERE id = '` + g.id + `'` }, `{"text": "UPDATE t SET a = '…' WHERE id = '…'", "strings": [["it's", "\""], "order-1"]}`},
 	{"SQL", func(g generated) string { return `insert into t values ('[]', '[\"it\'s ` + g.id + `\"]', x'00')` }, `{"text": "insert into t values ('…', '…', x'…')", "strings": [[], ["it's order-1"], "00"]}`},
+	{"snappy", func(g generated) string { return string(snappy.Encode(nil, []byte(strings.Repeat(g.id, 20)))) }, `"` + strings.Repeat("order-1", 20) + `"`},
 	{"gzip", func(g generated) string { return gzipOf(g.id) }, `"order-1"`},
 }
 
@@ -181,7 +184,7 @@ func TestOnlyMeaningCounts(t *testing.T) {
 
 var ordinary = []string{
 	"", "hi", "description", "Max.", "cats.", "(sic).", "x^2 + y^2", "OK", "application/json", "Mon, 02 Jan 2006 15:04:05 GMT", "user:1234:profile",
-	"SELECT * FROM orders WHERE id = $1;", "SELECT 'it''s'", "Update: it's [done]", "d41d8cd98f00b204e9800998ecf8427e", recorded.uuid, "Zm9vYmFyIGJheg==", "\n\nHello\n", "Grüße aus Köln", "ܐܒܓ", "-- note --", "a|b;",
+	"SELECT * FROM orders WHERE id = $1;", "SELECT 'it''s'", "Update: it's [done]", "\x91\x01 and then some words", "d41d8cd98f00b204e9800998ecf8427e", recorded.uuid, "Zm9vYmFyIGJheg==", "\n\nHello\n", "Grüße aus Köln", "ܐܒܓ", "-- note --", "a|b;",
 	"Error: no such file\n", "<p>one<br>two</p>", "<a/><b/>", "<html><body/></html>", `{"id": 1, "name": "tea", "note": "a\nb"}`, "[1, 2", `s:5:"abc";`,
 }
 
@@ -260,6 +263,7 @@ func TestLayersCommute(t *testing.T) {
 		func(s string) string { return "\x91" + packSize(0xc4, len(s)) + s },
 		func(s string) string { return "\x80\x03B" + littleEndian(uint64(len(s)), 4) + s + "." },
 		func(s string) string { return "\x05\x0b\x01" + bigEndian(uint64(len(s)), 4) + s },
+		func(s string) string { w, _ := zstd.NewWriter(nil); return string(w.EncodeAll([]byte(s), nil)) },
 		func(s string) string { return marshalVersion + `"` + rubyBytes(s) },
 		func(s string) string { return `{"body": "` + base64Text(s) + `"}` },
 	}

@@ -3,8 +3,12 @@ package codec
 import (
 	"compress/gzip"
 	"compress/zlib"
+	"encoding/binary"
 	"io"
 	"strings"
+
+	"github.com/klauspost/compress/snappy"
+	"github.com/klauspost/compress/zstd"
 
 	"provenflow/internal/model/tree"
 )
@@ -52,6 +56,35 @@ func deflate(content string) (string, bool) {
 	var out strings.Builder
 	err := writeAll(zlib.NewWriter(&out), content)
 	return out.String(), err == nil
+}
+
+func sniffZstd(text string) bool { return strings.HasPrefix(text, "\x28\xb5\x2f\xfd") }
+
+func readZstd(r *reader) tree.Node {
+	in := must(zstd.NewReader(strings.NewReader(r.rest()), zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxBytes)))
+	defer in.Close()
+	return r.value(0, tree.Str(r.expand(in)), func(changed string) (string, bool) {
+		w, err := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1))
+		if err != nil {
+			return "", false
+		}
+		return string(w.EncodeAll([]byte(changed), nil)), true
+	})
+}
+
+// sniffSnappy wants a size of two bytes or more, which no text starts with, and then a literal. A block has no mark.
+func sniffSnappy(text string) bool {
+	const mostExpansion = 32
+	size, n := binary.Uvarint([]byte(text[:min(len(text), binary.MaxVarintLen32)]))
+	return n >= 2 && n < len(text) && text[n]&3 == 0 && size <= uint64(len(text))*mostExpansion && size >= uint64(len(text))*3/4
+}
+
+func readSnappy(r *reader) tree.Node {
+	block := []byte(r.rest())
+	r.spend(must(snappy.DecodedLen(block)))
+	return r.value(0, tree.Str(string(must(snappy.DecodeStrict(nil, block)))), func(changed string) (string, bool) {
+		return string(snappy.Encode(nil, []byte(changed))), true
+	})
 }
 
 func writeAll(w io.WriteCloser, content string) error {

@@ -16,6 +16,7 @@ func sniffMsgpack(text string) bool {
 func readMsgpack(r *reader) tree.Node {
 	var values []tree.Node
 	for !r.done() {
+		need(sniffMsgpack(r.text[r.at:])) // or any text would do as a run of small numbers
 		values = append(values, r.msgpack())
 	}
 	if len(values) == 1 {

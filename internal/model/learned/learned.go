@@ -42,6 +42,7 @@ const (
 	PID          Form = "pid"          // of one of the app's processes
 	Port         Form = "port"         // that a client calls from
 	Varying      Form = "varying"      // like a Code, but too short or too common to be followed
+	About        Form = "about"        // a large whole number that is a few more or less, as the size of something compressed is
 	Echoed       Form = "echoed"       // a request's id from a counter, which the reply repeats
 )
 
@@ -61,7 +62,7 @@ const Order = "order"
 
 var (
 	variableForms = []Form{UUID, Hex, Digits, Token, Code, JWT, Encoded, Signed, ETag, FileTime, Secret}
-	localForms    = []Form{Time, RealTime, Seconds, Milliseconds, Duration, PID, Port, Varying, Echoed, Unordered, Floating, Second}
+	localForms    = []Form{Time, RealTime, Seconds, Milliseconds, Duration, PID, Port, Varying, About, Echoed, Unordered, Floating, Second}
 )
 
 // MinVariable is the length of the shortest value that is followed.

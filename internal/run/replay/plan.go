@@ -46,7 +46,7 @@ const (
 	// The slow round's app takes slowStart longer to start, and its wall clock gains on the
 	// recording by slowDrift with each test, up to mostDrift in all. That shows uptimes and ages.
 	slowStart, slowDrift, mostDrift = 11500 * time.Millisecond, 7 * time.Second, 25 * time.Second
-	slowSlack                       = slowStart + mostDrift + 2*slowReadings*slowStep
+	slowSlack                       = slowStart + mostDrift + 3*slowReadings*slowStep
 )
 
 func (r *round) shiftOf(index int) time.Duration {

@@ -100,7 +100,7 @@ func (t *timeline) close() {
 	}
 }
 
-// A slow machine is simulated by clocks that leap at each of a test's first readings.
+// A slow machine is simulated by clocks that leap at each of a test's first readings, and at as many more over the rest of it.
 const slowReadings, slowStep = 300, 10 * time.Millisecond
 
 // begin sets the wall clock for a test, shift ahead of the recording, and returns how far it is ahead.
@@ -114,7 +114,7 @@ func (t *timeline) begin(s *step, shift time.Duration, slow bool) time.Duration 
 		t.shift, t.live = time.Since(s.Start()), s.End().Add(lateBound)
 		t.setWall(time.Now(), time.Time{})
 	case slow:
-		t.wall.SlowReadings, t.wall.SlowStep = slowReadings, slowStep
+		t.wall.SlowReadings, t.wall.SlowStep, t.wall.SlowEvery = slowReadings, slowStep, max(time.Millisecond, s.Trigger.Took/slowReadings)
 		t.setWall(s.Start().Add(shift), time.Time{})
 	default:
 		t.follow(s, s.Start())

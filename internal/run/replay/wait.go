@@ -61,7 +61,7 @@ func (r *round) awaitCall(ctx context.Context, s *step, call ledger.Awaited, bef
 	}
 	if patience > leastPatience && call.Polled {
 		horizon = due.Add(longestPeriod)
-	} else if late(s.Test, call.Mock) && r.counts(s) {
+	} else if late(s.Test, call.Mock) || call.Polled { // also for a test that does not count, or a worker would fall behind
 		horizon = due.Add(lateBound)
 	}
 	// The recorded delay is also waited for in real time, in case the app's timer cannot be skipped.

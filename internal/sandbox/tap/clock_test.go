@@ -278,6 +278,21 @@ func TestPastItsLimitTheClockCreeps(t *testing.T) {
 	})
 }
 
+func TestASlowMachineStaysSlowAndUsesMoreProcessorTime(t *testing.T) {
+	r := launchPython(t, Config{Replay: true}, `import resource
+def used(): return resource.getrusage(resource.RUSAGE_SELF).ru_utime
+start, before = time.monotonic(), used(); print(used() - before)
+while time.monotonic() < start + 3.5 * 3600: pass
+start = used(); print(used() - start)`)
+	if usual := r.number(); usual > 0.05 {
+		t.Errorf("doing nothing used %v s", usual)
+	}
+	r.SetClock(Clock{SlowReadings: 3, SlowStep: time.Hour, SlowEvery: time.Millisecond})
+	if slow := r.number(); slow < 0.09 {
+		t.Errorf("doing nothing slowly used %v s", slow)
+	}
+}
+
 func TestSlowReadingsMoveBothClocks(t *testing.T) {
 	readers(t, func(t *testing.T, config Config) {
 		const hour = 3600

@@ -43,6 +43,8 @@ type Clock struct {
 	// the wall and monotonic clocks on by SlowStep. That simulates a slow machine.
 	SlowReadings int
 	SlowStep     time.Duration
+	// After those, as many more do, one in each SlowEvery of real time, unless that is zero.
+	SlowEvery time.Duration
 }
 
 // Addr is where the app asked to connect. Either IP is valid (and unmapped),

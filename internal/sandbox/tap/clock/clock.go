@@ -40,6 +40,7 @@ type Clock struct {
 	reported sync.Map // by program
 	canTrace bool
 	ending   atomic.Int32 // waits that are due, and whose threads are not yet running again
+	used     atomic.Int64 // see tellUsage
 	closed   chan struct{}
 	moved    chan struct{} // tells watch to plan anew
 
@@ -94,7 +95,11 @@ func (c *Clock) Set(s Setting) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.withPage(func(p *page) { p.set(s) })
+	c.withPage(func(p *page) {
+		if p.set(s); s.SlowReadings > 0 && s.SlowEvery > 0 {
+			go c.keepSlow(s, p.generation.Load())
+		}
+	})
 	if s.SlowReadings > 0 || c.ahead() != 0 { // work is about to come
 		c.replan()
 	}
@@ -128,6 +133,7 @@ func (c *Clock) Close() error {
 func Rules() seccomp.Rules {
 	return slices.Concat[seccomp.Rules](timeRules(), deadlineRules(), startRules, seccomp.Rules{
 		{Nr: unix.SYS_TIMERFD_SETTIME, Then: seccomp.Trap}, {Nr: unix.SYS_GETSOCKNAME, Then: seccomp.Trap},
+		{Nr: unix.SYS_GETRUSAGE, Then: seccomp.Trap},
 	})
 }
 
@@ -141,6 +147,8 @@ func (c *Clock) Answer(call *seccomp.Call) (seccomp.Result, bool) {
 		return c.tellTime(call, function), true
 	case isWait:
 		err = c.shiftDeadline(call, wait)
+	case call.Nr == unix.SYS_GETRUSAGE:
+		return c.tellUsage(call), true
 	case call.Nr == unix.SYS_TIMERFD_SETTIME:
 		return c.setTimer(call), true
 	case slices.ContainsFunc(startRules, func(r seccomp.Rule) bool { return r.Nr == int(call.Nr) }):

@@ -16,6 +16,7 @@ type Setting struct {
 	Limit        time.Time
 	SlowReadings int
 	SlowStep     time.Duration
+	SlowEvery    time.Duration
 }
 
 // The clocks that we move, as sets of their ids.

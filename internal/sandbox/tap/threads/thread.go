@@ -40,8 +40,8 @@ func (t Thread) open(name string) int {
 	return fd
 }
 
-// read returns an entry in the thread's /proc folder, or nothing.
-func (t Thread) read(name string) []byte {
+// Read returns an entry in the thread's /proc folder, or nothing.
+func (t Thread) Read(name string) []byte {
 	fd := t.open(name)
 	defer unix.Close(fd)
 	return reread(fd, make([]byte, pageSize))
@@ -67,7 +67,7 @@ func reread(fd int, buf []byte) (text []byte) {
 }
 
 // Status reads the thread's status.
-func (t Thread) Status() Status { return ParseStatus(t.read("status")) }
+func (t Thread) Status() Status { return ParseStatus(t.Read("status")) }
 
 // ParseStatus reads a status entry.
 func ParseStatus(entry []byte) Status {
@@ -99,5 +99,5 @@ func list(pid int) (all []Thread) {
 
 // Working reports whether any of a process's threads has work to do.
 func Working(pid int) bool {
-	return slices.ContainsFunc(list(pid), func(t Thread) bool { return stateIn(t.read("stat")).working() })
+	return slices.ContainsFunc(list(pid), func(t Thread) bool { return stateIn(t.Read("stat")).working() })
 }

@@ -48,7 +48,7 @@ func (t *Tree) Read(thread Thread, name string) []byte {
 		e = p.threads[thread]
 	}
 	if e == nil {
-		return thread.read(name)
+		return thread.Read(name)
 	}
 	fd, isOpen := e.files[name]
 	if !isOpen {

@@ -23,8 +23,6 @@ type Round struct {
 	// Apart says that time was skipped after each test, until its late work was done and its caches had
 	// expired. A call that such a round lacks shows nothing, as the app may well behave otherwise.
 	Apart bool
-	// Slow says that the clocks leapt, so time-outs may have fired. It shows only what came before its test, while the app was idle.
-	Slow bool
 	// CameBefore reports whether an earlier round saw a mock. For an effect, only one that was not apart counts.
 	CameBefore func(*call.Call) bool
 }
@@ -79,9 +77,7 @@ func Decide(r Round) Changes {
 	}
 	d.workedAhead = len(r.Sightings)
 	d.findPollers()
-	if d.moveEarly(); r.Slow {
-		return d.Changes
-	}
+	d.moveEarly()
 	d.floatExtra()
 	if !r.Apart {
 		d.floatAbsent()
@@ -128,7 +124,7 @@ func (d *decision) mayOwn(test int, mock *call.Call) bool {
 // moveEarly gives each call that came before its test to the one after which it came.
 func (d *decision) moveEarly() {
 	for i, s := range d.Sightings {
-		if i >= d.workedAhead || s.Test == len(d.Tests) || (!d.Apart || d.Slow) && !s.Idle {
+		if i >= d.workedAhead || s.Test == len(d.Tests) || !d.Apart && !s.Idle {
 			continue
 		}
 		if _, owned := d.owner[s.Mock]; !owned || d.settled(s.Mock) {

@@ -90,6 +90,7 @@ func TestDecide(t *testing.T) {
 		{"a dropped COMMIT is not freed by the others", false, ". | write@ commit@ . | audit@ commit@ .", ". | 0 1 . | 2 .", ""},
 		{"a poller", true, ". read | other read . read", ". 0 | 1 . 2 3 | 0+ 0+", "0>bg 2>bg 3>bg"},
 		{"a test's own call that looks like the poller's", true, ". read | read .", ". 0 | 1 . | 0+ 0+", "0>bg"},
+		{"a tick that fell into a short request", true, ". read other other other other read | read .", ". 0 1 2 3 4 5 | 6 . | 0+ 0+", "0>bg 5>bg 6>bg"},
 		{"a poller's COMMIT goes with it, and late work keeps its own", true, ". read@ commit@ | . write@ commit@ read@ commit@", ". 0 1 | . 2 3 4 5 | 0+ 1+ 0+ 1+", "0>bg 1>bg 4>bg 5>bg"},
 		{"a poller that ticks inside a long request", true, ". read read | other read other .", ". 0 1 | 2 3 4 . | 0+ 0+", "0>bg 1>bg 3>bg"},
 		{"a poller that was recorded only at start-up", true, "read . | other .", "0 . | 1 . | 0+ 0+", "0&"},
@@ -97,6 +98,7 @@ func TestDecide(t *testing.T) {
 		{"a poller too slow to be seen", false, ". | write . read", ". | 0 .", "1>bg"},
 		{"an outbox keeps the poll that had work, and the work", true, ". poll | write . poll=ann mail poll", ". 0 | 1 . 2 3 4 | 0+ 0+", "0>bg 4>bg"},
 		{"also if the poller got to it early", true, ". poll | write . poll=ann mail poll", ". 0 2 3 | 1 . 4 | 0+ 0+", "0>bg 4>bg"},
+		{"or went on with it in the next test", true, ". poll | . | . | write . poll=ann mail audit poll", ". 0 2 3 | 4 . | . | 1 . 5 | 0+ 0+", "0>bg 5>bg"},
 		{"a poll that brought new settings", true, ". read=a | . read=a read=b read=b", ". 0 | . 1 2 | 0+ 0+", "0>bg 1>bg 3>bg"},
 		{"a poll whose reply always differs", true, ". read=a | . read=b read=c", ". 0 | . 1 2 | 0+ 0+", "0>bg 1>bg 2>bg"},
 	} {

@@ -30,7 +30,7 @@ func (d *decision) findPollers() {
 			if at := slices.IndexFunc(polls, func(poll *call.Call) bool { return ledger.Counts(d.Protocols, poll, mock) }); at >= 0 {
 				if d.polled[mock] = true; !own {
 					ticks[at] = append(ticks[at], mock)
-				} else if i > 0 && came {
+				} else if i > 0 {
 					inside[at] = append(inside[at], mock)
 				}
 			}
@@ -71,6 +71,7 @@ func (d *decision) recurring() (polls []*call.Call) {
 }
 
 // findTicksInside sends to the background the calls of a poller that came in a request which lasts longer than its period.
+// So it does with one that is just like a tick, which the poller would make for it anyway.
 func (d *decision) findTicksInside(ticks, inside []*call.Call) {
 	if len(ticks) < 2 {
 		return
@@ -82,7 +83,7 @@ func (d *decision) findTicksInside(ticks, inside []*call.Call) {
 	slices.Sort(gaps)
 	for _, mock := range inside {
 		t := d.Tests[d.owner[mock]]
-		if t.End.Sub(t.Start) >= gaps[(len(gaps)-1)/2] && sameReply(ticks[0], mock) {
+		if (t.End.Sub(t.Start) >= gaps[(len(gaps)-1)/2] || mock.Request.Equal(ticks[0].Request)) && sameReply(ticks[0], mock) {
 			d.Owners[mock] = Background
 		}
 	}

@@ -18,22 +18,22 @@ const (
 )
 
 // slack is how far the clock can be from its recorded reading at any point of the test.
-func (sc *Scope) slack() time.Duration {
-	return clockSlack + sc.session.Slack + sc.recorded.Took + sc.elapsed()
+func (m *matcher) slack() time.Duration {
+	return clockSlack + m.session.Slack + m.Slack + m.recorded.Took + m.elapsed()
 }
 
 // followsClock reports whether live is recorded, moved as far as the clock was.
 // So an expiry that is set an hour later than before fails.
-func (sc *Scope) followsClock(form learned.Form, recorded, live string) bool {
+func (m *matcher) followsClock(form learned.Form, recorded, live string) bool {
 	was, _ := readTime(recorded)
 	is, _ := readTime(live)
-	slack := sc.slack()
-	if was.at.Before(sc.recorded.Start) {
-		slack += sc.session.slowest
+	slack := m.slack()
+	if was.at.Before(m.recorded.Start) {
+		slack += m.session.slowest
 	}
-	return is.movedBy(was, sc.shift, slack) ||
-		form == learned.RealTime && is.movedBy(was, time.Since(sc.recorded.Start), slack) ||
-		sc.session.boundTo(was, is)
+	return is.movedBy(was, m.shift, slack) ||
+		form == learned.RealTime && is.movedBy(was, time.Since(m.recorded.Start), slack) ||
+		m.session.boundTo(was, is)
 }
 
 // agedBy reports whether a number grew or shrank by shift, in the form's unit.

@@ -93,6 +93,7 @@ type Message struct {
 	// Paired says that the live message is known to stand in this one's place. Its variables
 	// are then bound and learned also where other things differ, as later tests build on them.
 	Paired bool
+	Slack  time.Duration // how much sooner or later than recorded it may be made
 }
 
 // Compare returns how got differs from the message. With learn, it adds a rule

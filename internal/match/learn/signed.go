@@ -34,7 +34,7 @@ func stampSeconds(stamp, digits string) (seconds int64, ok bool) {
 	return seconds, seconds > earliest && seconds < latest
 }
 
-func (sc *Scope) stampFollowsClock(recorded, live string) bool {
+func (m *matcher) stampFollowsClock(recorded, live string) bool {
 	was, is := signedPattern.FindStringSubmatch(recorded), signedPattern.FindStringSubmatch(live)
 	for _, digits := range stampDigits {
 		if was == nil || is == nil {
@@ -42,7 +42,7 @@ func (sc *Scope) stampFollowsClock(recorded, live string) bool {
 		}
 		before, wasTime := stampSeconds(was[1], digits)
 		after, isTime := stampSeconds(is[1], digits)
-		if wasTime && isTime && (time.Duration(after-before)*time.Second-sc.shift).Abs() <= sc.slack()+time.Second {
+		if wasTime && isTime && (time.Duration(after-before)*time.Second-m.shift).Abs() <= m.slack()+time.Second {
 			return true
 		}
 	}

@@ -74,7 +74,7 @@ func (l *Ledger) Add(scope *learn.Scope, mocks []*call.Call, start, end time.Tim
 		l.connections.entries = append(l.connections.entries, e)
 		if e.floats {
 			l.known[k].floating = append(l.known[k].floating, e)
-		} else if e.late() || l.mode == Observing { // the app's own timers say when a late call comes
+		} else if e.late() || l.mode == Observing || len(l.background) > 0 {
 			l.early[k] = append(l.early[k], e)
 		}
 	}
@@ -87,7 +87,7 @@ func (l *Ledger) Open(a *Account, shift time.Duration) {
 	defer l.mu.Unlock()
 	a.Opened, l.shift, a.expected = time.Now(), shift, map[kind][]*entry{}
 	for _, e := range a.entries {
-		if !e.late() {
+		if !e.late() && l.mode == Observing {
 			e.madeEarly, e.made = e.made, time.Time{}
 		}
 		if a.expected[kindOf(e.mock)] = append(a.expected[kindOf(e.mock)], e); e.floats {
@@ -207,6 +207,8 @@ type Arrival struct {
 	Mock       *call.Call
 	At         time.Time // zero if it never was
 	Connection int
+	// Beside says that it is a poller's, or came before its test did. It then has no place among the request's own calls.
+	Beside bool
 }
 
 // Arrivals says when each of a's calls came.
@@ -215,7 +217,7 @@ func (l *Ledger) Arrivals(a *Account) []Arrival {
 	defer l.mu.Unlock()
 	arrivals := make([]Arrival, len(a.entries))
 	for i, e := range a.entries {
-		arrivals[i] = Arrival{Mock: e.mock, At: e.made, Connection: e.connection}
+		arrivals[i] = Arrival{Mock: e.mock, At: e.made, Connection: e.connection, Beside: e.made.Before(a.Opened) || l.isPoll(e.mock)}
 	}
 	return arrivals
 }

@@ -59,20 +59,6 @@ func (l *Ledger) polled(c *call.Call, same *entry) *call.Call {
 	return nil
 }
 
-// soonDue finds, in a round that learns, the call of a test not yet sent that the idle app has made with other numbers.
-func (l *Ledger) soonDue(c *call.Call) *entry {
-	h := l.known[kindOf(c)]
-	if h == nil || l.mode != Learning || l.current == nil || l.current.Ended.IsZero() {
-		return nil
-	}
-	for _, e := range h.near(c, l) {
-		if e.account.Opened.IsZero() && e.mock.At.Sub(l.position) <= LateBound && Counts(l.protocols, e.mock, c) {
-			return e
-		}
-	}
-	return nil
-}
-
 // Alike reports whether c could be mock made again, with other generated values.
 func Alike(protocols call.Protocols, mock, c *call.Call) bool {
 	return alike(protocols, learn.Likeness{}, mock, c)

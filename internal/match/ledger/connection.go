@@ -54,7 +54,7 @@ func (l *Ledger) continued(c *call.Call) *entry {
 	case next == nil:
 		return nil
 	case next.account.Opened.IsZero():
-		if l.mode == Observing && l.current != nil || next.late() && last.late() {
+		if l.mode == Observing && l.current != nil || next.late() && last.late() || l.inJob(next) && l.inJob(last) {
 			return next
 		}
 		return nil

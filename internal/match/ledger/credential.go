@@ -50,6 +50,9 @@ func (l *Ledger) compareAs(e *entry, c *call.Call, live tree.Node, how manner) (
 		live = credentials.Substitute(want, credentials.MaskLike(want, c), l.issuers.interchangeable)
 	}
 	message := learn.Message{Mock: e.mock.Name, Want: want, Paired: how == paired}
+	if l.inJob(e) {
+		message.Slack = LateBound
+	}
 	if how == repeating {
 		diffs, undo = e.account.Scope.CompareAgain(message, live, l.clock().Sub(e.mock.At))
 	} else {

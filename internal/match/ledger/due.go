@@ -46,6 +46,7 @@ func (l *Ledger) spend(e *entry, c *call.Call) tree.Node {
 	if len(a.floating) > 0 && a.floating[0].index < e.index && l.kind(e) == call.Effect {
 		a.pass(e)
 	}
+	l.noteJob(e)
 	l.follow(c, e)
 	l.connections.used(c.Connection, e)
 	l.sight(Sighting{Mock: e.mock, Spent: true})

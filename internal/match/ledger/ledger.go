@@ -65,6 +65,7 @@ type Ledger struct {
 	known        map[kind]*history // every account's calls
 	early        map[kind][]*entry // calls that may come before their account opens
 	news         map[kind]time.Time
+	job          span // see worker.go
 	writes       writes
 	connections  connections
 	transactions map[int]*transaction // by live connection
@@ -196,8 +197,8 @@ func (l *Ledger) find(c *call.Call, n need) (reply tree.Node, paced *call.Call, 
 		return l.repeat(mock, nil, c), nil, true
 	}
 	if n != offered {
-		if e, _ := l.match(c, l.earlyQueue(c, (*entry).late)); e != nil {
-			return l.spend(e, c), nil, true
+		if reply, ok := l.findEarly(c); ok {
+			return reply, nil, true
 		}
 	}
 	reply, ok = l.findElsewhere(c, n)
@@ -236,11 +237,6 @@ func (l *Ledger) findElsewhere(c *call.Call, n need) (tree.Node, bool) {
 	undo()
 	if e := l.miss(c, same); e != nil {
 		return l.reply(e.mock, e.account.Scope, c), true
-	}
-	if same == nil {
-		if e := l.soonDue(c); e != nil {
-			return l.repeat(e.mock, e, c), true
-		}
 	}
 	if polling || same == nil && l.mode == Observing {
 		if mock := l.polled(c, same); mock != nil {

@@ -86,9 +86,13 @@ func replied(mock *call.Call) bool {
 func (l *Ledger) nearest(c *call.Call) Miss {
 	best, bestDistance := Miss{Call: *c}, [5]int{}
 	subject := l.subjectOf(c)
-	for _, a := range l.open {
-		for _, e := range a.entries {
-			if e.mock.Protocol != c.Protocol || (e.done() || e.missed) && a != l.current {
+	candidates := make([][]*entry, len(l.open), len(l.open)+1)
+	for i, a := range l.open {
+		candidates[i] = a.entries
+	}
+	for _, entries := range append(candidates, l.earlyQueue(c, l.inJob)) {
+		for _, e := range entries {
+			if e.mock.Protocol != c.Protocol || (e.done() || e.missed) && e.account != l.current {
 				continue
 			}
 			apart := keyDistance(e.mock.Key, c.Key)

@@ -15,7 +15,7 @@ import (
 
 var statements = map[string]string{
 	"a": "SELECT n FROM a", "b": "SELECT n FROM b", "lock": "SELECT n FROM a FOR UPDATE",
-	"A": "UPDATE a SET n = 1", "B": "UPDATE b SET n = 1", "ddl": "DROP INDEX i", "commit": "COMMIT", "rollback": "ROLLBACK",
+	"A": "UPDATE a SET n = 1", "B": "UPDATE b SET n = 1", "ddl": "DROP INDEX i", "commit": "COMMIT", "news": "DELETE FROM jobs RETURNING n", "rollback": "ROLLBACK",
 }
 
 // statement reads a call such as "a", "get", "A@2" (in a transaction, on connection 2) or "~a" (floating).
@@ -57,6 +57,11 @@ func TestReadsAndEffects(t *testing.T) {
 		{"the COMMIT of an extra read leaves the test's own", "a@1 commit@1 | A@1 commit@1", "a@1 commit@1 | a@2 commit@2 A@1", "0 1 0 1 2 -3"},
 		{"work side by side is told apart by its connections", "A@1 B@2 a@2 a@1", "A@7 B@8 a@7 a@8", "0 1 3 2"},
 		{"but a pool's connections say nothing", "b@1 a@2 A@2 a@1", "b@7 a@7 A@7 a@7", "0 1 2 3"},
+		{"a job that a poller has fetched may run ahead", "news | b A", "news A | b", "0 2 1"},
+		{"but not twice", "news | b A", "news A | b A", "0 2 1 2!"},
+		{"nor before it is fetched", "b news | A", "b A news | ", "0 2! 1 -2"},
+		{"a read of its own write gets the later reply", "a news | A a", "a news A a | ", "0 1 2 3"},
+		{"a test that reads once more does not", "a news | A@2 a@2", "a news a@3 | A@2 a@2", "0 1 0 2 3"},
 		{"a COMMIT is that of its transaction", "~a@1 ~commit@1 A@2 commit@2", "A@3 commit@3", "2 3"},
 	} {
 		session := learn.NewSession()
@@ -68,17 +73,21 @@ func TestReadsAndEffects(t *testing.T) {
 			for text := range strings.FieldsSeq(test) {
 				mock, floats := statement(text)
 				mock.Name, mock.Reply = fmt.Sprint(len(all)), tree.Int(int64(len(all)))
-				mock.At = recorded.Add(time.Duration(i)*time.Minute + time.Duration(len(all)+1)*time.Second)
+				mock.At = recorded.Add(time.Duration(i)*time.Second + time.Duration(len(all)+1)*time.Millisecond)
 				if all, tests[i] = append(all, &mock), append(tests[i], &mock); floats {
 					rules = append(rules, learned.Rule{In: mock.Name, Form: learned.Floating})
 				}
 			}
 		}
-		l := New(protocols.All, session, Shared{All: all}, Checking)
+		shared := Shared{All: all}
+		if poll, _ := statement("news"); strings.Contains(c.recorded, "news") {
+			shared.Background = []*call.Call{&poll}
+		}
+		l := New(protocols.All, session, shared, Checking)
 		var accounts []*Account
 		for i, mocks := range tests {
-			start := recorded.Add(time.Duration(i) * time.Minute)
-			accounts = append(accounts, l.Add(session.Scope(learn.Recorded{Rules: rules}, 0), mocks, start, start.Add(30*time.Second)))
+			start := recorded.Add(time.Duration(i) * time.Second)
+			accounts = append(accounts, l.Add(session.Scope(learn.Recorded{Rules: rules}, 0), mocks, start, start.Add(time.Second/2)))
 		}
 		var got []string
 		for i, test := range strings.Split(c.live, "|") {

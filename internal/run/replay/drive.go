@@ -120,10 +120,6 @@ func (r *round) between(ctx context.Context, previous *step, next time.Time, ove
 		r.letPass(ctx, 2*lateBound)
 	}
 	r.awaitCalls(ctx, next)
-	// By now the pollers are known, and get their news when it is due. This shows all the work that follows from it.
-	if r.slow && len(r.set.Background) > 0 && !overlapping {
-		r.letPass(ctx, lateBound)
-	}
 	// Late work gets as far as it can first, so that its calls are not taken for equal ones of the next test.
 	if _, pending := r.ledger.Pending(endOfTime); pending && !overlapping {
 		r.settle(ctx)

@@ -43,6 +43,9 @@ func (l *learner) takeEvidence(r *round, result *Result) (firstMended int) {
 			firstMended = min(firstMended, i)
 		}
 	}
+	if !l.patient && result.Passed() { // nothing has to move, and each change costs rounds
+		return firstMended
+	}
 	return min(firstMended, l.attribute(r, steps))
 }
 
@@ -182,7 +185,7 @@ func outcomeOf(r *round, s *step) attribute.Outcome {
 
 // attribute moves and floats calls, and returns the index of the first step that changes.
 func (l *learner) attribute(r *round, steps []*step) (first int) {
-	round := attribute.Round{Protocols: protocols.All, Background: l.set.Background, Apart: !r.exact(), Slow: r.slow, CameBefore: l.cameBefore}
+	round := attribute.Round{Protocols: protocols.All, Background: l.set.Background, Apart: !r.exact(), CameBefore: l.cameBefore}
 	index := map[*ledger.Account]int{nil: len(steps)}
 	for i, s := range steps {
 		test := attribute.Test{Start: s.Start(), End: s.End(), Floats: s.account.Scope.Floats, Outcome: outcomeOf(r, s)}
@@ -194,12 +197,12 @@ func (l *learner) attribute(r *round, steps []*step) (first int) {
 	for _, s := range r.sightings {
 		round.Sightings = append(round.Sightings, attribute.Sighting{Mock: s.Mock, Test: index[s.During], Idle: s.Idle, Spent: s.Spent})
 	}
-	if r.sightings == nil {
+	if r.sightings == nil || r.slow {
 		return len(steps)
 	}
 	changes := attribute.Decide(round)
 	for _, s := range r.sightings {
-		l.came[s.Mock] = l.came[s.Mock] || r.exact() || !r.slow && protocols.All.Kind(s.Mock) != call.Effect
+		l.came[s.Mock] = l.came[s.Mock] || r.exact() || protocols.All.Kind(s.Mock) != call.Effect
 	}
 	first = len(steps)
 	for i, s := range steps {

@@ -16,7 +16,7 @@ import (
 // outOfOrder finds a call that overtook one on which its effect depends, as an
 // INSERT does that now comes before the DELETE. Other calls may come in any order.
 func (r *round) outOfOrder(s *step) []report.Miss {
-	arrivals := slices.DeleteFunc(r.ledger.Arrivals(s.account), func(a ledger.Arrival) bool { return a.At.IsZero() || late(s.Test, a.Mock) })
+	arrivals := slices.DeleteFunc(r.ledger.Arrivals(s.account), func(a ledger.Arrival) bool { return a.At.IsZero() || a.Beside || late(s.Test, a.Mock) })
 	if slices.IsSortedFunc(arrivals, byArrival) {
 		return nil
 	}

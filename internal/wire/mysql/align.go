@@ -8,8 +8,22 @@ import (
 	"provenflow/internal/model/tree"
 )
 
-// align serves statements and their descriptions, in which "params" is only a count.
+// align leaves the status out of a read's reply that was recorded on the other side of a BEGIN, as it would end or open a transaction.
 func align(mock *call.Call, live tree.Node, now func(string) string) (tree.Node, func(tree.Node) tree.Node) {
+	request, arrange := alignStatement(mock, live, now)
+	if mock.InTransaction() == live.Get("transaction").Exists() {
+		return request, arrange
+	}
+	return request, func(reply tree.Node) tree.Node {
+		if arrange != nil {
+			reply = arrange(reply)
+		}
+		return reply.Update("status", func(tree.Node) tree.Node { return tree.Node{} })
+	}
+}
+
+// alignStatement also serves descriptions, in which "params" is only a count.
+func alignStatement(mock *call.Call, live tree.Node, now func(string) string) (tree.Node, func(tree.Node) tree.Node) {
 	a := dialect.Align(bound(mock.Request), bound(live), now)
 	if a == nil || misread(mock) {
 		return live, nil

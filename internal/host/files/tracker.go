@@ -136,7 +136,8 @@ func (t *Tracker) hasTempName(file string, how How) bool {
 		first, _, _ := strings.Cut(rest, "/")
 		top := path.Join(temp, first)
 		if top == file && (how == CreatingNew || strings.ContainsAny(first, "0123456789") && !isDatabaseName(first)) {
-			if _, err := os.Lstat(t.disk.Real(top)); err != nil {
+			// In a replay, one that the set does not store was left by an earlier run.
+			if _, err := os.Lstat(t.disk.Real(top)); err != nil || !t.recording && t.disk.Real(top) == top {
 				t.tempNames[top] = true
 			}
 		}

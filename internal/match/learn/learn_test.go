@@ -331,6 +331,19 @@ func TestManyIDsAreStillHeldAgainstTheRecording(t *testing.T) {
 	}
 }
 
+func TestOnlyAFilesTagMayTurnWeak(t *testing.T) {
+	const tag = `"eff-64f2259c79b80"`
+	for modified, want := range map[string]bool{"Fri, 10 Apr 2015 22:06:54 GMT": true, "": false} {
+		response := func(tag string) tree.Node {
+			return tree.Obj(tree.Obj(tree.Str(tag).As("Etag"), tree.Str(modified).OmitEmpty().As("Last-Modified")).As("header"))
+		}
+		sc := scope(NewSession(), []learned.Rule{{At: "header.Etag", Form: learned.ETag, Value: tag}}, 0)
+		if diffs, _ := sc.Compare(Message{Want: response(tag)}, response(`W/"eff-66444fd1e1567"`), false); (len(diffs) == 0) != want {
+			t.Errorf("last modified %q: %v", modified, diffs)
+		}
+	}
+}
+
 func TestAPIDStaysOne(t *testing.T) {
 	withProcesses := func(rules []learned.Rule) *Scope {
 		s := NewSession()

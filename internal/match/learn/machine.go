@@ -54,16 +54,21 @@ func (e explainer) machinePair(before string) func(want, got string) (a, b strin
 	}
 }
 
+// servesFile reports whether the message is the response of a test with no calls, and was last modified before that.
+func (m *matcher) servesFile() bool {
+	modified, ok := readTime(m.Want.Get("header").Get("Last-Modified").Text)
+	return m.Mock == "" && ok && modified.at.Before(m.recorded.Start) && len(m.content().replies.trees) == 0
+}
+
 // learnFileTime frees the headers that a server takes from a static file's time,
 // which git sets anew in every clone. Nothing here shows that they will change.
 func (m *matcher) learnFileTime(path, want string) {
-	header := m.Want.Get("header")
-	modified, ok := readTime(header.Get("Last-Modified").Text)
-	if m.Mock != "" || !ok || !modified.at.Before(m.recorded.Start) || len(m.content().replies.trees) > 0 {
+	if !m.servesFile() {
 		return
 	}
 	form := map[string]learned.Form{"header.Last-Modified": learned.FileTime, "header.Etag": learned.ETag}[path]
 	if form == learned.FileTime {
+		modified, _ := readTime(want)
 		want = want[:modified.length]
 	}
 	if known, ok := m.session.spellings[want]; form != "" && len(want) >= learned.MinVariable && (!ok || known.form != form) {

@@ -220,6 +220,12 @@ func (m *matcher) take(path string, h hole, recorded, rest string, next follower
 		return len(recorded), strings.HasPrefix(rest, recorded)
 	}
 	length := measure(h.Rule, recorded, rest, next)
+	// A server marks the tag of a file that has just been written as weak, and in a clone all are newer than the app's clock.
+	if tag, weak := strings.CutPrefix(rest, "W/"); length == 0 && weak && h.Form == learned.ETag && m.servesFile() {
+		if length = measure(h.Rule, recorded, tag, next); length > 0 {
+			length += len("W/")
+		}
+	}
 	if length == 0 || !m.admits(path, h, recorded, rest[:length]) {
 		return 0, false
 	}

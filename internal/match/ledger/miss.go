@@ -105,7 +105,7 @@ func (l *Ledger) nearest(c *call.Call) Miss {
 				diffs = append(diffs, compare.Diff{Path: "destination", Want: tree.Str(e.mock.Destination), Got: tree.Str(c.Destination)})
 			}
 			distance := [5]int{min(len(diffs), 1), apart, 0, len(diffs)}
-			if len(diffs) > 0 && (e.done() || e.missed || l.session.Live(l.subjectOf(e.mock)) != subject) {
+			if len(diffs) > 0 && (!e.made.IsZero() || e.missed || l.session.Live(l.subjectOf(e.mock)) != subject) {
 				distance[2]++
 			}
 			if e.done() || e.missed {

@@ -19,6 +19,8 @@ const (
 	maxCrashes = 5
 	// maxExactRounds bounds the rounds that gather evidence on the tests which still fail.
 	maxExactRounds = 12
+	// maxRechecks does so elsewhere. What still fails in the last counts as failed.
+	maxRechecks = 3
 	// Tests are sent again for a third of the time that the first round took, but at least for this long.
 	leastRepeating = 500 * time.Millisecond
 )
@@ -249,8 +251,11 @@ func (l *learner) recheckElsewhere(ctx context.Context, before map[string]TestRe
 		return
 	}
 	unexplained := maps.Clone(l.failedElsewhere)
-	_, now := l.playElsewhere(ctx, false)
-	maps.DeleteFunc(now, func(name string, _ TestResult) bool { return !l.failedElsewhere[name] })
+	var now map[string]TestResult
+	for played, mayMend := 0, true; mayMend && played < maxRechecks && l.notElsewhere == ""; played++ {
+		_, now = l.playElsewhere(ctx, false)
+		mayMend = slices.ContainsFunc(slices.Collect(maps.Keys(now)), func(name string) bool { return !l.failedElsewhere[name] })
+	}
 	if 2*len(now) > len(l.set.Tests) && len(now) > 1 {
 		first := now[slices.Min(slices.Collect(maps.Keys(now)))]
 		l.notElsewhere = fmt.Sprintf("%d of %d tests failed, such as %s", len(now), len(l.set.Tests), first.Name)

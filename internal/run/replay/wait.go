@@ -69,25 +69,27 @@ func (r *round) awaitCall(ctx context.Context, s *step, call ledger.Awaited, bef
 	if patience > leastPatience || !r.time.follows(due) {
 		earliest = s.account.Ended.Add(min(due.Sub(s.End()), lateBound))
 	}
-	began, rested, step := time.Now(), time.Now(), time.Millisecond
+	began, step := time.Now(), time.Millisecond
+	var rested time.Duration // in all, as a poller breaks every rest
 	for ctx.Err() == nil && time.Since(latest(began, earliest)) < max(busyFactor*patience, leastBusyWait) {
-		atRest := r.time.settle(ctx, time.Millisecond)
+		looked, atRest := time.Now(), r.time.settle(ctx, time.Millisecond)
 		if next, _ := r.ledger.Pending(before); next.Mock != call.Mock {
 			return true
 		}
 		switch toDue, toHorizon := r.time.until(due), r.time.until(horizon); {
 		case !atRest:
-			rested = time.Now()
 		case toHorizon > 0 && r.time.follows(due):
 			r.time.skip(min(max(toDue, step), usualStep, toHorizon))
 			r.ledger.Reach(due)
-			if rested = time.Now(); toDue <= 0 {
+			if toDue <= 0 {
 				step *= 2
 			}
-		case time.Since(latest(rested, earliest)) >= patience:
+		case rested >= patience:
 			return false
 		case came(time.Millisecond):
 			return true
+		case looked.After(earliest):
+			rested += time.Since(looked)
 		}
 	}
 	return false

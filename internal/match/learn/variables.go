@@ -275,10 +275,10 @@ func (v variedPlace) measured() learned.Form {
 		if err != nil || valueErr != nil || !numeric(value) || number < 0 {
 			return ""
 		}
-		if _, fraction, _ := strings.Cut(value, "."); v.samples[i].Slow {
-			slow, decimals, shift = number-recorded, len(fraction), v.samples[i].Shift
-		} else {
+		if _, fraction, _ := strings.Cut(value, "."); !v.samples[i].Slow {
 			usual, others = max(usual, math.Abs(number-recorded)), others+1
+		} else if math.Abs(number-recorded) > math.Abs(slow) {
+			slow, decimals, shift = number-recorded, len(fraction), v.samples[i].Shift
 		}
 	}
 	switch {

@@ -73,7 +73,7 @@ func (r *round) drive(ctx context.Context, a *app) error {
 
 // open sets the clocks for the step at an index, and makes it the running test.
 func (r *round) open(ctx context.Context, s *step, index int) {
-	s.shift = r.time.begin(s, r.shiftOf(index), r.slow)
+	s.shift = r.time.begin(s, r.shiftOf(index), r.leap)
 	s.waiting, s.responded = context.WithCancel(ctx)
 	r.running.Store(s)
 	r.ledger.Open(s.account, s.shift)
@@ -105,7 +105,7 @@ func (r *round) awaitStartup(ctx context.Context, a *app) error {
 	r.time.ended(r.startup.End())
 	r.awaitCalls(ctx, first)
 	sleep(ctx, r.opts.Delay)
-	if r.slow {
+	if r.conditions == slow {
 		r.letPass(ctx, slowStart)
 	}
 	if r.opts.HealthURL == "" {

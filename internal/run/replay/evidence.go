@@ -95,7 +95,7 @@ func trusted(r *round, s *step, sample learn.Sample) []learned.Rule {
 
 // sampleOf lists a step's strays, and the fields of which the round shows nothing.
 func sampleOf(r *round, s *step) learn.Sample {
-	sample := learn.Sample{Strays: s.account.Scope.Strays(), Slow: r.slow, Shift: s.shift, Machine: r.session.Machine.ID, Elsewhere: r.elsewhere}
+	sample := learn.Sample{Strays: s.account.Scope.Strays(), Slow: r.slow(), Shift: s.shift, Machine: r.session.Machine.ID, Elsewhere: r.elsewhere}
 	strayed := map[learn.Field]bool{}
 	for _, stray := range sample.Strays {
 		strayed[stray.Field] = true
@@ -197,7 +197,7 @@ func (l *learner) attribute(r *round, steps []*step) (first int) {
 	for _, s := range r.sightings {
 		round.Sightings = append(round.Sightings, attribute.Sighting{Mock: s.Mock, Test: index[s.During], Idle: s.Idle, Spent: s.Spent})
 	}
-	if r.sightings == nil || r.slow {
+	if r.sightings == nil || r.slow() {
 		return len(steps)
 	}
 	changes := attribute.Decide(round)

@@ -123,7 +123,9 @@ func (l *learner) finish(ctx context.Context, first *Result) *Result {
 		return first
 	}
 	if first.Stopped == nil {
-		l.trial(ctx, slow)
+		if l.trial(ctx, slow); slices.ContainsFunc(l.set.Tests, l.lacksSlowSample) {
+			l.trial(ctx, gentle)
+		}
 	}
 	if l.live.Any() && first.Stopped == nil && !first.SetFailed() && !slices.ContainsFunc(first.Tests, l.worthMore) {
 		return first // a live test runs on the real clock in any round
@@ -144,6 +146,11 @@ func (l *learner) finish(ctx context.Context, first *Result) *Result {
 		l.recheckElsewhere(ctx, failedElsewhere)
 	}
 	return result
+}
+
+// lacksSlowSample reports whether a test went its usual way in the first round, but not in the slow one.
+func (l *learner) lacksSlowSample(t *suite.Test) bool {
+	return len(l.samples[t.Name]) == 1 && !l.samples[t.Name][0].Slow && !l.outcomes[t.Name].Live
 }
 
 func (l *learner) repeatFor() time.Duration { return max(l.took/3, leastRepeating) }

@@ -14,14 +14,16 @@ import (
 type conditions struct {
 	shift     time.Duration // of the wall clock, which shows every time that the app reads from it
 	apart     bool          // time passes after each test, which shows its late work, the pollers and the caches
-	slow      bool          // the clocks leap while the app works, which shows what it measures
+	leap      time.Duration // of the clocks while the app works, which shows what it measures
 	elsewhere bool          // see launch.Elsewhere
 }
 
 // The rounds that Learn begins with. The first shift is too small to make anything expire, and has half a second in it so that rounding shows.
 var (
-	apart     = conditions{shift: 1500 * time.Millisecond, apart: true}
-	slow      = conditions{shift: 20 * time.Second, slow: true}
+	apart = conditions{shift: 1500 * time.Millisecond, apart: true}
+	slow  = conditions{shift: 20 * time.Second, leap: slowStep}
+	// This follows if a test went another way in the slow round, as when a cache expires whose reads were never recorded.
+	gentle    = conditions{leap: slowStep / 5}
 	elsewhere = conditions{elsewhere: true}
 )
 
@@ -29,7 +31,9 @@ func (c conditions) String() string {
 	switch {
 	case c.apart:
 		return "apart"
-	case c.slow:
+	case c == gentle:
+		return "a little slow"
+	case c.slow():
 		return "slow"
 	case c.elsewhere:
 		return "elsewhere"
@@ -39,8 +43,10 @@ func (c conditions) String() string {
 	return "as recorded"
 }
 
+func (c conditions) slow() bool { return c.leap > 0 }
+
 // exact reports whether the round keeps the recording's time. Only then must a sound test pass; the others give evidence alone.
-func (c conditions) exact() bool { return c.shift == 0 && !c.apart && !c.slow }
+func (c conditions) exact() bool { return c.shift == 0 && !c.apart && !c.slow() }
 
 const (
 	// The slow round's app takes slowStart longer to start, and its wall clock gains on the
@@ -50,7 +56,7 @@ const (
 )
 
 func (r *round) shiftOf(index int) time.Duration {
-	if !r.slow {
+	if r.conditions != slow {
 		return r.shift
 	}
 	return r.shift + slowStart + time.Duration(index)*min(slowDrift, mostDrift/time.Duration(len(r.steps)))
@@ -74,7 +80,7 @@ const drain = 200 * time.Millisecond
 
 // watch leaves the app idle after the last test. In the round apart, that lasts until any poller that the recording has seen comes twice.
 func (r *round) watch(ctx context.Context) {
-	if r.opts.NoDrain || r.slow {
+	if r.opts.NoDrain || r.slow() {
 		return
 	}
 	r.time.release()

@@ -163,7 +163,7 @@ func (r *round) prepareAll() error {
 	r.session = learn.NewSession()
 	r.session.Machine, r.session.AnyOrder = machine(r.set, cmp.Or(r.site, new(launch.Site))), r.opts.AnyOrder
 	r.session.Machine.NewFiles = r.elsewhere
-	if r.slow {
+	if r.slow() {
 		r.session.Slack = slowSlack
 	}
 	if r.patience, r.settling = fullPatience, longestSettle; !r.exact() {

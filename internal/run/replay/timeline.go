@@ -105,16 +105,16 @@ const slowReadings, slowStep = 300, 10 * time.Millisecond
 
 // begin sets the wall clock for a test, shift ahead of the recording, and returns how far it is ahead.
 // A test that uses a live service runs on the real clock.
-func (t *timeline) begin(s *step, shift time.Duration, slow bool) time.Duration {
+func (t *timeline) begin(s *step, shift, leap time.Duration) time.Duration {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.rejoin(s.Start())
-	switch t.shift, t.leaping = shift, slow; {
+	switch t.shift, t.leaping = shift, leap > 0; {
 	case len(s.real) > 0:
 		t.shift, t.live = time.Since(s.Start()), s.End().Add(lateBound)
 		t.setWall(time.Now(), time.Time{})
-	case slow:
-		t.wall.SlowReadings, t.wall.SlowStep, t.wall.SlowEvery = slowReadings, slowStep, max(time.Millisecond, s.Trigger.Took/slowReadings)
+	case t.leaping:
+		t.wall.SlowReadings, t.wall.SlowStep, t.wall.SlowEvery = slowReadings, leap, max(time.Millisecond, s.Trigger.Took/slowReadings)
 		t.setWall(s.Start().Add(shift), time.Time{})
 	default:
 		t.follow(s, s.Start())

@@ -97,7 +97,8 @@ func measureVarying(rule learned.Rule, recorded, text string, next follower) int
 		}
 		return 0
 	}
-	if hasSymbols(recorded) {
+	// A password may have come out with no symbol.
+	if quote := nextByte(next.text, 0); hasSymbols(recorded) || (quote == '"' || quote == '\'') && allIn(recorded, isAlnum) && !readable(recorded, recorded) {
 		if value := runOf(text, inPassword); len(value) > size/3 && len(value) <= 2*size {
 			return varied(value)
 		}

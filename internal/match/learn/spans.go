@@ -156,7 +156,7 @@ func (e explainer) password(i, j, agreed int) (span, bool) {
 	back := tail(e.want[:i], inPassword)
 	a, b := runOf(e.want[i-back:], inPassword), runOf(e.got[j-min(back, j):], inPassword)
 	s := span{at: i - back, liveAt: j - back, recorded: a, live: b, form: unexplained}
-	if back > min(agreed, byChance) || min(len(a), len(b)) < shortest || !hasSymbols(a) || a[len(a)-byChance:] == b[len(b)-byChance:] {
+	if back > min(agreed, byChance) || min(len(a), len(b)) < shortest || !hasSymbols(a) && !(allIn(a, isAlnum) && hasSymbols(b)) || a[len(a)-byChance:] == b[len(b)-byChance:] {
 		return s, false
 	}
 	quote := lastByte(e.want[:s.at])

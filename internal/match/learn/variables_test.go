@@ -33,6 +33,7 @@ func TestVariables(t *testing.T) {
 		{"a value that one round left alone", "Your code is %s.", "482913 770215 482913 190448", "", "", ""},
 		{"words, of which one repeats by chance", `{"name":"%s"}`, "brave-otter-512 calm-otter-177 brave-ibis-903 witty-newt-340", "code", "eager-camel-111", "eager 12345678 undefined a-b-1"},
 		{"a password", `<input data-pw="%s">`, "x7!Kd&amp;q(Lm2#vB P0*zz^Q1rT8@yy)e 9hG$%w3!aaZx4bN1 &amp;Tq6(uu2Ve#8LsM", "code", "Zb5Zb5kk2@pLm0qW", "null"},
+		{"one that was recorded with no symbol", `<input data-pw="%s">`, "dkMi0BjskoE7iZrp P0*zz^Q1rT8@yy)e 9hG$%w3!aaZx4bN1 &amp;Tq6(uu2Ve#8LsM", "code", "Zb5Zb5kk2@pLm0qW", "null"},
 		{"a value that stands elsewhere too is not followed", `{"name":"%s"}`, "common silver golden bronze", "varying", "copper", "7"},
 		{"a short number needs more values than a die has", `{"n":%s}`, "3 1 4 2 6 5", "pending", "", ""},
 		{"a short number", `{"n":%s}`, "310 77 402 958 163 529 8", "varying", "5 999", `-1 123456 "310"`},

@@ -43,6 +43,7 @@ type entry struct {
 
 	made       time.Time
 	madeEarly  time.Time // when it came before its test began; this counts only if the test does not make it again
+	madeIdle   bool      // it came before its test began, while no request was open
 	connection int       // on which it was made
 	repeated   bool      // it answered a call without being used up
 	passed     bool      // it floats, and an effect has come that was recorded after it
@@ -86,13 +87,19 @@ func (l *Ledger) Open(a *Account, shift time.Duration) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	a.Opened, l.shift, a.expected = time.Now(), shift, map[kind][]*entry{}
+	var taken []*entry // by earlier work, which has the better claim if the test has an equal call besides
 	for _, e := range a.entries {
 		if !e.late() && l.mode == Observing {
 			e.madeEarly, e.made = e.made, time.Time{}
 		}
-		if a.expected[kindOf(e.mock)] = append(a.expected[kindOf(e.mock)], e); e.floats {
+		if e.madeIdle {
+			taken = append(taken, e)
+		} else if a.expected[kindOf(e.mock)] = append(a.expected[kindOf(e.mock)], e); e.floats {
 			a.floating = append(a.floating, e)
 		}
+	}
+	for _, e := range taken {
+		a.expected[kindOf(e.mock)] = append(a.expected[kindOf(e.mock)], e)
 	}
 	a.Scope.Begin(shift)
 	l.open, l.current, l.position = append(l.open, a), a, a.start

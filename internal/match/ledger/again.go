@@ -26,27 +26,29 @@ func (l *Ledger) again(c *call.Call, anyCall bool) (same *entry, allowed bool, u
 	endsRepeats := anyCall && l.endsRepeats(c)
 	for _, e := range h.near(c, l) {
 		overdue := e.expired && !e.cameLate
-		allowed := e.floats || endsRepeats || overdue
-		if !sameDestination(e.mock, c) || !allowed && (!anyCall || same != nil && l.kind(e) != call.Read) {
+		free := e.floats || endsRepeats || overdue
+		if !sameDestination(e.mock, c) || !free && (!anyCall || same != nil && l.kind(e) != call.Read) {
 			continue
 		}
 		diffs, undo := l.compare(e, c, repeating)
-		if len(diffs) == 0 && (allowed || l.kind(e) == call.Read && l.holds(e)) {
+		isRead := len(diffs) == 0 && l.kind(e) == call.Read
+		if isRead && (overdue || l.holds(e)) || len(diffs) == 0 && free && !isRead {
 			e.cameLate = e.cameLate || overdue
-			if !allowed && l.current != nil {
+			if !free && !allowed && l.current != nil {
 				l.current.Extra = append(l.current.Extra, e.mock)
 			}
 			return e, true, undo
 		}
-		if undo(); len(diffs) == 0 && same == nil {
-			same = e
+		// A floating read whose reply no longer holds will do if there is no other.
+		if undo(); len(diffs) == 0 && (same == nil || free && !allowed) {
+			same, allowed = e, free
 		}
 	}
 	if same == nil {
 		return nil, false, func() {}
 	}
 	_, undo = l.compare(same, c, repeating)
-	return same, false, undo
+	return same, allowed, undo
 }
 
 // near lists the entries that c may repeat: those before the replay's position, the latest first, and then those after it.

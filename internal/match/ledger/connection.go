@@ -22,8 +22,11 @@ func (cs *connections) used(live int, e *entry) {
 	}
 }
 
-// next returns the entry that would follow on c's connection, if it is of c's kind, and the one before it.
-func (cs *connections) next(c *call.Call) (next, last *entry) {
+// nextAfter returns the entry that follows another on its recorded connection, if it is of c's kind.
+func (cs *connections) nextAfter(last *entry, c *call.Call) *entry {
+	if last == nil {
+		return nil
+	}
 	if cs.entries != nil {
 		slices.SortStableFunc(cs.entries, func(a, b *entry) int { return call.ByTime(a.mock, b.mock) })
 		following := map[int]*entry{}
@@ -32,24 +35,22 @@ func (cs *connections) next(c *call.Call) (next, last *entry) {
 		}
 		cs.entries = nil
 	}
-	if last = cs.last[c.Connection]; last == nil {
-		return nil, nil
-	}
 	const mostSkipped = 8
-	next = last.following
+	next := last.following
 	for skipped := 0; next != nil && skipped < mostSkipped && (next.done() || next.floats && kindOf(next.mock) != kindOf(c)); skipped++ {
 		next = next.following
 	}
 	if next == nil || next.done() || kindOf(next.mock) != kindOf(c) {
-		return nil, nil
+		return nil
 	}
-	return next, last
+	return next
 }
 
 // continued returns the entry that c is rather than an equal one which stands before it in the queues. A pool
 // deals its connections out anew in each run, so that needs late work that goes on, or others that are spoken for.
 func (l *Ledger) continued(c *call.Call) *entry {
-	next, last := l.connections.next(c)
+	last := l.connections.last[c.Connection]
+	next := l.connections.nextAfter(last, c)
 	switch {
 	case next == nil:
 		return nil

@@ -37,6 +37,7 @@ func (l *Ledger) due(c *call.Call) *entry {
 func (l *Ledger) spend(e *entry, c *call.Call) tree.Node {
 	a := e.account
 	e.made, e.connection = time.Now(), c.Connection
+	e.madeIdle = a.Opened.IsZero() && l.current != nil && !l.current.Ended.IsZero()
 	if a == l.current {
 		l.position = latest(l.position, e.mock.At)
 	}

@@ -68,6 +68,18 @@ func expect(t *testing.T, got any, want string) {
 	}
 }
 
+func TestATestLeavesToLateWorkWhatThatHasTaken(t *testing.T) {
+	session := learn.NewSession()
+	f := fixture{New(protocols.All, session, Shared{}, Observing), session}
+	first, mocks := f.add(), []*call.Call{mock("get", "x", "1", 2*time.Second), mock("get", "x", "2", 3*time.Second)}
+	second := f.Add(session.Scope(learn.Recorded{}, 0), mocks, recorded.Add(time.Second), recorded.Add(time.Minute))
+	f.Open(first, 0)
+	f.End(first, tree.Node{}, tree.Node{})
+	expect(t, f.ask("get", "x"), "[1]")
+	f.Open(second, 0)
+	expect(t, f.ask("get", "x", "x"), "[2 1]")
+}
+
 func TestEqualCallsAreAnsweredOnceInOrderAndOthersInAny(t *testing.T) {
 	f := newFixture(false)
 	a := f.start(mock("get", "x", "1", 0), mock("get", "x", "2", 0), mock("get", "y", "3", 0), mock("get", "z", "4", 0))

@@ -69,6 +69,12 @@ func (l *Ledger) settledBy(c *call.Call, queues [][]*entry) [][]*entry {
 	return queues
 }
 
+// maySettle is false if c ends a transaction, and e was recorded in another.
+func (l *Ledger) maySettle(c *call.Call, e *entry) bool {
+	t := l.transactions[c.Connection]
+	return t == nil || !l.settles(c) || t.last != nil && e == l.connections.nextAfter(t.last, c)
+}
+
 // endsOwnCalls reports whether the transaction that e ended has other calls in e's account.
 func (l *Ledger) endsOwnCalls(e *entry) bool {
 	for _, before := range slices.Backward(e.account.entries[:e.index]) {

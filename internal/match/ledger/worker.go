@@ -40,8 +40,7 @@ func (l *Ledger) mayComeEarly(e *entry) bool { return e.late() || l.inJob(e) }
 
 // findEarly answers a call that a test which is not sent yet has recorded.
 func (l *Ledger) findEarly(c *call.Call) (tree.Node, bool) {
-	early := l.earlyQueue(c, l.mayComeEarly)
-	e, undo := l.match(c, early)
+	e, undo := l.match(c, l.earlyQueue(c, func(e *entry) bool { return l.mayComeEarly(e) && (e.late() || l.maySettle(c, e)) }))
 	if e == nil {
 		return tree.Node{}, false
 	}

@@ -85,6 +85,29 @@ func readBase64(r *reader) tree.Node {
 	return n
 }
 
+// labelEnd is the length of a label that says that base64 follows, as in a data URL. It is 0 if there is none.
+func labelEnd(text string) int {
+	const word, longest = "base64", 100
+	head := text[:min(len(text), longest)]
+	if at := strings.Index(head, word) + len(word); at >= len(word) && at < len(head) && (head[at] == ':' || head[at] == ',') {
+		return at + 1
+	}
+	return 0
+}
+
+func sniffLabelled(text string) bool {
+	end := labelEnd(text)
+	return end > 0 && sniffBase64(text[end:])
+}
+
+func readLabelled(r *reader) tree.Node {
+	label := r.take(labelEnd(r.text))
+	if !r.isEncoded(r.text[r.at:], true) {
+		return tree.Node{}
+	}
+	return tree.Obj(tree.Str(label).As("label"), r.value(len(label), tree.Str(r.rest()), verbatim).As("content"))
+}
+
 // wrapLike breaks encoded into lines as those of like are.
 func wrapLike(like, encoded string) string {
 	width, eol := strings.IndexAny(like, "\r\n"), "\n"

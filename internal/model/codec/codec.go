@@ -59,6 +59,7 @@ func init() {
 		{name: "protobuf", sniff: sniffProtobuf, read: readProtobuf, weak: true},
 		{name: "id", sniff: sniffID, read: readID, weak: true},
 		{name: "SQL", sniff: sniffSQL, read: readSQL},
+		{name: "labelled base64", sniff: sniffLabelled, read: readLabelled},
 		{name: "hex", sniff: sniffHex, read: readHex},
 		{name: "base64", sniff: sniffBase64, read: readBase64},
 	}

@@ -115,6 +115,7 @@ var examples = []struct {
 	{"SQL", func(g generated) string { return `UPDATE t SET a = '["it''s", "\""]' WHERE id = '` + g.id + `'` }, `{"text": "UPDATE t SET a = '…' WHERE id = '…'", "strings": [["it's", "\""], "order-1"]}`},
 	{"SQL", func(g generated) string { return `insert into t values ('[]', '[\"it\'s ` + g.id + `\"]', x'00')` }, `{"text": "insert into t values ('…', '…', x'…')", "strings": [[], ["it's order-1"], "00"]}`},
 	{"snappy", func(g generated) string { return string(snappy.Encode(nil, []byte(strings.Repeat(g.id, 20)))) }, `"` + strings.Repeat("order-1", 20) + `"`},
+	{"labelled base64", func(g generated) string { return "data:text/json;base64," + base64Text(`["`+g.id+`"]`) }, `{"label": "data:text/json;base64,", "content": ["order-1"]}`},
 	{"gzip", func(g generated) string { return gzipOf(g.id) }, `"order-1"`},
 }
 
@@ -282,7 +283,7 @@ func TestLayersCommute(t *testing.T) {
 }
 
 func FuzzCodecs(f *testing.F) {
-	textualOrWeak := []string{"XML", "MIME", "PDF", "base64", "hex", "SQL", "protobuf", "msgpack", "id"} // where a change may land outside any value
+	textualOrWeak := []string{"XML", "MIME", "PDF", "base64", "labelled base64", "hex", "SQL", "protobuf", "msgpack", "id"} // where a change may land outside any value
 	for _, e := range examples {
 		f.Add(e.of(recorded))
 	}

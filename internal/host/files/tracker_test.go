@@ -114,6 +114,18 @@ func TestEffects(t *testing.T) {
 	}
 }
 
+func TestATemporaryFileThatWasLeftCountsOnlyInARecording(t *testing.T) {
+	for _, recording := range []bool{true, false} {
+		a := newApp(t)
+		a.Tracker = NewTracker(Site{temp: a.dir}, Rules{}, recording, a)
+		a.check(os.WriteFile(filepath.Join(a.dir, "lock-42"), nil, 0o644))
+		a.do("write lock-42 held")
+		if effects := a.Sample(Query{}).Effects; len(effects) > 0 != recording {
+			t.Errorf("recording %v: %v", recording, effects)
+		}
+	}
+}
+
 func TestWhatIsKept(t *testing.T) {
 	a := newApp(t)
 	for _, name := range []string{"data/read", "data/listed", "data/tool.js", "data/cache/entry", "elsewhere/read"} {

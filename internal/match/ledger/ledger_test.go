@@ -80,6 +80,18 @@ func TestATestLeavesToLateWorkWhatThatHasTaken(t *testing.T) {
 	expect(t, f.ask("get", "x", "x"), "[2 1]")
 }
 
+func TestAChangedCallIsHeldAgainstTheMockWithItsSubject(t *testing.T) {
+	set := func(args ...string) *call.Call {
+		c := &call.Call{Name: args[0], Protocol: "Redis", At: recorded, Request: tree.Obj(tree.Str("SET").As("command"), tree.Strings(args).As("args"))}
+		c.Key = protocols.All.Key(c)
+		return c
+	}
+	f := newFixture(false)
+	a := f.start(set("lock", "[3, 4]"), set("page", "[1, 2]"))
+	f.Answer(*set("page", "[3, 4]"))
+	expect(t, a.Misses[0].Nearest.Name, "page")
+}
+
 func TestEqualCallsAreAnsweredOnceInOrderAndOthersInAny(t *testing.T) {
 	f := newFixture(false)
 	a := f.start(mock("get", "x", "1", 0), mock("get", "x", "2", 0), mock("get", "y", "3", 0), mock("get", "z", "4", 0))

@@ -13,6 +13,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"pgregory.net/rapid"
 
+	"provenflow/internal/model/call"
 	"provenflow/internal/model/sqltext"
 	"provenflow/internal/model/tree"
 )
@@ -79,6 +80,17 @@ func TestCallsCarryWhatPlumbingChanged(t *testing.T) {
 		if got != tc.want {
 			t.Errorf("%s:\n got %s\nwant %s", tc.statements, got, tc.want)
 		}
+	}
+}
+
+func TestAReadFromOutsideATransactionDoesNotEndIt(t *testing.T) {
+	s := testSession(0)
+	read := mustQuery(t, s, "SELECT n FROM a")
+	mock := &call.Call{Request: s.request(read), Reply: tree.Obj(number("status", statusAutocommit))}
+	s.advance(mustQuery(t, s, "BEGIN"), plainOK)
+	_, adapt := align(mock, s.request(read), strings.Clone)
+	if s.advance(read, adapt(mock.Reply)); !s.inTransaction() {
+		t.Error("the transaction has ended")
 	}
 }
 

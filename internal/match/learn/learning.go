@@ -31,7 +31,7 @@ func (m *matcher) learnSpans(path, want, got string) {
 		case s.form == "" || s.form == unexplained || s.form.Unique() && m.given(s.recorded) || reproduces(s, own):
 			complete = complete && s.form == ""
 		default:
-			m.add(ruleFor(m.Mock, path, want, joined(s, want, holes)))
+			m.add(ruleFor(m.Mock, path, want, m.widened(s, want, holes)))
 		}
 	}
 	if count := len(m.strays); complete && len(stray.Edits) > 0 {

@@ -269,9 +269,14 @@ func lastPart(text, part string) int {
 	return len(text) - len(rest)
 }
 
-// joined widens an unordered span by the runs that earlier rounds have seen, where it meets them.
-func joined(s span, text string, holes []hole) span {
+// widened joins an unordered span with the runs that earlier rounds have seen, where it meets them. In a call's
+// short text it takes all the lines: a file may be written only once in a round, too seldom to show every order.
+func (m *matcher) widened(s span, text string, holes []hole) span {
+	const fewLines = 50
 	start, end := s.at, s.end()
+	if s.by == "\n" && m.Mock != "" && strings.Count(text, s.by) < fewLines {
+		start, end = 0, len(strings.TrimRight(text, "\r\n"))
+	}
 	for _, h := range holes {
 		if s.by != "" && h.By == s.by && h.start <= end+len(s.by) && start <= h.end+len(s.by) {
 			start, end = min(start, h.start), max(end, h.end)

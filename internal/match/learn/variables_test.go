@@ -170,6 +170,29 @@ func TestASizeMayBeNearHereAndFarOffElsewhere(t *testing.T) {
 	}
 }
 
+func TestAShortFilesLinesAreFreedTogether(t *testing.T) {
+	const recorded, seen, unseen = "[a]\n\tx = 1\n\ty = 2\n[b]\n\tz = 3\n", "[a]\n\ty = 2\n\tx = 1\n[b]\n\tz = 3\n", "[b]\n\tz = 3\n[a]\n\tx = 1\n\ty = 2\n"
+	for mock, want := range map[string]bool{"mock-1": true, "": false} {
+		sc := scope(NewSession(), nil, 0)
+		same(sc, mock, recorded, seen, true)
+		sc = scope(NewSession(), sc.Learned(), 0)
+		if !same(sc, mock, recorded, seen, false) || same(sc, mock, recorded, unseen, false) != want || same(sc, mock, recorded, strings.Replace(unseen, "3", "4", 1), false) {
+			t.Errorf("in %q, under %v", mock, sc.recorded.Rules)
+		}
+	}
+}
+
+func TestADurationIsKnownByItsFrameInAnotherPage(t *testing.T) {
+	footer := func(took string) string { return `<footer class="site">Template: <b>` + took + "</b></footer>" }
+	frame, ok := FrameOf(learned.Rule{At: "body", Form: learned.Duration, Value: "3ms"}, footer("3ms"))
+	for page, want := range map[string]bool{"1ms" + footer("1ms"): true, footer("soon"): false, "<p>Steep for: <b>1ms</b></footer>": false, footer("1ms") + footer("1ms"): false} {
+		rule, found := frame.Rule("body", page)
+		if !ok || found != want || found && !gate([]learned.Rule{rule}, page, "1ms"+footer("12ms")) {
+			t.Errorf("%s: %v", page, rule)
+		}
+	}
+}
+
 func TestACodeIsNotFoundInsideOtherNumbers(t *testing.T) {
 	s := NewSession()
 	sc := scope(s, []learned.Rule{{At: "body", Form: learned.Code, Value: "482913", Size: 6}}, 0)

@@ -108,7 +108,7 @@ func (l *Ledger) nearest(c *call.Call) Miss {
 			if len(diffs) > 0 && (!e.made.IsZero() || e.missed || l.session.Live(l.subjectOf(e.mock)) != subject) {
 				distance[2]++
 			}
-			if e.done() || e.missed {
+			if e.done() && !e.expired || e.missed {
 				distance[3]++
 				distance[4]++
 			}

@@ -43,10 +43,37 @@ func (l *learner) takeEvidence(r *round, result *Result) (firstMended int) {
 			firstMended = min(firstMended, i)
 		}
 	}
+	firstMended = min(firstMended, l.spreadDurations(steps))
 	if !l.patient && result.Passed() { // nothing has to move, and each change costs rounds
 		return firstMended
 	}
 	return min(firstMended, l.attribute(r, steps))
+}
+
+// spreadDurations frees in every page the durations that were seen in one with the same template, and returns the first step that changes.
+func (l *learner) spreadDurations(steps []*step) (first int) {
+	const page, mostFrames = "body", 100
+	var frames []learn.Frame
+	for _, s := range steps {
+		for _, rule := range s.Learned {
+			if rule.Form != learned.Duration || rule.In != "" || rule.At != page {
+				continue
+			}
+			if frame, ok := learn.FrameOf(rule, s.want().Get(page).Text); ok && !l.frames[frame] && len(l.frames) < mostFrames {
+				l.frames[frame], frames = true, append(frames, frame)
+			}
+		}
+	}
+	first = len(steps)
+	for i := 1; i < len(steps) && len(frames) > 0; i++ {
+		text := steps[i].want().Get(page).Text
+		for _, frame := range frames {
+			if rule, ok := frame.Rule(page, text); ok && l.add(steps[i], rule) {
+				first = min(first, i)
+			}
+		}
+	}
+	return first
 }
 
 // variables adds a sample to a step's, and returns what they all come to.

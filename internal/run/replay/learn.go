@@ -67,7 +67,7 @@ func newLearner(set *suite.Set, opts Options) *learner {
 	l := &learner{
 		set: set, opts: opts, skipped: opts.Skip, patient: true,
 		outcomes: map[string]TestResult{}, failed: map[string]bool{}, failedElsewhere: map[string]bool{}, passedElsewhere: map[string]bool{}, hasPassed: map[string]bool{}, changed: map[*suite.Test]bool{},
-		samples: map[string][]learn.Sample{}, secondsTried: map[string]int{}, codes: map[string]bool{}, came: map[*call.Call]bool{}, counted: map[[3]string]bool{},
+		samples: map[string][]learn.Sample{}, secondsTried: map[string]int{}, codes: map[string]bool{}, came: map[*call.Call]bool{}, counted: map[[3]string]bool{}, frames: map[learn.Frame]bool{},
 	}
 	l.opts.Skip = map[string]bool{}
 	maps.Copy(l.opts.Skip, opts.Skip)
@@ -89,7 +89,8 @@ type learner struct {
 	secondsTried    map[string]int  // of secondRules
 	codes           map[string]bool // the recorded values that it has made variables of
 	came            map[*call.Call]bool
-	counted         map[[3]string]bool // the fields of calls that were examined for a counter
+	counted         map[[3]string]bool   // the fields of calls that were examined for a counter
+	frames          map[learn.Frame]bool // that were looked for in all pages
 	changed         map[*suite.Test]bool
 	changes         int
 	crashes         int

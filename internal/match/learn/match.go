@@ -207,6 +207,8 @@ func indexAfter(text, value string, skip int) int {
 // take reads the value that fills a hole from the front of rest, and returns its length.
 func (m *matcher) take(path string, h hole, recorded, rest string, next follower) (int, bool) {
 	live, bound := h.now()
+	// A read that got a later reply may have shown the recorded value before the app made its own.
+	bound = bound && !(h.assumed && h.in == m.Mock && h.at == path)
 	switch {
 	case h.Form == learned.Unordered:
 		return m.takePermutation(path, recorded, rest, h.By)

@@ -39,7 +39,7 @@ func (s *Session) Live(text string) string {
 }
 
 // Send is Live for text that goes to the app. A variable that is not bound,
-// because the test that makes it was skipped, keeps its recorded value from here on.
+// because the test that makes it was skipped, keeps its recorded value until it is made.
 func (s *Session) Send(text string) string { return s.send(text, false) }
 
 // SendInRequest is Send for a value of a request, with its name as trigger.RewriteNamed gives it.
@@ -60,6 +60,7 @@ func (s *Session) send(text string, escapes bool) string {
 			return recorded
 		} else if sp.live == "" {
 			s.bind(sp.variable, sp.recorded)
+			sp.assumed = true
 		}
 		live, _ := sp.now()
 		if escapes && sp.spell == nil && live != recorded && url.QueryEscape(recorded) == recorded && parameterName.MatchString(before[max(0, len(before)-longestName):]) {

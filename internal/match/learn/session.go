@@ -36,7 +36,8 @@ type Session struct {
 type variable struct {
 	form           learned.Form
 	recorded, live string // live is empty until it is bound
-	at             string // these are as in its learned.Rule
+	assumed        bool   // live is the recorded value, which was sent before the app had made one
+	in, at         string // these are as in its learned.Rule
 	size           int
 	shared         bool
 }
@@ -76,7 +77,7 @@ func (s *Session) declare(rule learned.Rule) {
 		}
 		return
 	}
-	v := &variable{form: rule.Form, recorded: rule.Value, at: rule.At, size: rule.Size, shared: rule.Shared}
+	v := &variable{form: rule.Form, recorded: rule.Value, in: rule.In, at: rule.At, size: rule.Size, shared: rule.Shared}
 	s.index(rule.Value, spelling{variable: v})
 	for _, spell := range respellings(rule.Form) {
 		text := spell(rule.Value)
@@ -148,9 +149,9 @@ func put[K comparable, V any](s *Session, m map[K]V, key K, value V) {
 }
 
 func (s *Session) bind(v *variable, live string) {
-	old := v.live
-	v.live = live
-	s.journal = append(s.journal, func() { v.live = old })
+	old, assumed := v.live, v.assumed
+	v.live, v.assumed = live, false
+	s.journal = append(s.journal, func() { v.live, v.assumed = old, assumed })
 	if live != "" {
 		put(s, s.owners, live, v)
 	}

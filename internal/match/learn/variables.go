@@ -125,6 +125,8 @@ func (v variedPlace) judge(isNew func(value string) bool) (rule learned.Rule, wa
 	case measured != "":
 		rule.Form = measured
 	case len(rule.Value) > longestVariable || !oneType(all):
+	case v.isSerial():
+		rule.Form, rule.Size = learned.Varying, longest(all)
 	case steadyOn != "":
 		rule.Form, rule.Size, rule.ExceptOn = learned.Varying, longest(all), steadyOn
 	case len(slices.Compact(slices.Clone(all))) < len(all):
@@ -136,6 +138,14 @@ func (v variedPlace) judge(isNew func(value string) bool) (rule learned.Rule, wa
 		rule.Form, rule.Size = learned.Varying, longest(all)
 	}
 	return rule, waits
+}
+
+// isSerial reports whether a call's path has changed in a number padded with zeros, as the segments of an index or a log are named.
+func (v variedPlace) isSerial() bool {
+	padded := func(value string) bool {
+		return len(value) == len(v.rule.Value) && strings.HasPrefix(value, "000") && allIn(value, isDigit)
+	}
+	return v.rule.In != "" && v.rule.At == "path" && padded(v.rule.Value) && !slices.ContainsFunc(v.values, func(value string) bool { return !padded(value) })
 }
 
 // alwaysEquals reports whether two places had the same value when recorded, and in each round that showed both.

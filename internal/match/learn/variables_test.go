@@ -193,6 +193,26 @@ func TestADurationIsKnownByItsFrameInAnotherPage(t *testing.T) {
 	}
 }
 
+func TestASegmentsNumberIsFreedAtOnce(t *testing.T) {
+	for field, want := range map[Field]int{{"mock-1", "path"}: 1, {"mock-1", "value"}: 0, {"", "path"}: 0} {
+		stray := Stray{field, "store/000004.zap", []Edit{{6, 12, "000005"}}}
+		if rules, _ := Variables([]Sample{{Strays: []Stray{stray}}}, nil, nil, nil); len(rules) != want {
+			t.Errorf("%v: %v", field, rules)
+		}
+	}
+}
+
+func TestAValueThatWasSentTooSoonIsStillMadeAnew(t *testing.T) {
+	const recorded, live = "84d94604a4e16ec072f20b04", "030f035e73bd99c1729d2c44"
+	s := NewSession()
+	rules := []learned.Rule{{In: "mock-1", At: "body", Form: learned.Hex, Value: recorded}}
+	sc := scope(s, rules, 0)
+	s.Send(recorded)
+	if same(sc, "mock-2", recorded, live, false) || !same(sc, "mock-1", recorded, live, false) || s.Send(recorded) != live {
+		t.Errorf("it now reads %s", s.Send(recorded))
+	}
+}
+
 func TestACodeIsNotFoundInsideOtherNumbers(t *testing.T) {
 	s := NewSession()
 	sc := scope(s, []learned.Rule{{At: "body", Form: learned.Code, Value: "482913", Size: 6}}, 0)

@@ -42,14 +42,16 @@ type entry struct {
 	kindKnown bool
 
 	made       time.Time
-	madeEarly  time.Time // when it came before its test began; this counts only if the test does not make it again
-	madeIdle   bool      // it came before its test began, while no request was open
-	connection int       // on which it was made
-	repeated   bool      // it answered a call without being used up
-	passed     bool      // it floats, and an effect has come that was recorded after it
-	missed     bool      // a changed call came in its place, so it is no longer waited for
-	expired    bool      // it did not come in time
-	cameLate   bool      // it came after that, which was no further fault
+	madeEarly  time.Time   // when it came before its test began; this counts only if the test does not make it again
+	madeIdle   bool        // it came before its test began, while no request was open
+	connection int         // on which it was made
+	repeated   bool        // it answered a call without being used up
+	spare      []time.Time // the moments of the recording at which it was a read that came, and need not have
+	excused    bool        // see cameAsAnother
+	passed     bool        // it floats, and an effect has come that was recorded after it
+	missed     bool        // a changed call came in its place, so it is no longer waited for
+	expired    bool        // it did not come in time
+	cameLate   bool        // it came after that, which was no further fault
 }
 
 func (e *entry) done() bool    { return !e.made.IsZero() || e.expired || e.passed }
@@ -70,6 +72,9 @@ func (l *Ledger) Add(scope *learn.Scope, mocks []*call.Call, start, end time.Tim
 		e, k := &entry{mock: mock, account: a, index: len(a.entries), floats: scope.Floats(mock.Name)}, kindOf(mock)
 		if l.known[k] == nil {
 			l.known[k] = &history{}
+		}
+		if e.late() {
+			l.lateCalls = append(l.lateCalls, mock.At)
 		}
 		a.entries, l.known[k].entries = append(a.entries, e), append(l.known[k].entries, e)
 		l.connections.entries = append(l.connections.entries, e)
@@ -235,7 +240,7 @@ func (l *Ledger) Unmade(a *Account) (unmade []*call.Call) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, e := range a.entries {
-		if e.made.IsZero() && !e.missed && (!e.floats || l.kind(e) == call.Effect && !l.protocols.Settles(e.mock) && !l.cameAnywhere(e)) {
+		if e.made.IsZero() && !e.missed && (!e.floats && !l.cameAsAnother(e) || l.kind(e) == call.Effect && !l.protocols.Settles(e.mock) && !l.cameAnywhere(e)) {
 			unmade = append(unmade, e.mock)
 		}
 	}

@@ -79,7 +79,7 @@ func (l *Ledger) repeat(mock *call.Call, e *entry, c *call.Call) tree.Node {
 	if e == nil {
 		return l.reply(mock, nil, c)
 	}
-	e.repeated = true
+	e.repeated, e.spare = true, append(e.spare, l.position)
 	return l.reply(mock, e.account.Scope, c)
 }
 

@@ -47,6 +47,9 @@ func (l *Ledger) spend(e *entry, c *call.Call) tree.Node {
 	if len(a.floating) > 0 && a.floating[0].index < e.index && l.kind(e) == call.Effect {
 		a.pass(e)
 	}
+	if e.floats {
+		e.spare = append(e.spare, e.mock.At)
+	}
 	l.noteJob(e)
 	l.follow(c, e)
 	l.connections.used(c.Connection, e)

@@ -65,7 +65,8 @@ type Ledger struct {
 	known        map[kind]*history // every account's calls
 	early        map[kind][]*entry // calls that may come before their account opens
 	news         map[kind]time.Time
-	job          span // see worker.go
+	lateCalls    []time.Time // as recorded
+	job          span        // see worker.go
 	writes       writes
 	connections  connections
 	transactions map[int]*transaction // by live connection

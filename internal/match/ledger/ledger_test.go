@@ -92,6 +92,23 @@ func TestAChangedCallIsHeldAgainstTheMockWithItsSubject(t *testing.T) {
 	expect(t, a.Misses[0].Nearest.Name, "page")
 }
 
+func TestBesideLateWorkEqualReadsStandForEachOther(t *testing.T) {
+	for late, unmade := range map[time.Duration]string{time.Second: "1", time.Minute: "2"} {
+		read := func(after time.Duration) *call.Call {
+			c, _ := statement("a")
+			c.At = recorded.Add(after)
+			return &c
+		}
+		f := newFixture(false)
+		f.start(read(0))
+		f.add(mock("audit", "x", "1", late))
+		f.Answer(*read(0))
+		f.Answer(*read(0))
+		next := f.Add(f.session.Scope(learn.Recorded{}, 0), []*call.Call{read(time.Second), read(time.Second)}, recorded, recorded.Add(time.Second))
+		expect(t, len(f.Unmade(next)), unmade)
+	}
+}
+
 func TestEqualCallsAreAnsweredOnceInOrderAndOthersInAny(t *testing.T) {
 	f := newFixture(false)
 	a := f.start(mock("get", "x", "1", 0), mock("get", "x", "2", 0), mock("get", "y", "3", 0), mock("get", "z", "4", 0))

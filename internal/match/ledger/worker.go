@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"slices"
 	"time"
 
 	"provenflow/internal/model/call"
@@ -58,4 +59,20 @@ func (l *Ledger) findEarly(c *call.Call) (tree.Node, bool) {
 	undo()
 	l.match(c, []*entry{e})
 	return l.spend(e, c), true
+}
+
+// cameAsAnother reports whether a read that seems unmade has been taken for an equal one, which floats or came once more.
+// That happens where late work and requests read the same things side by side, and neither can be told from the other.
+func (l *Ledger) cameAsAnother(e *entry) bool {
+	near := func(at time.Time) bool { return at.Sub(e.mock.At).Abs() <= LateBound }
+	if e.excused || l.kind(e) != call.Read || !slices.ContainsFunc(l.lateCalls, near) {
+		return e.excused
+	}
+	for _, other := range l.known[kindOf(e.mock)].entries {
+		if at := slices.IndexFunc(other.spare, near); at >= 0 && other.mock.Request.Equal(e.mock.Request) {
+			other.spare, e.excused = slices.Delete(other.spare, at, at+1), true
+			break
+		}
+	}
+	return e.excused
 }

@@ -260,7 +260,7 @@ print("waiting")
 while True:
     time.sleep(60)
     for i in range(300): there.put(i); back.get(); os.stat(".")
-    subprocess.run("(sleep 0; true) | cat", shell=True)
+    subprocess.run("(env true; true) | cat", shell=True)
     done = server(("", 8081)); time.sleep(60); done.close()`)
 	r.expect("waiting")
 	listens := func() bool {

@@ -55,10 +55,11 @@ func secretParts(token string) (parts []string) {
 	if rest := sensitive.Unlabelled(token); shortToken.MatchString(rest) && strings.ContainsAny(rest, "0123456789") && reachOf(rest) == everywhere {
 		return []string{rest}
 	}
-	if strings.HasPrefix(token, "$") {
-		token = sensitive.Unlabelled(token)
+	separators := ".:|$"
+	if strings.HasPrefix(token, "$") { // a hash, in whose alphabet the dot is a digit
+		token, separators = sensitive.Unlabelled(token), ":|$"
 	}
-	for part := range strings.FieldsFuncSeq(token, func(r rune) bool { return strings.ContainsRune(".:|$", r) }) {
+	for part := range strings.FieldsFuncSeq(token, func(r rune) bool { return strings.ContainsRune(separators, r) }) {
 		if rest := sensitive.Unlabelled(part); len(rest) >= 16 && sensitive.LooksRandom(rest) && !uuid.MatchString(part) {
 			part = rest
 		}

@@ -167,6 +167,13 @@ func TestAHashKeepsItsCost(t *testing.T) {
 	}
 }
 
+func TestAHashWithManyDotsKeepsItsCost(t *testing.T) {
+	got := hideRequest(NewFinder(protocols.All, nil), "/", `{"password": "$2a$04$r1kh3.vftXjEEuDJKelgd.qbVFD9u.BznpVDoX.IppkB2hx/FqgUa"}`)
+	if !strings.Contains(got, `"$2a$04$`) || strings.Contains(got, "r1kh3") || strings.Contains(got, "IppkB2") {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestAHashWithColonsKeepsItsParameters(t *testing.T) {
 	const parameters = ":pbkdf2:sha512:30000:64:"
 	got := hideRequest(NewFinder(protocols.All, nil), "/", `{"password": "`+parameters+`Zq8vT3kLm9Xw2Rb5Yc7Ndw==:9fK2xQ7Lm4Zp8Rt1Vb6NhG3sJd5Wc0Ye"}`)

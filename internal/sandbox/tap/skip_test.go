@@ -86,7 +86,7 @@ int timesOut(long kind) {
 	sem_t sem;
 	FD_ZERO(&set); FD_SET(quiet[0], &set); sigemptyset(&signals), sem_init(&sem, 0, 0);
 	switch (kind) {
-	case 0: return syscall(SYS_futex, &word, 128, 0, MINUTE) && errno == ETIMEDOUT;
+	case 0: return !syscall(SYS_futex, &word, 128, 0, MINUTE) || errno == ETIMEDOUT;
 	case 1: return syscall(SYS_futex, &word, 128 | 9, 0, &mono, 0, -1) && errno == ETIMEDOUT;
 	case 2: return sem_timedwait(&sem, &wall) && errno == ETIMEDOUT;
 	case 3: return !syscall(SYS_nanosleep, MINUTE, 0);

@@ -149,6 +149,11 @@ func (c *Clock) endSleep(t threads.Thread, s sleep) (again bool) {
 		if s.countsDown { // with no time left, the kernel itself clears the sets of descriptors
 			return 0, seccomp.Transfer(unix.ProcessVMWritev, t.TID, s.blocked.Args[s.arg], make([]byte, 16)) != nil
 		}
+		// A thread that was woken just now, and stopped on its way into the next wait, has the same count.
+		// No deadline tells those waits apart, so this one is merely woken, which every user of a futex must allow for.
+		if s.blocked.Nr == unix.SYS_FUTEX && s.deadline == 0 {
+			return 0, true
+		}
 		deadline, _ := s.timeout(t, s.blocked)
 		return s.timedOut, s.deadline == 0 || deadline == s.deadline
 	})

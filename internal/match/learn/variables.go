@@ -308,3 +308,16 @@ func (v variedPlace) measured() learned.Form {
 
 // In seconds: more than the slow round can take off a time left, and how far its clocks may leap within a test.
 const longestCountdown, leap = 1000, 7
+
+// StrayedInBoth reports whether a field that strayed elsewhere did so on the recording's machine too, which is then not the cause.
+func StrayedInBoth(samples []Sample) bool {
+	seen := map[bool]map[Field]bool{false: {}, true: {}}
+	for _, sample := range samples {
+		for _, stray := range sample.Strays {
+			if seen[sample.Elsewhere][stray.Field] = true; seen[!sample.Elsewhere][stray.Field] {
+				return true
+			}
+		}
+	}
+	return false
+}

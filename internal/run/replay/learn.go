@@ -277,7 +277,7 @@ func (l *learner) recheckElsewhere(ctx context.Context, before map[string]TestRe
 		}
 	}
 	for name, t := range now {
-		t.Elsewhere = !l.passedElsewhere[name]
+		t.Elsewhere = !l.passedElsewhere[name] && !learn.StrayedInBoth(l.samples[name])
 		l.outcomes[name] = t
 	}
 }

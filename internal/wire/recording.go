@@ -60,6 +60,9 @@ func (r *Recording) Lost(cause string) {
 
 func (r *Recording) add(role call.Role, at time.Time, request, reply tree.Node, withheld ...tree.Node) {
 	c := call.Call{Protocol: r.Protocol.Name, Destination: r.Destination, Role: role, At: at, Request: request, Reply: reply, Withheld: withheld}
+	if role == call.Owned && r.App != nil {
+		c.Client = r.App.client()
+	}
 	if role == call.Owned && reply.Exists() && r.Server != nil {
 		c.Connection = r.Server.number
 		answered := r.Server.Arrived()

@@ -95,5 +95,5 @@ func (r *Replaying) Subscribe(subscription tree.Node, deliver func(message tree.
 }
 
 func (r *Replaying) call(request tree.Node, withheld ...tree.Node) call.Call {
-	return call.Call{Connection: r.App.number, Protocol: r.Protocol.Name, Destination: r.Destination, Key: r.Protocol.Key(request), Request: request, Withheld: withheld}
+	return call.Call{Connection: r.App.number, Client: r.App.client(), Protocol: r.Protocol.Name, Destination: r.Destination, Key: r.Protocol.Key(request), Request: request, Withheld: withheld}
 }

@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"provenflow/internal/model/tree"
 )
 
 // Stream is one side of a connection, read through a buffer so that bytes can
@@ -18,6 +20,7 @@ type Stream struct {
 	In      *bufio.Reader
 	arrived atomic.Int64
 	number  int
+	login   atomic.Pointer[[2]string]
 }
 
 var streams atomic.Int64
@@ -40,6 +43,18 @@ func (s *Stream) Arrived() time.Time { return time.Unix(0, s.arrived.Load()) }
 func (s *Stream) Secure() bool {
 	_, ok := s.Conn.(*tls.Conn)
 	return ok
+}
+
+// LoggedIn notes, on the app's side, as whom it makes its calls from now on. Either name may be empty.
+func (s *Stream) LoggedIn(user, database string) { s.login.Store(&[2]string{user, database}) }
+
+// client is the call.Call.Client of the app's calls.
+func (s *Stream) client() tree.Node {
+	login := s.login.Load()
+	if login == nil {
+		login = new([2]string)
+	}
+	return tree.Obj(tree.Str(login[0]).OmitEmpty().As("user"), tree.Str(login[1]).OmitEmpty().As("database"), tree.Boolean(s.Secure()).As("tls"))
 }
 
 // Await waits until more than the buffered bytes have come, or for so long, and

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"os/user"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -96,4 +97,12 @@ func (e Env) Command(ctx context.Context, program string, args ...string) *exec.
 	command.Path, command.Err = e.LookPath(program)
 	command.Dir, command.Env = e.Dir, append([]string{}, e.Vars...) // nil would mean this process's
 	return command
+}
+
+// User is the name of the account that the operation runs under.
+func (e Env) User() string {
+	if account, err := user.Current(); err == nil {
+		return account.Username
+	}
+	return e.Get("USER")
 }

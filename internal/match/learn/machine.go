@@ -15,6 +15,8 @@ type Machine struct {
 	Names func(string) string
 	// Process says whether a process of the app has this id. It may be nil.
 	Process func(pid int) pids.State
+	// Users has, for each account that made a recording, the one that runs the app now.
+	Users map[string]string
 	// ID is a digest of its host name and folders.
 	ID string
 	// NewFiles says that the app runs in a new copy of the project.

@@ -29,7 +29,8 @@ func (l *Ledger) backgroundMock(c *call.Call) *call.Call {
 		return find(func(m *call.Call) bool { return alike(l.protocols, likeness, m, c) })
 	}
 	if mock := find(func(m *call.Call) bool {
-		return sameDestination(m, c) && m.Request.Equal(withAnyCredential(l.protocols, m, c))
+		want, got := withClients(l.session.Machine, m, c, withAnyCredential(l.protocols, m, c))
+		return sameDestination(m, c) && want.Equal(got)
 	}); mock != nil {
 		return mock
 	}
@@ -75,5 +76,5 @@ func alike(protocols call.Protocols, likeness learn.Likeness, mock, c *call.Call
 	}
 	aligned := *c
 	aligned.Request, _ = protocols.Align(mock, c, nil)
-	return likeness.Alike(mock.Request, withAnyCredential(protocols, mock, &aligned))
+	return likeness.Alike(withClients(likeness.Machine, mock, c, withAnyCredential(protocols, mock, &aligned)))
 }

@@ -49,6 +49,7 @@ func (l *Ledger) compareAs(e *entry, c *call.Call, live tree.Node, how manner) (
 	if credentials := l.protocols.Of(c).Credentials; credentials != nil && len(c.Withheld) > 0 {
 		live = credentials.Substitute(want, credentials.MaskLike(want, c), l.issuers.interchangeable)
 	}
+	want, live = withClients(l.session.Machine, e.mock, c, live)
 	message := learn.Message{Mock: e.mock.Name, Want: want, Paired: how == paired}
 	if l.inJob(e) {
 		message.Slack = LateBound

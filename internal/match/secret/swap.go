@@ -103,6 +103,9 @@ func (s *Swap) Call(c call.Call) call.Call {
 		c.Request, c.Reply = s.walker().request(protocol, c.Request), s.walker().reply(protocol, c.Request, c.Reply)
 	}
 	c.Request, c.Reply = c.Request.Rewrite(s.Text), c.Reply.Rewrite(s.Text)
+	if user := c.Client.Get("user").Text; sensitive.LooksLikeKey(user) { // some services take a token for the name
+		c.Client = c.Client.Rewrite(s.Text)
+	}
 	return c
 }
 

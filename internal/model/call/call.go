@@ -39,6 +39,9 @@ type Call struct {
 	At          time.Time     // when the app made it
 	Took        time.Duration // until its reply came
 	Connection  int           // tells the calls of one run's connections apart; 0 if unknown
+	// Client says who made it: the "user" that logged in, the "database" that it chose then, and whether
+	// over "tls". It is Absent in a mock that does not say, which then answers for any client.
+	Client tree.Node
 	// Key is the part of Request that must be equal for two calls to be alike at
 	// all, such as an SQL statement without its literals. It is derived, not stored.
 	Key     string

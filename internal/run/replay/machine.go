@@ -25,6 +25,10 @@ func machine(set *suite.Set, site *launch.Site) learn.Machine {
 	}
 	id := sha256.Sum256([]byte(site.Host + "\x00" + site.Folder + "\x00" + site.Home))
 	m := learn.Machine{ID: hex.EncodeToString(id[:4]), Process: askOnce(site.Process)}
+	m.Users = map[string]string{}
+	for _, user := range set.Config.Users {
+		m.Users[string(user)] = site.User
+	}
 	if moved {
 		var renames []string
 		// The longest first, as one name may begin another.

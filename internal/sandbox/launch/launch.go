@@ -26,6 +26,7 @@ type Site struct {
 	// Folder, Home and Host are the app's project folder, home folder and host name. A container's own are the
 	// same everywhere, so it has this machine's, which the app may be told through its variables and mounts.
 	Folder, Home, Host string
+	User               string // the account on this machine
 
 	Real dest.Real // what stays live, by the names that it has there
 	// Settings are the variables and arguments that the app has there and we do not. They may hold credentials.

@@ -55,9 +55,9 @@ func Here(e env.Env, installer *trust.Installer) (*Site, error) {
 	return &Site{Site: site, Zone: localZone(e), Start: l.start, Process: func(pid int) pids.State { return proc.StateOf(pid, l.root()) }}, nil
 }
 
-// Locate sets the site's Folder, Home and Host to those of e on this machine.
+// Locate sets the site's Folder, Home, Host and User to those of e on this machine.
 func (s *Site) Locate(e env.Env) {
-	s.Folder, s.Home = e.Dir, e.Get("HOME")
+	s.Folder, s.Home, s.User = e.Dir, e.Get("HOME"), e.User()
 	s.Host, _ = os.Hostname()
 }
 

@@ -38,6 +38,8 @@ type Config struct {
 	EarlierHosts   []text `yaml:"earlierHosts,omitempty"`
 	EarlierFolders []text `yaml:"earlierFolders,omitempty"`
 	EarlierHomes   []text `yaml:"earlierHomes,omitempty"`
+	// Users are the accounts that made its recordings, if a call logs in under such a name, as drivers do by default.
+	Users []text `yaml:"users,omitempty"`
 	// Took is the time that the app spent starting and answering, by which shards are balanced.
 	Took time.Duration `yaml:"took,omitempty"`
 	// Recording is true until a recording has been closed by Finish.

@@ -107,6 +107,6 @@ func (d *Draft) configure(c *Config) {
 		c.Env = d.Config.Env
 	}
 	c.Host, c.Folder, c.EarlierHosts, c.EarlierFolders = d.Config.Host, d.Config.Folder, d.Config.EarlierHosts, d.Config.EarlierFolders
-	c.Home, c.EarlierHomes = d.Config.Home, d.Config.EarlierHomes
+	c.Home, c.EarlierHomes, c.Users = d.Config.Home, d.Config.EarlierHomes, d.Config.Users
 	c.Secrets, c.Files, c.Listened = standInsOf(d.revealed), d.Config.Files, d.Config.Listened
 }

@@ -78,6 +78,9 @@ func (set *Set) joinMachines(later Config) {
 	c.Folder, c.EarlierFolders = mentioned(append(later.Folders(), c.Folders()...), false)
 	hasSocket := slices.ContainsFunc(set.Mocks(), func(mock *call.Call) bool { return strings.HasPrefix(mock.Destination, "unix:~/") })
 	c.Home, c.EarlierHomes = mentioned(append(later.Homes(), c.Homes()...), hasSocket)
+	c.Users = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.Users, later.Users)))), func(user text) bool {
+		return user == "" || !slices.ContainsFunc(set.Mocks(), func(mock *call.Call) bool { return mock.Client.Get("user").Text == string(user) })
+	})
 }
 
 // ifMentioned returns name if a response, a call or a stored file holds it, and otherwise "".

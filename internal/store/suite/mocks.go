@@ -35,6 +35,7 @@ type mockFile struct {
 		At          time.Time     `yaml:"at"`
 		Connection  int           `yaml:"connection,omitempty"`
 		Took        time.Duration `yaml:"took,omitempty"`
+		Client      yaml.Node     `yaml:"client,omitempty"`
 		Request     yaml.Node     `yaml:"request,omitempty"`
 		Reply       yaml.Node     `yaml:"reply,omitempty"`
 
@@ -59,6 +60,10 @@ func encodeMock(c *call.Call) ([]byte, error) {
 	spec := &file.Spec
 	spec.Destination, spec.Role, spec.At, spec.Took = text(c.Destination), c.Role, c.At.UTC(), c.Took
 	spec.Connection = c.Connection
+	if c.Client.Exists() {
+		spec.Client = *c.Client.YAML()
+		spec.Client.Style = yaml.FlowStyle
+	}
 	if c.Request.Exists() {
 		spec.Request = *c.Request.YAML()
 	}
@@ -82,7 +87,7 @@ func (f *mockFile) mock(protocols call.Protocols) (*call.Call, error) {
 	spec := &f.Spec
 	protocol, known := protocols.Known(f.Kind)
 	c := &call.Call{Name: f.Name, Protocol: protocol, Destination: string(spec.Destination), Role: spec.Role, At: spec.At, Took: spec.Took, Connection: spec.Connection}
-	var requestErr, replyErr error
+	var clientErr, requestErr, replyErr error
 	switch {
 	case f.Version == "" && f.Kind == "" && f.Name == "" && spec.Request.IsZero():
 		return nil, nil
@@ -97,10 +102,11 @@ func (f *mockFile) mock(protocols call.Protocols) (*call.Call, error) {
 	case c.Role != call.Lost && c.Role != call.Real && !known:
 		return nil, fmt.Errorf("kind %q is not a protocol that this keploy speaks", c.Protocol)
 	}
+	c.Client, clientErr = tree.FromYAML(&spec.Client)
 	c.Request, requestErr = tree.FromYAML(&spec.Request)
 	migrateMock(c)
 	c.Reply, replyErr = tree.FromYAML(&spec.Reply)
-	return c, errors.Join(requestErr, replyErr)
+	return c, errors.Join(clientErr, requestErr, replyErr)
 }
 
 // foreign reports a mock that is dropped or refused whatever its keys.

@@ -202,7 +202,9 @@ func (set *Set) swap(s Swap) (tests []*Test, mocks bool) {
 	return tests, mocks
 }
 
-func sameText(a, b call.Call) bool { return a.Request.Equal(b.Request) && a.Reply.Equal(b.Reply) }
+func sameText(a, b call.Call) bool {
+	return a.Request.Equal(b.Request) && a.Reply.Equal(b.Reply) && a.Client.Equal(b.Client)
+}
 
 // swapRules returns a test's rules for its swapped text. A rule may name a part of a secret,
 // so its value is taken from the same place in the swapped field, which is as long.

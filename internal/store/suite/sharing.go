@@ -34,6 +34,7 @@ func shareMocks(mocks []*call.Call) {
 	latest := map[string]*call.Call{}
 	for _, mock := range mocks {
 		if like := latest[mock.Key]; like != nil {
+			mock.Client = mock.Client.Sharing(like.Client)
 			mock.Key, mock.Request, mock.Reply = like.Key, mock.Request.Sharing(like.Request), mock.Reply.Sharing(like.Reply)
 		}
 		latest[mock.Key] = mock

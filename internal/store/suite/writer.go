@@ -51,6 +51,7 @@ func (s *Suite) Create(name string, config Config) (*Writer, error) {
 	host, _ := os.Hostname()
 	config.Replaces = s.Replacing
 	config.Recording, config.Host, config.Folder = true, text(host), text(s.Env.Dir)
+	config.Users = []text{text(s.Env.User())}
 	for _, real := range spellings(s.Env.Dir)[1:] {
 		config.EarlierFolders = []text{text(real)}
 	}

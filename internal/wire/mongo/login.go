@@ -54,10 +54,35 @@ type scram struct {
 	transcript string
 }
 
-func (s *scram) login(command tree.Node) (tree.Node, error) {
+func payloadOf(command tree.Node) string {
 	var payload encoder
 	content := command.Get("payload").Get("$binary")
-	text := content.Get("bytes").Text + string(payload.unhex(content.Get("hex").Text))
+	return content.Get("bytes").Text + string(payload.unhex(content.Get("hex").Text))
+}
+
+var nameEscapes = strings.NewReplacer("=2C", ",", "=3D", "=")
+
+// noteLogin takes the user's name from the first command of a login, and passes over any other.
+func noteLogin(app *wire.Stream, command tree.Node) {
+	switch mechanism := command.Get("mechanism").Text; {
+	case mechanism == "PLAIN":
+		if parts := strings.Split(payloadOf(command), "\x00"); len(parts) == 3 {
+			app.LoggedIn(parts[1], "")
+		}
+	case scramHashes[mechanism] != nil:
+		_, user, _ := readClientFirst(payloadOf(command))
+		app.LoggedIn(user, "")
+	}
+}
+
+func readClientFirst(message string) (bare, user, nonce string) {
+	_, bare, _ = strings.Cut(message, ",n=")
+	user, nonce, _ = strings.Cut(bare, ",r=")
+	return bare, nameEscapes.Replace(user), nonce
+}
+
+func (s *scram) login(command tree.Node) (tree.Node, error) {
+	text := payloadOf(command)
 	switch mechanism := command.Get("mechanism").Text; {
 	case mechanism == "PLAIN":
 		return saslReply("", true), nil
@@ -77,9 +102,8 @@ func saslReply(payload string, done bool) tree.Node {
 }
 
 func (s *scram) challenge(mechanism, clientFirst string) string {
-	_, bare, _ := strings.Cut(clientFirst, ",n=")
-	user, nonce, _ := strings.Cut(bare, ",r=")
-	s.mechanism, s.user = mechanism, strings.NewReplacer("=2C", ",", "=3D", "=").Replace(user)
+	bare, user, nonce := readClientFirst(clientFirst)
+	s.mechanism, s.user = mechanism, user
 	serverFirst := fmt.Sprintf("r=%s%s,s=%s,i=%d", nonce, rand.Text(), base64.StdEncoding.EncodeToString(salts[mechanism]), iterations)
 	s.transcript = "n=" + bare + "," + serverFirst
 	return serverFirst

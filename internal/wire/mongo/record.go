@@ -85,12 +85,15 @@ func (r *recorder) pair(s sent, reply tree.Node) {
 	case err != nil:
 		r.Lost(err.Error())
 	case hellos[verb]:
+		noteLogin(r.App, command.Get("speculativeAuthenticate"))
 		r.hello(reply)
 	case verb == "ping" || inquiries[verb]:
 		if reply.Exists() {
 			calls.Plumbing(plumbing(verb, isOK(reply)), reply)
 		}
-	case logins[verb] || maintenance[verb]:
+	case logins[verb]:
+		noteLogin(r.App, command)
+	case maintenance[verb]:
 	case verb == "getMore" && isWatched(calls, command):
 		recordWait(calls, command, reply)
 	default:

@@ -50,6 +50,7 @@ func (r *replayer) serve(m message) (tree.Node, error) {
 	case hellos[verb]:
 		return r.hello(command), nil
 	case logins[verb]:
+		noteLogin(r.App, command)
 		return r.scram.login(command)
 	case maintenance[verb] || inquiries[verb]:
 		return r.plumbing(command), nil

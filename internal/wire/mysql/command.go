@@ -37,6 +37,7 @@ type command struct {
 	name     string     // of one that holds no SQL
 	prepared *statement // nil if it names none, or one that does not exist
 	values   []tree.Node
+	user     *string // as whom it logs in again
 }
 
 // statement is a prepared statement.
@@ -79,7 +80,7 @@ func (s *session) decode(p []byte) (*command, error) {
 	case comResetConnection:
 		named("reset connection", sqltext.Reset, s.database)
 	case comChangeUser:
-		f.terminated()
+		c.user = new(f.terminated())
 		f.take(f.uint(1))
 		named("change user", sqltext.Reset, f.terminated())
 	case comExecute, comBulkExecute, comFetch, comLongData, comClose, comResetStatement:

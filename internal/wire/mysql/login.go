@@ -70,9 +70,10 @@ func asksForTLS(p []byte) bool {
 	return len(p) == 32 && capabilities(f.uint(4)).has(capTLS)
 }
 
-// login is what the app said of itself, without its name and its password.
+// login is what the app said of itself, without its password.
 type login struct {
 	caps     capabilities
+	user     string
 	database string
 	fastAuth bool // it waits for caching_sha2_password's verdict before the OK
 }
@@ -88,7 +89,7 @@ func decodeLogin(p []byte, greeting tree.Node) (login, error) {
 	if !l.caps.has(capProtocol41) || l.caps.has(capOptionalMetadata) {
 		return l, errors.New("the MySQL client asks for optional metadata or a protocol older than 4.1")
 	}
-	f.terminated()
+	l.user = f.terminated()
 	var proof []byte
 	if l.caps.has(capLongAuth) {
 		proof = f.take(f.length())

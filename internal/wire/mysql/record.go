@@ -33,6 +33,7 @@ func record(r *wire.Recording) error {
 		return err
 	}
 	rec := &recorder{Recording: r, session: newSession(l, greeting), pipeline: wire.NewPipeline[sent](r)}
+	rec.logIn(r.App, l.user)
 	at, last := r.App.Arrived(), tree.Node{}
 	rec.pipeline.Relay(rec.readApp, func(in *bufio.Reader) error {
 		err := rec.readServer(in, l, at)

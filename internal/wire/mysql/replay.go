@@ -95,6 +95,7 @@ func (r *replayer) open() error {
 		return err
 	}
 	r.session = newSession(l, greeting)
+	r.logIn(r.App, l.user)
 	verdict := r.setUp(l.request(), l.request())
 	if l.fastAuth && !failed(verdict) {
 		const fastAuthWorked = 3

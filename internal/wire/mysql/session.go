@@ -8,6 +8,7 @@ import (
 
 	"provenflow/internal/model/sqltext"
 	"provenflow/internal/model/tree"
+	"provenflow/internal/wire"
 )
 
 // session is what a connection's earlier commands mean for its next one.
@@ -22,12 +23,19 @@ type session struct {
 	database        string
 	settings        map[string]string
 	statements      map[uint64]*statement
+	app             *wire.Stream
 }
 
 func newSession(l login, greeting tree.Node) *session {
 	s := &session{caps: l.caps, initial: unsigned(greeting, "status") & statusLasting}
 	s.apply(sqltext.Command{Kind: sqltext.Reset, Subject: l.database}, false)
 	return s
+}
+
+// logIn notes as whom the app makes its calls. The database is in each request.
+func (s *session) logIn(app *wire.Stream, user string) {
+	s.app = app
+	app.LoggedIn(user, "")
 }
 
 func (s *session) inTransaction() bool {
@@ -116,6 +124,9 @@ func (s *session) advance(c *command, reply tree.Node) {
 		believed = statusLasting
 	} else if c.Only(sqltext.Set) && strings.Contains(strings.ToLower(c.SQL), "sql_mode") {
 		believed = statusNoBackslashes
+	}
+	if c.user != nil && !failed(reply) {
+		s.logIn(s.app, *c.user)
 	}
 	all, done := results(reply), c.Commands
 	// A pool takes a connection back after COMMIT or ROLLBACK, even one that failed.

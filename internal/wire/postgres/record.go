@@ -119,6 +119,7 @@ func (r *recorder) follow(o opening, began time.Time) error {
 }
 
 func (r *recorder) recordLogin(o opening, began time.Time) (key []byte, err error) {
+	r.App.LoggedIn(o.parameters()["user"], o.database())
 	r.database = r.catalogue.otherDatabase(o.database())
 	if r.database != "" {
 		r.Plumbing(otherDatabaseRequest(r.database), tree.Obj())

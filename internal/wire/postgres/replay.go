@@ -86,6 +86,7 @@ func replayOpening(r *wire.Replaying) (opening, error) {
 
 // replayLogin lets anyone in, and asks for no password.
 func (r *replayer) replayLogin(o opening, key []byte) error {
+	r.App.LoggedIn(o.parameters()["user"], o.database())
 	if refusal, ok := r.Offer(o.refusedRequest(r.App)); ok {
 		r.sendFailure(refusal)
 		return io.EOF
@@ -101,7 +102,7 @@ func (r *replayer) replayLogin(o opening, key []byte) error {
 	if _, other := r.Plumbing(otherDatabaseRequest(o.database())); other {
 		r.database = o.database()
 	} else {
-		// One name, whichever CI uses, stands for the recording's first database.
+		// Requests do not name the recording's first database.
 		r.database = catalogueOf(r.Shared, r.Destination).otherDatabase(o.database())
 	}
 	r.negotiate(o)

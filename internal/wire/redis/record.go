@@ -64,6 +64,7 @@ func (r *recorder) readReplies(in *bufio.Reader) error {
 // pair records a command. Its reply is Absent if none came.
 func (r *recorder) pair(c command, reply tree.Node) {
 	defer r.advance(c, reply)
+	noteLogin(r.App, c, reply)
 	_, blocks := c.blocks()
 	_, inCluster := r.Shared.Load(member(r.Destination))
 	switch {

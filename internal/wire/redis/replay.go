@@ -89,6 +89,7 @@ func (r *replayer) serve(c command) {
 		reply = r.answer(r.request(c))
 	}
 	r.advance(c, reply)
+	noteLogin(r.App, c, reply)
 	r.reply(reply)
 	if c.name == tracking.kind && r.resp3 && strings.EqualFold(c.arg(0), tracking.name) {
 		r.listen(tracking)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"provenflow/internal/model/tree"
+	"provenflow/internal/wire"
 )
 
 // session is what a connection's earlier commands have set.
@@ -73,6 +74,25 @@ func (s *session) advance(c command, reply tree.Node) {
 		s.leaveAll()
 		*s = session{}
 	}
+}
+
+// noteLogin follows whose connection it is. The default user is the same as none, so CI needs no password for it.
+func noteLogin(app *wire.Stream, c command, reply tree.Node) {
+	user := ""
+	switch {
+	case isError(reply):
+		return
+	case c.name == "AUTH" && len(c.args) == 2:
+		user = c.args[0]
+	case c.name == "HELLO" && strings.EqualFold(c.arg(1), "AUTH"):
+		user = c.arg(2)
+	case c.name != "AUTH" && c.name != "RESET":
+		return
+	}
+	if user == "default" {
+		user = ""
+	}
+	app.LoggedIn(user, "")
 }
 
 // affected lists the channels for which a command to subscribe or unsubscribe gets a confirmation each.

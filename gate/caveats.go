@@ -30,6 +30,9 @@ func (s State) caveats() (caveats []string) {
 	if current && len(s.Last.untested()) > 0 {
 		caveats = append(caveats, "no running test covers "+Few(s.Last.untested(), mostEndpoints))
 	}
+	if current {
+		caveats = append(caveats, s.Last.unchecked(len(s.Real) > 0)...)
+	}
 	if why := thin(tests-quarantined, tests, s.MinKept); why != "" && !current {
 		caveats = append(caveats, "CI will be red: "+why)
 	}
@@ -60,6 +63,27 @@ func (s State) caveats() (caveats []string) {
 	}
 	if names := s.sets(needsSecrets); len(names) > 0 {
 		caveats = append(caveats, fmt.Sprintf("the app needs real secrets in %s: give CI the secret KEPLOY_SECRETS, with the value from → %s", few(names), s.Shell.Keploy("secrets", "export")))
+	}
+	return caveats
+}
+
+// unchecked says what the run could not hold the app to.
+func (r *Run) unchecked(live bool) (caveats []string) {
+	if count := r.total().FormOnly; count > 0 {
+		caveats = append(caveats, "only the form is checked of "+Count(count, "secret or derived value")+", whose key or input is in neither the test nor the app's settings")
+	}
+	var unwatched []string
+	for _, set := range r.Sets {
+		if set.Unwatched {
+			unwatched = append(unwatched, set.Name)
+		}
+	}
+	why := "has no baseline: record it again"
+	if live {
+		why = "may call what mock.real lists"
+	}
+	if unwatched = slices.Compact(slices.Sorted(slices.Values(unwatched))); len(unwatched) > 0 {
+		caveats = append(caveats, "no time is skipped after the last test, so background work is unchecked, where a set "+why+": "+few(unwatched))
 	}
 	return caveats
 }

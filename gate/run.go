@@ -41,14 +41,16 @@ type SetRun struct {
 	NotRun      int      `json:"notRun"`               // because the run stopped first
 	// Endpoints has those of its tests, and for each whether any test of it is not quarantined.
 	Endpoints map[string]bool `json:"endpoints,omitempty"`
-	Stopped   string          `json:"stopped,omitempty"` // why it did not reach its end
-	Fault     string          `json:"fault,omitempty"`   // what failed that is no test's doing
+	FormOnly  int             `json:"formOnly,omitempty"`  // derived values and credentials whose keys or inputs were not at hand
+	Unwatched bool            `json:"unwatched,omitempty"` // no time was skipped after its last test
+	Stopped   string          `json:"stopped,omitempty"`   // why it did not reach its end
+	Fault     string          `json:"fault,omitempty"`     // what failed that is no test's doing
 }
 
 func (r *Run) total() (sum SetRun) {
 	for _, s := range r.Sets {
 		sum.Passed, sum.Failed, sum.Quarantined = sum.Passed+s.Passed, sum.Failed+s.Failed, sum.Quarantined+s.Quarantined
-		sum.NotRun += s.NotRun
+		sum.NotRun, sum.FormOnly = sum.NotRun+s.NotRun, sum.FormOnly+s.FormOnly
 	}
 	return sum
 }

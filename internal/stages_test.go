@@ -24,8 +24,8 @@ var stages = map[string][]string{
 	// Adding a protocol must not touch the sandbox. DNS and raw TCP are the proxy's own: no table could choose them.
 	"sandbox": {"model/", "host/", "wire", "wire/protocols", "wire/dns", "wire/tcp"},
 	"match":   {"model/"},
-	// Keploy's files hold HTTP and gRPC messages, and noise is checked as it is read.
-	"store": {"model/", "host/", "wire", "wire/inbound", "wire/httpmsg", "wire/grpcmsg", "wire/http1", "match/compare"},
+	// Keploy's files hold HTTP and gRPC messages, noise is checked as it is read, and a merge joins two baselines.
+	"store": {"model/", "host/", "wire", "wire/inbound", "wire/httpmsg", "wire/grpcmsg", "wire/http1", "match/compare", "match/baseline"},
 	// Only a health URL and the recording of requests need inbound: a test is sent through its driver.
 	"run":     {"model/", "host/", "wire/protocols", "wire/inbound", "sandbox/", "match/", "store/"},
 	"ops":     {"model/", "host/", "wire/protocols", "wire/inbound", "sandbox/", "match/", "store/", "run/"},

@@ -28,10 +28,18 @@ var streams atomic.Int64
 // NewStream buffers conn.
 func NewStream(conn net.Conn) *Stream {
 	s := &Stream{Conn: conn, number: int(streams.Add(1))}
+	if secure, ok := conn.(*tls.Conn); ok {
+		if outer, ok := secure.NetConn().(*Stream); ok {
+			s.number = outer.number
+		}
+	}
 	stamp := Watcher(func([]byte) { s.arrived.Store(time.Now().UnixNano()) })
 	s.In = bufio.NewReaderSize(io.TeeReader(conn, stamp), 16<<10)
 	return s
 }
+
+// Number is the call.Call.Connection of the app's calls in a replay.
+func (s *Stream) Number() int { return s.number }
 
 func (s *Stream) Read(p []byte) (int, error) { return s.In.Read(p) }
 

@@ -28,6 +28,12 @@ func (s *Session) replace(text string, with func(sp spelling, recorded, before s
 // HasVariables reports whether Send can change any text.
 func (s *Session) HasVariables() bool { return len(s.spellings)+len(s.instants) > 0 }
 
+// HasVariable reports whether recorded text holds one.
+func (s *Session) HasVariable(text string) bool {
+	_, found := s.nextVariable(text, 0)
+	return found
+}
+
 // Live returns recorded text with each bound variable as it reads in this run.
 func (s *Session) Live(text string) string {
 	return s.replace(text, func(sp spelling, recorded, _ string) string {

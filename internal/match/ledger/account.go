@@ -19,6 +19,8 @@ type Account struct {
 	Scope  *learn.Scope
 	Misses []Miss
 	Extra  []*call.Call // the known reads that it made once more
+	// KeepsCalls, if set before the first call, makes each Arrival have its live call.
+	KeepsCalls bool
 	// Opened is when the request was sent, or the app started; Ended is when the
 	// response came, or the app began to listen.
 	Opened, Ended time.Time
@@ -42,9 +44,12 @@ type entry struct {
 	kindKnown bool
 
 	made       time.Time
-	madeEarly  time.Time   // when it came before its test began; this counts only if the test does not make it again
-	madeIdle   bool        // it came before its test began, while no request was open
+	madeEarly  time.Time // when it came before its test began; this counts only if the test does not make it again
+	madeIdle   bool      // it came before its test began, while no request was open
+	answered   time.Time
+	inJob      bool
 	connection int         // on which it was made
+	live       *call.Call  // with the reply that it got, if the account keeps that
 	repeated   bool        // it answered a call without being used up
 	spare      []time.Time // the moments of the recording at which it was a read that came, and need not have
 	excused    bool        // see cameAsAnother
@@ -52,6 +57,15 @@ type entry struct {
 	missed     bool        // a changed call came in its place, so it is no longer waited for
 	expired    bool        // it did not come in time
 	cameLate   bool        // it came after that, which was no further fault
+}
+
+// keep notes the call that came for e, and returns its reply.
+func (e *entry) keep(c *call.Call, reply tree.Node) tree.Node {
+	if e.account.KeepsCalls {
+		e.live = new(*c)
+		e.live.Reply = reply
+	}
+	return reply
 }
 
 func (e *entry) done() bool    { return !e.made.IsZero() || e.expired || e.passed }
@@ -216,9 +230,13 @@ func (l *Ledger) GiveUp(a *Account, before time.Time) {
 
 // Arrival says when a mock was asked for.
 type Arrival struct {
-	Mock       *call.Call
-	At         time.Time // zero if it never was
-	Connection int
+	Mock             *call.Call
+	At               time.Time // zero if it never was
+	Answered         time.Time
+	Connection       int
+	Live             *call.Call // also one that came changed
+	Floats, Repeated bool
+	InJob            bool // see worker.go
 	// Beside says that it is a poller's, or came before its test did. It then has no place among the request's own calls.
 	Beside bool
 }
@@ -229,7 +247,10 @@ func (l *Ledger) Arrivals(a *Account) []Arrival {
 	defer l.mu.Unlock()
 	arrivals := make([]Arrival, len(a.entries))
 	for i, e := range a.entries {
-		arrivals[i] = Arrival{Mock: e.mock, At: e.made, Connection: e.connection, Beside: e.made.Before(a.Opened) || l.isPoll(e.mock)}
+		arrivals[i] = Arrival{
+			Mock: e.mock, At: e.made, Answered: latest(e.made, e.answered), Connection: e.connection, Live: e.live,
+			Floats: e.floats, Repeated: e.repeated, InJob: e.inJob, Beside: e.made.Before(a.Opened) || l.isPoll(e.mock),
+		}
 	}
 	return arrivals
 }
@@ -262,4 +283,11 @@ func (a *Account) Answered() int {
 		}
 	}
 	return n
+}
+
+// HasMisses is for an account that may still be open.
+func (l *Ledger) HasMisses(a *Account) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return len(a.Misses) > 0
 }

@@ -51,11 +51,17 @@ func (l *Ledger) spend(e *entry, c *call.Call) tree.Node {
 		e.spare = append(e.spare, e.mock.At)
 	}
 	l.noteJob(e)
+	e.inJob = l.inJob(e)
+	if l.Clock != nil && len(l.background[kindOf(c)]) > 0 && e.late() { // a poll with news
+		if mock := l.backgroundMock(c); mock != nil {
+			l.notePoll(mock, c)
+		}
+	}
 	l.follow(c, e)
 	l.connections.used(c.Connection, e)
 	l.sight(Sighting{Mock: e.mock, Spent: true})
 	l.release(a)
-	return l.reply(e.mock, a.Scope, c)
+	return e.keep(c, l.reply(e.mock, a.Scope, c))
 }
 
 // dueQueues lists the open accounts' calls of one kind, the likeliest caller's first.

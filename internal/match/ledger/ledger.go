@@ -18,6 +18,7 @@ import (
 	"provenflow/internal/match/learn"
 	"provenflow/internal/model/call"
 	"provenflow/internal/model/codec"
+	"provenflow/internal/model/learned"
 	"provenflow/internal/model/tree"
 )
 
@@ -43,8 +44,14 @@ const (
 
 // Ledger is the call.Book of one replay of one set.
 type Ledger struct {
-	// Pace, if set before the first call, may hold back the reply to a call of the running test.
-	Pace func(mock *call.Call)
+	// These may be set before the first call.
+
+	// Hold may hold back the reply to a call of the latest test. awaited says that its response has still to come.
+	Hold func(mock *call.Call, awaited bool)
+	// Clock is what the app's wall clock reads. With it, the ledger keeps an Outsider of each call that no test owns.
+	Clock func() time.Time
+	// Usual reports whether the unchanged app makes a call that the recording lacks.
+	Usual func(Outsider) bool
 
 	mode       Mode
 	protocols  call.Protocols
@@ -72,6 +79,7 @@ type Ledger struct {
 	transactions map[int]*transaction // by live connection
 	settling     map[kind]bool
 	unowned      []Miss
+	outside      outside
 	sightings    []Sighting
 	reached      map[string]bool
 	issuers      issuers
@@ -113,6 +121,7 @@ func New(protocols call.Protocols, session *learn.Session, shared Shared, mode M
 		connections:  connections{last: map[int]*entry{}, users: map[int]int{}},
 		transactions: map[int]*transaction{},
 		settling:     map[kind]bool{},
+		outside:      outside{first: map[*call.Call]*call.Call{}, count: map[learned.Habit]int{}},
 		issuers:      issuers{groups: [][]*call.Call{shared.Background}, groupOf: map[string]int{}},
 		reached:      map[string]bool{},
 		subscribers:  map[requestID][]*subscriber{},
@@ -173,37 +182,47 @@ func (l *Ledger) OfferFailure(c call.Call, failed func(reply tree.Node) bool) (t
 }
 
 func (l *Ledger) answer(c *call.Call, n need) (tree.Node, bool) {
-	reply, paced, ok := l.find(c, n)
-	if paced != nil && l.Pace != nil {
-		l.Pace(paced)
+	reply, own, ok := l.find(c, n)
+	if own.entry != nil && l.Hold != nil {
+		l.Hold(own.mock, own.awaited)
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		own.answered = time.Now()
 	}
 	return reply, ok
 }
 
-// find accounts for c. paced is its mock, if that is one of the running test's.
-func (l *Ledger) find(c *call.Call, n need) (reply tree.Node, paced *call.Call, ok bool) {
+// ownCall is an entry of the latest test's.
+type ownCall struct {
+	*entry
+	awaited bool
+}
+
+// find accounts for c.
+func (l *Ledger) find(c *call.Call, n need) (reply tree.Node, own ownCall, ok bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.running.Err() != nil {
-		return tree.Node{}, nil, false
+		return tree.Node{}, own, false
 	}
 	defer l.wake()
 	if e := l.due(c); e != nil {
-		if e.account == l.current && e.account.Ended.IsZero() {
-			paced = e.mock
+		if e.account == l.current {
+			own = ownCall{e, e.account.Ended.IsZero()}
 		}
-		return l.spend(e, c), paced, true
+		return l.spend(e, c), own, true
 	}
 	if mock := l.backgroundMock(c); mock != nil {
-		return l.repeat(mock, nil, c), nil, true
+		l.notePoll(mock, c)
+		return l.repeat(mock, nil, c), own, true
 	}
 	if n != offered {
 		if reply, ok := l.findEarly(c); ok {
-			return reply, nil, true
+			return reply, own, true
 		}
 	}
 	reply, ok = l.findElsewhere(c, n)
-	return reply, nil, ok
+	return reply, own, ok
 }
 
 // findElsewhere answers a call that no open account expects.
@@ -236,8 +255,11 @@ func (l *Ledger) findElsewhere(c *call.Call, n need) (tree.Node, bool) {
 		reply = l.repeat(same.mock, same, c)
 	}
 	undo()
+	if l.noteUnrecorded(c) {
+		return reply, same != nil
+	}
 	if e := l.miss(c, same); e != nil {
-		return l.reply(e.mock, e.account.Scope, c), true
+		return e.keep(c, l.reply(e.mock, e.account.Scope, c)), true
 	}
 	if polling || same == nil && l.mode == Observing {
 		if mock := l.polled(c, same); mock != nil {
@@ -352,4 +374,11 @@ func (l *Ledger) Send(name, text string) string {
 		return text
 	}
 	return codec.Rewrite(text, func(text string) string { return l.session.SendInRequest(name, text) })
+}
+
+// Live returns recorded text with each bound variable as it reads in this run.
+func (l *Ledger) Live(text string) string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.session.Live(text)
 }

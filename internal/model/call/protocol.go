@@ -25,6 +25,8 @@ type Protocol struct {
 	Kind func(request, reply tree.Node) Kind
 	// Accesses lists all that a request reads or writes, or nothing if that is not certain.
 	Accesses func(request tree.Node) []Access
+	// Keyed says that a subject is one of a call's values, as a cache's key is and a table is not.
+	Keyed bool
 	// Align puts a live request into the layout and order of a mock with its key, as Protocols.Align describes.
 	Align func(mock *Call, live tree.Node, now func(recorded string) string) (request tree.Node, reply func(tree.Node) tree.Node)
 	// Statements writes a request as the statements that mock.ignore can name. SQL needs none.

@@ -86,7 +86,6 @@ type Rule struct {
 
 // MarshalYAML writes the texts as a tree's are, so that any bytes and white space read back the same.
 func (r Rule) MarshalYAML() (any, error) {
-	text := func(key, value string) tree.Node { return tree.Str(value).OmitEmpty().As(key) }
 	number := func(key string, n int) tree.Node {
 		if n == 0 {
 			return tree.Node{}

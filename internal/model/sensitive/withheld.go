@@ -27,16 +27,17 @@ func WithholdingOf(name string) Withholding {
 }
 
 var (
+	hasWord = re(`[a-z]{3}`)
 	keyForm = re(`^[\w.+=-]{16,}$`)
-	// wordsForm is a name, such as report-2027-01.pdf.
-	wordsForm = re(`^[a-z]{1,15}(?:[._-](?:[a-z]{1,15}|\d{1,8}))+$`)
+	// wordsForm is a name, such as Q1_Report-2027.pdf.
+	wordsForm = re(`^(?:[A-Z]?[a-z]{1,15}|[A-Za-z]\d{1,2}|\d{4})(?:[._-](?:[A-Z]?[a-z]{1,15}|[A-Za-z]\d{1,2}|\d{1,8}))+$`)
 )
 
 // IsWithheld reports whether a header or query parameter carries a credential.
 func IsWithheld(name, value string) bool {
 	switch WithholdingOf(name) {
 	case IfRandom:
-		return keyForm.MatchString(value) && !wordsForm.MatchString(value)
+		return keyForm.MatchString(value) && !(wordsForm.MatchString(value) && hasWord.MatchString(value))
 	case Always:
 		return !IsData(name, value)
 	}

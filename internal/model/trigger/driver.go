@@ -90,6 +90,7 @@ type Summary struct {
 	Writes   bool   // it may change the app's state
 	Status   int    // the protocol's own code for the outcome
 	Outcome  Outcome
+	Denies   bool     // the response may be to a credential that was not accepted
 	Noise    []string // the paths of the response that differ in every run
 }
 

@@ -101,7 +101,7 @@ func (s *Session) QuietOptions(set *suite.Set, skip map[string]bool) replay.Opti
 	return replay.Options{
 		Noise: s.Settings.Noise(set.Name), Skip: skip, Config: s.TestConfig, Censor: s.Censor, AnyOrder: s.Settings.Test.IgnoreOrdering,
 		Launch: s.ignoring(set, s.launcher(false)), Elsewhere: s.ignoring(set, s.elsewhereLauncher()),
-		Delay: s.App.Delay, HealthURL: s.App.HealthURL, APITimeout: s.App.APITimeout,
+		Settings: s.Settings.OfApp(s.App.Command), Delay: s.App.Delay, HealthURL: s.App.HealthURL, APITimeout: s.App.APITimeout,
 	}
 }
 

@@ -3,6 +3,7 @@ package testrun
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -106,6 +107,10 @@ func (r *setRun) replay(ctx context.Context) *replay.Result {
 	}
 	if extra.Reads > 0 {
 		r.Emit(extra)
+	}
+	r.counts.FormOnly, r.counts.Unwatched = result.FormOnly, result.Unwatched && result.Stopped == nil
+	if len(result.Unset) > 0 {
+		r.Warn(fmt.Sprintf("%s checks values against settings that are not set here: %s", r.set.Name, strings.Join(result.Unset, ", ")))
 	}
 	if result.UncheckedFiles {
 		r.Emit(event.FilesUnchecked{Set: r.set.Name})

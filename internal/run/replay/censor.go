@@ -61,6 +61,10 @@ func censorCall(c *secret.Censor, d *report.Call) {
 func censorDiffs(c *secret.Censor, diffs []report.Diff) {
 	for i := range diffs {
 		d := &diffs[i]
+		if d.Expected != "" { // it is in our own words
+			d.Path, d.Field, d.Expected = c.Text(d.Path), c.Text(d.Field), report.Value(c.Text(string(d.Expected)))
+			continue
+		}
 		d.Want, d.Got = c.Field(d.Path, d.Want), c.Field(d.Path, d.Got)
 		d.Path, d.Field = c.Text(d.Path), c.Text(d.Field)
 		want, got := report.Excerpts(d.Want.String(), d.Got.String())

@@ -25,6 +25,17 @@ func (r *round) result(stopped error) *Result {
 	if !startup.account.Ended.IsZero() && (stopped == nil || r.sent > 0) {
 		result.Unmade = r.describeAll(r.ledger.Unmade(startup.account))
 	}
+	var outside TestResult
+	r.describeBroken(startup, &outside)
+	result.Unattributed, result.Unset = append(result.Unattributed, outside.Misses...), r.unset
+	for _, s := range r.withStartup() {
+		result.FormOnly += len(s.unverified)
+		for _, c := range s.unverified {
+			if strings.HasPrefix(c.Key, "$") && !slices.Contains(result.Unset, c.Key) {
+				result.Unset = append(result.Unset, c.Key)
+			}
+		}
+	}
 	recorded := sync.OnceValue(r.session.Recorded)
 	for _, s := range r.steps {
 		t := r.testResult(s)
@@ -54,6 +65,10 @@ func (r *round) testResult(s *step) TestResult {
 	}
 	if len(t.Misses)+len(t.Unmade) == 0 {
 		t.Misses = r.outOfOrder(s)
+	}
+	r.describeBroken(s, &t)
+	if s.leaked != "" && r.mode == ledger.Checking {
+		t.Diffs = append(t.Diffs, report.Diff{Path: "connections", Field: "connections", Expected: report.Value("given back, to " + s.leaked), Actual: "each request takes one more, and keeps it"})
 	}
 	for _, destination := range s.real {
 		if !r.ledger.WasReached(destination) {

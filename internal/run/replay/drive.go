@@ -5,7 +5,6 @@ import (
 	"errors"
 	"time"
 
-	"provenflow/internal/model/call"
 	"provenflow/internal/model/tree"
 	"provenflow/internal/model/trigger"
 	"provenflow/internal/wire/inbound"
@@ -41,12 +40,13 @@ func (r *round) drive(ctx context.Context, a *app) error {
 		if err = errors.Join(err, r.effects.require(ctx), ctx.Err()); err != nil {
 			return err
 		}
+		s.holding = r.holdingOf(i)
 		r.open(ctx, s, i)
 		r.sent++
 		if r.opts.Progress != nil {
 			r.opts.Progress(r.sent, len(r.steps))
 		}
-		if i+1 < len(r.steps) && r.steps[i+1].Start().Before(s.End()) {
+		if r.overlaps(i) {
 			open = append(open, sendOverlapping(s, func() { r.send(ctx, s, sender) }, r.steps[i+1].Start().Sub(s.Start())))
 			continue
 		}
@@ -54,6 +54,7 @@ func (r *round) drive(ctx context.Context, a *app) error {
 		r.send(ctx, s, sender)
 		r.effects.setIdle(true)
 		r.time.ended(s.End())
+		r.notePings(a, s)
 		if previous = s; s.hung && !r.counts(s) {
 			return errHung
 		} else if s.failure != "" || s.response != nil && s.response.Summary().Outcome == trigger.Unanswered {
@@ -63,10 +64,9 @@ func (r *round) drive(ctx context.Context, a *app) error {
 	open = awaitEnded(open, endOfTime)
 	r.between(ctx, previous, endOfTime, false)
 	err := r.effects.require(ctx)
-	r.watch(ctx)
-	if err = errors.Join(err, r.effects.require(ctx)); err == nil && ctx.Err() == nil {
+	if err = errors.Join(err, r.watch(ctx)); err == nil && ctx.Err() == nil {
 		r.sightings = r.ledger.Sightings()
-		r.repeat(ctx, a)
+		r.resend(ctx, a)
 	}
 	return err
 }
@@ -77,13 +77,6 @@ func (r *round) open(ctx context.Context, s *step, index int) {
 	s.waiting, s.responded = context.WithCancel(ctx)
 	r.running.Store(s)
 	r.ledger.Open(s.account, s.shift)
-}
-
-// pace lets the clocks follow the calls of the running test.
-func (r *round) pace(mock *call.Call) {
-	if s := r.running.Load(); s != nil && len(s.real) == 0 {
-		r.time.pace(s.waiting, s, mock)
-	}
 }
 
 // awaitStartup waits until the app listens and has made its start-up calls.
@@ -120,6 +113,9 @@ func (r *round) between(ctx context.Context, previous *step, next time.Time, ove
 		r.letPass(ctx, 2*lateBound)
 	}
 	r.awaitCalls(ctx, next)
+	if !overlapping && r.time.replies.holds() {
+		r.settle(ctx)
+	}
 	// Late work gets as far as it can first, so that its calls are not taken for equal ones of the next test.
 	if _, pending := r.ledger.Pending(endOfTime); pending && !overlapping {
 		r.settle(ctx)

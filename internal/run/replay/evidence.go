@@ -22,6 +22,9 @@ func (l *learner) takeEvidence(r *round, result *Result) (firstMended int) {
 	steps := r.withStartup()
 	firstMended = len(steps)
 	for i, s := range steps {
+		if s.holding == holdAll && r.exact() && !s.sameStatus() {
+			l.unprobed[s.Name], firstMended = true, min(firstMended, i)
+		}
 		if s.account.Ended.IsZero() || !r.counts(s) || !s.sameStatus() {
 			continue
 		}
@@ -35,14 +38,23 @@ func (l *learner) takeEvidence(r *round, result *Result) (firstMended int) {
 		l.add(s, trusted(r, s, sample)...)
 		l.add(s, s.reordered...)
 		rules, pending := l.variables(steps[:i], s, sample)
-		if i > 0 && r.exact() {
+		if i > 0 && r.exact() && (s.holding == holdNone || len(r.conflicting(s)) > 0) {
 			rules = append(rules, overtaken(result.Tests[i-1])...)
 		}
 		counted := l.addCounted(steps, s)
-		if l.add(s, rules...) || counted || pending && l.patient && !passed {
+		mends := l.add(s, rules...) || counted || pending && l.patient && !passed
+		// Replies in the reverse order may lead the app another way. It is then left with the order that needs no discovery.
+		if s.holding == holdAll && r.exact() && !passed && !mends {
+			l.unprobed[s.Name], mends = true, true
+		}
+		if loosened, dropped := l.learnOrder(r, s), l.learnChecks(r, s); mends || loosened || dropped {
 			firstMended = min(firstMended, i)
 		}
 	}
+	if r.conditions == slow {
+		l.proposeFresh(r)
+	}
+	l.learnBaseline(r)
 	firstMended = min(firstMended, l.spreadDurations(steps))
 	if !l.patient && result.Passed() { // nothing has to move, and each change costs rounds
 		return firstMended
@@ -105,7 +117,7 @@ func (l *learner) add(s *step, rules ...learned.Rule) (added bool) {
 
 func (l *learner) markChanged(s *step) {
 	if l.changes++; s.Name == "" {
-		l.set.Startup, l.set.StartupLearned = s.Mocks, s.Learned
+		l.set.Startup, l.set.StartupLearned, l.set.StartupChecks = s.Mocks, s.Learned, s.Checks
 	} else {
 		l.changed[s.Test] = true
 		delete(l.failedElsewhere, s.Name)
@@ -270,6 +282,7 @@ func (l *learner) move(r *round, steps []*step, changes attribute.Changes) {
 			rules := slices.DeleteFunc(slices.Clone(s.Learned), func(rule learned.Rule) bool { return !goes(rule) })
 			s.Learned = slices.DeleteFunc(slices.Clone(s.Learned), goes)
 			s.Mocks = slices.DeleteFunc(slices.Clone(s.Mocks), func(other *call.Call) bool { return other == mock })
+			s.Checks = slices.DeleteFunc(slices.Clone(s.Checks), func(c learned.Check) bool { return c.Names(mock.Name) })
 			l.markChanged(s)
 			l.samples[s.Name] = withoutStraysOf(mock, l.samples[s.Name])
 			if owner == attribute.Background {
@@ -277,6 +290,9 @@ func (l *learner) move(r *round, steps []*step, changes attribute.Changes) {
 				continue
 			}
 			to := steps[owner]
+			if delete(l.searched, to.Name); isOrdered(to.Test) && !slices.Contains(rules, anyOrder(mock.Name)) {
+				rules = append(rules, anyOrder(mock.Name))
+			}
 			to.Mocks, to.Learned = inserted(to.Mocks, mock), append(slices.Clip(to.Learned), rules...)
 			l.markChanged(to)
 			for i := range l.samples[to.Name] {

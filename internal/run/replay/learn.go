@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"provenflow/internal/match/baseline"
 	"provenflow/internal/match/learn"
 	"provenflow/internal/match/ledger"
 	"provenflow/internal/model/call"
@@ -46,7 +47,7 @@ func Learn(ctx context.Context, set *suite.Set, opts Options) (*Result, suite.Le
 func Confirm(ctx context.Context, set *suite.Set, opts Options) (*Result, suite.Learning) {
 	l := newLearner(set, opts)
 	l.patient = false
-	r := &round{set: set, opts: opts, mode: ledger.Learning}
+	r := l.round(conditions{})
 	result := r.play(ctx)
 	if result.Stopped == nil {
 		first := l.takeEvidence(r, result)
@@ -68,6 +69,7 @@ func newLearner(set *suite.Set, opts Options) *learner {
 		set: set, opts: opts, skipped: opts.Skip, patient: true,
 		outcomes: map[string]TestResult{}, failed: map[string]bool{}, failedElsewhere: map[string]bool{}, passedElsewhere: map[string]bool{}, hasPassed: map[string]bool{}, changed: map[*suite.Test]bool{},
 		samples: map[string][]learn.Sample{}, secondsTried: map[string]int{}, codes: map[string]bool{}, came: map[*call.Call]bool{}, counted: map[[3]string]bool{}, frames: map[learn.Frame]bool{},
+		searched: map[string]bool{}, unprobed: map[string]bool{},
 	}
 	l.opts.Skip = map[string]bool{}
 	maps.Copy(l.opts.Skip, opts.Skip)
@@ -92,6 +94,8 @@ type learner struct {
 	counted         map[[3]string]bool   // the fields of calls that were examined for a counter
 	frames          map[learn.Frame]bool // that were looked for in all pages
 	changed         map[*suite.Test]bool
+	searched        map[string]bool // for checks of their values, in a round with all their calls
+	unprobed        map[string]bool // they fail when all their replies are held back
 	changes         int
 	crashes         int
 	took            time.Duration // the first round
@@ -99,16 +103,30 @@ type learner struct {
 
 	baked        []Baked
 	mended       []string
+	refused      []*suite.Test // see refusedStandIns
 	notElsewhere string
 
 	live      Live
 	needsLive bool // a failing test is worse off without the live ones
 }
 
+// round returns one that learns.
+func (l *learner) round(c conditions) *round {
+	r := &round{set: l.set, opts: l.opts, conditions: c, mode: ledger.Learning, window: windowOf(l.set)}
+	if l.patient {
+		r.probes, r.searched = l.probes(), l.searched
+		if l.set.Baseline == nil {
+			r.window = window{length: baseline.Window, beyond: longestWatch - baseline.Window}
+		}
+	}
+	return r
+}
+
 // begin plays the first round.
 func (l *learner) begin(ctx context.Context, spare bool) *Result {
-	r, began := &round{set: l.set, opts: l.opts, conditions: apart, mode: ledger.Observing}, time.Now()
-	r.opts.Spare = spare
+	l.proposeResigning()
+	r, began := l.round(apart), time.Now()
+	r.mode, r.probes, r.opts.Spare = ledger.Observing, nil, spare
 	result := r.play(ctx)
 	l.took, l.live = time.Since(began), result.Live
 	l.takeEvidence(r, result)
@@ -167,7 +185,7 @@ func isExit(err error) bool {
 
 // trial plays a round that gives evidence alone, and sends nothing to a live service.
 func (l *learner) trial(ctx context.Context, c conditions) {
-	r := &round{set: l.set, opts: l.opts, conditions: c, mode: ledger.Learning}
+	r := l.round(c)
 	r.opts.Spare = true
 	if result := r.play(ctx); !errors.Is(result.Stopped, ErrNeedsLive) {
 		l.takeEvidence(r, result)
@@ -212,7 +230,7 @@ func (l *learner) untilExplained(ctx context.Context) *Result {
 
 // playElsewhere returns the tests that failed there.
 func (l *learner) playElsewhere(ctx context.Context, repeat bool) (*Result, map[string]TestResult) {
-	r := &round{set: l.set, opts: l.opts, conditions: elsewhere, mode: ledger.Learning}
+	r := l.round(elsewhere)
 	if repeat {
 		r.repeatFor = l.repeatFor()
 	}

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"syscall"
 
-	"provenflow/internal/match/ledger"
 	"provenflow/internal/sandbox/tap"
 	"provenflow/internal/store/report"
 )
@@ -63,7 +62,7 @@ func (a *app) Connect(to tap.Addr, dial func(context.Context) (net.Conn, error))
 
 // play is one round as recorded. Once the live tests have had theirs, it spares them for as long as that makes no other test worse.
 func (l *learner) play(ctx context.Context) (*round, *Result) {
-	r := &round{set: l.set, opts: l.opts, mode: ledger.Learning}
+	r := l.round(conditions{})
 	if !l.repeated {
 		r.repeatFor, l.repeated = l.repeatFor(), true
 	}

@@ -1,124 +1,148 @@
 package replay
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"slices"
-	"time"
 
-	"provenflow/internal/match/ledger"
+	"provenflow/internal/host/files"
+	"provenflow/internal/match/order"
 	"provenflow/internal/model/call"
 	"provenflow/internal/model/learned"
-	"provenflow/internal/model/tree"
 	"provenflow/internal/store/report"
+	"provenflow/internal/store/suite"
 	"provenflow/internal/wire/protocols"
 )
 
-// outOfOrder finds a call that overtook one on which its effect depends, as an
-// INSERT does that now comes before the DELETE. Other calls may come in any order.
-func (r *round) outOfOrder(s *step) []report.Miss {
-	arrivals := slices.DeleteFunc(r.ledger.Arrivals(s.account), func(a ledger.Arrival) bool { return a.At.IsZero() || a.Beside || late(s.Test, a.Mock) })
-	if slices.IsSortedFunc(arrivals, byArrival) {
-		return nil
+// This file brings a step's calls before package order, and keeps what that finds in the test's checks.
+
+func isOrdered(t *suite.Test) bool {
+	return slices.Contains(t.Checks, learned.Check{Is: learned.Ordered})
+}
+
+func waitsOf(t *suite.Test) order.Waits {
+	waits := order.Waits{}
+	for _, c := range t.Checks {
+		if c.Is == learned.After {
+			waits[cmp.Or(c.In, learned.Response)] = c.Of
+		}
 	}
-	if misses := r.settledOtherwise(s, arrivals); len(misses) > 0 {
+	return waits
+}
+
+// sequence lists a step's calls and its response in recorded order.
+func (r *round) sequence(s *step) (calls []order.Call) {
+	transactions, count := map[int]int{}, 0 // the open one of each connection
+	for _, a := range r.ledger.Arrivals(s.account) {
+		mock, protocol := a.Mock, protocols.All.Of(a.Mock)
+		c := order.Call{
+			Name: mock.Name, At: mock.At, End: mock.At.Add(mock.Took), Connection: mock.Connection, Shape: mock.Destination + " " + mock.Key,
+			Effect: protocols.All.Kind(mock) == call.Effect, Came: a.At, Answered: a.Answered, LiveConnection: a.Connection, InJob: a.InJob,
+		}
+		c.Free = a.Floats || a.Beside || a.Repeated && !c.Effect || files.IsEffect(mock.Protocol) || !s.ordered(mock)
+		switch {
+		case protocol.Keyed:
+			if accesses := protocols.All.Accesses(mock); len(accesses) == 1 {
+				c.Subject = accesses[0].Subject
+			}
+		case protocol.SQL == nil:
+			c.Shape = mock.Destination + " " + protocols.All.Label(mock)
+		}
+		if mock.InTransaction() {
+			if transactions[mock.Connection] == 0 {
+				count++
+				transactions[mock.Connection] = count
+			}
+			if c.Transaction = transactions[mock.Connection]; protocols.All.Finishes(mock) {
+				delete(transactions, mock.Connection)
+			}
+		}
+		calls = append(calls, c)
+	}
+	at := slices.IndexFunc(calls, func(c order.Call) bool { return c.At.After(s.End()) })
+	if at < 0 {
+		at = len(calls)
+	}
+	ended := s.account.Ended
+	return slices.Insert(calls, at, order.Call{Name: learned.Response, Response: true, At: s.End(), End: s.End(), Came: ended, Answered: ended, Free: s.failure != ""})
+}
+
+// outOfOrder finds a call, or the response, that has not waited for what it did when the test was judged.
+func (r *round) outOfOrder(s *step) []report.Miss {
+	if misses := r.conflicting(s); len(misses) > 0 || s.holding != holdEffects {
 		return misses
 	}
-	type action struct {
-		destination string
-		call.Access
+	v, found := order.Check(r.sequence(s), waitsOf(s.Test))
+	if !found {
+		return nil
 	}
-	latest := map[action]ledger.Arrival{} // of each action so far, the one that came last
-	verbs := map[string][]action{}        // by subject
-	for _, arrival := range arrivals {
-		mock := arrival.Mock
-		for _, access := range protocols.All.Accesses(mock) {
-			this := action{mock.Destination, access}
-			if this.Subject == "" {
-				continue
-			}
-			for _, other := range verbs[this.Subject] {
-				before := latest[other]
-				awaited := before.Mock.Took > 0 && !before.Mock.At.Add(before.Mock.Took).After(mock.At)
-				if awaited && other.destination == this.destination && other.Conflicts(access) && before.At.After(arrival.At) && s.ordered(mock) && !s.sideBySide(before.Mock, mock) {
-					return r.misplaced(mock, "after "+r.describe(before.Mock).Label, "before it")
-				}
-			}
-			if before, seen := latest[this]; !seen {
-				verbs[this.Subject], latest[this] = append(verbs[this.Subject], this), arrival
-			} else if arrival.At.After(before.At) {
-				latest[this] = arrival
-			}
+	named := func(name string) *call.Call {
+		return s.Mocks[slices.IndexFunc(s.Mocks, func(mock *call.Call) bool { return mock.Name == name })]
+	}
+	switch before := named(v.Before); {
+	case v.Call == learned.Response && v.Overlapped:
+		return r.misplaced(before, "answered before the response", "the response did not wait for it")
+	case v.Call == learned.Response:
+		return r.misplaced(before, "before the response", "after it")
+	case v.Overlapped:
+		return r.misplaced(named(v.Call), "after the reply to "+r.describe(before).Label, "without waiting for that")
+	default:
+		return r.misplaced(named(v.Call), "after "+r.describe(before).Label, "before it")
+	}
+}
+
+// probes names the tests whose order is still to be discovered. Of many that are alike, a few will do.
+func (l *learner) probes() map[string]bool {
+	const mostAlike = 10
+	probes, alike := map[string]bool{}, map[string]int{}
+	for _, t := range l.set.Tests {
+		if len(t.Mocks) > mostProbed || !slices.ContainsFunc(t.Mocks, func(mock *call.Call) bool { return isAwaitedCall(mock) && protocols.All.Kind(mock) == call.Effect }) {
+			continue
+		}
+		kind := fmt.Sprint(t.Trigger.Summary().Endpoint, len(t.Mocks))
+		if alike[kind]++; !isOrdered(t) && !l.unprobed[t.Name] && (len(l.set.Tests) <= manyTests || alike[kind] <= mostAlike) {
+			probes[t.Name] = true
 		}
 	}
-	return nil
+	return probes
 }
 
-// settledOtherwise finds a write that another COMMIT or ROLLBACK now covers.
-func (r *round) settledOtherwise(s *step, arrivals []ledger.Arrival) []report.Miss {
-	recorded := make([]ledger.Arrival, len(arrivals))
-	for i, a := range arrivals {
-		recorded[i] = ledger.Arrival{Mock: a.Mock, At: a.Mock.At, Connection: a.Mock.Connection}
+// learnOrder discovers a step's order, or loosens it by what the unchanged app has now done. It reports whether it loosened it.
+func (l *learner) learnOrder(r *round, s *step) (loosened bool) {
+	if s.holding == holdAll && len(s.account.Misses)+len(r.ledger.Unmade(s.account)) == 0 {
+		l.setWaits(s, order.Discover(r.sequence(s)))
 	}
-	was, is := fates(recorded), fates(slices.Clone(arrivals))
-	for _, a := range arrivals {
-		if mock := a.Mock; was[mock] != "" && is[mock] != "" && was[mock] != is[mock] && s.ordered(mock) {
-			misses := r.misplaced(mock, was[mock], is[mock])
-			misses[0].Diffs[0].Reordered = false // it is no matter of order alone
-			return misses
-		}
-	}
-	return nil
-}
-
-// fates says of each write in a transaction what settled it, and with how many others.
-func fates(calls []ledger.Arrival) map[*call.Call]string {
-	slices.SortStableFunc(calls, byArrival)
-	fate, open := map[*call.Call]string{}, map[int][]*call.Call{}
-	for _, c := range calls {
-		switch accesses := protocols.All.Accesses(c.Mock); {
-		case len(accesses) == 0:
-		case accesses[0].Writes && accesses[0].InTransaction && c.Connection != 0:
-			open[c.Connection] = append(open[c.Connection], c.Mock)
-		case accesses[0].Settles:
-			for _, write := range open[c.Connection] {
-				fate[write] = fmt.Sprintf("one of %d writes before a %s", len(open[c.Connection]), accesses[0].Verb)
-			}
-			delete(open, c.Connection)
-		}
-	}
-	return fate
-}
-
-func byArrival(a, b ledger.Arrival) int { return a.At.Compare(b.At) }
-
-func (s *step) ordered(mock *call.Call) bool {
-	return !s.recorded.Noise.Covers(mock.Name+"."+learned.Order, tree.Node{}) && !slices.Contains(s.Learned, anyOrder(mock.Name))
-}
-
-// sideBySide reports whether two calls came from work that runs at the same time: their connections were
-// once both waiting for a reply, or judging has seen a call on one of them overtake another.
-func (s *step) sideBySide(a, b *call.Call) bool {
-	if a.Connection == b.Connection {
+	if s.holding == holdNone || !isOrdered(s.Test) {
 		return false
 	}
-	var replied [2]time.Time // when each connection's latest call was over
-	for _, mock := range s.Mocks {
-		if side := slices.Index([]int{a.Connection, b.Connection}, mock.Connection); side >= 0 {
-			if mock.At.Before(replied[1-side]) || slices.Contains(s.Learned, anyOrder(mock.Name)) {
-				return true
+	before := waitsOf(s.Test)
+	waits := before
+	for _, calls := range append(s.sequences, r.sequence(s)) {
+		// One call may have overtaken several, each of which waits for another.
+		for range calls {
+			if _, found := order.Check(calls, waits); !found {
+				break
 			}
-			replied[side] = mock.At.Add(mock.Took)
+			waits = order.Loosen(calls, waits)
 		}
 	}
-	return false
+	if loosened = !maps.Equal(waits, before); loosened {
+		l.setWaits(s, waits)
+	}
+	return loosened && s.holding == holdEffects
 }
 
-func anyOrder(mock string) learned.Rule {
-	return learned.Rule{In: mock, At: learned.Order, Form: learned.Unordered}
-}
-
-func (r *round) misplaced(mock *call.Call, was, is string) []report.Miss {
-	self := r.describe(mock)
-	diff := report.Diff{Path: learned.Order, Field: learned.Order, Want: tree.Str(was), Got: tree.Str(is), Reordered: true}
-	return []report.Miss{{Call: self, Nearest: &self, Diffs: []report.Diff{diff}, Changed: true}}
+func (l *learner) setWaits(s *step, waits order.Waits) {
+	checks := []learned.Check{{Is: learned.Ordered}}
+	for _, mock := range s.Mocks {
+		if before, listed := waits[mock.Name]; listed {
+			checks = append(checks, learned.Check{In: mock.Name, Is: learned.After, Of: before})
+		}
+	}
+	if before, listed := waits[learned.Response]; listed {
+		checks = append(checks, learned.Check{Is: learned.After, Of: before})
+	}
+	s.Checks = append(checks, slices.DeleteFunc(slices.Clone(s.Checks), func(c learned.Check) bool { return c.Is == learned.Ordered || c.Is == learned.After })...)
+	l.markChanged(s)
 }

@@ -75,20 +75,8 @@ func (r *round) letPass(ctx context.Context, d time.Duration) {
 
 func (r *round) sendsLive() bool { return r.live.Any() && !r.opts.Spare }
 
-// drain is how long the app is left running after the last test, to see a new late call.
-const drain = 200 * time.Millisecond
-
-// watch leaves the app idle after the last test. In the round apart, that lasts until any poller that the recording has seen comes twice.
-func (r *round) watch(ctx context.Context) {
-	if r.opts.NoDrain || r.slow() {
-		return
-	}
-	r.time.release()
-	r.ledger.Idle()
-	if !r.apart {
-		sleep(ctx, drain)
-		return
-	}
+// watchPollers ends the round apart. It lasts until any poller that the recording has seen comes twice.
+func (r *round) watchPollers(ctx context.Context) {
 	last := r.withStartup()[len(r.steps)]
 	recorded := max(last.End().Sub(r.startup.Start()), lateBound)
 	if r.sendsLive() {

@@ -5,8 +5,12 @@ import (
 	"maps"
 	"slices"
 
+	"provenflow/internal/match/derive"
+	"provenflow/internal/match/learn"
+	"provenflow/internal/match/secret"
 	"provenflow/internal/model/learned"
 	"provenflow/internal/store/suite"
+	"provenflow/internal/wire/protocols"
 )
 
 // A set is learned with stand-ins for its secrets. If that fails, a second learner tries it
@@ -19,7 +23,7 @@ func (l *learner) learnWithBestSecrets(ctx context.Context) (*learner, *Result) 
 	if real == nil {
 		return l, l.finish(ctx, first)
 	}
-	if real.mended = slices.Concat(real.pins(l), real.mends(realFirst, l, first)); len(real.mended) > 0 {
+	if real.mended = slices.Concat(real.pins(l), real.refusesBetter(l), real.mends(realFirst, l, first)); len(real.mended) > 0 {
 		return real, real.finish(ctx, realFirst)
 	}
 	result := l.finish(ctx, first)
@@ -43,7 +47,7 @@ func (l *learner) mayDoBetter(ctx context.Context, result *Result) bool {
 // tryRealValues gives real values their first round, if they could help.
 func (l *learner) tryRealValues(ctx context.Context, first *Result) (*learner, *Result) {
 	liveFails := first.Stopped == nil && slices.ContainsFunc(first.Tests, func(t TestResult) bool { return t.Live && !t.Passed() && len(t.Unreached) == 0 })
-	mayCheckMore := first.Stopped == nil && !first.Live.Any() && len(l.mayDerive()) > 0 // it is not worth another live call
+	mayCheckMore := first.Stopped == nil && !first.Live.Any() && len(l.mayDerive())+len(l.refusedStandIns()) > 0 // it is not worth another live call
 	if l.opts.StandInsOnly || !liveFails && !mayCheckMore && !l.mayDoBetter(ctx, first) {
 		return nil, nil
 	}
@@ -101,6 +105,46 @@ func (l *learner) pins(other *learner) (tests []string) {
 		}
 	}
 	return tests
+}
+
+// refusesBetter lists the refusals that have their recorded reason only with this learner.
+func (l *learner) refusesBetter(other *learner) (tests []string) {
+	for _, t := range other.refusedStandIns() {
+		if outcome := l.outcomes[t.Name]; outcome.Ran && sameStatus(t, outcome) {
+			tests = append(tests, t.Name)
+		}
+	}
+	return tests
+}
+
+// refusedStandIns lists the tests that have their recorded status, but in which the app can only have refused a stand-in.
+func (l *learner) refusedStandIns() []*suite.Test {
+	if l.refused != nil || len(l.set.Secrets) == 0 {
+		return l.refused
+	}
+	l.refused = []*suite.Test{}
+	session, revealing := learn.NewSession(), secret.Revealing(protocols.All, l.set.Secrets, nil)
+	for _, t := range append([]*suite.Test{l.set.StartupTest()}, l.set.Tests...) {
+		session.Declare(t.Learned)
+	}
+	for _, t := range l.set.Tests {
+		stored, real := t.Trigger.Driver.Request(t.Trigger), t.Trigger.Driver.Request(revealing.Trigger(t.Trigger))
+		resigned := slices.ContainsFunc(t.Checks, func(c learned.Check) bool { return c.In == learned.Request })
+		if outcome := l.outcomes[t.Name]; !outcome.Ran || !sameStatus(t, outcome) || resigned || stored.Equal(real) {
+			continue
+		}
+		traffic := derive.Test{Messages: []derive.Message{{Name: learned.Request, Live: real, Recorded: stored}}}
+		for _, mock := range t.Mocks {
+			revealed := revealing.Call(*mock)
+			traffic.Messages = append(traffic.Messages,
+				derive.Message{Name: mock.Name, Live: revealed.Request, Recorded: mock.Request}, derive.Message{Name: mock.Name + learned.Reply, Live: revealed.Reply, Recorded: mock.Reply})
+		}
+		if traffic.RefusesStandIn(t.Trigger.Summary().Denies, session.HasVariable) {
+			l.refused = append(l.refused, t)
+			break // one is reason enough
+		}
+	}
+	return l.refused
 }
 
 // mayDerive lists the tests that hold the stand-in of a card or the like, and in which a value was learned as

@@ -5,8 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"provenflow/internal/host/files"
-	"provenflow/internal/model/call"
+	"provenflow/internal/match/order"
 	"provenflow/internal/model/learned"
 )
 
@@ -16,21 +15,12 @@ import (
 // mostRepeats lets a change that comes one time in eight through once in 5,000 times.
 const mostRepeats = 64
 
-func (r *round) repeat(ctx context.Context, a *app) {
-	if r.repeatFor == 0 || len(r.real) > 0 || slices.ContainsFunc(r.steps, func(s *step) bool { return s.stopping != nil }) {
-		return
-	}
-	r.over = true
-	r.effects.setIdle(false)
+func (r *round) repeat(ctx context.Context, a *app, steps []*step) {
 	var reading, writing []*step
-	for i, s := range r.steps {
-		overlaps := i+1 < len(r.steps) && r.steps[i+1].Start().Before(s.End())
-		switch {
-		case !r.counts(s) || !s.sameStatus() || overlaps || s.pushes:
-		case slices.ContainsFunc(s.Mocks, func(mock *call.Call) bool { return files.IsEffect(mock.Protocol) }):
-		case s.Trigger.Summary().Writes:
+	for _, s := range steps {
+		if s.Trigger.Summary().Writes {
 			writing = append(writing, s)
-		default:
+		} else {
 			reading = append(reading, s)
 		}
 	}
@@ -54,17 +44,18 @@ func (r *round) sendAgain(ctx context.Context, a *app, steps []*step, budget tim
 	defer cancel()
 	for range mostRepeats {
 		steps = slices.DeleteFunc(steps, func(s *step) bool {
-			sender, err := a.senders.Ready(ctx, s.Trigger)
-			if err != nil || ctx.Err() != nil {
+			again := r.sendOnceMore(ctx, a, s, 0)
+			if !r.wentAsRecorded(again) {
 				return true
 			}
-			again := &step{Test: s.Test, recorded: s.recorded, second: s.second}
-			again.recorded.Rules = slices.Concat(s.Learned, s.account.Scope.Learned(), s.reordered)
-			again.account = r.ledger.Again(s.account, r.session.Scope(again.recorded, 0))
-			r.open(ctx, again, 0)
-			r.send(ctx, again, sender)
-			if again.failure != "" || !again.sameStatus() || len(again.account.Misses) > 0 {
-				return true
+			if r.notePings(a, again); len(again.broken) > 0 {
+				s.doubted = again.broken
+			}
+			if isOrdered(s.Test) {
+				calls := r.sequence(again)
+				if _, found := order.Check(calls, waitsOf(s.Test)); found {
+					s.sequences = append(s.sequences, calls)
+				}
 			}
 			if outcomes[s] = append(outcomes[s], again.responseRight()); again.responseRight() {
 				s.passedAgain = true

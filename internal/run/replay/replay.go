@@ -29,6 +29,7 @@ type Options struct {
 	APITimeout time.Duration       // 0 for one that suits each test's recording
 	Noise      map[string][]string // for every test, by paths such as body.id and header.Date
 	Skip       map[string]bool     // by test name; it is sent all the same if a later test counts, as that may build on it
+	Settings   []string            // what the app may take its keys from, as NAME=value
 	Censor     *secret.Censor      // leaves no secret in the result
 	AnyOrder   bool                // no list in the body of a response has to keep its order
 	Config     *testconfig.Config  // nil compares responses by value
@@ -50,7 +51,7 @@ type Options struct {
 
 // Run is one run of the gate. It changes nothing in the set.
 func Run(ctx context.Context, set *suite.Set, opts Options) *Result {
-	r := &round{set: set, opts: opts}
+	r := &round{set: set, opts: opts, window: windowOf(set)}
 	return r.play(ctx).counted(set, opts)
 }
 

@@ -31,6 +31,11 @@ type Result struct {
 	NotElsewhere string
 	// Learned, from Confirm only, says that a test has changed. Those whose failure that may explain are left out.
 	Learned bool
+	// FormOnly counts the derived values and credentials whose keys or inputs were not at hand, and Unset names the settings among those.
+	FormOnly int
+	Unset    []string
+	// Unwatched says that no time was skipped after the last test.
+	Unwatched bool
 	// UncheckedFiles says that the app changed files, and the set is from before such changes were recorded.
 	UncheckedFiles bool
 }

@@ -10,7 +10,9 @@ import (
 	"time"
 
 	"provenflow/internal/host/files"
+	"provenflow/internal/match/baseline"
 	"provenflow/internal/match/compare"
+	"provenflow/internal/match/derive"
 	"provenflow/internal/match/learn"
 	"provenflow/internal/match/ledger"
 	"provenflow/internal/match/secret"
@@ -35,6 +37,9 @@ type round struct {
 	conditions
 	mode      ledger.Mode
 	repeatFor time.Duration // how long tests are sent again after the last
+	window    window
+	probes    map[string]bool // the tests whose order it discovers
+	searched  map[string]bool // those that need no more proposals of checks; nil if none does
 
 	files     files.Spec
 	filter    files.Filter
@@ -51,7 +56,12 @@ type round struct {
 	running   *atomic.Pointer[step]
 	sent      int
 	sightings []ledger.Sighting // set once the last test and the watch after it are over
+	watching  bool              // the window is being skipped
 	over      bool
+	settings  *derive.Settings
+	computed  func() map[string]bool // see computedValues
+	unset     []string               // the keys that its requests could not be signed with
+	leaks     []string
 	live      Live
 }
 
@@ -63,6 +73,8 @@ func (r *round) play(ctx context.Context) *Result {
 		switch exit, crashed := errors.AsType[*Exit](result.Stopped); {
 		case ctx.Err() == nil && len(result.Notes.Wrote) > 0:
 			r.set.WritesFiles = true
+		case crashed && r.mode != ledger.Checking && r.window.skipped > 0 && !r.window.over: // a job that was never recorded has got no answer
+			fresh.window = r.window.shortened()
 		case crashed && r.opts.Skip[exit.Test]:
 			r.omitted[exit.Test] = true
 		case errors.Is(result.Stopped, errHung):
@@ -105,14 +117,19 @@ func (r *round) playOnce(ctx context.Context) *Result {
 	r.ledger.Open(r.startup.account, time.Since(r.startup.Start())+offset)
 	ctx, refuse := context.WithCancelCause(ctx)
 	defer refuse(nil)
-	r.running, r.ledger.Pace = new(atomic.Pointer[step]), r.pace
+	r.running = new(atomic.Pointer[step])
+	r.time = &timeline{listened: r.set.Listened(), shift: r.shift, hurried: len(r.steps) > manyTests, wall: tap.Clock{Offset: offset}, replies: holder{limits: map[holding]time.Duration{}}}
+	running, cancel := context.WithCancel(ctx)
+	defer cancel()
+	r.ledger.Hold = func(mock *call.Call, awaited bool) { r.hold(running, mock, awaited) }
+	if b := r.set.Baseline; r.watches() {
+		r.ledger.Clock, r.ledger.Usual = r.time.clock, func(o ledger.Outsider) bool { return baseline.Allows(b, habitOf(o)) }
+	}
 	a, err := startApp(site, r.ledger, r.opts, r.set.Config, r.files, offset, func() { refuse(ErrNeedsLive) })
 	if err != nil {
 		return r.result(err)
 	}
-	running, cancel := context.WithCancel(ctx)
-	defer cancel()
-	r.time = &timeline{process: a.process, listened: r.set.Listened(), shift: r.shift, hurried: len(r.steps) > manyTests, wall: tap.Clock{Offset: offset}}
+	r.time.process = a.process
 	if len(r.startup.real) > 0 && !r.opts.Spare { // it may keep calling at any time
 		r.time.listened = nil
 	}
@@ -146,8 +163,10 @@ func (r *round) playOnce(ctx context.Context) *Result {
 	r.ledger.Close()
 	r.time.close()
 	notes := a.stop()
+	r.verifyValues()
 	result := r.result(err)
 	result.Notes = notes
+	r.describeWindow(result)
 	return result
 }
 
@@ -186,6 +205,8 @@ func (r *round) prepareAll() error {
 			}
 		}
 	}
+	r.settings, r.computed = r.settingsOf(cmp.Or(r.site, new(launch.Site))), sync.OnceValue(func() map[string]bool { return computedValues(r.set) })
+	r.resign()
 	r.ledger = ledger.New(protocols.All, r.session, shared, r.mode)
 	r.stepOf = map[*ledger.Account]*step{}
 	noise, err := compare.ParseNoise(r.opts.Noise)
@@ -203,5 +224,7 @@ func (r *round) prepareAll() error {
 }
 
 func (r *round) counts(s *step) bool { return !r.opts.Skip[s.Name] }
+
+func (r *round) proposes(test string) bool { return r.searched != nil && !r.searched[test] }
 
 func (r *round) withStartup() []*step { return append([]*step{r.startup}, r.steps...) }

@@ -6,12 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"provenflow/internal/host/files"
 	"provenflow/internal/match/compare"
 	"provenflow/internal/match/learn"
 	"provenflow/internal/match/ledger"
+	"provenflow/internal/match/order"
 	"provenflow/internal/model/call"
 	"provenflow/internal/model/learned"
 	"provenflow/internal/model/tree"
@@ -32,6 +34,20 @@ type step struct {
 	real     []string
 	lost     []*call.Call
 	pushes   bool
+
+	holding holding
+	held    atomic.Int32  // replies so far
+	timeout time.Duration // 0 for the usual one
+
+	sent, got  tree.Node // the live request and response, if its account keeps its calls
+	heard      []string  // the destinations that the app talked to
+	broken     []learned.Check
+	unverified []learned.Check // their keys or inputs were not at hand
+	doubted    []learned.Check // they could not be tried, or broke, when it was sent again
+	proposed   []learned.Check
+	freed      []learned.Rule // that those need
+	leaked     string         // the destination to which it keeps opening connections
+	sequences  [][]order.Call // that were out of order when it was sent again
 
 	flake       *TestResult // how it failed now and then, when it was sent again
 	passedAgain bool
@@ -90,6 +106,7 @@ func (r *round) prepare(t *suite.Test, globalNoise compare.Noise) *step {
 	}
 	s.recorded = recorded
 	s.account = r.ledger.Add(r.session.Scope(recorded, r.shift), answerable, t.Start(), t.End())
+	s.account.KeepsCalls = r.proposes(t.Name) || slices.ContainsFunc(t.Checks, isValueCheck)
 	r.stepOf[s.account] = s
 	if len(onStopping) > 0 {
 		s.stopping = r.ledger.Add(s.account.Scope, onStopping, t.Start(), endOfTime)
@@ -119,6 +136,9 @@ func (r *round) send(ctx context.Context, s *step, sender trigger.Sender) {
 	}
 	response := s.Trigger.With(reply)
 	got := response.Response()
+	if s.account.KeepsCalls {
+		s.got = got
+	}
 	s.diffs = r.check(s, got, r.ledger.End(s.account, s.want(), got))
 	if len(s.diffs) > 0 {
 		s.response = &response
@@ -129,12 +149,15 @@ func (r *round) exchange(ctx context.Context, s *step, sender trigger.Sender) (t
 	if s.Trigger.Lost != "" {
 		return tree.Node{}, errors.New("it cannot be replayed: " + s.Trigger.Lost)
 	}
-	timeout := r.opts.APITimeout
-	if timeout == 0 {
-		timeout = defaultTimeout + 2*s.Trigger.Took.Round(time.Second)
+	timeout := cmp.Or(s.timeout, r.opts.APITimeout, defaultTimeout+2*s.Trigger.Took.Round(time.Second))
+	if s.holding == holdAll {
+		timeout += time.Duration(len(s.Mocks)) * holdLimits[holdEffects].most
 	}
 	live := s.Trigger
 	live.Request = trigger.RewriteNamed(live.Request, r.ledger.Send)
+	if s.account.KeepsCalls {
+		s.sent = live.Driver.Request(live)
+	}
 	timed, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	reply, err := sender.Send(timed, live)

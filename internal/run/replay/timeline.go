@@ -39,6 +39,7 @@ type timeline struct {
 	process  launch.Process
 	listened []suite.Span // nothing outside them is skipped, as timers would fire that were never recorded
 	hurried  bool
+	replies  holder
 
 	mu       sync.Mutex
 	live     time.Time // until this recorded moment a live service may be at work, so nothing is skipped
@@ -243,17 +244,24 @@ func (t *timeline) hasSkipped() (d time.Duration) {
 	return d
 }
 
-// settle waits until the app is at rest, and reports whether that was in time.
-// It looks twice, since an app that has just made a call rests until we have read it.
+// settle waits until the app is at rest, with no reply held back, and reports whether that was in time.
 func (t *timeline) settle(ctx context.Context, limit time.Duration) bool {
+	return t.awaitRest(ctx, limit, t.busy, false)
+}
+
+func (t *timeline) busy() bool { return t.replies.holds() || t.process.Busy() }
+
+// awaitRest looks twice, since an app that has just made a call rests until we have read it. If careful, it also waits a little for us to.
+func (t *timeline) awaitRest(ctx context.Context, limit time.Duration, isBusy func() bool, careful bool) bool {
+	const longestOwnWork = 20 * time.Millisecond
 	for began, rested := time.Now(), false; ctx.Err() == nil; {
-		busy := t.process.Busy()
+		busy := isBusy() || careful && time.Since(began) < min(limit, longestOwnWork) && isWorking()
 		switch {
 		case !busy && rested:
 			return true
 		case busy && time.Since(began) > limit:
 			return false
-		case !busy && t.hurried:
+		case !busy && t.hurried && !careful:
 			runtime.Gosched()
 		default:
 			time.Sleep(time.Millisecond / 2)
@@ -261,4 +269,11 @@ func (t *timeline) settle(ctx context.Context, limit time.Duration) bool {
 		rested = !busy
 	}
 	return false
+}
+
+// clock is reading, for other goroutines.
+func (t *timeline) clock() time.Time {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.reading()
 }

@@ -97,7 +97,7 @@ func (r *round) awaitCall(ctx context.Context, s *step, call ledger.Awaited, bef
 
 // settle lets the app come to rest. One that never does is given less and less time for it.
 func (r *round) settle(ctx context.Context) {
-	if r.time.settle(ctx, r.settling) {
+	if r.time.awaitRest(ctx, r.settling, r.time.busy, r.watching) {
 		r.settling = min(2*r.settling, longestSettle)
 	} else {
 		r.settling = max(r.settling/4, time.Millisecond)

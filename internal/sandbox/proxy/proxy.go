@@ -35,6 +35,7 @@ type Proxy struct {
 
 	names     *dns.Resolver
 	connects  connectLog
+	activity  activity
 	tlsStates sync.Map // destination to *tlsState
 	unsettled sync.Map // a channel for each connection that missConnect has not decided about
 	shared    sync.Map // the protocols' own
@@ -102,6 +103,7 @@ func (p *Proxy) Connect(to tap.Addr, dial func(context.Context) (net.Conn, error
 		release := context.AfterFunc(p.closing, func() { app.Close() })
 		defer release()
 		c.app = wire.NewStream(app)
+		defer p.activity.opened(c.app, c.destination)()
 		defer c.closeBoth()
 		handle()
 	}, nil

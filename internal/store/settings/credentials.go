@@ -135,6 +135,23 @@ func (s *Settings) Environment(command string) []string {
 	return variables
 }
 
+// OfApp lists, as NAME=value, what an app may take its keys from. A later one counts before an earlier one.
+func (s *Settings) OfApp(command string) (settings []string) {
+	for _, file := range slices.DeleteFunc(configFiles(s.env, command), template.MatchString) {
+		settings = append(settings, settingsIn(s.env.Abs(file))...)
+	}
+	settings = append(settings, s.env.Vars...)
+	for _, c := range findCredentials(sensitive.NewNames(&s.Secrets), command, quotes(command)) {
+		settings = append(settings, c.name+"="+c.value)
+	}
+	for i, pair := range settings {
+		if name, file, _ := strings.Cut(pair, "="); keyFile.MatchString(name) {
+			settings[i] = name + "=" + strings.TrimSpace(readSmall(s.env.Abs(file)))
+		}
+	}
+	return slices.DeleteFunc(settings, placeholder.MatchString)
+}
+
 // References lists the variables that WithoutCredentials put in a command.
 func References(command string) (names []string) {
 	for _, match := range reference.FindAllStringSubmatch(command, -1) {

@@ -20,15 +20,25 @@ var (
 	configFormat  = regexp.MustCompile(`\.(?:env|json|ya?ml|toml|properties|ini|conf|cfg)$`)
 	configName    = regexp.MustCompile(`(?i)^\.?(?:app(?:lication)?\b|env\b|local\b)|(?:^|[._-]|app)(?:conf(?:ig(?:uration)?)?|settings|secrets?|credentials|keys)\b|\.(?:env|properties|ini)$`)
 	dotenvName    = regexp.MustCompile(`^\.env(?:rc$|\.|$)|\.env$`)
+	// A template is only there to be copied, and a placeholder is filled in by the app.
+	template    = regexp.MustCompile(`(?i)[._-](?:example|sample|template|dist)\b[^/]*$`)
+	placeholder = regexp.MustCompile(`=(?:.*\$\{|.*<%|.*\{\{|%env\(|\$\w+$)`)
+	keyFile     = regexp.MustCompile(`(?i)(?:key|secret|token|password)[_.]?(?:file|path)$`)
 
 	section = regexp.MustCompile(`^\s*\[+([^\]]+)\]+\s*$`)
 	setting = regexp.MustCompile(`^\s*(?:export\s+)?["']?(\w[\w.-]*)["']?\s*[=:]\s*(?:"([^"]*)"|'([^']*)'|(\S+))`)
 )
 
-// fileSettings lists, as NAME=value, what an app may read from files: those that its command names,
-// and those with a usual name in the working folder or in a folder that the command names.
+// fileSettings lists, as NAME=value, what an app may read from files.
 func fileSettings(e env.Env, command string) (settings []string) {
-	var files []string
+	for _, file := range configFiles(e, command) {
+		settings = append(settings, settingsIn(e.Abs(file))...)
+	}
+	return settings
+}
+
+// configFiles are those that a command names, and those with a usual name in the working folder or in a folder that it names.
+func configFiles(e env.Env, command string) (files []string) {
 	for _, word := range append(strings.FieldsFunc(command, func(r rune) bool { return strings.ContainsRune(" \t\n'\"=;&|()", r) }), ".") {
 		info, err := os.Stat(e.Abs(word))
 		switch {
@@ -42,10 +52,7 @@ func fileSettings(e env.Env, command string) (settings []string) {
 		}
 	}
 	slices.Sort(files)
-	for _, file := range slices.Compact(files) {
-		settings = append(settings, settingsIn(e.Abs(file))...)
-	}
-	return settings
+	return slices.Compact(files)
 }
 
 func configFilesIn(e env.Env, dir string) (files []string) {
@@ -64,13 +71,18 @@ func configFilesIn(e env.Env, dir string) (files []string) {
 	return files
 }
 
-// settingsIn reads what it can of a file. A nested name is joined with dots.
-func settingsIn(file string) (settings []string) {
+// readSmall returns the text of a file that may be a config file, or "".
+func readSmall(file string) string {
 	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() || info.Size() > maxConfigFile {
-		return nil
+		return ""
 	}
 	data, _ := os.ReadFile(file)
-	text := strings.TrimPrefix(string(data), "\ufeff")
+	return strings.TrimPrefix(string(data), "\ufeff")
+}
+
+// settingsIn reads what it can of a file. A nested name is joined with dots.
+func settingsIn(file string) (settings []string) {
+	text := readSmall(file)
 	if slices.Contains([]string{".json", ".yaml", ".yml"}, filepath.Ext(file)) {
 		var document yaml.Node
 		for decoder := yaml.NewDecoder(strings.NewReader(text)); decoder.Decode(&document) == nil; {

@@ -21,14 +21,16 @@ type MockRef struct {
 
 // mappingsFile is Keploy's layout, with the scopes that belong to no test added.
 type mappingsFile struct {
-	Version    string         `yaml:"version"`
-	Kind       string         `yaml:"kind"`
-	Format     int            `yaml:"format"` // 0 if Keploy wrote it
-	Set        string         `yaml:"test_set_id"`
-	Startup    []MockRef      `yaml:"startup,omitempty"`
-	Learned    []learned.Rule `yaml:"startup_learned,omitempty"`
-	Background []MockRef      `yaml:"background,omitempty"`
-	Tests      []testMapping  `yaml:"tests,omitempty"`
+	Version    string            `yaml:"version"`
+	Kind       string            `yaml:"kind"`
+	Format     int               `yaml:"format"` // 0 if Keploy wrote it
+	Set        string            `yaml:"test_set_id"`
+	Startup    []MockRef         `yaml:"startup,omitempty"`
+	Learned    []learned.Rule    `yaml:"startup_learned,omitempty"`
+	Checks     []learned.Check   `yaml:"startup_checks,omitempty"`
+	Background []MockRef         `yaml:"background,omitempty"`
+	Baseline   *learned.Baseline `yaml:"baseline,omitempty"`
+	Tests      []testMapping     `yaml:"tests,omitempty"`
 }
 
 type testMapping struct {
@@ -72,10 +74,8 @@ func decodeMappings(text []byte) (file mappingsFile, err error) {
 	if err = decodeStrict(text, &file); file.Format > formatVersion {
 		return file, newerFormat(file.Format)
 	}
-	for _, rule := range file.Learned {
-		err = cmp.Or(err, rule.Check())
-	}
-	return file, err
+	startup := Test{Learned: file.Learned, Checks: file.Checks}
+	return file, cmp.Or(err, startup.checkAssertions(), file.Baseline.Validate())
 }
 
 // assign gives each mock, of a list in recorded order, to its owner.
@@ -110,7 +110,7 @@ func (set *Set) assign(mocks []*call.Call, file mappingsFile) {
 		return found
 	}
 	set.Startup, set.Background = resolve(file.Startup, &set.Missing), resolve(file.Background, &set.Missing)
-	set.StartupLearned = file.Learned
+	set.StartupLearned, set.StartupChecks, set.Baseline = file.Learned, file.Checks, file.Baseline
 	byTest := make(map[string][]MockRef, len(file.Tests))
 	for _, mapping := range file.Tests {
 		byTest[mapping.ID] = append(byTest[mapping.ID], mapping.Mocks...)
@@ -162,7 +162,8 @@ func (set *Set) SaveMappings() error {
 	}
 	file := mappingsFile{
 		Version: keployVersion, Kind: "TestMocksMapping", Format: formatVersion, Set: set.Name,
-		Startup: refs(set.Startup, set.Missing), Learned: set.hiddenStartupRules(), Background: refs(set.Background, nil),
+		Startup: refs(set.Startup, set.Missing), Learned: set.hiddenStartupRules(), Checks: set.StartupChecks,
+		Background: refs(set.Background, nil), Baseline: set.Baseline,
 	}
 	// The encoder holds a whole document at many times its size, so the tests go through it in batches.
 	const batchSize = 500

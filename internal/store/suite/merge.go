@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"provenflow/internal/match/baseline"
 	"provenflow/internal/model/call"
 )
 
@@ -58,6 +59,7 @@ func (set *Set) Merge(from *Set, tests []*Test, replaces map[string]*Test) *Draf
 	if d.Tests = append(d.Tests, d.Added...); !d.whole {
 		d.Config.Listened = slices.Concat(set.Config.Listened, from.Config.Listened)
 		d.Plumbing = newestPlumbing(set.Plumbing, from.Plumbing, rename)
+		d.Baseline = baseline.Join(set.Baseline, from.Baseline)
 	}
 	d.joinMachines(from.Config)
 	return d
@@ -93,6 +95,10 @@ func (t *Test) withMocks(rename func(*call.Call) *call.Call) *Test {
 		if name, ok := names[rule.In]; ok {
 			c.Learned[i].In = name
 		}
+	}
+	c.Checks = slices.Clone(t.Checks)
+	for i, check := range c.Checks {
+		c.Checks[i] = check.Renamed(names)
 	}
 	c.Noise, _ = renameNoise(t, names)
 	return c

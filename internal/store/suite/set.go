@@ -31,7 +31,9 @@ type Set struct {
 
 	Startup        []*call.Call // made before the first request
 	StartupLearned []learned.Rule
-	Background     []*call.Call // made by pollers and workers
+	StartupChecks  []learned.Check
+	Baseline       *learned.Baseline // nil until judging has watched the app
+	Background     []*call.Call      // made by pollers and workers
 	Plumbing       []*call.Call
 	Missing        []MockRef // start-up and background mocks that the mappings name, but are not there
 
@@ -248,7 +250,9 @@ func (set *Set) TestsByName() map[string]*Test {
 }
 
 // StartupTest holds the start-up calls and their rules as a test with no name or request.
-func (set *Set) StartupTest() *Test { return &Test{Mocks: set.Startup, Learned: set.StartupLearned} }
+func (set *Set) StartupTest() *Test {
+	return &Test{Mocks: set.Startup, Learned: set.StartupLearned, Checks: set.StartupChecks}
+}
 
 // Mocks lists all of the set's, whoever owns them.
 func (set *Set) Mocks() []*call.Call {

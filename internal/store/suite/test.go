@@ -25,6 +25,7 @@ type Test struct {
 	Trigger trigger.Trigger
 	Noise   map[string][]string // the user's
 	Learned []learned.Rule
+	Checks  []learned.Check
 	// Wait and Paced are only in sets whose config lacks Listened, and say that the time before it or in it matters.
 	Wait  time.Duration
 	Paced bool
@@ -83,6 +84,7 @@ type testFile struct {
 		Assertions   struct {
 			Noise   noiseFile            `yaml:"noise,omitempty"`
 			Learned []learned.Rule       `yaml:"learned,omitempty"`
+			Checks  []learned.Check      `yaml:"checks,omitempty"`
 			Other   map[string]yaml.Node `yaml:",inline"`
 		} `yaml:"assertions,omitempty"`
 		Created int64 `yaml:"created"`
@@ -123,7 +125,7 @@ func (s *Suite) decodeTest(set string, t *Test, data []byte) error {
 	spec := &f.Spec
 	t.Paced = spec.Metadata.Paced
 	t.MappedAs, t.Wait, t.SchemaRef = f.Name, spec.Metadata.Wait, spec.Metadata.SchemaRef
-	t.Noise, t.Learned = spec.Assertions.Noise, spec.Assertions.Learned
+	t.Noise, t.Learned, t.Checks = spec.Assertions.Noise, spec.Assertions.Learned, spec.Assertions.Checks
 	for under, keys := range map[string]map[string]yaml.Node{"assertions.": spec.Assertions.Other, "metadata.": spec.Metadata.Other} {
 		for key := range keys {
 			t.Unhonoured = append(t.Unhonoured, under+key)
@@ -157,6 +159,11 @@ func (t *Test) checkAssertions() error {
 			return err
 		}
 	}
+	for _, check := range t.Checks {
+		if err := check.Validate(); err != nil {
+			return err
+		}
+	}
 	_, err := compare.ParseNoise(t.Noise)
 	return err
 }
@@ -168,7 +175,7 @@ func (s *Suite) saveTest(set string, t *Test) error {
 	spec := &f.Spec
 	spec.Metadata.Paced = t.Paced
 	spec.Metadata.Lost, spec.Metadata.Wait, spec.Metadata.SchemaRef = t.Trigger.Lost, t.Wait, t.SchemaRef
-	spec.Assertions.Noise, spec.Assertions.Learned = t.Noise, t.Learned
+	spec.Assertions.Noise, spec.Assertions.Learned, spec.Assertions.Checks = t.Noise, t.Learned, t.Checks
 	spec.Created = t.Start().Unix()
 	if err := format.encode(s, set, t.Trigger, &f); err != nil {
 		return err

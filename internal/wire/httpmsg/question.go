@@ -12,6 +12,7 @@ type Question struct {
 	request  tree.Node
 	guesses  []tree.Node // how it may have been recorded, if it is in doubt what is a credential
 	withheld []tree.Node
+	doubtful []tree.Node // all that a guess may withhold
 }
 
 // Question fails only for the request's body.
@@ -24,6 +25,7 @@ func (r Request) Question(replay *wire.Replaying) (q Question, err error) {
 		return credential
 	})
 	if inDoubt && err == nil {
+		q.doubtful = r.withheld(maskings[len(maskings)-1])
 		for _, masking := range maskings {
 			guess, _ := r.tree(masking)
 			q.guesses = append(q.guesses, guess)
@@ -44,7 +46,7 @@ func (q Question) Offer(extra ...tree.Node) (reply tree.Node, ok bool) {
 
 func (q Question) find(extra []tree.Node, last func(tree.Node, ...tree.Node) (tree.Node, bool)) (reply tree.Node, ok bool) {
 	for _, guess := range q.guesses {
-		if reply, ok = q.replay.Offer(guess.With(extra...), q.withheld...); ok {
+		if reply, ok = q.replay.Offer(guess.With(extra...), q.doubtful...); ok {
 			return reply, true
 		}
 	}

@@ -27,13 +27,15 @@ type Request struct {
 func (r Request) Tree() (tree.Node, error) { return r.tree(sensitive.IsWithheld) }
 
 // Withheld lists the credentials that Tree masks.
-func (r Request) Withheld() []tree.Node {
+func (r Request) Withheld() []tree.Node { return r.withheld(sensitive.IsWithheld) }
+
+func (r Request) withheld(secret credentialRule) []tree.Node {
 	_, query, _ := strings.Cut(r.Target, "?")
 	fields := pairs(query)
 	for name := range r.Header {
 		fields = append(fields, tree.Str(r.Header.Get(name)).As(name))
 	}
-	return slices.DeleteFunc(fields, func(field tree.Node) bool { return !sensitive.IsWithheld(field.Key, field.Text) })
+	return slices.DeleteFunc(fields, func(field tree.Node) bool { return !secret(field.Key, field.Text) })
 }
 
 type credentialRule func(name, value string) bool

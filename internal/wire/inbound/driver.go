@@ -37,6 +37,9 @@ func (Driver) Summarize(t trigger.Trigger) trigger.Summary {
 	case s.Status != 0:
 		s.Outcome = trigger.Succeeded
 	}
+	const permissionDenied, unauthenticated = "7", "16"
+	grpcStatus := cmp.Or(t.Reply.Get("trailer").Get("Grpc-Status").Text, t.Reply.Get("header").Get("Grpc-Status").Text)
+	s.Denies = slices.Contains([]int{400, 401, 403, 410, 419, 422}, s.Status) || grpcStatus == permissionDenied || grpcStatus == unauthenticated
 	if t.Reply.Get("header").Get("Date").Exists() {
 		s.Noise = []string{"header.Date"}
 	}

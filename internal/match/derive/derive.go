@@ -26,6 +26,15 @@ const (
 
 // Verify checks one value.
 func (t *Test) Verify(c learned.Check) Outcome {
+	outcome := t.verify(c)
+	// Of several settings that had one value, the app may read just the one that is now missing.
+	if outcome == Broken && strings.HasPrefix(c.Key, "$") && slices.ContainsFunc(strings.Fields(c.Key), func(name string) bool { return len(t.Settings.valuesOf(name)) == 0 }) {
+		return Unknown
+	}
+	return outcome
+}
+
+func (t *Test) verify(c learned.Check) Outcome {
 	m, came := t.message(c)
 	switch {
 	case !came || m.given():

@@ -143,11 +143,11 @@ func signs(name learned.Relation, key, input, digest string) bool {
 	return slices.ContainsFunc(keysOf(key), func(key string) bool { return mac(name, key, input) == digest })
 }
 
-// longestSigned is the longest field that is searched for a value with its own signature.
-const longestSigned = 4 << 10
+// These bound the search of a field for a value with its own signature.
+const longestSigned, mostRuns = 4 << 10, 8
 
 // signedRun is a value and the separator before its signature, as in a cookie.
-var signedRun = regexp.MustCompile(`([\w+/=-]+?)(?:\.|--|:)[\w+/-]{20,}`)
+var signedRun = regexp.MustCompile(`([\w+/=-]+?)(?:\.|--|:)`)
 
 // signedInputs lists what a signature at a path may cover of a source.
 func signedInputs(prefix string, source field, path string, fields []field) (inputs []string) {
@@ -161,7 +161,7 @@ func signedInputs(prefix string, source field, path string, fields []field) (inp
 	if err != nil || prefix != "" || len(text) > longestSigned {
 		return nil
 	}
-	for _, match := range signedRun.FindAllStringSubmatch(text, -1) {
+	for _, match := range signedRun.FindAllStringSubmatch(text, mostRuns) {
 		inputs = append(inputs, match[1], match[1][strings.IndexByte(strings.TrimRight(match[1], "="), '=')+1:]) // without a cookie's name
 	}
 	return inputs

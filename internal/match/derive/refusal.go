@@ -7,11 +7,14 @@ import (
 	"strings"
 
 	"provenflow/internal/model/learned"
+	"provenflow/internal/model/sensitive"
 	"provenflow/internal/model/tree"
 )
 
 // signedValue ends in a signature, as a JWT, a signed cookie and a webhook's header do.
 var signedValue = regexp.MustCompile(`[\w=%-]{4,}(?:\.|--|:|\||%3A|%7C|,v\d=)[\w+/%-]{20,}`)
+
+const shortestHash = 20
 
 // RefusesStandIn reports whether the app must refuse a test's request just because it holds a stand-in, so that the
 // test would pass without the check that refused the real value. Each Message is Live with the real secrets, and
@@ -42,7 +45,8 @@ func (t *Test) RefusesStandIn(refused bool, isGenerated func(stored string) bool
 		hashes := passwordHashesIn(f.text)
 		for _, password := range passwords {
 			// Of a hash in another format we cannot tell whether the password was the right one.
-			if len(hashes) == 0 && refused || slices.ContainsFunc(hashes[:min(len(hashes), 1)], func(hash string) bool { return t.isHashOf(hash, password.text) }) {
+			unknown := len(hashes) == 0 && len(f.text) >= shortestHash && sensitive.NewNames(nil).Field(password.name()).Kind >= sensitive.Password
+			if unknown && refused || slices.ContainsFunc(hashes[:min(len(hashes), 1)], func(hash string) bool { return t.isHashOf(hash, password.text) }) {
 				return true
 			}
 		}

@@ -32,17 +32,19 @@ func NewSettings(pairs []string, checks []learned.Check) *Settings {
 		if value == "" || !plainName.MatchString(name) || sensitive.IsPathOrSwitch(value) {
 			continue
 		}
-		one := setting{name: name, whole: value, values: []string{value}, secret: names.Setting(name).Kind > sensitive.Plain || sensitive.LooksLikeKey(value)}
-		if address, err := url.Parse(value); err == nil && address.User != nil {
+		one := setting{name: name, whole: value, secret: names.Setting(name).Kind > sensitive.Plain}
+		if address, err := url.Parse(value); err == nil && address.Host != "" {
 			password, _ := address.User.Password()
-			one.values, one.secret = []string{cmp.Or(password, address.User.Username())}, true
-		} else if one.secret {
-			one.values = slices.Concat(one.values, strings.FieldsFunc(value, func(r rune) bool { return r == ',' || r == ':' }), []string{strings.ReplaceAll(value, `\n`, "\n")})
+			one.values, one.secret = []string{value, cmp.Or(password, address.User.Username())}, one.secret || address.User != nil
+			one.values = append(one.values, strings.FieldsFunc(address.RequestURI(), func(r rune) bool { return strings.ContainsRune("/?&=", r) })...)
+		} else {
+			one.values = append(strings.FieldsFunc(value, func(r rune) bool { return r == ',' || r == ':' }), value, strings.ReplaceAll(value, `\n`, "\n"))
 			for _, part := range partsOf(field{text: value}) {
 				one.values = append(one.values, part.text)
 			}
-			one.values = slices.Compact(slices.Sorted(slices.Values(one.values)))
 		}
+		one.values = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(one.values))), func(value string) bool { return value == "" })
+		one.secret = one.secret || slices.ContainsFunc(one.values, sensitive.LooksLikeKey)
 		s.all = append(s.all, one)
 	}
 	for _, c := range checks {

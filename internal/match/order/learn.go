@@ -22,7 +22,7 @@ func Discover(calls []Call) Waits {
 		for usual != none && calls[usual].Came.IsZero() {
 			usual = parent[usual]
 		}
-		cause := lastAnswered(calls, c.Came)
+		cause := lastAnswered(calls, b)
 		// One that comes after a later call's reply, or by itself after the response, was set off by a timer.
 		if cause > b || cause != none && b < response && calls[cause].Answered.Before(calls[response].Came) && c.Came.Sub(calls[response].Came) > afterResponse {
 			cause = none
@@ -46,11 +46,11 @@ func anyOverlapped(calls []Call) bool {
 	return false
 }
 
-// lastAnswered is the call whose reply was the latest before a moment.
-func lastAnswered(calls []Call, before time.Time) int {
-	last := none
+// lastAnswered is the call whose reply was the latest before another came.
+func lastAnswered(calls []Call, other int) int {
+	last, before := none, calls[other].Came
 	for i, c := range calls {
-		if !c.Response && !c.Came.IsZero() && !c.Answered.After(before) && (last == none || c.Answered.After(calls[last].Answered)) {
+		if i != other && !c.Response && !c.Came.IsZero() && !c.Answered.After(before) && (last == none || c.Answered.After(calls[last].Answered)) {
 			last = i
 		}
 	}

@@ -57,8 +57,8 @@ const (
 // The values of a Second rule.
 const Early, Running = "early", "running"
 
-// Order is the path that stands for a call's place among the others.
-const Order = "order"
+// Order is the path that stands for a call's place among the others, and Connection for whether it gives its connection back.
+const Order, Connection = "order", "connection"
 
 var (
 	variableForms = []Form{UUID, Hex, Digits, Token, Code, JWT, Encoded, Signed, ETag, FileTime, Secret}

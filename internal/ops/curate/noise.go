@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"provenflow/internal/match/compare"
+	"provenflow/internal/model/learned"
 	"provenflow/internal/model/shape"
 	"provenflow/internal/model/tree"
 	"provenflow/internal/ops"
@@ -65,6 +66,7 @@ func warnOfUnknownFields(p *ops.Project, t *suite.Test, paths []string, last *re
 		for path := range shape.Leaves(root, n) {
 			known = append(known, path)
 		}
+		known = append(known, root+"."+learned.Order, root+"."+learned.Connection)
 	}
 	if last != nil && last.Evidence != nil {
 		for _, d := range last.Evidence.Diffs {

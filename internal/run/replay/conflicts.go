@@ -122,7 +122,5 @@ func anyOrder(mock string) learned.Rule {
 }
 
 func (r *round) misplaced(mock *call.Call, was, is string) []report.Miss {
-	self := r.describe(mock)
-	diff := report.Diff{Path: learned.Order, Field: learned.Order, Want: tree.Str(was), Got: tree.Str(is), Reordered: true}
-	return []report.Miss{{Call: self, Nearest: &self, Diffs: []report.Diff{diff}, Changed: true}}
+	return []report.Miss{r.faulty(mock, report.Diff{Path: learned.Order, Field: learned.Order, Want: tree.Str(was), Got: tree.Str(is), Reordered: true})}
 }

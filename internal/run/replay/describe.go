@@ -8,6 +8,7 @@ import (
 	"provenflow/internal/match/compare"
 	"provenflow/internal/match/ledger"
 	"provenflow/internal/model/call"
+	"provenflow/internal/model/learned"
 	"provenflow/internal/model/plain"
 	"provenflow/internal/model/trigger"
 	"provenflow/internal/store/report"
@@ -68,7 +69,8 @@ func (r *round) testResult(s *step) TestResult {
 	}
 	r.describeBroken(s, &t)
 	if s.leaked != "" && r.mode == ledger.Checking {
-		t.Diffs = append(t.Diffs, report.Diff{Path: "connections", Field: "connections", Expected: report.Value("given back, to " + s.leaked), Actual: "each request takes one more, and keeps it"})
+		first := slices.IndexFunc(s.Mocks, func(mock *call.Call) bool { return mock.Destination == s.leaked })
+		t.Misses = append(t.Misses, r.faulty(s.Mocks[first], report.Diff{Path: learned.Connection, Field: learned.Connection, Expected: "one that is given back", Actual: "one more for each request, and all stay open"}))
 	}
 	for _, destination := range s.real {
 		if !r.ledger.WasReached(destination) {
@@ -113,6 +115,12 @@ func (r *round) describeMisses(misses []ledger.Miss) (described []report.Miss) {
 		described = append(described, d)
 	}
 	return described
+}
+
+// faulty describes a call that has matched its mock, and is wrong in another way.
+func (r *round) faulty(mock *call.Call, diff report.Diff) report.Miss {
+	self := r.describe(mock)
+	return report.Miss{Call: self, Nearest: &self, Diffs: []report.Diff{diff}, Changed: true, Instead: true}
 }
 
 // Title names a call for people. The destination may be empty.

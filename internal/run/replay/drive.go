@@ -64,7 +64,7 @@ func (r *round) drive(ctx context.Context, a *app) error {
 	open = awaitEnded(open, endOfTime)
 	r.between(ctx, previous, endOfTime, false)
 	err := r.effects.require(ctx)
-	if err = errors.Join(err, r.watch(ctx)); err == nil && ctx.Err() == nil {
+	if err = errors.Join(err, r.watch(ctx, a)); err == nil && ctx.Err() == nil {
 		r.sightings = r.ledger.Sightings()
 		r.resend(ctx, a)
 	}

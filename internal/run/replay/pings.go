@@ -6,7 +6,6 @@ import (
 
 	"provenflow/internal/model/call"
 	"provenflow/internal/model/learned"
-	"provenflow/internal/model/tree"
 )
 
 // A ping is plumbing, which no test requires. But for a readiness check it is the whole point.
@@ -20,7 +19,7 @@ func (r *round) notePings(a *app, s *step) {
 	}
 	s.heard = a.HeardSince(s.account.Opened)
 	for _, c := range s.Checks {
-		if c.Is == learned.Pings && s.responseRight() && !slices.Contains(s.heard, c.Of) && !r.real.Has(c.Of) && !s.recorded.Noise.Covers("pings", tree.Node{}) {
+		if c.Is == learned.Pings && s.responseRight() && !slices.Contains(s.heard, c.Of) && !r.real.Has(c.Of) {
 			s.broken = append(s.broken, c)
 		}
 	}

@@ -168,34 +168,50 @@ func (r *round) lastUsers(a *app) map[*step][]string {
 	return users
 }
 
-// leakSize is more than a pool deals out in turn before it comes back to the first.
-const leakSize = 32
+// leakSize is more than a pool deals out in turn before it comes back to the first. An app
+// that closes its connections itself does so before it has as many as collected.
+const leakSize, collected = 32, 3
 
 // checkLeak sends a step until it takes no new connection. It reports whether the app still answers.
 func (r *round) checkLeak(ctx context.Context, a *app, s *step, destination string) bool {
-	if slices.Contains(r.leaks, destination) || r.set.Baseline != nil && slices.Contains(r.set.Baseline.Leaks, destination) || s.recorded.Noise.Covers("connections", tree.Node{}) {
+	if slices.Contains(r.leaks, destination) || r.set.Baseline != nil && slices.Contains(r.set.Baseline.Leaks, destination) {
 		return true
 	}
-	used := map[int]bool{}
-	takesNew := func(s *step) (took bool) {
+	freed := func(mock *call.Call) bool {
+		return mock.Destination == destination && s.recorded.Noise.Covers(mock.Name+"."+learned.Connection, tree.Node{})
+	}
+	if !s.responseRight() || !r.wentAsRecorded(s) || len(r.ledger.Unmade(s.account)) > 0 || slices.ContainsFunc(s.Mocks, freed) {
+		return true
+	}
+	var taken []int
+	takes := func(s *step) (called, tookNew bool) {
 		for _, arrival := range r.ledger.Arrivals(s.account) {
-			if arrival.Mock.Destination == destination && !used[arrival.Connection] && a.IsOpen(arrival.Connection) {
-				used[arrival.Connection], took = true, true
+			if arrival.Mock.Destination != destination || arrival.At.IsZero() {
+				continue
+			}
+			if called = true; !slices.Contains(taken, arrival.Connection) && a.IsOpen(arrival.Connection) {
+				taken, tookNew = append(taken, arrival.Connection), true
 			}
 		}
-		return took
+		return called, tookNew
 	}
-	takesNew(s)
+	takes(s)
 	for sent := 0; sent < leakSize; sent++ {
 		again := r.sendOnceMore(ctx, a, s, resendTimeout(s))
-		r.settle(ctx)
-		// An empty pool makes the app wait, or fail before its first call.
-		drained := again.hung && !r.time.busy() || again.response != nil && again.response.Summary().Outcome == trigger.Failed && !again.sameStatus()
-		if drained && sent > 0 && !slices.ContainsFunc(r.ledger.Arrivals(again.account), func(a ledger.Arrival) bool { return a.Mock.Destination == destination && !a.At.IsZero() }) && !r.ledger.HasMisses(again.account) {
-			r.leaks, s.leaked = append(r.leaks, destination), destination
+		if r.settle(ctx); again.account == nil {
 			return false
 		}
-		if !r.wentAsRecorded(again) || !takesNew(again) {
+		called, tookNew := takes(again)
+		// An empty pool makes the app wait, or fail before its first call.
+		drained := again.hung && !r.time.busy() || again.response != nil && again.response.Summary().Outcome == trigger.Failed && !again.sameStatus()
+		switch closed := slices.ContainsFunc(taken, func(connection int) bool { return !a.IsOpen(connection) }); {
+		case drained && sent > 0 && !called && !r.ledger.HasMisses(again.account):
+			r.leaks, s.leaked = append(r.leaks, destination), destination
+			return false
+		case closed && sent >= collected: // by the garbage collector, which may come later in another run
+			r.leaks = append(r.leaks, destination)
+			return true
+		case closed || !tookNew || !r.wentAsRecorded(again):
 			return !again.hung
 		}
 	}

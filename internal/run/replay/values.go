@@ -155,8 +155,7 @@ func (r *round) describeBroken(s *step, t *TestResult) {
 		if at < 0 {
 			t.Diffs, t.Response = append(t.Diffs, diff), nil // no other response would mend it
 		} else if !slices.ContainsFunc(t.Misses, func(m report.Miss) bool { return m.Nearest != nil && m.Nearest.Mock == c.In }) {
-			self := r.describe(s.Mocks[at])
-			t.Misses = append(t.Misses, report.Miss{Call: self, Nearest: &self, Diffs: []report.Diff{diff}, Changed: true, Instead: true})
+			t.Misses = append(t.Misses, r.faulty(s.Mocks[at], diff))
 		}
 	}
 }

@@ -70,8 +70,9 @@ func (r *round) habits(calls []ledger.Outsider) baseline.Round {
 }
 
 // watch leaves the app idle after the last test.
-func (r *round) watch(ctx context.Context) error {
+func (r *round) watch(ctx context.Context, a *app) error {
 	if r.opts.NoDrain && !r.watches() || r.slow() {
+		a.Settle()
 		return r.effects.require(ctx)
 	}
 	r.time.release()
@@ -86,6 +87,7 @@ func (r *round) watch(ctx context.Context) error {
 	if !r.opts.NoDrain {
 		sleep(ctx, drain-time.Since(began))
 	}
+	a.Settle()
 	err := r.effects.require(ctx)
 	if !r.watching {
 		return err

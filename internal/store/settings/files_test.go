@@ -34,3 +34,17 @@ func TestFileSettings(t *testing.T) {
 		}
 	}
 }
+
+func TestSettingsOfTheApp(t *testing.T) {
+	dir := t.TempDir()
+	for name, text := range map[string]string{".env": "A_KEY=file\nB_KEY=${B}\n", ".env.example": "C_KEY=changeme\n", "signing.pem": "pem\n"} {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
+	s := Settings{env: env.Env{Dir: dir, Vars: []string{"A_KEY=variable", "SIGNING_KEY_FILE=signing.pem"}}}
+	want := []string{"A_KEY=file", "A_KEY=variable", "SIGNING_KEY_FILE=pem", "API_TOKEN=typed"}
+	if got := s.OfApp("API_TOKEN=typed ./app"); !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

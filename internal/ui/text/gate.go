@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"provenflow/gate"
+	"provenflow/internal/model/learned"
 	"provenflow/internal/model/plain"
 	"provenflow/internal/ops/event"
 	"provenflow/internal/store/report"
@@ -103,7 +104,7 @@ func Evidence(e *report.Evidence) (lines []Line) {
 	add := func(format string, args ...any) { lines = append(lines, say(format, args...)...) }
 	addDiffs := func(indent string, diffs []report.Diff) {
 		for _, d := range diffs[:min(len(diffs), maxShown)] {
-			add("%s%s: expected %s, got %s%s", indent, plain.Cut(d.Path, report.MaxValue), cmp.Or(d.Expected, "(absent)"), cmp.Or(d.Actual, "(absent)"), when(d.Reordered, " (the same items in another order)"))
+			add("%s%s: expected %s, got %s%s", indent, plain.Cut(d.Path, report.MaxValue), cmp.Or(d.Expected, "(absent)"), cmp.Or(d.Actual, "(absent)"), when(d.Reordered && d.Path != learned.Order, " (the same items in another order)"))
 		}
 		if len(diffs) > maxShown {
 			add("%sand %d more fields", indent, len(diffs)-maxShown)
@@ -114,6 +115,11 @@ func Evidence(e *report.Evidence) (lines []Line) {
 	}
 	addDiffs("  ", e.Diffs)
 	for _, m := range e.Unanswered[:min(len(e.Unanswered), maxShown)] {
+		if m.Mock != "" { // it has matched, but is out of order or fails a check
+			add("  wrong call: %s: %s", m.Mock, m.Title)
+			addDiffs("    ", m.Diffs)
+			continue
+		}
 		add("  unanswered call: %s", m.Title)
 		switch {
 		case m.Nearest == nil:

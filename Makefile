@@ -6,12 +6,13 @@ SOURCE ?= $(shell git remote get-url origin 2>/dev/null | sed -nE 's,^(https://|
 APPS   := testdata/apps
 APP    ?= $(basename $(notdir $(wildcard testdata/trials/*.txtar)))
 GATES  ?= 20
+HUNTED  = $(if $(filter file,$(origin APP)),$(basename $(notdir $(wildcard testdata/hunts/*.txtar))),$(APP))
 TARGET  = $(shell go env GOOS)_$(shell go env GOARCH)
 
 export CGO_ENABLED := 0
 export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 
-.PHONY: build demo test apps bench lint dist
+.PHONY: build demo test apps mutants bench lint dist
 
 # The static binary, in bin/.
 build:
@@ -32,6 +33,12 @@ test:
 apps:
 	@.ci/install --check $(APP)
 	CI=true go test -C cmd/keploy -count=1 -timeout 0 -run "^TestApps$$/^($$(echo $(APP) | tr ' ' '|'))$$" -gates $(GATES)
+
+# The hunt for mutants that pass the gate; see testdata/README.md.
+mutants:
+	@.ci/install --check $(HUNTED)
+	CI=true go test -C cmd/keploy -count=1 -timeout 0 -run "^TestMutants$$/^($$(echo $(HUNTED) | tr ' ' '|'))$$" \
+		-hunt -mutants $(or $(COUNT),0) -seed $(or $(SEED),1) -only '$(MUTANT)'
 
 # The figures of docs/performance.md. It wants a quiet machine.
 bench:

@@ -3,6 +3,7 @@ package main_test
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -22,8 +23,9 @@ const repoRoot = "../.."
 // A stage is a folder that any user can read, as the checkout and Go's caches may not be.
 // It holds a copy of testdata/, this test binary, and in bin/ keploy and the apps built so far.
 type stage struct {
-	dir    string
-	builds sync.Map // name → func() error that builds once
+	dir      string
+	builds   sync.Map  // name → func() error that builds once
+	progress io.Writer // if set, it gets the stderr of each scenario as that is written
 }
 
 func newStage(t *testing.T) *stage {

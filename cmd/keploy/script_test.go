@@ -50,6 +50,9 @@ func spawnScenario(t *testing.T, stage *stage, file string, flags ...string) str
 	keepWork := "-testwork=" + flag.Lookup("testwork").Value.String()
 	cmd := scenarioCommand(t, file, stage.path("scenario.test"), append(flags, fmt.Sprint("-test.v=", testing.Verbose()), keepWork)...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = stage.dir, &output, &output
+	if stage.progress != nil {
+		cmd.Stderr = stage.progress
+	}
 	cmd.Env = append(os.Environ(), scenarioVar+"="+file, "PATH="+stage.path("bin")+":"+os.Getenv("PATH"))
 	exited, err := testenv.Start(cmd)
 	if err != nil {
@@ -111,6 +114,7 @@ type state struct {
 	servers   map[string]*testenv.Server
 	processes map[string]*process
 	trial     trial
+	hunt      hunt
 }
 
 type stateKey struct{}

@@ -90,6 +90,9 @@ func (tr *trial) setUp(ts *testscript.TestScript) {
 	ts.Check(ts.Chdir("project"))
 	ts.Check(ts.Exec(tr.path(ts, "setup")))
 	ts.Check(ts.Exec("sh", "-ec", "git init -q; git add -A; git commit -qm 'Add the app'"))
+	if *gatesFlag == 0 {
+		return // a hunt has figures of its own
+	}
 	ts.Defer(func() {
 		fmt.Println(figuresMark + tr.String())
 		if t := stateOf(ts).t; !t.Failed() && tr.planted < minRegressions {
@@ -98,10 +101,15 @@ func (tr *trial) setUp(ts *testscript.TestScript) {
 	})
 }
 
+// client returns the arguments with which env sends the session.
+func (tr *trial) client(ts *testscript.TestScript) []string {
+	return []string{"PYTHONPATH=" + tr.path(ts, ".."), "/usr/bin/python3", "-B", tr.path(ts, "session.py")}
+}
+
 func (tr *trial) record(ts *testscript.TestScript) {
 	t := stateOf(ts).t
 	p := startRecording(ts, "-c", "./serve")
-	ts.Check(ts.Exec("env", "PYTHONPATH="+tr.path(ts, ".."), "/usr/bin/python3", "-B", tr.path(ts, "session.py")))
+	ts.Check(ts.Exec("env", tr.client(ts)...))
 	sent := counts(ts, ts.ReadFile("stdout"), `^sent (\d+) requests`)[0]
 	if sent < minRequests {
 		ts.Fatalf("the session has %d requests, want %d or more", sent, minRequests)

@@ -6,12 +6,13 @@ import struct
 import sys
 import zlib
 from html.parser import HTMLParser
-from time import sleep as pause
+from time import sleep
 from urllib.parse import urljoin
 
 import requests
 
 ORIGIN = "http://127.0.0.1:" + os.environ["PORT"]
+TRANSCRIPT = os.environ.get("TRANSCRIPT")  # a folder that gets a file for each response
 sent = 0
 atexit.register(lambda: print(f"sent {sent} requests"))
 
@@ -34,6 +35,8 @@ class Browser:
         response = self.session.request(method, url, allow_redirects=False, timeout=120, **options)
         sent += 1
         print(response.status_code, method, url.removeprefix(ORIGIN), flush=True)
+        if TRANSCRIPT:
+            transcribe(response)
         faults = [f"want status {status}"] if response.status_code != status else []
         faults += [f"want {text!r}" for text in listed(has) if text.encode() not in response.content]
         faults += [f"do not want {text!r}" for text in listed(lacks) if text.encode() in response.content]
@@ -104,6 +107,19 @@ class Forms(HTMLParser):
         self.textarea = None
         if tag == "form":
             self.values = []
+
+
+def transcribe(response):
+    head = [f"{response.request.method} {response.request.path_url} {response.status_code}"]
+    head += [f"{name}: {value}" for name, value in sorted(response.raw.headers.items(), key=lambda header: header[0])]
+    with open(f"{TRANSCRIPT}/{sent:03}", "wb") as file:
+        file.write("\n".join(head).encode() + b"\n\n" + response.content)
+
+
+def pause(seconds):
+    """Waits as a person would. A transcribed session is sent hundreds of times, so it does not."""
+    if not TRANSCRIPT:
+        sleep(seconds)
 
 
 def listed(texts):

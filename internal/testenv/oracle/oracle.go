@@ -49,6 +49,18 @@ func Compare(unchanged []Run, changed Run) []Difference {
 	return differences
 }
 
+// Steady returns the differences of the first changed run at those places where every changed run differs.
+func Steady(unchanged, changed []Run) []Difference {
+	steady := Compare(unchanged, changed[0])
+	for _, run := range changed[1:] {
+		again := Compare(unchanged, run)
+		steady = slices.DeleteFunc(steady, func(d Difference) bool {
+			return !slices.ContainsFunc(again, func(e Difference) bool { return e.Part == d.Part && e.Line == d.Line })
+		})
+	}
+	return steady
+}
+
 // A comparer's methods take one text from each run. The changed run comes last.
 type comparer struct{ began []time.Time }
 

@@ -29,6 +29,7 @@ func TestCompare(t *testing.T) {
 		{"the text around a generated id", "/orders/" + id1, "/orders/" + id2, "/ordersx/" + id3, true},
 		{"a value beside a generated id", id1 + ",5", id2 + ",5", id3 + ",6", true},
 		{"a token in base64", `"a/1+b=="`, `"Zz9q=="`, `"+/x/=="`, false},
+		{"a token that is shorter", "9f86d081884c7d659a2f", "60303ae22b998861bce3", "fd61a03af4f77d87", true},
 		{"a token that is gone", `"a/1+b"`, `"Zz9q"`, `""`, true},
 		{"a time that moves with its run", "2024-05-01T13:00:01.5Z", "2024-05-01T14:00:02.25Z", "2024-05-01T15:00:30Z", false},
 		{"an expiry an hour later", "2024-05-01T13:00:01Z", "2024-05-01T14:00:02Z", "2024-05-01T16:00:01Z", true},
@@ -52,6 +53,14 @@ func TestCompareNamesPartsThatComeOrGo(t *testing.T) {
 	unchanged := runAt(1, map[string]string{"outbox": "welcome\n"})
 	got := Compare([]Run{unchanged, unchanged}, runAt(1, map[string]string{"table log": "row\n"}))
 	if len(got) != 2 || got[0] != (Difference{"outbox", 1, "welcome", ""}) || got[1] != (Difference{"table log", 1, "", "row"}) {
+		t.Errorf("got %v", got)
+	}
+}
+
+func TestSteadyDropsWhatDiffersOnce(t *testing.T) {
+	run := func(text string) Run { return runAt(1, map[string]string{"part": text}) }
+	got := Steady([]Run{run("a\nb\n"), run("a\nb\n")}, []Run{run("x\ny\n"), run("a\ny\n")})
+	if len(got) != 1 || got[0] != (Difference{"part", 2, "b", "y"}) {
 		t.Errorf("got %v", got)
 	}
 }

@@ -34,13 +34,24 @@ func (c comparer) sameWord(words []string) bool {
 	if c.sameMoment(want) {
 		return c.sameMoment(words)
 	}
-	return !agree(want, shape) || shape(got) == shape(want[0])
+	keepsShape := !agree(want, shape) || agree(words, shape)
+	keepsSize := !agree(want, tokenSize) || agree(words, tokenSize)
+	return keepsShape && keepsSize
 }
 
 func exact(text string) string { return text }
 
 // shape keeps the fixed text around an id, as in /orders/ID/pay.
 func shape(text string) string { return numbered.ReplaceAllString(text, "#") }
+
+// tokenSize is the length of a long word without its URL encoding. Short words agree in length by chance.
+func tokenSize(text string) int {
+	const long = 16
+	if size := len(text) - 2*strings.Count(text, "%"); size >= long {
+		return size
+	}
+	return 0
+}
 
 // sameMoment reports whether the words are times, each about as far from the start of its run.
 func (c comparer) sameMoment(words []string) bool {

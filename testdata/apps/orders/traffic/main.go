@@ -1,8 +1,9 @@
 // Traffic sends 35 requests to an empty shop, as a browser would, and fails on an unexpected status.
-// Its argument is the shop's port.
+// Its argument is the shop's port. If TRANSCRIPT names a folder, each response is written to a file there.
 package main
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -108,6 +109,7 @@ func (c *client) send(wantStatus int, method, path, body string) string {
 	}
 	defer response.Body.Close()
 	answer, err := io.ReadAll(response.Body)
+	c.transcribe(response, answer)
 	if err != nil || response.StatusCode != wantStatus {
 		log.Fatalf("%s %s: %s, want %d (%v)\n%s", method, path, response.Status, wantStatus, err, answer)
 	}
@@ -115,4 +117,18 @@ func (c *client) send(wantStatus int, method, path, body string) string {
 	var created struct{ ID string }
 	json.Unmarshal(answer, &created)
 	return created.ID
+}
+
+func (c *client) transcribe(response *http.Response, body []byte) {
+	dir := os.Getenv("TRANSCRIPT")
+	if dir == "" {
+		return
+	}
+	var text bytes.Buffer
+	fmt.Fprintln(&text, response.Request.Method, response.Request.URL.RequestURI(), response.StatusCode)
+	response.Header.Write(&text)
+	fmt.Fprintf(&text, "\n%s", body)
+	if err := os.WriteFile(fmt.Sprintf("%s/%03d", dir, c.sent+1), text.Bytes(), 0o644); err != nil {
+		log.Fatal(err)
+	}
 }

@@ -110,11 +110,11 @@ func (h *hunt) try(ts *testscript.TestScript, m mutation.Mutant) {
 	var outcome, details string
 	output, green := h.gate(ts, m)
 	if !green {
-		h.figures.red++
-		outcome = "red"
+		h.figures.caught++
+		outcome = "caught"
 	} else if details = describe(h.differences(ts, m)); details == "" {
 		h.figures.equal++
-		outcome = "green and equal live"
+		outcome = "no change in behaviour"
 	} else {
 		h.figures.survivors++
 		outcome = "SURVIVOR"
@@ -171,9 +171,9 @@ func (h *hunt) gate(ts *testscript.TestScript, m mutation.Mutant) (output string
 		p.until(ts, "exited", func() bool { return !p.running() })
 	}
 	output = ts.ReadFile(p.stdout) + ts.ReadFile(p.stderr)
-	green = p.cmd.ProcessState.Success() && strings.Contains(output, "verified_green")
+	green = p.cmd.ProcessState.Success() // which is all that CI looks at
 	if !green && p.cmd.ProcessState.ExitCode() != 1 {
-		report(ts, "%d counts as red, but its gate gave no verdict (%v)\n", m.Number, p.cmd.ProcessState)
+		report(ts, "%d counts as caught, but its gate gave no verdict (%v)\n", m.Number, p.cmd.ProcessState)
 	}
 	return output, green
 }
@@ -184,7 +184,7 @@ func (h *hunt) wantGreen(ts *testscript.TestScript) {
 		ts.Fatalf("the unchanged app does not compile")
 	}
 	began := time.Now()
-	if output, green := h.gate(ts, noChange); !green {
+	if output, green := h.gate(ts, noChange); !green || !strings.Contains(output, "verified_green") {
 		ts.Fatalf("the gate is not green on the unchanged app:\n%s", output)
 	}
 	h.gateLimit = 20*time.Second + 5*time.Since(began)

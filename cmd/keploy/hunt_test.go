@@ -18,24 +18,24 @@ var (
 
 const (
 	huntMark   = "HUNT  "
-	huntFormat = "%d mutants, %d red, %d green and equal live, %d survivors"
+	huntFormat = "%d mutants, %d caught, %d with no change in behaviour, %d survivors"
 )
 
 // huntFigures counts what became of the mutants.
-type huntFigures struct{ red, equal, survivors int }
+type huntFigures struct{ caught, equal, survivors int }
 
-func (f huntFigures) mutants() int { return f.red + f.equal + f.survivors }
+func (f huntFigures) mutants() int { return f.caught + f.equal + f.survivors }
 
 func (f huntFigures) String() string {
-	return fmt.Sprintf(huntFormat, f.mutants(), f.red, f.equal, f.survivors)
+	return fmt.Sprintf(huntFormat, f.mutants(), f.caught, f.equal, f.survivors)
 }
 
 // add reads the figures in a scenario's output, which has none if it failed before its first mutant.
 func (f *huntFigures) add(output string) {
 	_, line, _ := strings.Cut(output, huntMark)
-	var red, equal, survivors int
-	fmt.Sscanf(line, huntFormat, new(int), &red, &equal, &survivors)
-	f.red, f.equal, f.survivors = f.red+red, f.equal+equal, f.survivors+survivors
+	var caught, equal, survivors int
+	fmt.Sscanf(line, huntFormat, new(int), &caught, &equal, &survivors)
+	f.caught, f.equal, f.survivors = f.caught+caught, f.equal+equal, f.survivors+survivors
 }
 
 // TestMutants runs testdata/hunts/*.txtar. It measures: a survivor is printed, and fails nothing.

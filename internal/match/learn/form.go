@@ -24,7 +24,11 @@ func measure(rule learned.Rule, recorded, text string, next follower) int {
 	case learned.UUID:
 		return varied(uuidPattern.FindString(text))
 	case learned.Hex:
-		return measureRun(recorded, text, next, isHex)
+		// A 64-bit number may print with fewer digits, but never with more.
+		if length := measureRun(recorded, text, next, isHex); len(recorded) != 16 || length <= 16 {
+			return length
+		}
+		return 0
 	case learned.Digits:
 		return measureRun(recorded, text, next, isDigit)
 	case learned.Token:

@@ -111,6 +111,7 @@ func TestGeneratedValuesKeepTheirForm(t *testing.T) {
 			"sid=Pp1-Zz_9YyXxWw0Q; Expires=Wed, 04 Mar 2020 11:20:30 GMT; HttpOnly",
 			[]string{"sid=Pp1-Zz_9YyXxWw0Q; Expires=Wed, 04 Mar 2020 11:20:30 GMT", "sid=; Expires=Wed, 04 Mar 2020 11:20:30 GMT; HttpOnly"}},
 		{"hex", "ord_9f86d081884c7d659a2feaa0", "ord_2c26b46b68ffc68ff99b453c", "ord_fcde2b2edba56bf408601fb7", []string{"inv_fcde2b2edba56bf408601fb7", "ord_fcde2b2edba56bf408601fb"}},
+		{"hex", "ord_9f86d081884c7d65", "ord_2c26b46b68ffc68f", "ord_cde2b2edba56bf4", []string{"ord_fcde2b2edba56bf408"}},
 		{"time hex", "1583317232000.805b96eca78903a35d33324e", "1583317293500.12c6b46b68ffc68ff99b453c", "1583317232001.fcde2b2edba56bf408601fb7",
 			[]string{"1583324432000.fcde2b2edba56bf408601fb7"}},
 		{"digits", `{"id":5577006791947779410}`, `{"id":8674665223082153551}`, `{"id":612948461166614582}`, []string{`{"id":0}`}},

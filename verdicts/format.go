@@ -3,15 +3,17 @@ package verdicts
 import (
 	"bytes"
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
 	"gopkg.in/yaml.v3"
 )
 
-// Format writes the list sorted by test name with a line for each field, so
-// that git merges it well. The layout is fixed, which a YAML encoder's is not.
+// Format writes the list sorted by test name with one line for each, so that git's union merge keeps
+// the entries of both branches whole. The layout is fixed, which a YAML encoder's is not.
 func (l List) Format() ([]byte, error) {
 	var out bytes.Buffer
 	for _, comment := range l.Comments {
@@ -27,50 +29,47 @@ func (l List) Format() ([]byte, error) {
 }
 
 func (e Entry) format(out *bytes.Buffer, name string) error {
+	var fields []string
 	field := func(key, value string) {
 		if value != `""` && value != "[]" && value != "{}" {
-			fmt.Fprintf(out, "    %s: %s\n", key, value)
+			fields = append(fields, key+": "+value)
 		}
 	}
-	for _, comment := range e.Comments {
-		fmt.Fprintf(out, "  %s\n", comment)
-	}
-	fmt.Fprintf(out, "  %s:\n", scalar(name))
 	field("class", scalar(e.Reason.Class))
 	field("reason", scalar(e.Reason.Name))
-	field("rec", sequence(e.Rec))
 	field("since", scalar(e.Since))
 	field("by", scalar(e.By))
 	field("keploy", scalar(e.Keploy))
 	field("rounds", mapping("full", string(e.Rounds.Full), "confirm", string(e.Rounds.Confirm)))
-	block(out, "calls", e.Calls, func(c Call) string {
+	field("calls", sequence(e.Calls, func(c Call) string {
 		return mapping("protocol", c.Protocol, "call", c.Call, "destination", c.Destination, "phase", string(c.Phase))
-	})
-	block(out, "mocks", e.Mocks, func(m Mock) string { return mapping("name", m.Name, "kind", m.Kind) })
-	field("diff", sequence(e.Diff))
-	if len(e.Unknown) == 0 {
-		return nil
+	}))
+	field("mocks", sequence(e.Mocks, func(m Mock) string { return mapping("name", m.Name, "kind", m.Kind) }))
+	field("diff", sequence(e.Diff, scalar))
+	for _, key := range slices.Sorted(maps.Keys(e.Unknown)) {
+		var value yaml.Node
+		if err := value.Encode([]any{e.Unknown[key]}); err != nil {
+			return err
+		}
+		value.Style = yaml.FlowStyle
+		list, err := yaml.Marshal(&value)
+		if err != nil {
+			return err
+		}
+		fields = append(fields, scalar(key)+": "+string(list[1:len(list)-len("]\n")]))
 	}
-	unknown, err := yaml.Marshal(e.Unknown)
-	for line := range bytes.Lines(unknown) {
-		fmt.Fprintf(out, "    %s", line)
+	field("rec", sequence(e.Rec, scalar))
+	for _, comment := range e.Comments {
+		fmt.Fprintf(out, "  %s\n", comment)
 	}
-	return err
+	fmt.Fprintf(out, "  %s: {%s}\n", scalar(name), strings.Join(fields, ", "))
+	return nil
 }
 
-func block[T any](out *bytes.Buffer, key string, items []T, format func(T) string) {
-	if len(items) > 0 {
-		fmt.Fprintf(out, "    %s:\n", key)
-	}
-	for _, item := range items {
-		fmt.Fprintf(out, "      - %s\n", format(item))
-	}
-}
-
-func sequence(items []string) string {
+func sequence[T any](items []T, format func(T) string) string {
 	written := make([]string, len(items))
 	for i, item := range items {
-		written[i] = scalar(item)
+		written[i] = format(item)
 	}
 	return "[" + strings.Join(written, ", ") + "]"
 }

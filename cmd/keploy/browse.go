@@ -2,11 +2,12 @@ package main
 
 import (
 	"fmt"
+	"os"
 
 	"github.com/spf13/pflag"
 
 	"provenflow/internal/ops"
-	"provenflow/internal/ops/browse"
+	"provenflow/internal/ops/curate"
 	"provenflow/internal/ui/format"
 	"provenflow/internal/ui/text"
 )
@@ -59,13 +60,22 @@ var reportCommand = &command{
 	},
 }
 
-var secretsCommand = &command{
+var importCommand = &command{
+	name:    "secrets import",
+	summary: "keep the value that a teammate's secrets export printed, from standard input",
+	example: "KEPLOY_PROVEN=1 keploy secrets import < key.txt",
+	setUp: func(*pflag.FlagSet) action {
+		return func(p *ops.Project, _ []string) (int, error) { return ops.ExitGood, curate.ImportSecrets(p, os.Stdin) }
+	},
+}
+
+var exportCommand = &command{
 	name:    "secrets export",
 	summary: "print the one value that CI takes as KEPLOY_SECRETS",
 	example: "KEPLOY_PROVEN=1 keploy secrets export | gh secret set KEPLOY_SECRETS",
 	setUp: func(*pflag.FlagSet) action {
 		return func(p *ops.Project, _ []string) (int, error) {
-			value, err := browse.ExportSecrets(p)
+			value, err := p.Suite.ExportSecrets()
 			if err == nil {
 				_, err = fmt.Println(value)
 			}

@@ -9,7 +9,7 @@
 //	ops/testrun    test, with --judge and --shard, and merge
 //	ops/curate     the edits of a suite: accept, noise, quarantine, delete, dedup, test-config; and diff
 //	ops/mocks      mock upload, download, patch and prune
-//	ops/browse     listings for MCP, and secrets export
+//	ops/browse     listings for MCP
 //	ops/session    runs the app in rounds, for the operations that need it
 //	ops/event      all that an operation can report
 //

@@ -17,7 +17,7 @@ func (p *Project) useRegistry() error {
 	}
 	registry, err := oci.Open(p.Env, p.Settings.Mock.Registry)
 	if err != nil {
-		return fmt.Errorf("%s: mock.registry: %w; without it the mocks stay in %s", p.Settings.Path, err, p.Suite.Registry)
+		return fmt.Errorf("%s: mock.registry: %w; without it the mocks stay in %s", p.Settings.Path, err, p.Suite.Dir)
 	}
 	p.Suite.Registry = registry
 	return nil

@@ -15,7 +15,7 @@ import (
 const unreadable = "unreadable"
 
 // listFiles are the small files in a set's folder that say what its run does.
-var listFiles = []string{suite.MappingsFile, "mappings.json", suite.ConfigFile, "config.json", verdicts.FileName}
+var listFiles = []string{suite.MappingsFile, "mappings.json", suite.ConfigFile, "config.json", verdicts.FileName, suite.SealedFile}
 
 // SetState is what is known of a set without parsing its tests or mocks.
 type SetState struct {

@@ -82,12 +82,12 @@ func relative(folder, path string) string {
 
 // commitPaths names all that CI reads, and what git must forget.
 func (p *Project) commitPaths(sets []string, config string) []string {
-	paths := []string{p.Settings.Path, p.Suite.Path(suite.IgnoreFile)}
+	paths := []string{p.Settings.Path, p.Suite.Path(suite.IgnoreFile), p.Suite.Path(suite.AttributesFile)}
 	if p.Suite.InRepo() {
 		paths = append(paths, p.Suite.Path(suite.RegistryDir))
 	}
 	for _, set := range sets {
-		for _, file := range append([]string{suite.TestsDir, suite.AssetsDir, suite.FilesDir}, listFiles...) {
+		for _, file := range append([]string{suite.TestsDir, suite.MocksDir, suite.AssetsDir, suite.FilesDir}, listFiles...) {
 			paths = append(paths, p.Suite.Path(set, file))
 		}
 	}

@@ -102,3 +102,12 @@ func (d Dialect) Rewrite(sql string, change func(Token) string) string {
 	}
 	return out.String() + sql[copied:]
 }
+
+// Title names a text by the verb and the main table of its first statement, as in "SELECT users".
+func (d Dialect) Title(sql string) string {
+	statements := d.Parse(sql)
+	if len(statements) == 0 {
+		return ""
+	}
+	return strings.TrimSpace(statements[0].Verb + " " + statements[0].MainTable())
+}

@@ -68,7 +68,7 @@ func removeTests(p *ops.Project, set *suite.Set, names map[string]bool) error {
 		maps.DeleteFunc(list.Entries, func(name string, _ verdicts.Entry) bool { return names[name] })
 		return nil
 	})
-	if err != nil || set.Config.MockRegistry.Mock == "" { // mocks that were never uploaded wait for judging or mock upload
+	if err != nil || !set.Config.Uploaded() { // mocks that were never uploaded wait for judging or mock upload
 		return err
 	}
 	if _, err := p.Upload(set.Name); err != nil {

@@ -84,6 +84,8 @@ type (
 		Dir   string
 		Files int
 	}
+	// SecretsImported names the sets that an imported key opens.
+	SecretsImported struct{ Sets []string }
 	// ConfigWritten is a new test config.
 	ConfigWritten struct{ Path, Next string }
 	// ConfigValid is a test config that compiles, with what it checks of a response.
@@ -113,6 +115,7 @@ func (MocksCopied) Severity() Severity         { return Info }
 func (MockPatched) Severity() Severity         { return Info }
 func (RegistryFileRemoved) Severity() Severity { return Info }
 func (RegistryPruned) Severity() Severity      { return Info }
+func (SecretsImported) Severity() Severity     { return Success }
 func (ConfigWritten) Severity() Severity       { return Info }
 func (ConfigValid) Severity() Severity         { return Success }
 

@@ -17,7 +17,7 @@ func Upload(p *ops.Project, sets []string) error {
 			return err
 		}
 		before, _ := p.Suite.Config(e.Set)
-		e.To = p.Suite.Registry.String()
+		e.To = p.Suite.MocksPlace(e.Set)
 		e.Hash, err = p.Upload(e.Set)
 		if after, _ := p.Suite.Config(e.Set); len(after.Secrets) > len(before.Secrets) {
 			e.SecretFile = p.Suite.Path(e.Set, suite.SecretFile)
@@ -68,7 +68,7 @@ func Patch(p *ops.Project, name, mock string, document []byte) error {
 	if err != nil {
 		return fmt.Errorf("%s is patched in %s, but not uploaded: %w", mock, p.Suite.Path(name, suite.MocksFile), err)
 	}
-	p.Emit(event.MockPatched{Set: name, Mock: mock, Hash: hash, Registry: p.Suite.Registry.String()})
+	p.Emit(event.MockPatched{Set: name, Mock: mock, Hash: hash, Registry: p.Suite.MocksPlace(name)})
 	return nil
 }
 

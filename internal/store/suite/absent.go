@@ -43,7 +43,7 @@ func IsStray(name string) bool {
 	switch {
 	case len(steps) == 3 && steps[1] == TestsDir:
 		return !isTestFile(base)
-	case len(steps) > 1 && (steps[0] == RegistryDir || steps[1] == AssetsDir):
+	case len(steps) > 1 && (steps[0] == RegistryDir || steps[1] == AssetsDir || steps[1] == MocksDir):
 		return strings.HasPrefix(base, ".")
 	}
 	return strings.HasPrefix(base, stagedPrefix)

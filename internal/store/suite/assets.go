@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"os"
 	"path"
 	"strings"
 	"unicode/utf8"
@@ -14,8 +15,9 @@ const maxInline = 256 << 10
 
 // bodyFile is a body, or the place of one that is large or binary.
 type bodyFile struct {
-	Body bodyText `yaml:"body"`
-	Ref  *bodyRef `yaml:"body_ref,omitempty"`
+	Body   bodyText `yaml:"body"`
+	Layout layout   `yaml:"body_layout,omitempty"`
+	Ref    *bodyRef `yaml:"body_ref,omitempty"`
 }
 
 type bodyRef struct {
@@ -25,7 +27,8 @@ type bodyRef struct {
 
 func (s *Suite) writeBody(set, test, part, body string) (bodyFile, error) {
 	if len(body) <= maxInline && utf8.ValidString(body) && !strings.Contains(body, "\x00") {
-		return bodyFile{Body: bodyText(body)}, nil
+		laidOut, style := byLine(body)
+		return bodyFile{Body: bodyText(laidOut), Layout: style}, nil
 	}
 	// Without this, core.autocrlf would rewrite the line ends of a body.
 	if attributes := path.Join(set, AssetsDir, ".gitattributes"); !s.exists(attributes) {
@@ -34,12 +37,12 @@ func (s *Suite) writeBody(set, test, part, body string) (bodyFile, error) {
 		}
 	}
 	ref := &bodyRef{Path: path.Join(AssetsDir, test, part), Size: len(body)}
-	return bodyFile{Ref: ref}, s.write(path.Join(set, ref.Path), []byte(body), quick)
+	return bodyFile{Ref: ref}, s.writeParts(path.Join(set, ref.Path), []byte(body))
 }
 
 func (s *Suite) readBody(set string, file bodyFile) (string, error) {
 	if file.Ref == nil || file.Ref.Path == "" {
-		return string(file.Body), nil
+		return file.Layout.undo(string(file.Body))
 	}
 	if file.Body != "" {
 		return "", errors.New("a message has both a body and a body_ref: keep one")
@@ -48,12 +51,16 @@ func (s *Suite) readBody(set string, file bodyFile) (string, error) {
 	return string(body), err
 }
 
-func (s *Suite) readAsset(set string, ref *bodyRef) ([]byte, error) {
+func (s *Suite) readAsset(set string, ref *bodyRef) (data []byte, err error) {
 	name := strings.TrimPrefix(path.Clean(ref.Path), set+"/")
 	if !strings.HasPrefix(name, AssetsDir+"/") {
 		return nil, fmt.Errorf("body_ref.path %q is not inside the set's %s folder", ref.Path, AssetsDir)
 	}
-	return s.readLimited(path.Join(set, name), maxAsset)
+	err = s.inside(path.Join(set, name), func(root *os.Root) error {
+		data, err = readParts(root, path.Join(set, name), maxAsset)
+		return err
+	})
+	return data, err
 }
 
 func mayNameAssets(test []byte) bool { return bytes.Contains(test, []byte("body_ref")) }

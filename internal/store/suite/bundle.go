@@ -20,7 +20,7 @@ const (
 	maxBundle     = 64 << 20
 )
 
-// Bundle is real values by set and name. Each keeps its stand-in, so that a value from another recording can be detected.
+// Bundle is real values by set and name, for the sets of earlier releases, which sealed none. Each keeps its stand-in, so that a value from another recording can be detected.
 type Bundle map[string]map[string]bundled
 
 type bundled struct{ StandIn, Value []byte }
@@ -43,7 +43,7 @@ func (b Bundle) Of(set string) (secrets []sensitive.Secret) {
 	return secrets
 }
 
-// String is the value of SecretsVariable: one word that any shell or CI takes as it is.
+// String is one word that any shell or CI takes as it is.
 func (b Bundle) String() string {
 	var packed bytes.Buffer
 	writer := gzip.NewWriter(&packed)
@@ -52,12 +52,9 @@ func (b Bundle) String() string {
 	return bundleVersion + base64.RawURLEncoding.EncodeToString(packed.Bytes())
 }
 
-// ParseBundle reads the value of SecretsVariable, which may be empty.
-func ParseBundle(text string) (Bundle, error) {
-	b := Bundle{}
-	if text = strings.Trim(strings.Join(strings.Fields(text), ""), `"'`); text == "" {
-		return b, nil
-	}
+var errBadValue = errors.New(SecretsVariable + " is not a whole value from keploy secrets export: set it again")
+
+func parseBundle(text string) (b Bundle, err error) {
 	encoded, ok := strings.CutPrefix(text, bundleVersion)
 	reader, err := gzip.NewReader(base64.NewDecoder(base64.RawURLEncoding, strings.NewReader(encoded)))
 	var data []byte
@@ -65,7 +62,7 @@ func ParseBundle(text string) (Bundle, error) {
 		data, err = io.ReadAll(io.LimitReader(reader, maxBundle))
 	}
 	if !ok || err != nil || json.Unmarshal(data, &b) != nil {
-		return nil, errors.New(SecretsVariable + " is not a whole value from keploy secrets export: set it again")
+		return nil, errBadValue
 	}
 	return b, nil
 }

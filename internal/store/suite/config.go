@@ -20,7 +20,8 @@ const formatVersion = 1
 type Config struct {
 	Version      int `yaml:"version"` // 0 if Keploy wrote it
 	MockRegistry struct {
-		Mock string `yaml:"mock,omitempty"` // the hash of the set's mocks
+		Mock   string `yaml:"mock,omitempty"`   // the hash of the set's mocks in a registry
+		Folder string `yaml:"folder,omitempty"` // MocksDir, if they are committed with the set
 	} `yaml:"mockRegistry,omitempty"`
 	TimeZone string    `yaml:"timeZone,omitempty"`
 	Started  time.Time `yaml:"started,omitempty"`  // when the recorded app was started
@@ -53,8 +54,12 @@ type Config struct {
 	Other map[string]yaml.Node `yaml:",inline"` // kept, but not honoured
 
 	file          string // what it was read from
+	folder        folder // see mocksState
 	inKeployCloud bool
 }
+
+// Uploaded reports whether the config says where a clone finds the set's mocks.
+func (c Config) Uploaded() bool { return c.MockRegistry.Mock != "" || c.MockRegistry.Folder != "" }
 
 var validHash = regexp.MustCompile(`^` + hashPrefix + `[0-9a-f]{64}$`)
 
@@ -75,6 +80,8 @@ func (s *Suite) Config(set string) (Config, error) {
 		return Config{}, s.inFile(name, errors.New("each entry of env must be NAME=value"))
 	case config.Version > formatVersion:
 		return Config{}, s.inFile(name, newerFormat(config.Version))
+	case config.MockRegistry.Folder != "" && (config.MockRegistry.Folder != MocksDir || config.MockRegistry.Mock != ""):
+		return Config{}, s.inFile(name, fmt.Errorf("mockRegistry has either mock, or folder: %s", MocksDir))
 	case config.MockRegistry.Mock != "" && !validHash.MatchString(config.MockRegistry.Mock):
 		return Config{}, s.inFile(name, errors.New("mockRegistry.mock is not sha256: and 64 hex digits: restore it from git"))
 	}

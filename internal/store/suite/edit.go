@@ -44,7 +44,7 @@ var (
 	// openParts are the mappings of a test that may hold keys which we do not write.
 	openParts = []string{"", ".spec", ".spec.metadata", ".spec.assertions"}
 	// optionalKeys are ours, so one that the new text lacks is gone.
-	optionalKeys = []string{"lost", "wait", "schema_ref", "noise", "learned", "req", "resp", "grpcReq", "grpcResp", "app_port", "curl"}
+	optionalKeys = []string{"lost", "wait", "schema_ref", "noise", "learned", "checks", "req", "resp", "grpcReq", "grpcResp", "app_port", "curl"}
 )
 
 func carry(at string, old, fresh *yaml.Node) {

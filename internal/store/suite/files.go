@@ -113,6 +113,12 @@ func ReadOutside(e env.Env, name string) ([]byte, error) {
 	return clean(data), e.AsGiven(name, err)
 }
 
+// ReadAll is ReadOutside for a stream.
+func ReadAll(from io.Reader) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(from, maxText))
+	return clean(data), err
+}
+
 // clean undoes what editors and git do to text without changing its meaning.
 func clean(text []byte) []byte {
 	if bytes.HasPrefix(text, []byte("\xff\xfe")) || bytes.HasPrefix(text, []byte("\xfe\xff")) {

@@ -128,8 +128,8 @@ func curl(request inbound.Request, body bodyFile) string {
 	}
 	if body.Ref != nil {
 		lines = append(lines, "--data-binary "+quote("@"+body.Ref.Path))
-	} else if body.Body != "" {
-		lines = append(lines, "--data-raw "+quote(string(body.Body)))
+	} else if request.Body != "" {
+		lines = append(lines, "--data-raw "+quote(request.Body))
 	}
 	return strings.Join(lines, " \\\n  ")
 }

@@ -169,7 +169,9 @@ func (set *Set) SaveMappings() error {
 	const batchSize = 500
 	data, err := encode(file)
 	data = append(data, "tests:\n"...)
-	for tests := range slices.Chunk(slices.Concat(set.Tests, set.Absent), batchSize) {
+	// By name, so that a test keeps its place, and two branches seldom add theirs at the same one.
+	byName := slices.SortedFunc(slices.Values(slices.Concat(set.Tests, set.Absent)), func(a, b *Test) int { return byNumber(a.Name, b.Name) })
+	for tests := range slices.Chunk(byName, batchSize) {
 		var batch []testMapping
 		for _, t := range tests {
 			batch = append(batch, testMapping{t.Name, refs(t.Mocks, t.Missing)})

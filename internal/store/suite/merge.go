@@ -2,6 +2,8 @@ package suite
 
 import (
 	"cmp"
+	"fmt"
+	"hash/crc32"
 	"maps"
 	"slices"
 	"strconv"
@@ -35,14 +37,10 @@ func (set *Set) Merge(from *Set, tests []*Test, replaces map[string]*Test) *Draf
 		}
 	}
 	d.joinSecrets(set, from)
-	next := 0
-	for _, mock := range set.Mocks() {
-		n, _ := strconv.Atoi(strings.TrimPrefix(mock.Name, "mock-"))
-		next = max(next, n+1)
-	}
+	nameMock := set.MockNamer()
 	rename := func(mock *call.Call) *call.Call {
 		if mock = new(*mock); !d.whole {
-			mock.Name, next = "mock-"+strconv.Itoa(next), next+1
+			mock.Name = nameMock(mock)
 		}
 		return mock
 	}
@@ -63,6 +61,22 @@ func (set *Set) Merge(from *Set, tests []*Test, replaces map[string]*Test) *Draf
 	}
 	d.joinMachines(from.Config)
 	return d
+}
+
+// MockNamer names the mocks that join a set. A name comes from the mock, as two branches would both take the next number.
+func (set *Set) MockNamer() func(*call.Call) string {
+	taken := map[string]bool{}
+	for _, mock := range set.Mocks() {
+		taken[mock.Name] = true
+	}
+	return func(mock *call.Call) string {
+		for n := crc32.ChecksumIEEE(fmt.Append(nil, mock.At.UnixNano(), mock.Request)); ; n++ {
+			if name := fmt.Sprint("mock-", n); !taken[name] {
+				taken[name] = true
+				return name
+			}
+		}
+	}
 }
 
 // namer gives out numbered names that are not taken.

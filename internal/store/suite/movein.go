@@ -15,7 +15,7 @@ const keptPrefix = ".keploy-"
 // prepareUpload checks mocks that were edited or moved in, and takes secrets out of them.
 // It returns the stand-ins, by name, of those whose real values a run then needs.
 func (s *Suite) prepareUpload(set string, config Config, w *workingCopy) (needed map[string]text, err error) {
-	movingIn := config.ByKeploy() && config.MockRegistry.Mock == ""
+	movingIn := config.ByKeploy() && !config.Uploaded()
 	if !movingIn && !w.edited() {
 		return config.Secrets, nil
 	}

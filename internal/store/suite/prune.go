@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// Prune removes from the in-repo registry what no set needs from it, and returns
+// Prune removes from RegistryDir, which earlier releases wrote, what no set needs from it, and returns
 // the paths. In any doubt about what a set needs, it removes nothing.
 func (s *Suite) Prune() (removed []string, err error) {
 	needed, err := s.neededInRepo()
@@ -47,13 +47,13 @@ func (s *Suite) neededInRepo() (map[string]bool, error) {
 			return nil, err
 		}
 		hash := config.MockRegistry.Mock
-		if hash == "" && !w.exists {
+		if !config.Uploaded() && !w.exists {
 			if mappings, err := s.loadMappings(&Set{Name: set, Config: config, suite: s}); err != nil || mappings.Format > 0 {
 				return nil, s.inFile(path.Join(set, ConfigFile), fmt.Errorf("it names no mocks, and there is no %s: restore it from git, or delete the set", MocksFile))
 			}
 		}
 		moved := false
-		if hash != "" && !s.InRepo() {
+		if hash != "" && config.MockRegistry.Folder == "" && !s.InRepo() {
 			if moved, err = s.Registry.Has(hash); err != nil {
 				return nil, err
 			}

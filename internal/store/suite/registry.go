@@ -4,11 +4,15 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
+	"os"
 	"path"
 	"strings"
+
+	"provenflow/internal/model/call"
 )
 
-// Registry keeps each set's mocks under their hash.
+// Registry keeps each set's mocks under their hash, outside the repository.
 type Registry interface {
 	Has(hash string) (bool, error)
 	Get(hash string) ([]byte, error) // fs.ErrNotExist if it has none
@@ -16,76 +20,105 @@ type Registry interface {
 	String() string
 }
 
-// folderRegistry is the default: plain files that are committed with the tests.
-type folderRegistry struct{ suite *Suite }
-
+// registryFile is where earlier releases committed a set's mocks.
 func registryFile(hash string) string {
 	return path.Join(RegistryDir, strings.Replace(hash, ":", "-", 1)+".yaml")
 }
 
-func (r folderRegistry) String() string { return r.suite.Path(RegistryDir) }
-
-func (r folderRegistry) Has(hash string) (bool, error) {
-	mocks, err := r.Get(hash)
-	if errors.Is(err, fs.ErrNotExist) {
-		return false, nil
-	}
-	return err == nil && hashOf(mocks) == hash, err
-}
-
-func (r folderRegistry) Get(hash string) ([]byte, error) {
-	mocks, err := r.suite.readLimited(registryFile(hash), MaxMocks)
+func (s *Suite) readRegistryFile(hash string) ([]byte, error) {
+	mocks, err := s.readLimited(registryFile(hash), MaxMocks)
 	return clean(mocks), err
 }
 
-func (r folderRegistry) Put(hash string, mocks []byte) error {
-	return r.suite.write(registryFile(hash), mocks, durable)
+// MocksPlace says where an upload puts a set's mocks.
+func (s *Suite) MocksPlace(set string) string {
+	if s.InRepo() {
+		return s.Path(set, MocksDir)
+	}
+	return s.Registry.String()
 }
 
 // Uploaded reports whether a fresh clone would get the mocks with this hash.
 func (s *Suite) Uploaded(set, hash string) (bool, error) {
-	config, err := s.Config(set)
-	if err != nil || hash == "" || config.MockRegistry.Mock != hash {
+	config, _, err := s.mocksState(set)
+	switch {
+	case err != nil || hash == "" || config.MockRegistry.Mock != hash:
 		return hash == "", err
+	case config.MockRegistry.Folder != "":
+		return s.InRepo(), nil
+	case s.InRepo():
+		mocks, err := s.readRegistryFile(hash)
+		return err == nil && hashOf(mocks) == hash, nil
 	}
 	return s.Registry.Has(hash)
 }
 
-// Upload puts the set's mocks in the registry and names them in its config.
+// Upload puts the set's mocks where a clone finds them, and names that place in its config.
 func (s *Suite) Upload(set string) (hash string, err error) {
-	config, w, err := s.mocksState(set)
-	if err != nil {
+	before, w, err := s.mocksState(set)
+	if err != nil || !w.exists && !before.Uploaded() {
 		return "", err
 	}
-	committed := config.MockRegistry.Mock
-	if !w.exists && committed == "" {
-		return "", nil
-	}
-	if !w.standsFor(committed) {
+	if committed := before.MockRegistry.Mock; !w.standsFor(committed) {
 		if w.edited() {
 			return "", s.editOfOtherMocks(set, w)
 		}
-		return committed, s.uploadFromFolder(set, committed)
+		if w.mocks, _, err = s.fetch(set, before); err != nil {
+			return "", err
+		}
+		w = workingCopy{exists: true, mocks: w.mocks, base: committed, hash: committed}
 	}
 	if err := s.Init(); err != nil {
 		return "", err
 	}
-	needed, err := s.prepareUpload(set, config, &w)
+	needed, err := s.prepareUpload(set, before, &w)
 	if err != nil {
 		return "", err
 	}
-	if err := s.put(w.hash, w.mocks); err != nil {
+	var after Config
+	if s.InRepo() {
+		after.MockRegistry.Folder = MocksDir
+		hash, err = s.commitMocks(set, w.mocks)
+	} else {
+		hash = hashOf(w.mocks)
+		after.MockRegistry.Mock, err = hash, s.put(hash, w.mocks)
+	}
+	if config, _ := s.Config(set); err == nil && (config.MockRegistry != after.MockRegistry || !maps.Equal(config.Secrets, needed)) {
+		err = s.UpdateConfig(set, func(c *Config) { c.MockRegistry, c.Secrets = after.MockRegistry, needed })
+	}
+	if err != nil {
 		return "", err
 	}
-	if w.hash != committed {
-		if err := s.UpdateConfig(set, func(c *Config) { c.MockRegistry.Mock, c.Secrets = w.hash, needed }); err != nil {
-			return "", err
-		}
+	return hash, errors.Join(s.writeWorkingCopy(set, hash, w.mocks, quick), s.seal(set), s.removeFormer(set, before))
+}
+
+func (s *Suite) commitMocks(name string, text []byte) (hash string, err error) {
+	// Without its first line the copy stands for whatever is committed, also for a folder that a crash leaves half written.
+	if err := s.write(path.Join(name, MocksFile), text, durable); err != nil {
+		return "", err
 	}
-	if w.edited() {
-		err = s.writeWorkingCopy(set, w.hash, w.mocks, quick)
+	set, err := s.LoadHidden(name)
+	if err != nil {
+		return "", err
 	}
-	return w.hash, err
+	return s.writeFolderOf(set, set.all)
+}
+
+// removeFormer removes the committed mocks that a set named before an upload, if it no longer does.
+func (s *Suite) removeFormer(set string, before Config) error {
+	if before.MockRegistry.Folder != "" && !s.InRepo() {
+		return s.Remove(path.Join(set, MocksDir))
+	}
+	hash := before.MockRegistry.Mock
+	if before.MockRegistry.Folder != "" || hash == "" || !s.InRepo() {
+		return nil
+	}
+	if needed, err := s.neededInRepo(); err != nil || needed[hash] {
+		return nil
+	}
+	err := s.Remove(registryFile(hash))
+	_ = s.inside(RegistryDir, func(root *os.Root) error { return root.Remove(RegistryDir) }) // if that was the last
+	return err
 }
 
 func (s *Suite) put(hash string, mocks []byte) error {
@@ -95,42 +128,47 @@ func (s *Suite) put(hash string, mocks []byte) error {
 	return s.Registry.Put(hash, mocks)
 }
 
-// uploadFromFolder uploads mocks that only the in-repo registry has, as after mock.registry was set.
-func (s *Suite) uploadFromFolder(set, hash string) error {
-	if mocks, err := (folderRegistry{s}).Get(hash); err == nil && hashOf(mocks) == hash {
-		return s.put(hash, mocks)
-	}
-	_, err := s.fetch(set, hash)
-	return err
-}
-
-// Download writes the set's mocks.yaml from the registry. It never replaces an edited one.
+// Download writes the set's mocks.yaml from what is uploaded. It never replaces an edited one.
 func (s *Suite) Download(set string) (hash string, err error) {
 	config, w, err := s.mocksState(set)
 	committed := config.MockRegistry.Mock
-	if err != nil || committed == "" {
+	if err != nil || !config.Uploaded() {
 		return "", err
 	}
 	if w.edited() && w.hash != committed {
 		return "", s.inFile(path.Join(set, MocksFile), errors.New("it has edits that a download would lose: upload them, or delete the file"))
 	}
-	mocks, err := s.fetch(set, committed)
+	text, _, err := s.fetch(set, config)
 	if err != nil {
 		return "", err
 	}
-	return committed, s.writeWorkingCopy(set, committed, mocks, quick)
+	return committed, s.writeWorkingCopy(set, committed, text, quick)
 }
 
-func (s *Suite) fetch(set, hash string) ([]byte, error) {
-	if hash == "" {
-		return nil, nil
+const uploadThere = "where they were recorded, run KEPLOY_PROVEN=1 keploy mock upload and commit the result"
+
+// fetch returns the uploaded mocks as mocks.yaml has them and, if it had to read them for that, as they are.
+func (s *Suite) fetch(set string, config Config) (text []byte, mocks []*call.Call, err error) {
+	hash := config.MockRegistry.Mock
+	if config.MockRegistry.Folder != "" {
+		if hash == "" {
+			return nil, nil, fmt.Errorf("%s lacks the mocks of %s: %s", s.Path(set, MocksDir), set, uploadThere)
+		}
+		if mocks, _, err = s.mocksIn(set, config.folder); err == nil {
+			text, err = encodeMocks(mocks)
+		}
+		return text, mocks, err
 	}
-	mocks, err := s.Registry.Get(hash)
+	place := s.Path(RegistryDir)
+	if text, err = s.readRegistryFile(hash); err != nil && !s.InRepo() {
+		place = s.Registry.String()
+		text, err = s.Registry.Get(hash)
+	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, fmt.Errorf("%s lacks the mocks of %s (%s): where they were recorded, run KEPLOY_PROVEN=1 keploy mock upload and commit the result", s.Registry, set, hash)
-	case err == nil && hashOf(mocks) != hash:
-		return nil, fmt.Errorf("%s holds other bytes than the mocks of %s (%s): restore it, and make edits in %s", s.Registry, set, hash, s.Path(set, MocksFile))
+		return nil, nil, fmt.Errorf("%s lacks the mocks of %s (%s): %s", place, set, hash, uploadThere)
+	case err == nil && hashOf(text) != hash:
+		return nil, nil, fmt.Errorf("%s holds other bytes than the mocks of %s (%s): restore it, and make edits in %s", place, set, hash, s.Path(set, MocksFile))
 	}
-	return mocks, err
+	return text, nil, err
 }

@@ -40,7 +40,7 @@ func entriesOf(secrets []sensitive.Secret, spare bool) (entries []secretEntry) {
 
 // modeOf is the permission of a new file.
 func modeOf(name string) fs.FileMode {
-	if path.Base(name) == SecretFile || strings.Contains(name, keptPrefix) || path.Base(path.Dir(name)) == localFilesDir || strings.HasPrefix(name, cacheDir+"/") {
+	if path.Base(name) == SecretFile || name == keyFile || strings.Contains(name, keptPrefix) || path.Base(path.Dir(name)) == localFilesDir || strings.HasPrefix(name, cacheDir+"/") {
 		return 0o600
 	}
 	return 0o666
@@ -103,15 +103,18 @@ func (s *Suite) readSecrets(set string, recording bool) (secrets []sensitive.Sec
 	return secrets, spare, nil
 }
 
-// Secrets returns the real values of a set that are at hand, in its secret.yaml or in the environment.
+// Secrets returns the real values of a set that are at hand, in its secret.yaml, sealed, or in the environment.
 func (s *Suite) Secrets(set string, config Config) (known, needed []sensitive.Secret, err error) {
 	known, _, err = s.readSecrets(set, config.Recording)
 	if len(config.Secrets) == 0 {
 		return known, nil, err
 	}
-	bundle, bundleErr := ParseBundle(s.Env.Get(SecretsVariable))
+	ring, ringErr := s.keyring()
+	sealed, sealedErr := s.unseal(set, ring)
+	have := setOf(known)
+	known = append(known, slices.DeleteFunc(sealed, func(s sensitive.Secret) bool { return have[s] })...)
 	byName := map[string]sensitive.Secret{}
-	for _, candidate := range slices.Concat(known, bundle.Of(set)) {
+	for _, candidate := range slices.Concat(known, ring.bundle.Of(set)) {
 		if config.Secrets[candidate.Name] == text(candidate.StandIn) {
 			byName[candidate.Name] = candidate
 		}
@@ -125,14 +128,15 @@ func (s *Suite) Secrets(set string, config Config) (known, needed []sensitive.Se
 		return known, needed, nil
 	}
 	cause := "is not set"
-	if len(bundle) > 0 {
-		cause = "is from another recording"
+	given := len(ring.bundle)+len(ring.keys) > 0
+	if given {
+		cause = "is from another recording, or has another key"
 	}
-	if err = errors.Join(err, bundleErr); err == nil {
+	if err = errors.Join(err, ringErr, sealedErr); err == nil {
 		err = fmt.Errorf("the app needs real values of its secrets, but %s %s, and no %s has them: set it to what KEPLOY_PROVEN=1 keploy secrets export prints where the set was recorded",
 			SecretsVariable, cause, s.Path(set, SecretFile))
 	}
-	if len(bundle) == 0 && s.Env.Get("GITHUB_EVENT_NAME") == "pull_request" {
+	if !given && s.Env.Get("GITHUB_EVENT_NAME") == "pull_request" {
 		err = fmt.Errorf("%w. GitHub gives no secrets to a pull request from a fork, so this set is not verified there: to run it, push the commit, once reviewed, to a branch of the repository", err)
 	}
 	return known, nil, &MissingSecrets{err}

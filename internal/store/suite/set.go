@@ -48,6 +48,7 @@ type Set struct {
 	files       appFiles
 	restored    []files.Entry // what FileSpec has made of them
 
+	all   []*call.Call // as they were read, with those that the mappings do not name
 	suite *Suite
 }
 
@@ -96,6 +97,7 @@ func (s *Suite) LoadToDelete(name string, toDelete []string) (*Set, error) {
 	if err := migrations.set.apply(set); err != nil {
 		return nil, err
 	}
+	set.all = mocks
 	set.assign(mocks, mappings)
 	if set.warn(); len(set.Absent) > 0 {
 		set.warnOfRenamed()

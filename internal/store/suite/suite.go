@@ -23,6 +23,7 @@ import (
 
 	"provenflow/internal/host/env"
 	"provenflow/internal/host/files"
+	"provenflow/internal/host/git"
 	"provenflow/internal/model/call"
 )
 
@@ -30,6 +31,7 @@ import (
 const (
 	Folder         = "keploy"
 	IgnoreFile     = ".gitignore"
+	AttributesFile = ".gitattributes"
 	ReportsDir     = "reports"
 	RegistryDir    = ".registry"
 	TestConfigsDir = "testconfigs"
@@ -47,7 +49,7 @@ const numberedSet = "test-set-"
 type Suite struct {
 	Env       env.Env // of the operation: paths are from its folder
 	Dir       string
-	Registry  Registry
+	Registry  Registry // nil if the mocks are committed
 	Protocols call.Protocols
 	Masking   Masking
 	FileRules files.Rules
@@ -55,15 +57,13 @@ type Suite struct {
 	Replacing string
 }
 
-// Open returns the suite in a project's folder, with the in-repo registry.
+// Open returns the suite in a project's folder.
 func Open(e env.Env, project string, protocols call.Protocols, masking Masking) *Suite {
-	s := &Suite{Env: e, Protocols: protocols, Masking: masking, Dir: filepath.Join(project, Folder)}
-	s.Registry = folderRegistry{s}
-	return s
+	return &Suite{Env: e, Protocols: protocols, Masking: masking, Dir: filepath.Join(project, Folder)}
 }
 
 // InRepo reports whether the mocks are committed with the tests.
-func (s *Suite) InRepo() bool { return s.Registry == folderRegistry{s} }
+func (s *Suite) InRepo() bool { return s.Registry == nil }
 
 // Path returns the path of a file of the suite, for people to read.
 func (s *Suite) Path(elem ...string) string { return filepath.Join(s.Dir, path.Join(elem...)) }
@@ -73,21 +73,26 @@ func (s *Suite) Init() error {
 	if err := os.MkdirAll(s.Env.Abs(s.Dir), 0o777); err != nil {
 		return s.Env.AsGiven(s.Dir, err)
 	}
-	text, err := s.readText(IgnoreFile)
+	// Two are what a crash may leave of a file that was being replaced. Many projects ignore every folder named mocks.
+	err := s.addLines(IgnoreFile, ReportsDir+"/", "*/"+MocksFile, "*/"+SecretFile, stagedPrefix+"*", ".verdicts.yaml*", "/"+keyFile, "!/*/"+MocksDir+"/")
+	return cmp.Or(err, s.addLines(AttributesFile, "/*/verdicts.yaml merge=union"))
+}
+
+func (s *Suite) addLines(file string, lines ...string) error {
+	text, err := s.readText(file)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	// The last two are what a crash may leave of a file that was being replaced.
-	missing := slices.DeleteFunc([]string{ReportsDir + "/", "*/" + MocksFile, "*/" + SecretFile, stagedPrefix + "*", ".verdicts.yaml*"}, func(pattern string) bool {
-		return slices.Contains(strings.Fields(string(text)), pattern)
-	})
-	if len(missing) == 0 {
+	for line := range strings.Lines(string(text)) {
+		lines = slices.DeleteFunc(lines, func(wanted string) bool { return wanted == strings.TrimSpace(line) })
+	}
+	if len(lines) == 0 {
 		return nil
 	}
 	if len(text) > 0 && text[len(text)-1] != '\n' {
 		text = append(text, '\n')
 	}
-	return s.write(IgnoreFile, append(text, strings.Join(missing, "\n")+"\n"...), durable)
+	return s.write(file, append(text, strings.Join(lines, "\n")+"\n"...), durable)
 }
 
 // SetNames lists the sets, test-set-2 before test-set-10. A set is a folder
@@ -122,7 +127,17 @@ func CheckSetName(name string) error {
 	return nil
 }
 
+// nextSetName is that of the git branch, so that two branches never choose the same. The default branch numbers its sets.
 func (s *Suite) nextSetName() (string, error) {
+	checkout := git.In(s.Env)
+	if branch, _ := checkout.Branch(s.Dir); branch != "" && !slices.Contains(checkout.DefaultBranches(s.Dir), branch) {
+		base := cmp.Or(fileName(branch), strings.TrimPrefix(hashOf([]byte(branch)), hashPrefix)[:8])
+		name := base
+		for n := 2; s.exists(name) || CheckSetName(name) != nil; n++ {
+			name = base + "-" + strconv.Itoa(n)
+		}
+		return name, nil
+	}
 	entries, err := s.list(".")
 	next := 0
 	for _, entry := range entries {

@@ -12,7 +12,8 @@ import (
 
 // copyOf starts the first line of mocks.yaml, which git does not switch with
 // the branch. The hash that follows tells an edit from another branch's copy.
-const copyOf = "# A working copy of "
+// The hash of a folder is not that of the copy's text, which then follows it.
+const copyOf, writtenAs = "# A working copy of ", ", written as "
 
 type workingCopy struct {
 	exists     bool
@@ -23,7 +24,7 @@ type workingCopy struct {
 
 func (s *Suite) workingCopy(set string, config Config) (workingCopy, error) {
 	mocks, err := s.readLimited(path.Join(set, MocksFile), MaxMocks)
-	if errors.Is(err, fs.ErrNotExist) && config.MockRegistry.Mock == "" {
+	if errors.Is(err, fs.ErrNotExist) && !config.Uploaded() {
 		mocks, err = s.keployMocks(set)
 	}
 	if errors.Is(err, fs.ErrNotExist) {
@@ -40,6 +41,10 @@ func (s *Suite) workingCopy(set string, config Config) (workingCopy, error) {
 		at += len(line) + 1
 	}
 	w.hash = hashOf(w.mocks)
+	var written string
+	if w.base, written, _ = strings.Cut(w.base, writtenAs); written == w.hash {
+		w.hash = w.base
+	}
 	w.byKeploy = w.base == "" && config.ByKeploy()
 	return w, err
 }
@@ -52,8 +57,14 @@ func (w workingCopy) standsFor(committed string) bool {
 	return w.exists && (committed == "" || w.base == "" && !w.byKeploy || w.base == committed || w.hash == committed)
 }
 
+// mocksState gives the config of a set that commits its mocks the hash of their folder.
 func (s *Suite) mocksState(set string) (Config, workingCopy, error) {
 	config, err := s.Config(set)
+	if config.MockRegistry.Folder != "" {
+		var f folder
+		f, err = s.readFolder(set)
+		config.MockRegistry.Mock, config.folder = f.hash(), f
+	}
 	if err != nil {
 		return Config{}, workingCopy{}, err
 	}
@@ -61,8 +72,16 @@ func (s *Suite) mocksState(set string) (Config, workingCopy, error) {
 	return config, w, err
 }
 
+// writeWorkingCopy writes mocks.yaml as a true copy of the mocks with a hash.
 func (s *Suite) writeWorkingCopy(set, hash string, mocks []byte, sync bool) error {
-	return s.write(path.Join(set, MocksFile), append([]byte(copyOf+hash+"\n"), mocks...), sync)
+	if written := hashOf(mocks); written != hash {
+		hash += writtenAs + written
+	}
+	return s.writeBelow(set, hash, mocks, sync)
+}
+
+func (s *Suite) writeBelow(set, base string, mocks []byte, sync bool) error {
+	return s.write(path.Join(set, MocksFile), append([]byte(copyOf+base+"\n"), mocks...), sync)
 }
 
 // writeEdit writes mocks.yaml as an edit of the committed mocks, which Upload then takes.
@@ -71,14 +90,14 @@ func (s *Suite) writeEdit(set string, config Config, mocks []byte) error {
 	if base == "" {
 		base = hashOf(mocks)
 	}
-	return s.writeWorkingCopy(set, base, mocks, durable)
+	return s.writeBelow(set, base, mocks, durable)
 }
 
 func (s *Suite) editOfOtherMocks(set string, w workingCopy) error {
 	if w.byKeploy {
 		return s.inFile(path.Join(set, MocksFile), errors.New("it is Keploy's file, not the mocks that config.yaml names, so it is not used: delete it, from git too"))
 	}
-	return s.inFile(path.Join(set, MocksFile), errors.New("it is an edit of other mocks than config.yaml names, as after a change of git branch, so it is not used: go back to that branch, or delete the file"))
+	return s.inFile(path.Join(set, MocksFile), errors.New("it is an edit of other mocks than the set now has, as after a change of git branch, so it is not used: go back to that branch, or delete the file"))
 }
 
 // MocksHash returns the hash of the mocks that a run of the set would use, or ""
@@ -92,25 +111,26 @@ func (s *Suite) MocksHash(set string) (string, error) {
 }
 
 // loadMocks reads the mocks that a run uses, downloading them if need be.
-func (s *Suite) loadMocks(set *Set) ([]*call.Call, error) {
-	w, err := s.workingCopy(set.Name, set.Config)
+func (s *Suite) loadMocks(set *Set) (mocks []*call.Call, err error) {
+	config, w, err := s.mocksState(set.Name)
 	if err != nil {
 		return nil, err
 	}
-	if committed := set.Config.MockRegistry.Mock; committed != "" && !w.standsFor(committed) {
-		mocks, err := s.fetch(set.Name, committed)
-		if err != nil {
+	if committed := config.MockRegistry.Mock; config.Uploaded() && !w.standsFor(committed) {
+		var text []byte
+		if text, mocks, err = s.fetch(set.Name, config); err != nil {
 			return nil, err
 		}
 		if w.edited() {
 			set.Warnings = append(set.Warnings, s.editOfOtherMocks(set.Name, w).Error())
 		} else {
 			// The run has what it needs, even where the copy cannot be written.
-			_ = s.writeWorkingCopy(set.Name, committed, mocks, quick)
+			_ = s.writeWorkingCopy(set.Name, committed, text, quick)
 		}
-		w = workingCopy{mocks: mocks, base: committed, hash: committed}
+		w = workingCopy{mocks: text, base: committed, hash: committed}
 	}
-	set.MocksHash = w.hash
-	mocks, err := s.parseCached(w.mocks, w.base != "", openCache(set, "mocks", shareMocks))
+	if set.MocksHash = w.hash; mocks == nil {
+		mocks, err = s.parseCached(w.mocks, w.base != "", openCache(set, "mocks", shareMocks))
+	}
 	return mocks, s.inFile(path.Join(set.Name, MocksFile), err)
 }

@@ -28,7 +28,7 @@ type Writer struct {
 	hasSecrets bool
 }
 
-// Create starts a set, which is given the next number if name is empty.
+// Create starts a set, which is given the next name if name is empty.
 func (s *Suite) Create(name string, config Config) (*Writer, error) {
 	err := s.Init()
 	if err == nil && name == "" {

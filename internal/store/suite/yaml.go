@@ -2,6 +2,7 @@ package suite
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -30,7 +31,7 @@ func DecodeYAML(text []byte, into any) error { return decodeOne(text, into, fals
 func decodeStrict(text []byte, into any) error { return decodeOne(text, into, true) }
 
 func decodeOne(text []byte, into any, strict bool) error {
-	if err := checkAliases(text); err != nil {
+	if err := cmp.Or(conflictIn(text), checkAliases(text)); err != nil {
 		return err
 	}
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
@@ -51,10 +52,18 @@ func decodeOne(text []byte, into any, strict bool) error {
 	}
 }
 
+func conflictIn(text []byte) error {
+	const marker = "<<<<<<< "
+	if at := bytes.Index(text, []byte("\n"+marker)); at >= 0 || bytes.HasPrefix(text, []byte(marker)) {
+		return fmt.Errorf("line %d: a git conflict marker: finish the merge", 1+bytes.Count(text[:at+1], []byte("\n")))
+	}
+	return nil
+}
+
 func plainYAMLError(text []byte, err error) error {
 	line := func(at int) int { return 1 + bytes.Count(text[:at], []byte("\n")) }
-	if at := bytes.Index(append([]byte("\n"), text...), []byte("\n<<<<<<< ")); at >= 0 {
-		return fmt.Errorf("line %d: a git conflict marker: finish the merge", line(at))
+	if err := conflictIn(text); err != nil {
+		return err
 	}
 	if !utf8.Valid(text) {
 		return fmt.Errorf("line %d: not UTF-8: save the file as UTF-8", line(bytes.IndexRune(text, utf8.RuneError)))

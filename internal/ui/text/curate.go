@@ -56,6 +56,8 @@ func curating(e event.Event) []Line {
 		return say("removed %s", e.Path)
 	case event.RegistryPruned:
 		return say("Pruned %s from %s.", gate.Count(e.Files, "file"), e.Dir)
+	case event.SecretsImported:
+		return labelled("IMPORTED", "this machine now opens the secrets of %s", gate.Few(e.Sets, maxShown))
 	case event.ConfigWritten:
 		return say("Wrote %s. Edit it, then → %s", e.Path, e.Next)
 	case event.ConfigValid:

@@ -33,6 +33,9 @@ func (s State) caveats() (caveats []string) {
 	if current {
 		caveats = append(caveats, s.Last.unchecked(len(s.Real) > 0)...)
 	}
+	if current && s.Last.total().Unproven > 0 {
+		caveats = append(caveats, "no database has met "+Count(s.Last.total().Unproven, "accepted call")+": to prove them → "+s.command("refresh"))
+	}
 	if why := thin(tests-quarantined, tests, s.MinKept); why != "" && !current {
 		caveats = append(caveats, "CI will be red: "+why)
 	}

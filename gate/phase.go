@@ -86,7 +86,7 @@ func (s State) decide() Block {
 		return s.recorded("changed since the last run: "+few(changed), ListsChanged)
 	case last.stoppedShort():
 		return Block{Phase: VerifiedRed, Causes: []Cause{StoppedShort}, Summary: strings.Join(faults, "; "), Failures: last.Failures,
-			Do: "mend any cause shown, then run the gate to its end", Run: s.CI()}
+			Do: "mend any cause shown, then run the gate to its end", Run: s.CI(), Options: s.refresh()}
 	case len(faults) == 1 && last.Thin() != "":
 		return Block{Phase: VerifiedRed, Summary: faults[0], Run: s.command("test", "--judge"), Options: []Option{{"record more", s.record()}},
 			Do: "no test failed, but too many are quarantined: follow their remedies and judge again, delete those that cannot be mended, or lower test.minKept in keploy.yml"}
@@ -162,6 +162,10 @@ const mostNamed = 10
 
 // updates offers a way to bring each failed set up to date.
 func (s State) updates() (options []Option) {
+	if s.Last.Acceptable {
+		options = append(options, Option{"it is intended: take every change that needs no new reply", s.Shell.Keploy("accept", "--all")})
+	}
+	options = append(options, s.refresh()...)
 	for _, set := range s.Last.Sets {
 		if n := len(set.Acceptable); n > 0 && n <= mostNamed && n == set.Failed && set.Fault == "" {
 			options = append(options, Option{"it is intended: expect the new responses", s.Shell.Keploy(append([]string{"accept"}, set.Acceptable...)...)})
@@ -170,6 +174,18 @@ func (s State) updates() (options []Option) {
 		}
 	}
 	return options
+}
+
+// refresh offers that command, if a change needs a new reply or has kept the app from starting.
+func (s State) refresh() []Option {
+	if !s.Last.Refreshable && !(s.Last.Acceptable && s.Last.stoppedShort()) {
+		return nil
+	}
+	words := []string{"refresh"}
+	for _, destination := range s.Last.Live {
+		words = append(words, "--live", destination)
+	}
+	return []Option{{"it is intended: reset the databases, and take the new replies from them", s.command(words...)}}
 }
 
 func (s State) empty(summary string) Block {

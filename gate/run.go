@@ -28,6 +28,10 @@ type Run struct {
 	Sets      []SetRun `json:"sets,omitempty"`
 	Failures  []string `json:"failures,omitempty"` // a line for each, without values
 	Read      Snapshot `json:"read,omitempty"`
+	// Acceptable and Refreshable say which commands take the changes behind its failures. Live are the services that a refresh must call.
+	Acceptable  bool     `json:"acceptable,omitempty"`
+	Refreshable bool     `json:"refreshable,omitempty"`
+	Live        []string `json:"live,omitempty"`
 }
 
 // SetRun counts what the gate did with one set.
@@ -42,6 +46,7 @@ type SetRun struct {
 	// Endpoints has those of its tests, and for each whether any test of it is not quarantined.
 	Endpoints map[string]bool `json:"endpoints,omitempty"`
 	FormOnly  int             `json:"formOnly,omitempty"`  // derived values and credentials whose keys or inputs were not at hand
+	Unproven  int             `json:"unproven,omitempty"`  // accepted calls that no database has seen
 	Unwatched bool            `json:"unwatched,omitempty"` // no time was skipped after its last test
 	Stopped   string          `json:"stopped,omitempty"`   // why it did not reach its end
 	Fault     string          `json:"fault,omitempty"`     // what failed that is no test's doing
@@ -50,7 +55,7 @@ type SetRun struct {
 func (r *Run) total() (sum SetRun) {
 	for _, s := range r.Sets {
 		sum.Passed, sum.Failed, sum.Quarantined = sum.Passed+s.Passed, sum.Failed+s.Failed, sum.Quarantined+s.Quarantined
-		sum.NotRun, sum.FormOnly = sum.NotRun+s.NotRun, sum.FormOnly+s.FormOnly
+		sum.NotRun, sum.FormOnly, sum.Unproven = sum.NotRun+s.NotRun, sum.FormOnly+s.FormOnly, sum.Unproven+s.Unproven
 	}
 	return sum
 }

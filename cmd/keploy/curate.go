@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"strconv"
 
 	"github.com/spf13/pflag"
 
@@ -13,14 +14,29 @@ import (
 
 var acceptCommand = &command{
 	name:     "accept",
-	operands: "SET/TEST...",
-	summary:  "make tests expect the responses of the last run",
-	example:  "KEPLOY_PROVEN=1 keploy accept test-set-0/get-orders-1",
+	operands: "[CAUSE...|SET/TEST...]",
+	summary:  "take the last run's changes that need no new reply: all, by cause, or the responses of some tests",
+	example:  "KEPLOY_PROVEN=1 keploy accept --all",
 	setUp: func(flags *pflag.FlagSet) action {
 		var app session.App
+		all := flags.Bool("all", false, "take the changes of every cause")
 		replayFlags(flags, &app)
 		return func(p *ops.Project, operands []string) (int, error) {
-			return untilSignal(func(ctx context.Context) (int, error) { return ops.ExitGood, curate.Accept(ctx, p, app, operands) })
+			var causes []int
+			for _, operand := range operands {
+				if number, err := strconv.Atoi(operand); err == nil {
+					causes = append(causes, number)
+				}
+			}
+			if *all == (len(operands) > 0) || len(causes) > 0 && len(causes) < len(operands) {
+				return ops.ExitUsage, ops.Usagef("accept needs one of --all, the numbers of causes, or SET/TEST... (see keploy accept --help)")
+			}
+			return untilSignal(func(ctx context.Context) (int, error) {
+				if len(causes) < len(operands) {
+					return ops.ExitGood, curate.Accept(ctx, p, app, operands)
+				}
+				return curate.AcceptCauses(ctx, p, app, causes)
+			})
 		}
 	},
 }

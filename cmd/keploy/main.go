@@ -21,7 +21,7 @@ import (
 
 // commands are listed as the help shows them. To add one, declare it as quarantineCommand is, and put it here.
 var commands = []*command{recordCommand, testCommand, mergeCommand, statusCommand, reportCommand, quarantineCommand,
-	acceptCommand, noiseCommand, deleteCommand, dedupCommand, diffCommand, newConfigCommand, compileConfigCommand,
+	acceptCommand, refreshCommand, noiseCommand, deleteCommand, dedupCommand, diffCommand, newConfigCommand, compileConfigCommand,
 	uploadCommand, downloadCommand, patchCommand, pruneCommand, exportCommand, importCommand, mcpCommand, skillCommand, versionCommand}
 
 // The process's folder, variables and output, which nothing below this package takes for itself.

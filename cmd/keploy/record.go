@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"os"
 
 	"github.com/spf13/pflag"
@@ -56,6 +57,24 @@ var recordCommand = &command{
 			opts.Until = signals[0]
 			code, err := recording.Record(ctx, p, opts)
 			return exitCode(ctx, code), err
+		}
+	},
+}
+
+var refreshCommand = &command{
+	name:    "refresh",
+	summary: "reset the databases, send the tests to them again, and write only what changed",
+	example: "KEPLOY_PROVEN=1 keploy refresh",
+	setUp: func(flags *pflag.FlagSet) action {
+		var opts recording.RefreshOptions
+		flags.BoolVar(&opts.Accept, "accept", false, "also take the responses that changed")
+		flags.BoolVar(&opts.Check, "check", false, "write nothing; the databases are still reset")
+		flags.StringSliceVar((*[]string)(&opts.Live), "live", nil, "let the calls to this `host:port` go out that have no recorded answer")
+		flags.BoolVar(&opts.AllowRemote, "allow-remote", false, "also with a database that is neither on this machine nor in its containers")
+		setsFlag(flags, &opts.Sets)
+		replayFlags(flags, &opts.App)
+		return func(p *ops.Project, _ []string) (int, error) {
+			return untilSignal(func(ctx context.Context) (int, error) { return recording.Refresh(ctx, p, opts) })
 		}
 	},
 }

@@ -1,6 +1,8 @@
 package wire
 
 import (
+	"context"
+	"net"
 	"sync"
 
 	"provenflow/internal/model/call"
@@ -17,6 +19,9 @@ type Replaying struct {
 	Book        call.Book
 	Shared      *sync.Map // as in a Recording
 	Launch      Launch
+	// Dial and Sink are set if a call with no recorded answer may go out to the real server, and is then recorded.
+	Dial func(context.Context) (net.Conn, error)
+	Sink call.Sink
 }
 
 // Launch is what a protocol can find out about the running app, apart from its traffic.
@@ -43,6 +48,25 @@ func (r *Replaying) Answer(request tree.Node, withheld ...tree.Node) (tree.Node,
 	return r.Book.Answer(r.call(request, withheld...))
 }
 
+// AnswerOrGuess is Answer for a call that may be a write. After a miss, guess may give the reply as call.Call.Guess does, with the
+// request of the plumbing that this is the reply to, if it is.
+func (r *Replaying) AnswerOrGuess(request tree.Node, guess func(like *call.Call) (plumbing, reply tree.Node)) (tree.Node, bool) {
+	c := r.call(request)
+	c.Guess = func(like *call.Call) *call.Call {
+		plumbing, reply := guess(like)
+		if !reply.Exists() {
+			return nil
+		}
+		mock := r.call(request)
+		if plumbing.Exists() {
+			mock = call.Call{Protocol: mock.Protocol, Destination: mock.Destination, Role: call.Plumbing, Request: plumbing}
+		}
+		mock.Reply = reply
+		return &mock
+	}
+	return r.Book.Answer(c)
+}
+
 // Offer is Answer for a call that may have no mock: finding none does not fail the run.
 func (r *Replaying) Offer(request tree.Node, withheld ...tree.Node) (tree.Node, bool) {
 	return r.Book.Offer(r.call(request, withheld...))
@@ -61,9 +85,8 @@ func (r *Replaying) Plumbing(request tree.Node) (tree.Node, bool) {
 // PlumbingLike is Plumbing for a request that was recorded in another layout or order.
 func (r *Replaying) PlumbingLike(request tree.Node) (tree.Node, bool) {
 	byKey := PerDestination(r.Shared, r.Protocol.Name+" "+r.Destination, func() plumbingByKey {
-		byKey, all := plumbingByKey{}, r.call(tree.Node{})
-		all.Role = call.Plumbing
-		for _, recorded := range r.Book.Requests(all) {
+		byKey := plumbingByKey{}
+		for _, recorded := range r.PlumbingRequests() {
 			mock := r.call(recorded)
 			if reply, ok := r.Book.Plumbing(mock); ok {
 				mock.Reply = reply
@@ -85,6 +108,13 @@ func (r *Replaying) PlumbingLike(request tree.Node) (tree.Node, bool) {
 }
 
 type plumbingByKey map[string][]*call.Call
+
+// PlumbingRequests lists all the plumbing that was recorded with this destination.
+func (r *Replaying) PlumbingRequests() []tree.Node {
+	all := r.call(tree.Node{})
+	all.Role = call.Plumbing
+	return r.Book.Requests(all)
+}
 
 // Requests lists all that were recorded with this destination, whichever test they belong to.
 func (r *Replaying) Requests() []tree.Node { return r.Book.Requests(r.call(tree.Node{})) }

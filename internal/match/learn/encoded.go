@@ -75,3 +75,16 @@ func fromBase64(encoded string) tree.Node {
 	text, _ := base64.RawURLEncoding.DecodeString(toURLAlphabet.Replace(unescaped(encoded)))
 	return tree.Str(string(text))
 }
+
+// Claims returns those of the first JWT in a text, with its header as one more. It is Absent if there is none.
+func Claims(text string) tree.Node {
+	parts := strings.Split(jwtPattern.FindString(text[max(0, strings.Index(text, "eyJ")):]), ".")
+	if len(parts) != 3 {
+		return tree.Node{}
+	}
+	header, _ := tree.FromJSON(fromBase64(parts[0]).Text)
+	if claims, ok := tree.FromJSON(fromBase64(parts[1]).Text); ok {
+		return claims.With(header.As("(header)"))
+	}
+	return tree.Node{}
+}

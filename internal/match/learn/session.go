@@ -66,7 +66,7 @@ func (s *Session) Declare(rules []learned.Rule) {
 	s.journal = nil
 }
 
-// Replace makes a recorded JWT stand for a live one, as if the app had issued that.
+// Replace makes a recorded token stand for a live one, as if the app had issued that.
 func (s *Session) Replace(recorded, live string) {
 	s.declare(learned.Rule{Form: learned.JWT, Value: recorded})
 	s.bind(s.spellings[recorded].variable, live)

@@ -21,6 +21,7 @@ type Account struct {
 	Extra  []*call.Call // the known reads that it made once more
 	// KeepsCalls, if set before the first call, makes each Arrival have its live call.
 	KeepsCalls bool
+	IsStartup  bool
 	// Opened is when the request was sent, or the app started; Ended is when the
 	// response came, or the app began to listen.
 	Opened, Ended time.Time
@@ -50,6 +51,7 @@ type entry struct {
 	inJob      bool
 	connection int         // on which it was made
 	live       *call.Call  // with the reply that it got, if the account keeps that
+	amended    *call.Call  // see amend
 	repeated   bool        // it answered a call without being used up
 	spare      []time.Time // the moments of the recording at which it was a read that came, and need not have
 	excused    bool        // see cameAsAnother
@@ -235,6 +237,7 @@ type Arrival struct {
 	Answered         time.Time
 	Connection       int
 	Live             *call.Call // also one that came changed
+	Amended          *call.Call // the mock as it would be after the writes that were guessed, if that differs
 	Floats, Repeated bool
 	InJob            bool // see worker.go
 	// Beside says that it is a poller's, or came before its test did. It then has no place among the request's own calls.
@@ -248,7 +251,7 @@ func (l *Ledger) Arrivals(a *Account) []Arrival {
 	arrivals := make([]Arrival, len(a.entries))
 	for i, e := range a.entries {
 		arrivals[i] = Arrival{
-			Mock: e.mock, At: e.made, Answered: latest(e.made, e.answered), Connection: e.connection, Live: e.live,
+			Mock: e.mock, At: e.made, Answered: latest(e.made, e.answered), Connection: e.connection, Live: e.live, Amended: e.amended,
 			Floats: e.floats, Repeated: e.repeated, InJob: e.inJob, Beside: e.made.Before(a.Opened) || l.isPoll(e.mock),
 		}
 	}
@@ -261,11 +264,27 @@ func (l *Ledger) Unmade(a *Account) (unmade []*call.Call) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, e := range a.entries {
-		if e.made.IsZero() && !e.missed && (!e.floats && !l.cameAsAnother(e) || l.kind(e) == call.Effect && !l.protocols.Settles(e.mock) && !l.cameAnywhere(e)) {
+		if l.isUnmade(e) {
 			unmade = append(unmade, e.mock)
 		}
 	}
 	return unmade
+}
+
+// Dropped is Unmade, with the calls that a miss seemed to come in place of.
+func (l *Ledger) Dropped(a *Account) (dropped []*call.Call) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, e := range a.entries {
+		if l.isUnmade(e) || e.made.IsZero() && e.missed && !e.floats {
+			dropped = append(dropped, e.mock)
+		}
+	}
+	return dropped
+}
+
+func (l *Ledger) isUnmade(e *entry) bool {
+	return e.made.IsZero() && !e.missed && (!e.floats && !l.cameAsAnother(e) || l.kind(e) == call.Effect && !l.protocols.Settles(e.mock) && !l.cameAnywhere(e))
 }
 
 func (l *Ledger) cameAnywhere(e *entry) bool {

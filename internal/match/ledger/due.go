@@ -61,7 +61,7 @@ func (l *Ledger) spend(e *entry, c *call.Call) tree.Node {
 	l.connections.used(c.Connection, e)
 	l.sight(Sighting{Mock: e.mock, Spent: true})
 	l.release(a)
-	return e.keep(c, l.reply(e.mock, a.Scope, c))
+	return e.keep(c, l.reply(l.amend(e), a.Scope, c))
 }
 
 // dueQueues lists the open accounts' calls of one kind, the likeliest caller's first.

@@ -79,6 +79,7 @@ type Ledger struct {
 	transactions map[int]*transaction // by live connection
 	settling     map[kind]bool
 	unowned      []Miss
+	guessed      []*call.Call // the writes at start-up that were answered by a guess
 	outside      outside
 	sightings    []Sighting
 	reached      map[string]bool
@@ -258,8 +259,10 @@ func (l *Ledger) findElsewhere(c *call.Call, n need) (tree.Node, bool) {
 	if l.noteUnrecorded(c) {
 		return reply, same != nil
 	}
-	if e := l.miss(c, same); e != nil {
+	if e, guessed := l.miss(c, same); e != nil {
 		return e.keep(c, l.reply(e.mock, e.account.Scope, c)), true
+	} else if guessed != nil {
+		return guessed.Reply.Rewrite(l.send), true
 	}
 	if polling || same == nil && l.mode == Observing {
 		if mock := l.polled(c, same); mock != nil {

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"slices"
+	"time"
 
 	"provenflow/internal/match/compare"
 	"provenflow/internal/model/call"
@@ -9,7 +10,7 @@ import (
 )
 
 // maxMisses bounds the misses kept for one test, against an app that retries without end.
-const maxMisses = 100
+const maxMisses = 200
 
 // Miss is a call that had no recorded answer.
 type Miss struct {
@@ -18,7 +19,11 @@ type Miss struct {
 	Diffs   []compare.Diff // from Nearest's request; none if it is one more of the same
 	Idle    bool           // no request was open
 	Repeats bool           // it is one of the set's calls, but not due
-	nearest *entry
+	// Guessed is the mock that the gate made up for a write, and answered it with.
+	Guessed *call.Call
+	// Came is when it was made, and Position the moment of the recording that the replay had reached.
+	Came, Position time.Time
+	nearest        *entry
 }
 
 // Changed reports whether the call was made in place of its nearest mock, rather than besides it.
@@ -39,13 +44,14 @@ func (l *Ledger) Unowned() []Miss {
 
 // miss notes c against the test that it most likely belongs to. same is the entry that it repeats, if any.
 // It returns the entry in whose place c came, if there is one, with the variables in that bound.
-func (l *Ledger) miss(c *call.Call, same *entry) *entry {
+// Otherwise it may return a guess.
+func (l *Ledger) miss(c *call.Call, same *entry) (*entry, *call.Call) {
 	misses := &l.unowned
 	if l.current != nil {
 		misses = &l.current.Misses
 	}
 	if len(*misses) >= maxMisses {
-		return nil
+		return nil, l.guess(c, &Miss{}, same)
 	}
 	m := l.nearest(c)
 	if m.Nearest == nil && same != nil {
@@ -59,21 +65,24 @@ func (l *Ledger) miss(c *call.Call, same *entry) *entry {
 		misses = &m.nearest.account.Misses
 	}
 	m.Idle, m.Repeats = l.current == nil || !l.current.Ended.IsZero(), same != nil
+	if m.Came, m.Position = time.Now(), l.position; !m.Changed() || same != nil {
+		m.Guessed = l.guess(c, &m, same)
+	}
 	*misses = append(*misses, m)
 	if m.Changed() || m.nearest != nil && m.nearest.made.IsZero() && m.nearest.account == l.current {
 		m.nearest.missed = true
 	}
 	if !m.Changed() || same != nil {
-		return nil
+		return nil, m.Guessed
 	}
 	l.compare(m.nearest, c, paired)
 	l.follow(c, m.nearest)
 	l.connections.used(c.Connection, m.nearest)
 	l.sight(Sighting{Mock: m.Nearest, Spent: true})
 	if !replied(m.Nearest) {
-		return nil
+		return nil, nil
 	}
-	return m.nearest
+	return m.nearest, nil
 }
 
 // replied reports whether a mock's reply is one that lets the app go on.
@@ -95,7 +104,7 @@ func (l *Ledger) nearest(c *call.Call) Miss {
 			if e.mock.Protocol != c.Protocol || (e.done() || e.missed) && e.account != l.current {
 				continue
 			}
-			apart := keyDistance(e.mock.Key, c.Key)
+			apart := call.Distance(e.mock.Key, c.Key)
 			if best.nearest != nil && apart > bestDistance[1] { // it cannot be equal, or nearer
 				continue
 			}
@@ -125,15 +134,4 @@ func (l *Ledger) subjectOf(c *call.Call) string {
 		return accesses[0].Subject
 	}
 	return ""
-}
-
-// keyDistance is the length of what two keys do not share at either end.
-func keyDistance(a, b string) int {
-	for a != "" && b != "" && a[0] == b[0] {
-		a, b = a[1:], b[1:]
-	}
-	for a != "" && b != "" && a[len(a)-1] == b[len(b)-1] {
-		a, b = a[:len(a)-1], b[:len(b)-1]
-	}
-	return len(a) + len(b)
 }

@@ -16,6 +16,7 @@ import (
 type Outsider struct {
 	learned.Habit
 	Call *call.Call
+	At   time.Time // by the app's clock
 }
 
 type outside struct {
@@ -27,11 +28,11 @@ type outside struct {
 // mostOccurrences is how many of one kind are kept, against a poller that never pauses.
 const mostOccurrences = 100
 
-func (o *outside) add(h learned.Habit, c *call.Call) {
+func (o *outside) add(h learned.Habit, c *call.Call, at time.Time) {
 	counted := h
 	counted.Digest = ""
 	if o.count[counted]++; o.count[counted] <= mostOccurrences {
-		o.calls = append(o.calls, Outsider{h, c})
+		o.calls = append(o.calls, Outsider{h, c, at})
 	}
 }
 
@@ -70,7 +71,7 @@ func (l *Ledger) notePoll(mock, c *call.Call) {
 			h.Times = learned.Lagging
 		}
 	}
-	l.outside.add(h, c)
+	l.outside.add(h, c, now)
 }
 
 // noteUnrecorded takes a call that has no mock for an Outsider, and reports whether it did. While tests run,
@@ -90,10 +91,10 @@ func (l *Ledger) noteUnrecorded(c *call.Call) bool {
 	}
 	slices.Sort(fields)
 	h.Digest = learned.ShortDigest(h.Label, strings.Join(fields, "\n"))
-	if l.current != nil && (l.Usual == nil || !l.Usual(Outsider{h, c}) || l.hasLabel(c)) {
+	if l.current != nil && (l.Usual == nil || !l.Usual(Outsider{h, c, now}) || l.hasLabel(c)) {
 		return false
 	}
-	l.outside.add(h, c)
+	l.outside.add(h, c, now)
 	return true
 }
 
@@ -107,12 +108,12 @@ func (l *Ledger) hasLabel(c *call.Call) bool {
 func (l *Ledger) AsMiss(o Outsider) Miss {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	m, apart := Miss{Call: *o.Call, Idle: true}, 0
+	m, apart := Miss{Call: *o.Call, Idle: true, Position: o.At}, 0
 	for _, mock := range l.all {
 		if mock.Role != call.Owned || mock.Protocol != o.Call.Protocol || o.Mock != "" && mock.Name != o.Mock {
 			continue
 		}
-		if d := keyDistance(l.protocols.Label(mock), l.protocols.Label(o.Call)); m.Nearest == nil || d < apart {
+		if d := call.Distance(l.protocols.Label(mock), l.protocols.Label(o.Call)); m.Nearest == nil || d < apart {
 			m.Nearest, apart = mock, d
 		}
 	}

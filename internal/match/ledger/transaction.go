@@ -13,6 +13,7 @@ import (
 type transaction struct {
 	last     *entry // the latest that it used up
 	repeated bool   // it made a call that used up none
+	isNew    bool   // that call was a write with no mock
 }
 
 // settles reports whether c ends a transaction, or a part of one.
@@ -47,7 +48,7 @@ func (l *Ledger) follow(c *call.Call, spent *entry) {
 // endsRepeats reports whether c ends a transaction that has used up no mock.
 func (l *Ledger) endsRepeats(c *call.Call) bool {
 	t := l.transactions[c.Connection]
-	return t != nil && t.last == nil && t.repeated && l.settles(c)
+	return t != nil && t.last == nil && t.repeated && !t.isNew && l.settles(c)
 }
 
 // settledBy narrows the queues to the calls that may end the transaction which c ends.

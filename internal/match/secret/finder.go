@@ -200,3 +200,10 @@ func (f *Finder) inKeys(parts iter.Seq2[string, string]) {
 		}
 	}
 }
+
+// Keeping takes what look finds for stand-ins, which stay as they are.
+func (f *Finder) Keeping(look func()) {
+	f.standIn = func(_ field, value string) string { return value }
+	look()
+	f.standIn = f.draw
+}

@@ -68,9 +68,7 @@ func (s *Swap) Message(message tree.Node) tree.Node {
 func (c *Censor) Response(recorded trigger.Trigger, reply tree.Node) tree.Node {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.forTests.standIn = func(_ field, value string) string { return value }
-	c.forTests.InTrigger(recorded)
-	c.forTests.standIn = c.forTests.draw
+	c.forTests.Keeping(func() { c.forTests.InTrigger(recorded) })
 	live := trigger.Trigger{Driver: recorded.Driver}.With(reply)
 	c.forTests.InTrigger(live)
 	c.finder.InTrigger(live)

@@ -50,6 +50,11 @@ type Call struct {
 	// Withheld is the credentials that Request masks, by name. They are looked for
 	// elsewhere, and only the stand-in of one that the app was handed is stored.
 	Withheld []tree.Node
+	// Unproven says that a mock was accepted from a replay, so no dependency has seen its request.
+	Unproven bool
+	// Guess, which a live call may have, makes up a mock for a write that has none. like is the mock in whose place
+	// the call came, or nil. It returns nil if the app needs more of the reply than that the write has worked.
+	Guess func(like *Call) *Call
 }
 
 // Sink takes the calls of a recording, from any goroutine. Equal plumbing may

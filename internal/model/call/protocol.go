@@ -25,6 +25,8 @@ type Protocol struct {
 	Kind func(request, reply tree.Node) Kind
 	// Accesses lists all that a request reads or writes, or nothing if that is not certain.
 	Accesses func(request tree.Node) []Access
+	// Stores says that its servers hold the app's own data, so that a refresh calls them.
+	Stores bool
 	// Keyed says that a subject is one of a call's values, as a cache's key is and a table is not.
 	Keyed bool
 	// Align puts a live request into the layout and order of a mock with its key, as Protocols.Align describes.

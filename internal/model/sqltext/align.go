@@ -20,8 +20,9 @@ type Alignment struct {
 	SQL string // the recorded text, with the live one's literals and hints in their places
 	// Columns has, for each column that the live text asks for, its place in the recorded reply. It is nil if none has moved.
 	Columns []int
-	// Labels has the live spelling of each recorded column that has another, for MySQL, which names a column as it was written.
-	Labels map[string]string
+	// Labels has the live name of each recorded column that has another: a new alias or, in MySQL, which names a column as
+	// it was written, a new spelling. Tables has the new aliases of tables.
+	Labels, Tables map[string]string
 
 	places []place // of the parameters
 	now    func(string) string
@@ -39,7 +40,7 @@ func (d Dialect) Align(recorded, live Bound, now func(string) string) *Alignment
 	if recorded.SQL == live.SQL && (recorded.Params.Equal(live.Params) || !d.mayHaveAlikeItems(live.SQL)) {
 		return nil
 	}
-	a := aligner{recorded: side{d.normal(recorded.SQL), recorded.Params.Kids, now}, Alignment: Alignment{Labels: map[string]string{}, now: now}}
+	a := aligner{recorded: side{d.normal(recorded.SQL), recorded.Params.Kids, now}, Alignment: Alignment{Labels: map[string]string{}, Tables: map[string]string{}, now: now}}
 	a.live = side{a.recorded.normalForm, live.Params.Kids, func(value string) string { return value }}
 	if live.SQL != recorded.SQL {
 		a.live.normalForm = d.normal(live.SQL)
@@ -96,6 +97,9 @@ func (a *aligner) pair(recorded, live []term) bool {
 func (a *aligner) pairTokens(was, is int) bool {
 	if a.recorded.spellings[was] != a.live.spellings[is] {
 		return false
+	}
+	if name, liveName := a.recorded.tokens[was].Unquote(), a.live.tokens[is].Unquote(); strings.Contains(a.live.aliases[a.live.tokens[is].At], "#") && name != liveName {
+		a.Tables[name] = liveName
 	}
 	unordered := a.recorded.arrays[was] && a.live.arrays[is]
 	switch t := a.live.tokens[is]; {
@@ -178,7 +182,7 @@ func (s side) hash(terms []term) (hash uint64) {
 
 // label notes both names that a column may get: its whole text, and its last word. It reports false if a name now has two spellings.
 func (a *aligner) label(was, is Tokens) bool {
-	if !a.live.dialect.mysqlGrammar || a.live.normalForm == a.recorded.normalForm || len(was) == 0 {
+	if a.live.normalForm == a.recorded.normalForm || len(was) == 0 {
 		return true
 	}
 	note := func(was, is string) bool {
@@ -187,7 +191,11 @@ func (a *aligner) label(was, is Tokens) bool {
 		return !noted || earlier == is
 	}
 	last, liveLast := was[len(was)-1], is[len(is)-1]
-	return note(a.recorded.sql[was[0].At:last.end()], a.live.sql[is[0].At:liveLast.end()]) && (last.Kind != Word || last.Is("end") || note(last.Text, liveLast.Text))
+	isName := (last.Kind == Word || last.Kind == QuotedName) && !last.Is("end")
+	if !a.live.dialect.mysqlGrammar {
+		return !isName || note(last.Name(), liveLast.Name())
+	}
+	return (!isName || note(last.Unquote(), liveLast.Unquote())) && (isName && len(was) == 1 || note(a.recorded.sql[was[0].At:last.end()], a.live.sql[is[0].At:liveLast.end()]))
 }
 
 // Renumbered reports whether any parameter has another index in the live text.

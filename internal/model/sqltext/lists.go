@@ -364,7 +364,7 @@ func (r *listReader) insertion(out []term, s stretch) (terms []term, end int) {
 		setter[strings.ToLower(r.tokens[column.from].Name())], order[i] = i, i
 	}
 	slices.SortFunc(order, func(a, b int) int {
-		return strings.Compare(r.tokens[columns[a].from].Name(), r.tokens[columns[b].from].Name())
+		return strings.Compare(strings.ToLower(r.tokens[columns[a].from].Name()), strings.ToLower(r.tokens[columns[b].from].Name()))
 	})
 	rows, brackets := [][]stretch{columns}, []int{open}
 	for end = keyword; end+1 < s.to && (end == keyword || r.is(end, ",")) && r.is(end+1, "("); end = r.after(end + 1) {

@@ -20,6 +20,7 @@ type normalForm struct {
 	spellings []string     // of each token
 	params    map[int]int  // by token, its index among the parameters
 	arrays    map[int]bool // the tokens that are arrays whose order means nothing
+	aliases   aliases
 	terms     []term
 }
 
@@ -68,18 +69,25 @@ func (d Dialect) normal(sql string) *normalForm {
 func (d Dialect) newNormalForm(sql string) *normalForm {
 	f := &normalForm{dialect: d, sql: sql, params: map[int]int{}, arrays: map[int]bool{}}
 	for t := range d.Tokens(sql) {
-		if t.Kind == Parameter {
-			n, _ := strconv.Atoi(t.Text[1:])
-			f.params[len(f.tokens)] = n - 1
-		} else if t.Text == "?" && d.mysqlGrammar {
-			f.params[len(f.tokens)] = len(f.params)
-		}
 		if t.Kind >= Hint {
 			f.tokens = append(f.tokens, t)
 		}
 	}
 	for len(f.tokens) > 0 && f.tokens[len(f.tokens)-1].Text == ";" {
 		f.tokens = f.tokens[:len(f.tokens)-1]
+	}
+	f.aliases = d.aliasesOf(f.tokens)
+	f.tokens = slices.DeleteFunc(f.tokens, func(t Token) bool {
+		spelling, isAlias := f.aliases[t.At]
+		return isAlias && spelling == ""
+	})
+	for i, t := range f.tokens {
+		if t.Kind == Parameter {
+			n, _ := strconv.Atoi(t.Text[1:])
+			f.params[i] = n - 1
+		} else if t.Text == "?" && d.mysqlGrammar {
+			f.params[i] = len(f.params)
+		}
 	}
 	hidesCode := d.hidesCode(sql)
 	f.terms = make([]term, 0, len(f.tokens))
@@ -88,7 +96,7 @@ func (d Dialect) newNormalForm(sql string) *normalForm {
 		}
 		if to > from {
 			s := Statement{Tokens: f.tokens[from:to]}
-			f.spellings = append(f.spellings, d.spellings(sql, s)...)
+			f.spellings = append(f.spellings, d.spellings(sql, s, f.aliases)...)
 			r := listReader{normalForm: f, first: from, alone: to-from == len(f.tokens)}
 			f.terms = r.statement(f.terms, s, hidesCode)
 		}

@@ -4,7 +4,7 @@ import "strings"
 
 // spellings returns the tokens of a statement as the normal form writes them: in one case where
 // the server knows none, and after a space unless one there would change their meaning.
-func (d Dialect) spellings(sql string, s Statement) []string {
+func (d Dialect) spellings(sql string, s Statement, aliases aliases) []string {
 	ts := s.Tokens
 	spellings := make([]string, len(ts))
 	defines := ts[0].Is("create", "alter", "drop", "rename", "grant", "revoke", "lock", "load")
@@ -13,6 +13,10 @@ func (d Dialect) spellings(sql string, s Statement) []string {
 		t, before := ts[i], ts.At(i-1)
 		text, touches, joined := t.Text, i > 0 && before.end() == t.At, false
 		switch {
+		case aliases[t.At] != "":
+			text = aliases[t.At]
+		case t.Kind == QuotedName && d.bare(ts, i) != "" && before.Text != "@":
+			text = d.bare(ts, i)
 		case t.Kind == Hint:
 			text = "/*?*/"
 		case t.Kind == Parameter, t.Text == "?" && d.mysqlGrammar:

@@ -105,9 +105,9 @@ func checkAcceptable(p *ops.Project, set string, t *suite.Test, o *report.Outcom
 	case o.Evidence.Hash != t.Hash:
 		return fmt.Errorf("changed since the last run → %s", runGate)
 	case len(o.Evidence.Unanswered) > 0:
-		return fmt.Errorf("has an unanswered call (%s), so its response is not what the app would really say: patch the mock, or record again → %s", o.Evidence.Unanswered[0].Title, again)
+		return fmt.Errorf("has an unanswered call (%s), so its response is not what the app would really say: use the command that the run gave for its cause, or record again → %s", o.Evidence.Unanswered[0].Title, again)
 	case o.Evidence.CallsWrong():
-		return fmt.Errorf("no longer makes its recorded calls, which a new response cannot mend → %s", again)
+		return fmt.Errorf("no longer makes its recorded calls, which a new response cannot mend → %s", p.Shell.Keploy("accept", "--all"))
 	case o.Evidence.Response == nil || o.Evidence.Response.Status == 0:
 		return errors.New("got no response in the last run")
 	}

@@ -91,12 +91,37 @@ func withContent(p *ops.Project, stored []files.Entry) []files.Entry {
 }
 
 // Apply puts the wanted tests of the new recording in the place of the old ones.
+// Where it can, it takes only what has changed.
 func (r *Replacement) Apply(ctx context.Context, fresh *suite.Set, rounds int) error {
-	s, old := r.s, r.Old
 	replaces, err := r.pair(fresh)
 	if err != nil {
 		return err
 	}
+	rebased, err := r.Rebase(ctx, fresh)
+	if err == nil {
+		err = rebased.Write(ctx, fresh)
+	}
+	if errors.Is(err, ErrApart) && ctx.Err() == nil {
+		r.s.Emit(event.WhollyReplaced{Set: r.Old.Name, Cause: err.Error()})
+		return r.replace(ctx, fresh, replaces, rounds)
+	} else if err == nil {
+		r.s.Emit(rebased.Summary)
+		r.s.Emit(event.Replaced{Set: r.Old.Name, Tests: len(replaces), Next: r.s.Shell.Keploy("diff")})
+	}
+	return err
+}
+
+// ReplaceWhole is Apply for a recording that cannot be compared with the old one.
+func (r *Replacement) ReplaceWhole(ctx context.Context, fresh *suite.Set) error {
+	replaces, err := r.pair(fresh)
+	if err != nil {
+		return err
+	}
+	return r.replace(ctx, fresh, replaces, 0)
+}
+
+func (r *Replacement) replace(ctx context.Context, fresh *suite.Set, replaces map[string]*suite.Test, rounds int) error {
+	s, old := r.s, r.Old
 	// Between learning and confirming, the joined set is replayed; with named tests, perhaps first without their logins.
 	s.PlanJudging(old.Name, 1+min(1, len(r.opts.Tests)), rounds)
 	if _, err := learnFresh(ctx, s, fresh, old.Name, replaces); err != nil {

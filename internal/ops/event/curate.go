@@ -1,5 +1,7 @@
 package event
 
+import "provenflow/internal/store/report"
+
 // Change is what became of a test.
 type Change string
 
@@ -10,6 +12,7 @@ const (
 	Rerecorded Change = "replaced"
 	Accepted   Change = "accepted"
 	Updated    Change = "updated"
+	Differs    Change = "differs" // its response, which is not written
 	Deleted    Change = "deleted"
 	Lifted     Change = "lifted"   // its quarantine, as it passes
 	Pruned     Change = "pruned"   // its quarantine, as the test is gone
@@ -35,6 +38,10 @@ type (
 		Change    Change
 		Fields    []Field // if it was Accepted or Updated
 	}
+	// CauseAccepted is a change that these tests now expect.
+	CauseAccepted struct{ report.Cause }
+	// CauseLeft is one that accept could not take in these tests.
+	CauseLeft struct{ report.Cause }
 	// NoiseAdded lists the fields that a test no longer compares.
 	NoiseAdded struct {
 		Set, Test string
@@ -102,6 +109,8 @@ const (
 	Skipped Fate = "skipped" // it was never part of the suite
 )
 
+func (CauseAccepted) Severity() Severity       { return Success }
+func (CauseLeft) Severity() Severity           { return Failure }
 func (NoiseAdded) Severity() Severity          { return Info }
 func (Quarantined) Severity() Severity         { return Warn }
 func (MarkedObsolete) Severity() Severity      { return Warn }

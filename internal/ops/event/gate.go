@@ -56,6 +56,14 @@ type (
 		Set, Test     string
 		ResponseRight bool // only its calls are wrong
 		Evidence      *report.Evidence
+		Grouped       bool // the run ends with its causes, which show the statements
+	}
+	// Causes are the changes behind a run's failures.
+	Causes struct{ Causes []report.Cause }
+	// MoreCalls is a test that makes more calls than it did, the most of its endpoint.
+	MoreCalls struct {
+		Set, Test, Endpoint string
+		Calls, Recorded     int
 	}
 	// TestMissing is a test that the mappings name, and that has no file in Dir.
 	TestMissing struct{ Set, Test, Dir string }
@@ -99,6 +107,8 @@ func (FilesUnchecked) Severity() Severity     { return Warn }
 func (CopyOutdated) Severity() Severity       { return Warn }
 func (RanAnyway) Severity() Severity          { return Info }
 func (TestFailed) Severity() Severity         { return Failure }
+func (Causes) Severity() Severity             { return Failure }
+func (MoreCalls) Severity() Severity          { return Warn }
 func (TestMissing) Severity() Severity        { return Failure }
 func (SetIncomplete) Severity() Severity      { return Failure }
 func (SetUnreadable) Severity() Severity      { return Failure }

@@ -39,7 +39,24 @@ type (
 	Resending struct {
 		Set      string
 		Requests int
+		Mocked   bool // all but its databases
 	}
+	// Resetting comes before record.reset runs.
+	Resetting struct{ Command string }
+	// Refreshed says how a new recording differs from the old one.
+	Refreshed struct {
+		Set                                                string
+		Unchanged, Responses                               int // the tests whose responses are the same, and the others
+		Changed, Added, Dropped, OtherValues, OtherReplies []Statement
+		Proven                                             int // accepted calls that a database has now seen
+		More                                               []MoreCalls
+	}
+	// Written is a set that has taken in a refresh.
+	Written struct{ Set, Next string }
+	// NotRefreshed is a set that a refresh left as it was.
+	NotRefreshed struct{ Set, Cause string }
+	// WhollyReplaced says why a new recording is not taken in change by change.
+	WhollyReplaced struct{ Set, Cause string }
 	// OtherRequests counts those that other clients sent during record --from.
 	OtherRequests struct{ Requests int }
 	// StatusChanged is a test that got another status or redirect when it was sent again.
@@ -55,6 +72,9 @@ type (
 		KeptApart  bool // the recording stays as a set of its own
 	}
 )
+
+// Statement is a call, however many tests make it. SQL is empty for another protocol.
+type Statement struct{ Title, SQL string }
 
 // File is a file of the app.
 type File struct {
@@ -115,6 +135,11 @@ func (FileNotCommitted) Severity() Severity    { return Failure }
 func (JudgingOff) Severity() Severity          { return Info }
 func (LeftoverRemoved) Severity() Severity     { return Warn }
 func (Resending) Severity() Severity           { return Info }
+func (Resetting) Severity() Severity           { return Info }
+func (Refreshed) Severity() Severity           { return Summary }
+func (Written) Severity() Severity             { return Success }
+func (NotRefreshed) Severity() Severity        { return Failure }
+func (WhollyReplaced) Severity() Severity      { return Info }
 func (OtherRequests) Severity() Severity       { return Warn }
 func (StatusChanged) Severity() Severity       { return Warn }
 func (Replaced) Severity() Severity            { return Info }

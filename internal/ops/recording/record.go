@@ -61,6 +61,7 @@ type recorder struct {
 	opts          Options
 	masked        func() secret.Account // in its own recording, or in those that it resumed
 	maskedInFiles secret.Account
+	passing       bool // its recording is not the suite's last run, as a refresh's is not
 }
 
 // Record records a set and judges it, or judges those that were left unjudged.
@@ -128,7 +129,11 @@ func (s *recorder) capture(resend *record.Resend) (record.Summary, error) {
 				s.Emit(event.Listening{Port: port})
 			}
 		},
-		Begun: func() { beginErr = s.begin() },
+		Begun: func() {
+			if !s.passing {
+				beginErr = s.begin()
+			}
+		},
 		Recorded: func(test string, t trigger.Trigger) {
 			summary := t.Summary()
 			s.Emit(event.TestRecorded{Test: test, Request: summary.Route, Status: summary.Status})
@@ -151,7 +156,7 @@ func (s *recorder) begin() error {
 func (s *recorder) finish(name string) (*suite.Set, error) {
 	before, _ := s.Suite.Config(name) // Finish says what is wrong with it
 	set, masked, err := s.Masking.Finish(s.Suite, name)
-	if err != nil || !before.Recording {
+	if err != nil || !before.Recording || s.passing {
 		return set, err
 	}
 	s.maskedInFiles.Add(masked)

@@ -13,13 +13,24 @@ import (
 	"provenflow/internal/store/suite"
 )
 
-// recordAgain is record --from. It records into a new set, moves its tests into the old one, and removes it.
+// recordAgain is record --from.
 func (s *recorder) recordAgain(ctx context.Context) (int, error) {
 	plan, err := curate.PlanReplacement(s.Session, s.opts.ReplaceOptions)
 	if err != nil {
 		return ops.ExitRed, err
 	}
-	s.Emit(event.Resending{Set: plan.Old.Name, Requests: len(plan.Resend.Tests)})
+	err = s.resend(plan, func(fresh *suite.Set) error { return plan.Apply(ctx, fresh, s.opts.ConfirmRounds) })
+	if errors.Is(err, curate.ErrHalfWritten) {
+		return ops.ExitRed, err
+	} else if err != nil {
+		return s.notReplaced(plan.Old, err)
+	}
+	return s.end(ops.ExitGood, gate.Run{})
+}
+
+// resend records a plan's tests into a new set, which lasts for as long as use takes.
+func (s *recorder) resend(plan *curate.Replacement, use func(fresh *suite.Set) error) error {
+	s.Emit(event.Resending{Set: plan.Old.Name, Requests: len(plan.Resend.Tests), Mocked: plan.Resend.Mocked != nil})
 	s.Suite.Replacing = plan.Old.Name
 	summary, err := s.capture(plan.Resend)
 	s.Suite.Replacing = ""
@@ -34,19 +45,16 @@ func (s *recorder) recordAgain(ctx context.Context) (int, error) {
 		fresh, err = s.finish(summary.Set)
 	}
 	if err == nil {
-		err = plan.Apply(ctx, fresh, s.opts.ConfirmRounds)
+		err = use(fresh)
 	}
 	if errors.Is(err, curate.ErrHalfWritten) {
 		err = errors.Join(err, s.Suite.UpdateConfig(summary.Set, func(c *suite.Config) { c.Replaces = "" }))
-		return ops.ExitRed, fmt.Errorf("%w; the new recording is whole in %s", err, s.Suite.Path(summary.Set))
+		return fmt.Errorf("%w; the new recording is whole in %s", err, s.Suite.Path(summary.Set))
 	}
 	if summary.Set != "" {
 		err = errors.Join(err, s.Suite.Remove(summary.Set))
 	}
-	if err != nil {
-		return s.notReplaced(plan.Old, err)
-	}
-	return s.end(ops.ExitGood, gate.Run{})
+	return err
 }
 
 func (s *recorder) notReplaced(old *suite.Set, err error) (int, error) {

@@ -79,6 +79,7 @@ func (r *setRun) play(ctx context.Context) {
 		r.addTest(tests[t.Name], t)
 	}
 	r.addUnowned(result)
+	r.emitMoreCalls(result.Tests)
 	if !result.Passed() {
 		r.NoteOutdated(set)
 		if ctx.Err() == nil && (result.Stopped != nil || slices.ContainsFunc(result.Tests, appFailed)) {
@@ -108,7 +109,7 @@ func (r *setRun) replay(ctx context.Context) *replay.Result {
 	if extra.Reads > 0 {
 		r.Emit(extra)
 	}
-	r.counts.FormOnly, r.counts.Unwatched = result.FormOnly, result.Unwatched && result.Stopped == nil
+	r.counts.FormOnly, r.counts.Unproven, r.counts.Unwatched = result.FormOnly, result.Unproven, result.Unwatched && result.Stopped == nil
 	if len(result.Unset) > 0 {
 		r.Warn(fmt.Sprintf("%s checks values against settings that are not set here: %s", r.set.Name, strings.Join(result.Unset, ", ")))
 	}
@@ -187,7 +188,7 @@ func (r *setRun) addTest(test *suite.Test, t replay.TestResult) {
 	default:
 		r.counts.Failed++
 		target, failed := r.set.Name+"/"+t.Name, session.Failure(r.set.Name, t)
-		if t.OnlyResponseWrong() {
+		if r.explain(t, &failed); t.OnlyResponseWrong() {
 			r.counts.Acceptable = append(r.counts.Acceptable, target)
 		}
 		outcome.Failure, outcome.Evidence, failed.Evidence.Hash = target+": "+summarize(t), failed.Evidence, test.Hash
@@ -211,6 +212,7 @@ func (r *setRun) addUnowned(result *replay.Result) {
 	if result.SetFailed() {
 		r.counts.Fault = "a call that no test owns went wrong"
 		failed := session.Failure(name, result.Unowned())
+		r.explain(result.Unowned(), &failed)
 		r.fail(report.Outcome{Name: failed.Test, Failure: name + ": " + r.counts.Fault, Unanswered: len(result.Unattributed), Evidence: failed.Evidence}, failed)
 	}
 	if result.Stopped != nil {
@@ -231,6 +233,10 @@ func (r *setRun) addFailure(outcome report.Outcome, why event.Event) {
 	r.outcomes = append(r.outcomes, outcome)
 	r.record.Failures[[2]string{r.state.Name, outcome.Name}] = why
 	switch listed := len(r.run.Failures); {
+	case outcome.Evidence != nil && outcome.Evidence.Repeats:
+		for _, number := range outcome.Evidence.Causes {
+			r.repeated[number] = true
+		}
 	case listed < maxFailures:
 		r.run.Failures = append(r.run.Failures, outcome.Failure)
 	case listed == maxFailures:

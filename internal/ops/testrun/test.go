@@ -50,6 +50,9 @@ type gateRun struct {
 	opts   Options
 	run    *gate.Run
 	record event.Run
+
+	causeAt  map[[2]string]int // each one's index in the record
+	repeated map[int]bool      // by number, the causes that stand for tests whose evidence is not shown
 }
 
 // Test runs the gate or, with Judge, judges again.
@@ -87,7 +90,7 @@ func Test(ctx context.Context, p *ops.Project, opts Options) (int, error) {
 	}
 	s.GateOnly, run.MinKept = true, float64(p.Settings.Test.MinKept)
 	run.Args, run.Partial = s.Args, opts.partial(p.Proven, len(chosen), len(all))
-	g := &gateRun{s, opts, run, event.Run{Results: s.Log.NewResults(), Failures: map[[2]string]event.Event{}}}
+	g := &gateRun{s, opts, run, event.Run{Results: s.Log.NewResults(), Failures: map[[2]string]event.Event{}}, map[[2]string]int{}, map[int]bool{}}
 	return g.play(ctx, g.plan(chosen, all))
 }
 
@@ -144,6 +147,7 @@ func (g *gateRun) play(ctx context.Context, sets []ops.SetState) (int, error) {
 		g.Emit(event.SetEnded{SetRun: set.counts})
 		g.run.Sets, g.record.Sets = append(g.run.Sets, set.counts), append(g.record.Sets, report.Set{Name: set.state.Name, Tests: set.outcomes})
 	}
+	g.endCauses()
 	g.emitGoal()
 	g.run.Finished, g.record.Ended = ctx.Err() == nil, true
 	g.record.Thin = g.run.Thin()

@@ -6,6 +6,8 @@
 package masking
 
 import (
+	"slices"
+
 	"provenflow/internal/match/secret"
 	"provenflow/internal/model/call"
 	"provenflow/internal/model/sensitive"
@@ -77,4 +79,31 @@ func (r Rules) Masked(s *suite.Suite, sets []string) secret.Account {
 	}
 	finder.Found()
 	return finder.Account()
+}
+
+// MaskNew hides the secrets in calls of a replay that are to join a set, and returns those that the set did not have.
+func (r Rules) MaskNew(set *suite.Set, environment []string, calls []*call.Call) []sensitive.Secret {
+	if len(calls) == 0 {
+		return nil
+	}
+	finder := r.finder(set.Secrets)
+	finder.Keeping(func() {
+		for _, t := range set.Tests {
+			finder.InTrigger(t.Trigger)
+		}
+		for _, mock := range set.Mocks() {
+			finder.InCall(*mock)
+		}
+	})
+	finder.Environment(environment)
+	for _, c := range calls {
+		finder.InCall(call.Call{Protocol: c.Protocol, Request: c.Request, Withheld: c.Withheld})
+	}
+	for _, c := range calls {
+		c.Request, c.Withheld = set.CallAsLoaded(finder.Call(*c)).Request, nil
+	}
+	hidden, _ := finder.Found()
+	return slices.DeleteFunc(hidden, func(s sensitive.Secret) bool {
+		return s.Value == s.StandIn || slices.ContainsFunc(set.Secrets, func(known sensitive.Secret) bool { return known.StandIn == s.StandIn })
+	})
 }

@@ -2,7 +2,9 @@ package record
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
 	"time"
 
@@ -23,6 +25,7 @@ type follower struct {
 	// or an expiry, which repeats in a replay and so is no variable.
 	tokens map[string]string
 	names  *sensitive.Names
+	moved  string // the first row that has another number
 }
 
 var (
@@ -31,7 +34,7 @@ var (
 )
 
 func newFollower(set *suite.Set) *follower {
-	f := &follower{learn.NewSession(), map[shape.ID]string{}, map[string]string{}, sensitive.NewNames(nil)}
+	f := &follower{learn.NewSession(), map[shape.ID]string{}, map[string]string{}, sensitive.NewNames(nil), ""}
 	for _, t := range set.Tests {
 		f.session.Declare(t.Learned)
 	}
@@ -90,5 +93,8 @@ func (f *follower) response(scope *learn.Scope, t trigger.Trigger, live tree.Nod
 	}
 	for _, id := range values.IDs {
 		f.ids[id.ID] = cmp.Or(f.ids[id.ID], id.Live)
+		if _, err := strconv.ParseUint(id.Live, 10, 32); err == nil && f.moved == "" && id.Live != id.Value {
+			f.moved = fmt.Sprintf("%s %s is now %s", id.Of, id.Value, id.Live)
+		}
 	}
 }

@@ -83,7 +83,11 @@ func Run(ctx context.Context, s *suite.Suite, opts Options) (Summary, error) {
 		site.Close()
 		return Summary{}, fmt.Errorf("cannot write the recording: %w", err)
 	}
-	masked := opts.Masking.Recorder(writer, nil)
+	var earlier []sensitive.Secret // a value keeps its stand-in, so that the two recordings can be compared
+	if opts.Resend != nil {
+		earlier = opts.Resend.Set.Secrets
+	}
+	masked := opts.Masking.Recorder(writer, earlier)
 	masked.Secrets.Environment(append(site.Settings, opts.Environment...))
 	known := masked.Secrets.All()
 	j := newJournal(s, writer, masked, writer.Backlog(known), opts)
@@ -101,7 +105,13 @@ func Run(ctx context.Context, s *suite.Suite, opts Options) (Summary, error) {
 }
 
 func run(ctx context.Context, site *launch.Site, j *journal, f *fileRecorder, opts Options) (_ Summary, err error) {
-	outbound := proxy.Recorder(j, site.Real, site.Site)
+	var outbound *proxy.Proxy
+	if resend := opts.Resend; resend != nil && resend.Mocked != nil {
+		resend.Mocked.begin(j)
+		outbound = proxy.Refresher(j, resend.Mocked, resend.Mocked.live, site.Real, site.Site)
+	} else {
+		outbound = proxy.Recorder(j, site.Real, site.Site)
+	}
 	defer outbound.Close()
 	serving, stopServing := context.WithCancel(context.Background())
 	defer stopServing()

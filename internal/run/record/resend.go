@@ -1,6 +1,7 @@
 package record
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,6 +34,10 @@ type Resend struct {
 
 	Files     []files.Entry // what the earlier recording started from
 	HealthURL string        // if set, it must answer 2xx before the first
+	Mocked    *Mocked       // if set, only the databases are live
+
+	// MovedID says, once all is sent, which row has got another number than in the recording, if any has.
+	MovedID string
 
 	changes []trigger.Change // of each test that got a response
 	mu      sync.Mutex
@@ -146,10 +151,12 @@ func (r *Resend) sendOne(ctx context.Context, sender trigger.Sender, follow *fol
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
+	r.Mocked.open(t)
 	scope := follow.begin(t)
 	reply, err := sender.Send(ctx, follow.request(t.Trigger))
 	if err == nil {
 		follow.response(scope, t.Trigger, reply)
+		r.MovedID = cmp.Or(r.MovedID, follow.moved)
 		r.changes = append(r.changes, t.Trigger.Driver.CompareResent(t.Trigger, reply, follow.session.Send))
 	}
 	return err

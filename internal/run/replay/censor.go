@@ -1,9 +1,16 @@
 package replay
 
 import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
 	"provenflow/internal/host/files"
+	"provenflow/internal/match/learn"
 	"provenflow/internal/match/secret"
 	"provenflow/internal/model/plain"
+	"provenflow/internal/model/shape"
 	"provenflow/internal/model/trigger"
 	"provenflow/internal/store/report"
 	"provenflow/internal/store/suite"
@@ -23,9 +30,15 @@ func (r *Result) censor(set *suite.Set, c *secret.Censor) *Result {
 			if m.Nearest != nil {
 				censorCall(c, m.Nearest)
 			}
-			censorDiffs(c, m.Diffs)
+			m.Diffs = censorDiffs(c, m.Diffs)
 		}
 	}
+	changes := func(changes []report.Change) {
+		for i := range changes {
+			changes[i].What, changes[i].SQL = c.Text(changes[i].What), c.Text(changes[i].SQL)
+		}
+	}
+	changes(r.Changes)
 	misses(r.Unattributed)
 	calls(r.Unmade)
 	recorded := set.TestsByName()
@@ -37,7 +50,8 @@ func (r *Result) censor(set *suite.Set, c *secret.Censor) *Result {
 		misses(t.Misses)
 		calls(t.Unmade)
 		calls(t.Extra)
-		censorDiffs(c, t.Diffs)
+		changes(t.Changes)
+		t.Diffs = censorDiffs(c, t.Diffs)
 		t.Error = c.Text(t.Error)
 	}
 	for i := range r.Baked {
@@ -58,15 +72,25 @@ func censorCall(c *secret.Censor, d *report.Call) {
 	d.Title, d.Request = Title(d.Protocol, label, d.Destination), report.Value(plain.Cut(d.Sent.String(), maxRequest))
 }
 
-func censorDiffs(c *secret.Censor, diffs []report.Diff) {
+func censorDiffs(c *secret.Censor, diffs []report.Diff) []report.Diff {
+	diffs = byClaim(diffs)
 	for i := range diffs {
 		d := &diffs[i]
 		if d.Expected != "" { // it is in our own words
 			d.Path, d.Field, d.Expected = c.Text(d.Path), c.Text(d.Field), report.Value(c.Text(string(d.Expected)))
 			continue
 		}
-		d.Want, d.Got = c.Field(d.Path, d.Want), c.Field(d.Path, d.Got)
-		d.Path, d.Field = c.Text(d.Path), c.Text(d.Field)
+		named, claim, isClaim := strings.Cut(d.Path, inJWT)
+		if isClaim { // the token's name does not make each claim a secret
+			named = claim
+		}
+		differs := !d.Want.Equal(d.Got)
+		d.Want, d.Got = c.Field(named, d.Want), c.Field(named, d.Got)
+		d.Path, d.Field, d.Marked = c.Text(d.Path), c.Text(d.Field), c.Text(d.Marked)
+		if stars := strings.Trim(d.Want.Text+d.Got.Text, "*") == "" && d.Want.Text != "" && d.Got.Text != ""; stars || differs && d.Want.Equal(d.Got) {
+			d.Expected, d.Actual = hiddenValues(d.Want.String(), len(d.Want.Text), len(d.Got.Text), stars)
+			continue
+		}
 		want, got := report.Excerpts(d.Want.String(), d.Got.String())
 		if d.Want.Exists() {
 			d.Expected = report.Value(want)
@@ -75,4 +99,34 @@ func censorDiffs(c *secret.Censor, diffs []report.Diff) {
 			d.Actual = report.Value(got)
 		}
 	}
+	return diffs
+}
+
+// hiddenValues says how two values differ that read alike once their secrets are starred.
+func hiddenValues(shown string, wantLength, gotLength int, allSecret bool) (expected, actual report.Value) {
+	if !allSecret {
+		return report.Value(plain.Cut(shown, report.MaxValue)), "the same with another secret"
+	}
+	return report.Value(fmt.Sprint("the recorded secret of ", wantLength, " characters")), report.Value(fmt.Sprint("another of ", gotLength))
+}
+
+const inJWT = ".(jwt)."
+
+// byClaim replaces the difference of two JWTs by those of their claims.
+func byClaim(diffs []report.Diff) (opened []report.Diff) {
+	for _, d := range diffs {
+		want, got := learn.Claims(d.Want.Text), learn.Claims(d.Got.Text)
+		before, was, is := len(opened), shape.Leaves("", want), shape.Leaves("", got)
+		both := maps.Clone(was)
+		maps.Copy(both, is)
+		for _, path := range slices.Sorted(maps.Keys(both)) {
+			if want.Exists() && got.Exists() && !was[path].Equal(is[path]) {
+				opened = append(opened, report.Diff{Path: d.Path + inJWT + path, Field: d.Field, Want: was[path], Got: is[path]})
+			}
+		}
+		if len(opened) == before {
+			opened = append(opened, d)
+		}
+	}
+	return opened
 }

@@ -37,6 +37,11 @@ func (r *round) result(stopped error) *Result {
 			}
 		}
 	}
+	for _, mock := range r.set.Mocks() {
+		if mock.Unproven {
+			result.Unproven++
+		}
+	}
 	recorded := sync.OnceValue(r.session.Recorded)
 	for _, s := range r.steps {
 		t := r.testResult(s)
@@ -60,7 +65,12 @@ func (r *round) testResult(s *step) TestResult {
 	t.Ran, t.Elapsed, t.Error, t.Response = true, a.Ended.Sub(a.Opened), s.failure, s.response
 	t.Diffs, t.Misses = r.describeDiffs(s.diffs), r.describeMisses(a.Misses)
 	t.Unmade, t.Answered = r.describeAll(r.ledger.Unmade(a)), a.Answered()
-	t.Extra = r.describeAll(a.Extra)
+	t.Extra, t.Made, t.Recorded = r.describeAll(a.Extra), t.Answered+len(a.Extra), len(s.Mocks)
+	for _, m := range a.Misses {
+		if m.Guessed == nil || m.Guessed.Role != call.Plumbing {
+			t.Made++
+		}
+	}
 	if s.stopping != nil && !s.stopping.Opened.IsZero() {
 		t.Misses, t.Unmade = append(t.Misses, r.describeMisses(s.stopping.Misses)...), append(t.Unmade, r.describeAll(r.ledger.Unmade(s.stopping))...)
 	}
@@ -111,10 +121,21 @@ func (r *round) describeMisses(misses []ledger.Miss) (described []report.Miss) {
 		d := report.Miss{Call: r.describe(&m.Call), Diffs: r.describeDiffs(m.Diffs), Changed: m.Changed(), Instead: m.Instead()}
 		if m.Nearest != nil {
 			d.Nearest = new(r.describe(m.Nearest))
+			markEdit(&d, m)
 		}
 		described = append(described, d)
 	}
 	return described
+}
+
+// markEdit shows a statement whose text has changed as one text. Its parameters then have other places, so their differences say nothing.
+func markEdit(d *report.Miss, m ledger.Miss) {
+	dialect, was, is := protocols.All.Of(&m.Call).SQL, protocols.All.SQL(m.Nearest), protocols.All.SQL(&m.Call)
+	at := slices.IndexFunc(d.Diffs, func(d report.Diff) bool { return d.Path == "sql" })
+	if at >= 0 && was != "" && is != "" && dialect.Normal(was) != dialect.Normal(is) {
+		d.Diffs = d.Diffs[at : at+1]
+		d.Diffs[0].Marked = plain.Cut(dialect.Diff(dialect.Shape(was), dialect.Shape(is)), longestSQL)
+	}
 }
 
 // faulty describes a call that has matched its mock, and is wrong in another way.

@@ -21,6 +21,7 @@ type Result struct {
 	Unmade       []report.Call   // start-up calls that never came
 	Missing      []suite.MockRef // start-up and background mocks that are not there
 	Lost         []report.Call   // capture losses outside every test
+	Changes      []report.Change // from Run only: what is behind those
 
 	Stopped error // why the round did not reach its end: *Exit, ctx's error, or another cause
 	Live    Live
@@ -34,6 +35,8 @@ type Result struct {
 	// FormOnly counts the derived values and credentials whose keys or inputs were not at hand, and Unset names the settings among those.
 	FormOnly int
 	Unset    []string
+	// Unproven counts the mocks that no dependency has seen.
+	Unproven int
 	// Unwatched says that no time was skipped after the last test.
 	Unwatched bool
 	// UncheckedFiles says that the app changed files, and the set is from before such changes were recorded.
@@ -50,7 +53,7 @@ func (r *Result) SetFailed() bool { return len(r.Unattributed)+len(r.Unmade)+len
 
 // Unowned is what went wrong outside any test, as if it were a test's.
 func (r *Result) Unowned() TestResult {
-	return TestResult{Name: report.OutsideTests, Misses: r.Unattributed, Unmade: r.Unmade, Missing: r.Missing}
+	return TestResult{Name: report.OutsideTests, Misses: r.Unattributed, Unmade: r.Unmade, Missing: r.Missing, Changes: r.Changes}
 }
 
 // Exit says that the app ended before the round did.
@@ -68,17 +71,19 @@ func (e *Exit) Error() string {
 
 // TestResult is what one test came to.
 type TestResult struct {
-	Name     string
-	Ran      bool // false if the round stopped before it
-	Live     bool // it uses a mock.real destination
-	Elapsed  time.Duration
-	Error    string           // why there was no response to compare, without values
-	Response *trigger.Trigger // its Reply is the live one if that differs, with the recorded value of each variable
-	Diffs    []report.Diff
-	Misses   []report.Miss
-	Unmade   []report.Call // recorded calls that never came, and for which no miss stands
-	Answered int           // calls that came as recorded
-	Extra    []report.Call // known database reads that it made once more, which fail nothing
+	Name           string
+	Ran            bool // false if the round stopped before it
+	Live           bool // it uses a mock.real destination
+	Elapsed        time.Duration
+	Error          string           // why there was no response to compare, without values
+	Response       *trigger.Trigger // its Reply is the live one if that differs, with the recorded value of each variable
+	Diffs          []report.Diff
+	Misses         []report.Miss
+	Unmade         []report.Call   // recorded calls that never came, and for which no miss stands
+	Answered       int             // calls that came as recorded
+	Extra          []report.Call   // known database reads that it made once more, which fail nothing
+	Changes        []report.Change // from Run only: why it failed
+	Made, Recorded int             // calls
 
 	// From Learn only: it has passed too, or fails only as CI would meet the app.
 	Flipped, Elsewhere bool

@@ -63,6 +63,10 @@ type round struct {
 	unset     []string               // the keys that its requests could not be signed with
 	leaks     []string
 	live      Live
+
+	outside []ledger.Miss       // the calls in the window that the baseline does not allow
+	polls   map[string]bool     // the keys of the misses that came while no request was open
+	backed  map[*call.Call]bool // see Revision
 }
 
 // play starts over if the app turns out to write files, or is brought down or held up by a test that does not count.
@@ -167,6 +171,7 @@ func (r *round) playOnce(ctx context.Context) *Result {
 	result := r.result(err)
 	result.Notes = notes
 	r.describeWindow(result)
+	r.describeChanges(result)
 	return result
 }
 
@@ -211,6 +216,7 @@ func (r *round) prepareAll() error {
 	r.stepOf = map[*ledger.Account]*step{}
 	noise, err := compare.ParseNoise(r.opts.Noise)
 	r.startup = r.prepare(startup, nil)
+	r.startup.account.IsStartup = true
 	last := len(r.set.Tests) - 1
 	for last >= 0 && r.opts.Skip[r.set.Tests[last].Name] {
 		last--

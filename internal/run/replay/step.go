@@ -61,6 +61,7 @@ type step struct {
 	hung     bool
 	response *trigger.Trigger // with the live reply, if that differs
 	diffs    []compare.Diff
+	changes  []change
 }
 
 // startupOf is a set's start-up as a test that lasts until the app listens.

@@ -146,9 +146,10 @@ func (r *round) describeWindow(result *Result) {
 			return baseline.Covers(usual, h) && usual.Times != h.Times && h.Times != learned.WithClock
 		})
 		if h.Digest = ""; wrong && !seen[h] {
-			seen[h], result.Unattributed = true, append(result.Unattributed, r.describeMisses([]ledger.Miss{r.ledger.AsMiss(o)})...)
+			seen[h], r.outside = true, append(r.outside, r.ledger.AsMiss(o))
 		}
 	}
+	result.Unattributed = append(result.Unattributed, r.describeMisses(r.outside)...)
 	// A timer that could not be skipped may not have fired.
 	if w.over && len(result.Notes.Unfrozen) == 0 {
 		result.Unmade = append(result.Unmade, r.describeAll(r.missingHabits(slices.Concat(w.calls, w.later)))...)

@@ -49,7 +49,7 @@ func (c *connection) connect() (handle func(), err error) {
 			c.book.Reached(c.destination)
 		}
 		return func() { wire.Pipe(c.app, c.server, c.markReal) }, err
-	case c.sink != nil:
+	case c.sink != nil && (c.book == nil || c.live.Whole.Has(c.destination)):
 		at := time.Now()
 		c.server, err = c.dialServer()
 		c.connects.add(c.destination, failedConnect{to: c.to, by: c.by, at: at}, err)
@@ -62,7 +62,7 @@ func (c *connection) connect() (handle func(), err error) {
 			c.replay()
 		}, nil
 	}
-	return c.replay, c.connects.replay(c.book, c.destination, c.to, c.by)
+	return c.replay, c.replayed.replay(c.book, c.destination, c.to, c.by)
 }
 
 func (c *connection) closeBoth() {

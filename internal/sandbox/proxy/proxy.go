@@ -9,6 +9,7 @@ package proxy
 import (
 	"context"
 	"net"
+	"slices"
 	"sync"
 	"time"
 
@@ -31,14 +32,15 @@ type Proxy struct {
 	sink call.Sink // set while recording
 	book call.Book // set in a replay
 	real dest.Real
+	live Live // in a refresh, which has both a sink and a book
 	site Site
 
-	names     *dns.Resolver
-	connects  connectLog
-	activity  activity
-	tlsStates sync.Map // destination to *tlsState
-	unsettled sync.Map // a channel for each connection that missConnect has not decided about
-	shared    sync.Map // the protocols' own
+	names              *dns.Resolver
+	connects, replayed connectLog
+	activity           activity
+	tlsStates          sync.Map // destination to *tlsState
+	unsettled          sync.Map // a channel for each connection that missConnect has not decided about
+	shared             sync.Map // the protocols' own
 
 	mu      sync.Mutex
 	closed  bool
@@ -61,6 +63,19 @@ func Replayer(book call.Book, real dest.Real, site Site) *Proxy {
 	return start(&Proxy{book: book, real: real, site: site, names: dns.Replayer(book, site.Resolvers, real.HasHost)})
 }
 
+// Live says what a refresh lets out.
+type Live struct {
+	Whole      dest.Real // every call goes there
+	Unanswered dest.Real // only an HTTP call that the book has no answer for
+}
+
+// Refresher returns a proxy that records the calls to what is live, and answers the others from book.
+func Refresher(sink call.Sink, book call.Book, live Live, real dest.Real, site Site) *Proxy {
+	site.Ignore = listOf(site)
+	sink, book = ignoringSink{sink, site.Ignore}, ignoringBook{Book: book, list: site.Ignore}
+	return start(&Proxy{sink: sink, book: book, live: live, real: real, site: site, names: dns.Replayer(book, site.Resolvers, slices.Concat(real, live.Whole, live.Unanswered).HasHost)})
+}
+
 func listOf(site Site) *ignore.List {
 	if site.Ignore == nil {
 		return ignore.New(ignore.Options{Protocols: protocols.All})
@@ -69,7 +84,7 @@ func listOf(site Site) *ignore.List {
 }
 
 func start(p *Proxy) *Proxy {
-	p.connects.of = map[string]*history{}
+	p.connects.of, p.replayed.of = map[string]*history{}, map[string]*history{}
 	p.closing, p.cancel = context.WithCancel(context.Background())
 	return p
 }

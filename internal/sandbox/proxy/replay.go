@@ -64,7 +64,11 @@ func (c *connection) serverFirstProtocol() *wire.Protocol {
 
 func (c *connection) replaying(p *wire.Protocol) *wire.Replaying {
 	launch := wire.Launch{Settings: c.site.Given, Cache: c.site.Cache, Inspect: func(question string) []string { return c.site.Inspect(p.Name, question) }}
-	return &wire.Replaying{App: c.app, Protocol: p, Destination: c.destination, TLS: c.replayTLS, Book: c.book, Shared: &c.shared, Launch: launch}
+	r := &wire.Replaying{App: c.app, Protocol: p, Destination: c.destination, TLS: c.replayTLS, Book: c.book, Shared: &c.shared, Launch: launch}
+	if c.live.Unanswered.Has(c.destination) {
+		r.Dial, r.Sink = c.dial, c.sink
+	}
+	return r
 }
 
 func (c *connection) replayAs(p *wire.Protocol) {

@@ -40,6 +40,8 @@ type Evidence struct {
 	Unreached  []string  `json:"unreached,omitempty"` // mock.real destinations
 	Lost       []string  `json:"lost,omitempty"`      // what its recording lacks
 	Response   *Response `json:"response,omitempty"`  // the live one, if it differs
+	Causes     []int     `json:"causes,omitempty"`    // by their numbers in the run
+	Repeats    bool      `json:"repeats,omitempty"`   // an earlier test has shown all that there is to those
 }
 
 // CallsWrong reports whether anything but the response was wrong.
@@ -53,6 +55,7 @@ type Diff struct {
 	Expected  Value  `json:"expected,omitempty"`
 	Actual    Value  `json:"actual,omitempty"`
 	Reordered bool   `json:"reordered,omitempty"`
+	Marked    string `json:"marked,omitempty"` // a statement that was edited, with the changes marked
 
 	// Only the round that found it has these.
 	Want, Got tree.Node `json:"-"`

@@ -20,6 +20,7 @@ type Results struct {
 	Failure string    `json:"failure,omitempty"` // why the gate failed
 	Partial string    `json:"partial,omitempty"` // why it was not CI's command over every set
 	Checks  string    `json:"checks,omitempty"`  // the caveat of a test config
+	Causes  []Cause   `json:"causes,omitempty"`
 	Sets    []Set     `json:"sets"`
 }
 

@@ -37,6 +37,9 @@ type Settings struct {
 		Ignore   ignore.Rules `yaml:"ignore"`
 		Registry string       `yaml:"registry"`
 	} `yaml:"mock"`
+	Record struct {
+		Reset string `yaml:"reset"` // the shell line that resets and seeds the databases for a refresh
+	} `yaml:"record"`
 	Files   files.Rules      `yaml:"files"`
 	Secrets sensitive.Fields `yaml:"secrets"`
 	Test    struct {

@@ -7,14 +7,17 @@ import (
 	"slices"
 
 	"provenflow/internal/model/call"
+	"provenflow/internal/model/sensitive"
 )
 
 // Draft is a set as it would be after a change. It can be replayed, and nothing is written until Commit.
 type Draft struct {
 	*Set
-	Added   []*Test // those from another recording
-	dropped []*Test
-	whole   bool // nothing of the earlier recording is left
+	Added      []*Test // those from another recording
+	Changed    []*Test // its own, whose files are to be written
+	dropped    []*Test
+	whole      bool // nothing of the earlier recording is left
+	newSecrets bool
 }
 
 // Without drafts the set without some tests.
@@ -36,6 +39,13 @@ func (set *Set) Without(names map[string]bool) *Draft {
 		}
 	}
 	return d
+}
+
+// AddSecrets keeps the real values of stand-ins that are new to the set, under names that are free.
+func (d *Draft) AddSecrets(secrets []sensitive.Secret) {
+	before := len(d.Secrets)
+	d.joinSecrets(d.Set, &Set{Secrets: secrets})
+	d.newSecrets = d.newSecrets || len(d.Secrets) > before
 }
 
 // Commit writes the draft over its set, whose mocks then need an upload.
@@ -70,6 +80,11 @@ func (d *Draft) Commit() error {
 			return err
 		}
 	}
+	if len(d.Added) == 0 && d.newSecrets {
+		if err := s.writeSecrets(d.Name, d.Secrets); err != nil {
+			return err
+		}
+	}
 	// Tests go first and come last, so that a crash leaves none without its mocks.
 	if err := d.removeDropped(); err != nil {
 		return err
@@ -77,7 +92,7 @@ func (d *Draft) Commit() error {
 	if err := s.writeEdit(d.Name, config, encoded); err != nil {
 		return err
 	}
-	return errors.Join(d.SaveMappings(), d.Rewrite(d.Added))
+	return errors.Join(d.SaveMappings(), d.Rewrite(slices.Concat(d.Added, d.Changed)))
 }
 
 // removeDropped leaves the assets that a renamed test may still use.

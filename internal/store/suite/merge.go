@@ -11,6 +11,7 @@ import (
 
 	"provenflow/internal/match/baseline"
 	"provenflow/internal/model/call"
+	"provenflow/internal/model/sensitive"
 )
 
 // Merge drafts the set with tests from a later recording. replaces gives, by a new test's
@@ -170,13 +171,19 @@ func (d *Draft) joinSecrets(set, from *Set) {
 	for _, s := range set.Secrets {
 		names.taken[s.Name] = true
 	}
+	onFile := map[string]sensitive.Secret{}
+	for _, s := range set.Secrets {
+		onFile[s.StandIn] = s
+	}
 	for _, later := range from.Secrets {
-		s := later
-		if names.taken[s.Name] {
-			s.Name = names.free(s.Name+"_", 2)
+		s, known := onFile[later.StandIn]
+		if !known {
+			if s = later; names.taken[s.Name] {
+				s.Name = names.free(s.Name+"_", 2)
+			}
+			names.taken[s.Name], d.Secrets = true, append(d.Secrets, s)
 		}
-		names.taken[s.Name] = true
-		if d.Secrets = append(d.Secrets, s); needed[later] {
+		if needed[later] && !slices.Contains(d.revealed, s) {
 			d.revealed = append(d.revealed, s)
 		}
 	}

@@ -35,6 +35,7 @@ type mockFile struct {
 		At          time.Time     `yaml:"at"`
 		Connection  int           `yaml:"connection,omitempty"`
 		Took        time.Duration `yaml:"took,omitempty"`
+		Unproven    bool          `yaml:"unproven,omitempty"`
 		Client      yaml.Node     `yaml:"client,omitempty"`
 		Request     yaml.Node     `yaml:"request,omitempty"`
 		Reply       yaml.Node     `yaml:"reply,omitempty"`
@@ -59,7 +60,7 @@ func encodeMock(c *call.Call) ([]byte, error) {
 	file := mockFile{Version: mockVersion, Kind: c.Protocol, Name: c.Name}
 	spec := &file.Spec
 	spec.Destination, spec.Role, spec.At, spec.Took = text(c.Destination), c.Role, c.At.UTC(), c.Took
-	spec.Connection = c.Connection
+	spec.Connection, spec.Unproven = c.Connection, c.Unproven
 	if c.Client.Exists() {
 		spec.Client = *c.Client.YAML()
 		spec.Client.Style = yaml.FlowStyle
@@ -86,7 +87,7 @@ func encodeMocks(mocks []*call.Call) ([]byte, error) {
 func (f *mockFile) mock(protocols call.Protocols) (*call.Call, error) {
 	spec := &f.Spec
 	protocol, known := protocols.Known(f.Kind)
-	c := &call.Call{Name: f.Name, Protocol: protocol, Destination: string(spec.Destination), Role: spec.Role, At: spec.At, Took: spec.Took, Connection: spec.Connection}
+	c := &call.Call{Name: f.Name, Protocol: protocol, Destination: string(spec.Destination), Role: spec.Role, At: spec.At, Took: spec.Took, Connection: spec.Connection, Unproven: spec.Unproven}
 	var clientErr, requestErr, replyErr error
 	switch {
 	case f.Version == "" && f.Kind == "" && f.Name == "" && spec.Request.IsZero():

@@ -159,6 +159,14 @@ func (set *Set) AsLoaded(reply tree.Node) tree.Node {
 	return set.suite.Masking.Revealing(set.revealed).Message(reply)
 }
 
+// CallAsLoaded is AsLoaded for a call.
+func (set *Set) CallAsLoaded(c call.Call) call.Call {
+	return set.suite.Masking.Revealing(set.revealed).Call(c)
+}
+
+// RevealLike gives a later recording, whose stand-ins are the same, the real values that another set's tests hold.
+func (set *Set) RevealLike(other *Set) { set.reveal(without(other.revealed, set.revealed)) }
+
 func (set *Set) hiding() Swap {
 	return set.suite.Masking.Hiding(set.revealed)
 }

@@ -111,19 +111,23 @@ func (s *Suite) worthSealing(name string, config Config) ([]sensitive.Secret, er
 	return slices.DeleteFunc(known, func(s sensitive.Secret) bool { return config.Secrets[s.Name] != text(s.StandIn) && !sent[s.StandIn] }), nil
 }
 
-// projectKey is the public key that a set has already, or else this machine's, which it makes if need be.
+// projectKey is a public key of this machine's, or else one that a set has already. It makes the first.
 func (s *Suite) projectKey() (string, error) {
 	sets, err := s.SetNames()
-	for _, set := range sets {
-		if file, _ := s.readSealed(set); file.Key != "" {
-			return file.Key, nil
-		}
-	}
 	ring, ringErr := s.keyring()
 	if err = errors.Join(err, ringErr); err != nil {
 		return "", err
-	} else if len(ring.keys) > 0 {
-		return slices.Min(slices.Collect(maps.Keys(ring.keys))), nil
+	}
+	var used []string
+	for _, set := range sets {
+		if file, _ := s.readSealed(set); ring.keys[file.Key] != nil {
+			return file.Key, nil
+		} else if file.Key != "" {
+			used = append(used, file.Key)
+		}
+	}
+	if known := append(slices.Sorted(maps.Keys(ring.keys)), used...); len(known) > 0 {
+		return known[0], nil
 	}
 	key, err := kem.GenerateKey()
 	if err != nil {

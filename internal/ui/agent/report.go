@@ -33,6 +33,9 @@ func (s *server) getReport(_ context.Context, in reportInput) (string, error) {
 		if len(in.Fields) > 0 {
 			return onlyFields(view, in.Fields)
 		}
+		if in.Set == "" && in.Test == "" {
+			view = view.Grouped()
+		}
 		return brief(view), nil
 	})
 }

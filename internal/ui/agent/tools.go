@@ -10,6 +10,7 @@ import (
 	"provenflow/internal/ops/browse"
 	"provenflow/internal/ops/curate"
 	"provenflow/internal/ops/mocks"
+	"provenflow/internal/ops/recording"
 	"provenflow/internal/ops/session"
 	"provenflow/internal/ops/testrun"
 	"provenflow/internal/ui/format"
@@ -44,13 +45,15 @@ func (s *server) addTools() {
 		"With from, send a set's recorded requests again instead, replace those tests, and return when done.", writes, s.startRecording)
 	add(s, "stopRecording", "End the recording, and judge the new tests.", runs, s.stopRecording)
 	add(s, "listTestReports", "The latest gate runs, newest first.", reads, func(context.Context, none) (string, error) { return query(s, listReports) })
-	add(s, "getTestReportFull", "Why a gate run failed. Each failure has a class: value_drift, shape_drift, mock_drift, new_call or no_response. "+
+	add(s, "getTestReportFull", "Why a gate run failed. Each cause is one change in the app, with its tests. Each failure has a class: value_drift, shape_drift, mock_drift, new_call or no_response. "+
 		"A diff lacks expected or actual if that side lacks the field.", reads, s.getReport)
 	add(s, "listRecordings", "The test sets or, with test_set, its tests.", reads, s.listRecordings)
 	add(s, "getTestCase", "A test's YAML.", reads, func(_ context.Context, in testInput) (string, error) {
 		return query(s, func(p *ops.Project) (string, error) { return browse.ShowTest(p, in.target()) })
 	})
 	add(s, "updateTestCase", "Change a test for an intended change in the app. Give one of accept, noise, response and obsolete.", writes, s.updateTest)
+	add(s, "acceptCauses", "Take intended changes that need no new reply: the latest run's causes whose remedy is accept. Never do so to hide a regression.", writes, s.acceptCauses)
+	add(s, "refresh", "Take intended changes that need new replies: run record.reset, which wipes the local databases, and send the tests to them.", writes, s.refresh)
 	add(s, "listMocks", "The recorded calls of a set, or of one test.", reads, s.listMocks)
 	add(s, "getMock", "A mock's YAML, as patchMock takes it.", reads, func(_ context.Context, in mockInput) (string, error) {
 		return query(s, func(p *ops.Project) (string, error) { return browse.ShowMock(p, in.Set, in.Mock) })
@@ -164,6 +167,24 @@ func (s *server) updateTest(ctx context.Context, in updateInput) (string, error)
 		return "", errors.New("give exactly one of accept, noise, response and obsolete")
 	}
 	return s.do(edits[0])
+}
+
+func (s *server) acceptCauses(ctx context.Context, in struct {
+	Causes []int `json:"causes" jsonschema:"their numbers"`
+}) (string, error) {
+	if len(in.Causes) == 0 {
+		return "", errors.New("give the number of each cause")
+	}
+	return s.command(func(p *ops.Project) (int, error) { return curate.AcceptCauses(ctx, p, session.App{}, in.Causes) })
+}
+
+func (s *server) refresh(ctx context.Context, in struct {
+	Sets   []string `json:"test_sets,omitempty" jsonschema:"default: all"`
+	Accept bool     `json:"accept,omitempty" jsonschema:"also take the responses that changed"`
+}) (string, error) {
+	return s.command(func(p *ops.Project) (int, error) {
+		return recording.Refresh(ctx, p, recording.RefreshOptions{Sets: in.Sets, Accept: in.Accept})
+	})
 }
 
 // do is command for an operation with no exit code.

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"html/template"
 	"os"
+	"regexp"
 	"strings"
 	"sync"
 
@@ -26,12 +27,12 @@ var pageSource string
 
 // templates are parsed on first use, since this program also starts every app.
 var templates = sync.OnceValue(func() *template.Template {
-	return template.Must(template.New("page").Funcs(template.FuncMap{"sides": sides, "text": visible, "body": prettyBody}).Parse(pageSource))
+	return template.Must(template.New("page").Funcs(template.FuncMap{"sides": sides, "text": visible, "body": prettyBody, "marks": marks}).Parse(pageSource))
 })
 
 // page is the run as one HTML file that loads nothing else.
 func page(run event.Run) ([]byte, error) {
-	v := NewView(run.Results)
+	v := NewView(run.Results).Grouped()
 	v.Passed = nil
 	var html bytes.Buffer
 	err := templates().Execute(&html, v.Within(Limits{Failures: 100, Items: 50, Rows: 500, Body: 16 << 10}))
@@ -41,6 +42,7 @@ func page(run event.Run) ([]byte, error) {
 // appendSummary adds the run to a GitHub job summary. It is HTML on one line,
 // of which Markdown takes no part for its own syntax.
 func appendSummary(path string, v View) error {
+	v = v.Grouped()
 	v.Passed = nil
 	var html strings.Builder
 	for n := 20; html.Len() == 0 || html.Len() > maxSummary && n > 0; n /= 2 {
@@ -76,6 +78,18 @@ func sides(expected, actual report.Value) [2]side {
 		return side{string(r[:start]), string(r[start : len(r)-end]), string(r[len(r)-end:]), len(r) == 0}
 	}
 	return [2]side{split(a), split(b)}
+}
+
+// mark is a part of an edited statement.
+type mark struct{ Same, Removed, Added string }
+
+var markPattern = regexp.MustCompile(`(?s)(.*?)(?:\[-(.*?)-\]|\{\+(.*?)\+\}|$)`)
+
+func marks(sql string) (parts []mark) {
+	for _, match := range markPattern.FindAllStringSubmatch(visible(sql), -1) {
+		parts = append(parts, mark{match[1], match[2], match[3]})
+	}
+	return parts
 }
 
 // visible writes out the characters that would hide or reorder text.

@@ -62,6 +62,10 @@ func junit(run event.Run) ([]byte, error) {
 			if t.Failure != "" {
 				var details []string
 				if why := run.Failures[[2]string{set.Name, t.Name}]; why != nil {
+					if failed, ok := why.(event.TestFailed); ok { // each case stands alone
+						failed.Grouped = false
+						why = failed
+					}
 					for _, line := range (text.Verbosity{}).Lines(why) {
 						details = append(details, line.String())
 					}

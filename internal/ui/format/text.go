@@ -15,7 +15,7 @@ import (
 
 // Text is a run as keploy report prints it.
 func Text(results *report.Results) []text.Line {
-	v := NewView(results)
+	v := NewView(results).Grouped()
 	v.Passed = nil
 	v = v.Within(Limits{Failures: 100, Items: math.MaxInt, Rows: 100, Body: report.MaxValue})
 	lines := text.Plain(v.Run+" "+v.Verdict, fmt.Sprintf("%v; %v", v.Tests, v.Calls))
@@ -26,6 +26,9 @@ func Text(results *report.Results) []text.Line {
 	for _, f := range v.Failures {
 		head := text.Line{Label: "FAILED", Rest: strings.TrimRight(fmt.Sprintf("  %v  %s  %v", f.Name, f.Endpoint, f.Class), " "), Severity: event.Failure}
 		lines = append(append(lines, text.Line{}, head), text.Evidence(&f.Evidence)...)
+	}
+	if len(v.Causes) > 0 {
+		lines = append(append(lines, text.Line{}), text.Causes(v.Causes)...)
 	}
 	for _, q := range v.Quarantined {
 		lines = append(lines, text.Line{}, text.Line{Label: "QUARANTINED", Rest: fmt.Sprintf("  %v  %s", q.Name, q.Reason), Severity: event.Warn})

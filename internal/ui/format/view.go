@@ -15,18 +15,19 @@ const viewVersion = 1
 
 // View is a run's results as people and agents read them: failures first.
 type View struct {
-	Version     int          `json:"version"`
-	Run         string       `json:"run"`
-	Started     time.Time    `json:"started"`
-	Verdict     string       `json:"verdict"` // "passed", or "failed: " and why
-	Partial     string       `json:"partial,omitempty"`
-	Tests       TestCounts   `json:"tests"`
-	Calls       CallCounts   `json:"calls"`
-	Failures    []Failure    `json:"failures"`
-	Quarantined []Quarantine `json:"quarantined,omitempty"`
-	Endpoints   []Endpoint   `json:"endpoints,omitempty"`
-	Passed      []string     `json:"passed,omitempty"` // as SET/TEST
-	LeftOut     []string     `json:"left_out,omitempty"`
+	Version     int            `json:"version"`
+	Run         string         `json:"run"`
+	Started     time.Time      `json:"started"`
+	Verdict     string         `json:"verdict"` // "passed", or "failed: " and why
+	Partial     string         `json:"partial,omitempty"`
+	Tests       TestCounts     `json:"tests"`
+	Calls       CallCounts     `json:"calls"`
+	Causes      []report.Cause `json:"causes,omitempty"`
+	Failures    []Failure      `json:"failures"`
+	Quarantined []Quarantine   `json:"quarantined,omitempty"`
+	Endpoints   []Endpoint     `json:"endpoints,omitempty"`
+	Passed      []string       `json:"passed,omitempty"` // as SET/TEST
+	LeftOut     []string       `json:"left_out,omitempty"`
 }
 
 // TestCounts counts a run's tests.
@@ -74,7 +75,7 @@ type Endpoint struct {
 
 // NewView sorts a run's results for reading.
 func NewView(r *report.Results) View {
-	v := View{Version: viewVersion, Run: r.Run, Started: r.Started, Verdict: "passed", Partial: r.Partial, Failures: []Failure{}}
+	v := View{Version: viewVersion, Run: r.Run, Started: r.Started, Verdict: "passed", Partial: r.Partial, Causes: r.Causes, Failures: []Failure{}}
 	if r.Failure != "" {
 		v.Verdict = "failed: " + r.Failure
 	}
@@ -141,9 +142,19 @@ type Limits struct {
 	Body     int // bytes of a live response's body, or of a call
 }
 
+// Grouped returns the view without the failures that only repeat a cause, under which they are still named.
+func (v View) Grouped() View {
+	v.Failures = slices.DeleteFunc(slices.Clone(v.Failures), func(f Failure) bool { return f.Repeats })
+	return v
+}
+
 // Within returns the view cut down to the limits, with a note in LeftOut for each cut.
 func (v View) Within(l Limits) View {
 	notes := slices.Clip(v.LeftOut)
+	v.Causes = first(v.Causes, l.Failures, "causes", &notes)
+	for i := range v.Causes {
+		v.Causes[i].Tests = first(v.Causes[i].Tests, l.Rows, fmt.Sprint("tests of cause ", v.Causes[i].Number), &notes)
+	}
 	v.Failures = first(v.Failures, l.Failures, "failures", &notes)
 	for i := range v.Failures {
 		f := &v.Failures[i]

@@ -19,6 +19,7 @@ var changes = map[event.Change]struct{ label, why string }{
 	event.Accepted:   {"ACCEPTED", ""},
 	event.Updated:    {"UPDATED", ""},
 	event.Deleted:    {"DELETED", ""},
+	event.Differs:    {"CHANGED", ""},
 	event.Lifted:     {"RUNS AGAIN", ": it passed every round"},
 	event.Restored:   {"RUNS AGAIN", ": it is no longer obsolete"},
 	event.Pruned:     {"PRUNED", ": the test is gone"},
@@ -28,6 +29,15 @@ func curating(e event.Event) []Line {
 	switch e := e.(type) {
 	case event.TestChanged:
 		return append(labelled(changes[e.Change].label, "%s/%s%s", e.Set, e.Test, changes[e.Change].why), fields("  ", e.Fields)...)
+	case event.CauseAccepted:
+		return cause("ACCEPTED", e.Cause)
+	case event.CauseLeft:
+		why := map[report.Remedy]string{
+			report.Accept:  "these tests also have a change that needs a new reply, or the app no longer makes this one: " + gate.Few(e.Tests, 5),
+			report.Refresh: "it needs a reply that was never recorded → " + e.Next,
+			"":             "no recording would make that pass: fix the app, or record the set again",
+		}[e.Remedy]
+		return append(cause("NOT ACCEPTED", e.Cause), say("  %s", why)...)
 	case event.NoiseAdded:
 		return labelled("NOISE", "%s/%s no longer compares %s", e.Set, e.Test, strings.Join(e.Paths, ", "))
 	case event.Quarantined:

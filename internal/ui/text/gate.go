@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"strings"
 
 	"provenflow/gate"
 	"provenflow/internal/model/learned"
@@ -49,7 +50,14 @@ func gateRun(e event.Event) []Line {
 		} else if e.ResponseRight {
 			head = labelled("HELD", "%s/%s: the response is right, but its calls are not", e.Set, e.Test)
 		}
-		return append(head, Evidence(e.Evidence)...)
+		if e.Grouped && e.Evidence.Repeats {
+			return append(head, say("  as above: cause %s", numbers(e.Evidence.Causes))...)
+		}
+		return append(head, evidence(e.Evidence, e.Grouped)...)
+	case event.Causes:
+		return Causes(e.Causes)
+	case event.MoreCalls:
+		return labelled("NOTE", "%s makes more calls than it did: %d in place of %d in %s/%s", e.Endpoint, e.Calls, e.Recorded, e.Set, e.Test)
 	case event.TestMissing:
 		return labelled("MISSING", "%s/%s: %s names it, but it has no file in %s", e.Set, e.Test, suite.MappingsFile, e.Dir)
 	case event.SetIncomplete:
@@ -68,6 +76,32 @@ func gateRun(e event.Event) []Line {
 		return labelled("VERDICT", "failed: %s", e.Cause)
 	}
 	return nil
+}
+
+func numbers(causes []int) string {
+	return strings.ReplaceAll(strings.Trim(fmt.Sprint(causes), "[]"), " ", ", ")
+}
+
+// Causes shows each change once, with the command that takes it.
+func Causes(causes []report.Cause) (lines []Line) {
+	for _, c := range causes[:min(len(causes), maxShown)] {
+		lines = append(lines, cause("CAUSE", c)...)
+		if c.Next != "" {
+			lines = append(lines, say("  if that is intended → %s", c.Next)...)
+		}
+	}
+	if len(causes) > maxShown {
+		lines = append(lines, say("and %d more causes", len(causes)-maxShown)...)
+	}
+	return lines
+}
+
+func cause(label string, c report.Cause) []Line {
+	lines := labelled(label, "%s%d: %s, %s", when(label != "CAUSE", "cause "), c.Number, c.What, c.Reach())
+	if c.SQL != "" {
+		lines = append(lines, say("  %s", c.SQL)...)
+	}
+	return lines
 }
 
 func quarantines(e event.Quarantines) (lines []Line) {
@@ -100,10 +134,17 @@ func quarantines(e event.Quarantines) (lines []Line) {
 }
 
 // Evidence shows each differing field with both values, and each unanswered call beside the nearest recorded one.
-func Evidence(e *report.Evidence) (lines []Line) {
+func Evidence(e *report.Evidence) []Line { return evidence(e, false) }
+
+// evidence leaves an edited statement to its cause, if that is shown too.
+func evidence(e *report.Evidence, grouped bool) (lines []Line) {
 	add := func(format string, args ...any) { lines = append(lines, say(format, args...)...) }
 	addDiffs := func(indent string, diffs []report.Diff) {
 		for _, d := range diffs[:min(len(diffs), maxShown)] {
+			if d.Marked != "" {
+				add("%ssql: %s", indent, cmp.Or(when(grouped, "another statement; see cause "+numbers(e.Causes)), d.Marked))
+				continue
+			}
 			add("%s%s: expected %s, got %s%s", indent, plain.Cut(d.Path, report.MaxValue), cmp.Or(d.Expected, "(absent)"), cmp.Or(d.Actual, "(absent)"), when(d.Reordered && d.Path != learned.Order, " (the same items in another order)"))
 		}
 		if len(diffs) > maxShown {

@@ -8,7 +8,9 @@ import (
 	"strings"
 
 	"provenflow/gate"
+	"provenflow/internal/model/plain"
 	"provenflow/internal/ops/event"
+	"provenflow/internal/store/report"
 	"provenflow/internal/store/settings"
 	"provenflow/internal/store/suite"
 	"provenflow/verdicts"
@@ -43,7 +45,17 @@ func recording(e event.Event) []Line {
 		}
 		return say("%s was left by a record --from that was cut short, so it is removed; to record %s again → %s", e.Set, e.From, e.Next)
 	case event.Resending:
-		return say("Sending %s of %s again, to the app with its live dependencies.", gate.Count(e.Requests, "request"), e.Set)
+		return say("Sending %s of %s again, to the app with its live %s.", gate.Count(e.Requests, "request"), e.Set, cmp.Or(when(e.Mocked, "databases"), "dependencies"))
+	case event.Resetting:
+		return say("Resetting the databases: %s", e.Command)
+	case event.Refreshed:
+		return refreshed(e)
+	case event.Written:
+		return labelled("WROTE", "the changes to %s; review them → %s", e.Set, e.Next)
+	case event.NotRefreshed:
+		return labelled("NOT REFRESHED", "%s is as it was: %s", e.Set, e.Cause)
+	case event.WhollyReplaced:
+		return labelled("NOTE", "the tests of %s are written anew, as %s", e.Set, e.Cause)
 	case event.OtherRequests:
 		return labelled("NOTE", "other clients sent the app %s meanwhile, which will not join the set", gate.Count(e.Requests, "request"))
 	case event.StatusChanged:
@@ -54,6 +66,29 @@ func recording(e event.Event) []Line {
 		return labelled("NOT REPLACED", "%s is as it was%s: %s", e.Set, when(e.KeptApart, ", and the recording stays a set of its own"), e.Cause)
 	}
 	return nil
+}
+
+func refreshed(e event.Refreshed) (lines []Line) {
+	counts := []string{gate.Count(e.Unchanged, "response") + " unchanged" + when(e.Responses > 0, fmt.Sprint(", ", e.Responses, " changed"))}
+	for _, kind := range []struct {
+		fate  string
+		calls []event.Statement
+	}{{"changed", e.Changed}, {"added", e.Added}, {"dropped", e.Dropped}, {"with other values", e.OtherValues}, {"with another reply", e.OtherReplies}} {
+		if len(kind.calls) > 0 {
+			isSQL := !slices.ContainsFunc(kind.calls, func(s event.Statement) bool { return s.SQL == "" })
+			counts = append(counts, gate.Count(len(kind.calls), cmp.Or(when(isSQL, "statement"), "call"))+" "+kind.fate)
+		}
+		for _, s := range kind.calls[:min(len(kind.calls), maxShown)] {
+			lines = append(lines, say("  %s: %s", kind.fate, cmp.Or(plain.Cut(s.SQL, 4*report.MaxValue), s.Title))...)
+		}
+	}
+	if e.Proven > 0 {
+		counts = append(counts, gate.Count(e.Proven, "accepted call")+" proven")
+	}
+	for _, more := range e.More[:min(len(e.More), maxShown)] {
+		lines = append(lines, gateRun(more)...)
+	}
+	return append(labelled("COMPARED", "%s: %s", e.Set, strings.Join(counts, "; ")), lines...)
 }
 
 func filesStored(e event.FilesStored) (lines []Line) {

@@ -1,6 +1,8 @@
 package httpmsg
 
 import (
+	"strings"
+
 	"provenflow/internal/model/sensitive"
 	"provenflow/internal/model/tree"
 	"provenflow/internal/wire"
@@ -9,6 +11,7 @@ import (
 // Question is a request in a replay, ready to be looked up any number of times.
 type Question struct {
 	replay   *wire.Replaying
+	asked    Request
 	request  tree.Node
 	guesses  []tree.Node // how it may have been recorded, if it is in doubt what is a credential
 	withheld []tree.Node
@@ -18,7 +21,7 @@ type Question struct {
 // Question fails only for the request's body.
 func (r Request) Question(replay *wire.Replaying) (q Question, err error) {
 	inDoubt := false
-	q.replay, q.withheld = replay, r.Withheld()
+	q.replay, q.asked, q.withheld = replay, r, r.Withheld()
 	q.request, err = r.tree(func(name, value string) bool {
 		credential := sensitive.IsWithheld(name, value)
 		inDoubt = inDoubt || !credential && mayBeCredential(name)
@@ -36,7 +39,10 @@ func (r Request) Question(replay *wire.Replaying) (q Question, err error) {
 
 // Answer finds the reply to the request with these Extra fields, as wire.Replaying.Answer does.
 func (q Question) Answer(extra ...tree.Node) (reply tree.Node, ok bool) {
-	return q.find(extra, q.replay.Answer)
+	if reply, ok = q.find(extra, q.replay.Answer); !ok && q.replay.Dial != nil && !strings.HasPrefix(MediaType(q.asked.Header), "application/grpc") {
+		return q.forward()
+	}
+	return reply, ok
 }
 
 // Offer is Answer for a call that may have no mock: finding none does not fail the run.

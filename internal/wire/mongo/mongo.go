@@ -18,7 +18,7 @@ import (
 // Protocol is MongoDB.
 var Protocol = &wire.Protocol{
 	Protocol: call.Protocol{
-		Name: "Mongo", Key: name, Label: label, CheckReply: checkReply, Kind: kind, Align: align, Accesses: accesses,
+		Name: "Mongo", Key: name, Label: label, CheckReply: checkReply, Kind: kind, Align: align, Accesses: accesses, Stores: true,
 		WalkRequest: walkRequest, WalkReply: walkReply, Statements: asStatements,
 	},
 	Opens:   opens,

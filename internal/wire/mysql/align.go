@@ -41,7 +41,7 @@ func alignStatement(mock *call.Call, live tree.Node, now func(string) string) (t
 	switch {
 	case !fits:
 		return live, nil
-	case a.Columns == nil && len(a.Labels) == 0:
+	case a.Columns == nil && len(a.Labels)+len(a.Tables) == 0:
 		return request, nil
 	}
 	return request, func(reply tree.Node) tree.Node {
@@ -64,10 +64,14 @@ func misread(mock *call.Call) bool {
 	return unsigned(results(mock.Reply)[0], "status")&statusNoBackslashes != 0 && tree.Holds(`\`, mock.Request.Get("sql"))
 }
 
+func renaming(names map[string]string) func(tree.Node) tree.Node {
+	return func(name tree.Node) tree.Node { return tree.Str(cmp.Or(names[name.Text], name.Text)) }
+}
+
 func arrangeColumns(result tree.Node, a *sqltext.Alignment) tree.Node {
 	return result.Update("columns", func(columns tree.Node) tree.Node {
 		return columns.Permute(a.Columns).Map(func(_ int, column tree.Node) tree.Node {
-			return column.Update("name", func(name tree.Node) tree.Node { return tree.Str(cmp.Or(a.Labels[name.Text], name.Text)) })
+			return column.Update("name", renaming(a.Labels)).Update("table", renaming(a.Tables))
 		})
 	}).Update("rows", func(rows tree.Node) tree.Node {
 		return rows.Map(func(_ int, row tree.Node) tree.Node { return row.Permute(a.Columns) })

@@ -23,6 +23,7 @@ var Protocol = &wire.Protocol{
 		Align:      align,
 		CheckReply: checkReply,
 		SQL:        &dialect,
+		Stores:     true,
 	},
 	Greets: greets,
 	Record: record,

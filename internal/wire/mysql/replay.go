@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"provenflow/internal/model/call"
 	"provenflow/internal/model/sqltext"
 	"provenflow/internal/model/tree"
 	"provenflow/internal/wire"
@@ -52,14 +53,21 @@ func (r *replayer) receive() ([]byte, error) {
 }
 
 // setUp answers a step that is a call where it failed, and plumbing where it worked.
-func (r *replayer) setUp(call, plumbing tree.Node) tree.Node {
-	if reply, ok := r.Offer(call); ok {
+// c is the statement that is being prepared, if any.
+func (r *replayer) setUp(request, plumbing tree.Node, c *command) tree.Node {
+	if reply, ok := r.Offer(request); ok {
 		return reply
 	}
 	if reply, ok := r.plumbing(plumbing); ok {
 		return reply
 	}
-	if reply, _ := r.Answer(call); failed(reply) || reply.Get("params").Exists() { // the latter describes an ignored statement
+	reply, _ := r.AnswerOrGuess(request, func(*call.Call) (plumbing, reply tree.Node) {
+		if c != nil {
+			plumbing, reply = r.guessDescription(c)
+		}
+		return plumbing, reply
+	})
+	if failed(reply) || reply.Get("params").Exists() { // the latter describes a write, or an ignored statement
 		return reply
 	}
 	r.missed = true
@@ -74,7 +82,7 @@ func (r *replayer) plumbing(request tree.Node) (tree.Node, bool) {
 }
 
 func (r *replayer) open() error {
-	greeting := r.setUp(connectRequest, connectRequest)
+	greeting := r.setUp(connectRequest, connectRequest, nil)
 	if failed(greeting) {
 		r.send(encodeError(greeting.Get("error")))
 		return io.EOF
@@ -96,7 +104,7 @@ func (r *replayer) open() error {
 	}
 	r.session = newSession(l, greeting)
 	r.logIn(r.App, l.user)
-	verdict := r.setUp(l.request(), l.request())
+	verdict := r.setUp(l.request(), l.request(), nil)
 	if l.fastAuth && !failed(verdict) {
 		const fastAuthWorked = 3
 		r.send(packet{moreHeader, fastAuthWorked})
@@ -183,7 +191,7 @@ func (r *replayer) reply(c *command) (tree.Node, error) {
 		}
 		request = r.request(c)
 	}
-	reply, ok := r.Answer(request)
+	reply, ok := r.AnswerOrGuess(request, c.guessReply)
 	if !ok || !c.fits(reply) {
 		reply, r.missed = unanswered, true
 	}
@@ -208,7 +216,7 @@ func (c *command) fits(reply tree.Node) bool {
 }
 
 func (r *replayer) servePrepare(c *command) {
-	description := r.setUp(r.prepareRequest(c), r.description(c))
+	description := r.setUp(r.prepareRequest(c), r.description(c), c)
 	if e := description.Get("error"); e.Exists() {
 		delete(r.statements, lastPrepared)
 		r.send(encodeError(e))

@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"strings"
 
 	"provenflow/internal/model/call"
@@ -28,10 +29,14 @@ func align(mock *call.Call, live tree.Node, now func(string) string) (tree.Node,
 	switch described := mock.Reply.Get("params").Exists(); {
 	case described && !fit:
 		return live, nil
-	case a.Columns == nil && !(described && a.Renumbered()):
+	case a.Columns == nil && len(a.Labels) == 0 && !(described && a.Renumbered()):
 		return request, nil
 	}
-	return request, func(reply tree.Node) tree.Node { return permuteColumns(reply.Set("params", types), a.Columns) }
+	return request, func(reply tree.Node) tree.Node {
+		return permuteColumns(reply.Set("params", types), a.Columns).Update("columns", func(columns tree.Node) tree.Node {
+			return columns.Map(func(_ int, name tree.Node) tree.Node { return tree.Str(cmp.Or(a.Labels[name.Text], name.Text)) })
+		})
+	}
 }
 
 func permuteColumns(result tree.Node, order []int) tree.Node {

@@ -24,6 +24,7 @@ var Protocol = &wire.Protocol{
 		CheckReply: checkReply,
 		Incidental: []string{"origins"}, // table numbers
 		SQL:        &dialect,
+		Stores:     true,
 	},
 	Opens:  opens,
 	Record: record,

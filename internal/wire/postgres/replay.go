@@ -11,6 +11,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
+	"provenflow/internal/model/call"
 	"provenflow/internal/model/sqltext"
 	"provenflow/internal/model/tree"
 	"provenflow/internal/wire"
@@ -219,9 +220,9 @@ func (r *replayer) replayDescribe(m message) error {
 	}
 	known, ok := r.lookUpDescription(st)
 	if !ok {
-		// A driver cannot encode its values for a guess, so the statement would never show as a call.
-		// Only an ignored statement gets a description here.
-		if known = r.answer(r.prepareRequest(st)); !known.Get("params").Exists() {
+		// Only a write and an ignored statement get a description here.
+		guess := func(*call.Call) (tree.Node, tree.Node) { return r.guessDescription(st) }
+		if known = r.settle(r.AnswerOrGuess(r.prepareRequest(st), guess)); !known.Get("params").Exists() {
 			return r.failEarly(known)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"provenflow/internal/model/call"
 	"provenflow/internal/model/sqltext"
 	"provenflow/internal/model/tree"
 	"provenflow/internal/wire"
@@ -80,7 +81,7 @@ func (r *replayer) lookUp(p *portal) tree.Node {
 	}
 	request := r.request(p)
 	if !r.isPlumbing(p.Query) {
-		reply := r.answer(request)
+		reply := r.settle(r.AnswerOrGuess(request, func(like *call.Call) (tree.Node, tree.Node) { return guessReply(p, like) }))
 		if !p.fits(reply) {
 			reply, r.missedCall = missed, true
 		}
@@ -108,8 +109,10 @@ func (r *replayer) offerPlumbing(p *portal, request tree.Node) (tree.Node, bool)
 	return r.OfferFailure(request, func(reply tree.Node) bool { return isFailure(reply) || reply.Get("canceled").True() })
 }
 
-func (r *replayer) answer(request tree.Node) tree.Node {
-	reply, ok := r.Answer(request)
+func (r *replayer) answer(request tree.Node) tree.Node { return r.settle(r.Answer(request)) }
+
+// settle returns what to send for the book's answer.
+func (r *replayer) settle(reply tree.Node, ok bool) tree.Node {
 	if !ok {
 		r.missedCall = true
 		return missed

@@ -11,8 +11,10 @@ import (
 	"provenflow/internal/model/tree"
 	"provenflow/internal/wire"
 	"provenflow/internal/wire/dns"
+	"provenflow/internal/wire/grpcmsg"
 	"provenflow/internal/wire/http1"
 	"provenflow/internal/wire/http2"
+	"provenflow/internal/wire/httpmsg"
 	"provenflow/internal/wire/mongo"
 	"provenflow/internal/wire/mysql"
 	"provenflow/internal/wire/postgres"
@@ -75,4 +77,9 @@ var All call.Protocols = func(name string) *call.Protocol {
 		return &p.Protocol
 	}
 	return nil
+}
+
+// Forwards reports whether a call can go out by itself, from a connection whose others are answered by mocks.
+func Forwards(c *call.Call) bool {
+	return c.Protocol == http1.Protocol.Name || c.Protocol == http2.Protocol.Name && !grpcmsg.Is(httpmsg.HeaderOf(c.Request.Get("header")))
 }

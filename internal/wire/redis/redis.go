@@ -17,7 +17,7 @@ import (
 // Protocol is Redis.
 var Protocol = &wire.Protocol{
 	Protocol: call.Protocol{
-		Name: "Redis", Key: key, Label: label, Kind: kind, Align: align, Accesses: accesses, Keyed: true,
+		Name: "Redis", Key: key, Label: label, Kind: kind, Align: align, Accesses: accesses, Keyed: true, Stores: true,
 		WalkRequest: walkRequest, WalkReply: walkReply, KeyParts: keyParts, Statements: statements,
 	},
 	Opens:  opening.Match,

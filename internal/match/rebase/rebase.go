@@ -115,7 +115,8 @@ func (r *rebaser) pair(mocks, calls []*call.Call, partners map[*call.Call]*call.
 					return false
 				}
 			}
-			partners[mock], taken[alike[at]], free[by(mock)] = alike[at], true, slices.Delete(alike, at, at+1)
+			partners[mock], taken[alike[at]] = alike[at], true
+			free[by(mock)] = slices.Delete(alike, at, at+1)
 			r.restorer.Request(mock, partners[mock])
 			r.restorer.Reply(mock, partners[mock])
 			return true

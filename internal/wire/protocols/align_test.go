@@ -50,6 +50,20 @@ func TestWhichStatementsAreTheSame(t *testing.T) {
 		{neither, "SELECT /*+ a */ 1", "SELECT /*+ b */ 1"},
 		{neither, "SELECT /*+ a */ 1", "SELECT 1"},
 
+		// Quotes and aliases.
+		{postgres, `SELECT "a", u."order" FROM "users" u`, "SELECT a, u.order FROM users u"},
+		{mysql, "INSERT INTO `t` (`b`, `a`) VALUES (1, 2)", "INSERT INTO t (a, b) VALUES (2, 1)"},
+		{neither, `SELECT "Name" FROM t`, "SELECT Name FROM t"},
+		{neither, `SELECT "user" FROM t`, "SELECT user FROM t"},
+		{neither, "SELECT `rank` FROM t", "SELECT rank FROM t"},
+		{both, "SELECT u.a FROM users u JOIN teams t ON t.id = u.team", "SELECT x.a FROM users AS x JOIN teams AS y ON y.id = x.team"},
+		{both, "SELECT count(*) AS n FROM t GROUP BY a ORDER BY n DESC", "SELECT count(*) AS total FROM t GROUP BY a ORDER BY total DESC"},
+		{neither, "SELECT p.a FROM t p JOIN t q ON p.up = q.id", "SELECT q.a FROM t p JOIN t q ON p.up = q.id"},
+		{neither, "SELECT 1 FROM t p WHERE EXISTS (SELECT 1 FROM u q WHERE q.a = p.a)", "SELECT 1 FROM t p WHERE EXISTS (SELECT 1 FROM u p WHERE p.a = p.a)"},
+		{neither, "SELECT a AS x FROM t ORDER BY b", "SELECT a AS b FROM t ORDER BY b"},
+		{neither, "SELECT a AS x, b AS y FROM t ORDER BY x", "SELECT a AS y, b AS x FROM t ORDER BY x"},
+		{neither, "SELECT s.x FROM (SELECT a AS x, b AS y FROM t) s", "SELECT s.x FROM (SELECT a AS y, b AS x FROM t) s"},
+
 		// A table in FROM whose columns are used by name.
 		{both, "SELECT s.x FROM (SELECT a AS x, b AS y FROM t) AS s", "SELECT s.x FROM (SELECT b AS y, a AS x FROM t) AS s"},
 		{neither, "SELECT * FROM (SELECT a AS x, b AS y FROM t) AS s", "SELECT * FROM (SELECT b AS y, a AS x FROM t) AS s"},

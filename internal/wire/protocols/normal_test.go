@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
+
 	"provenflow/internal/model/tree"
 	"provenflow/internal/testenv"
 )
@@ -20,8 +22,33 @@ type writer struct {
 }
 
 func (w writer) pick(options ...string) string { return options[w.what.IntN(len(options))] }
-func (w writer) column() string                { return w.pick("a", "b", "c") }
+func (w writer) column() string                { return w.quoted(w.pick("a", "b", "c")) }
 func (w writer) number() string                { return w.pick("0", "1", "2", "3", "- 1") }
+
+func (w writer) quoted(name string) string {
+	if quote := map[bool]string{true: "`", false: `"`}[w.mysql]; w.how.IntN(4) == 0 {
+		return quote + name + quote
+	}
+	return name
+}
+
+// alias may be the name of a column or a keyword, which then changes what the statement means.
+func (w writer) alias() string {
+	return w.quoted([]string{"p", "q", "r", "s", "u", "v", "a", "t", "user", "rank"}[w.how.IntN(10)])
+}
+
+// joined is a query whose aliases differ in each writing, and are sometimes used in the wrong place.
+func (w writer) joined() string {
+	left, right, first, second := w.alias(), w.alias(), w.alias(), w.alias()
+	if w.how.IntN(2) == 0 {
+		left, right = "l", "m"
+	}
+	as := func() string { return []string{" ", " as "}[w.how.IntN(2)] }
+	columns := w.shuffled(left+"."+w.column()+" as "+first, right+"."+w.column()+" + 1 as "+second, w.quoted(w.pick("true", "current_user", "null"))+" is null")
+	order := w.shuffled(first, w.pick(first, second, "a"))[0]
+	return "select " + strings.Join(columns, " , ") + " from t" + as() + left + " join " + w.quoted("t") + as() + right + " on " + left + ".a = " + right + ".b order by " +
+		w.pick("", order+" , ") + w.shuffled(left, w.pick(left, left, right))[0] + ".id , " + right + ".id limit 3"
+}
 
 func (w writer) shuffled(items ...string) []string {
 	w.how.Shuffle(len(items), func(i, j int) { items[i], items[j] = items[j], items[i] })
@@ -74,7 +101,9 @@ func (w writer) statement() string {
 	output := func() string {
 		return w.pick(w.column(), w.column(), w.column()+" + 1", "abs( "+w.column()+" )", w.column()+" as day", w.column()+" + 2 as x", "t . *")
 	}
-	switch w.what.IntN(5) {
+	switch w.what.IntN(7) {
+	case 5, 6:
+		return w.joined()
 	case 0:
 		assignments := w.shuffled("a = "+w.value(), "b = "+w.value(), w.pick("c", "c", "a")+" = "+w.number())
 		return "update t set " + strings.Join(assignments, " , ") + " where " + w.condition(1)
@@ -99,7 +128,7 @@ func (w writer) statement() string {
 func (w writer) write() string {
 	var out strings.Builder
 	for word := range strings.FieldsSeq(w.statement()) {
-		if w.how.IntN(4) == 0 && (len(word) > 3 || w.how.IntN(10) == 0) {
+		if w.how.IntN(4) == 0 && (len(word) > 3 && !strings.ContainsAny(word, ".`\"") || w.how.IntN(10) == 0) {
 			word = strings.ToUpper(word)
 		}
 		if gap := []string{" ", " ", "  ", ""}[w.how.IntN(4)]; gap != "" || strings.Contains("(),", word) {
@@ -125,7 +154,7 @@ func TestStatementsThatAlignHaveTheSameResults(t *testing.T) {
 
 // checkAlignedResults needs a client that prints each result as a line of names and then its rows, with tabs between the values.
 func checkAlignedResults(t *testing.T, protocol string, client *exec.Cmd, column func(name string) tree.Node) {
-	const tries = 1500
+	const tries = 3000
 	type pair struct {
 		recorded, live string
 		arrange        func(tree.Node) tree.Node
@@ -187,4 +216,39 @@ func checkAlignedResults(t *testing.T, protocol string, client *exec.Cmd, column
 	if t.Logf("of %d pairs, %d align, and %d of those return rows", tries, len(pairs), worked); worked < tries/10 {
 		t.Error("too few")
 	}
+}
+
+// A server's own list of keywords says which names need their quotes.
+func TestNamesThatAlignWithoutQuotesNeedNone(t *testing.T) {
+	check := func(t *testing.T, protocol, quote, list string, client func() *exec.Cmd) {
+		run := func(script string) string {
+			command := client()
+			command.Stdin = strings.NewReader(script)
+			out, _ := command.Output()
+			return string(out)
+		}
+		var script, want strings.Builder
+		for word := range strings.FieldsSeq(strings.ToLower(run(list))) {
+			query := func(name string) string {
+				return fmt.Sprintf("SELECT %s FROM (SELECT '%s' AS %s) k WHERE %[1]s IS NOT NULL;\n", name, word, quote+word+quote)
+			}
+			if aligns(statement(protocol, query(quote+word+quote)), statement(protocol, query(word))) {
+				script.WriteString(query(word))
+				want.WriteString(word + "\n")
+			}
+		}
+		if diff := cmp.Diff(strings.Fields(want.String()), strings.Fields(run(script.String()))); diff != "" || strings.Count(want.String(), "\n") < 200 {
+			t.Errorf("too few align, or the server reads some otherwise:\n%s", diff)
+		}
+	}
+	t.Run("Postgres", func(t *testing.T) {
+		psql, url := testenv.Program(t, "psql", "postgresql"), testenv.Postgres(t).URL
+		check(t, "Postgres", `"`, "SELECT word FROM pg_get_keywords()", func() *exec.Cmd { return exec.Command(psql, "-XqAt", url) })
+	})
+	t.Run("MariaDB", func(t *testing.T) {
+		mariadb, port := testenv.Program(t, "mariadb", "mariadb-server"), testenv.MariaDB(t).Port
+		check(t, "MySQL", "`", "SELECT word FROM information_schema.keywords", func() *exec.Cmd {
+			return exec.Command(mariadb, "--no-defaults", "-NBf", "--host=127.0.0.1", fmt.Sprint("--port=", port), "--user="+testenv.User, "--password="+testenv.Password, testenv.Database)
+		})
+	})
 }

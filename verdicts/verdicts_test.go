@@ -15,6 +15,15 @@ import (
 
 const sample = `version: 1
 quarantined:
+  get-cart-1: {class: other-tool, reason: its own reason, rec: [none, sha256:bb@main]}
+  post-batch-1: {class: flaky, reason: unstable_order, since: 2027-01-02, by: record, keploy: 0.1.0, rounds: {full: failed, confirm: skipped}, ` +
+	`calls: [{protocol: HTTP, call: POST /batch, destination: localhost:8096, phase: no_match}, {protocol: HTTP, call: "GET /a/{}?b={}", phase: body_mismatch}], ` +
+	`mocks: [{name: mock-3, kind: Http}], diff: [body.total, "body.items[0]"], rec: [sha256:aa]}
+`
+
+// byField is the sample as earlier releases wrote it.
+const byField = `version: 1
+quarantined:
   get-cart-1:
     class: other-tool
     reason: its own reason
@@ -51,7 +60,8 @@ func TestFilesAsPeopleSaveThemFormatAlike(t *testing.T) {
 		"BOM":           "\ufeff" + sample,
 		"blank lines":   strings.ReplaceAll(sample, "\n", "\n\n"),
 		"document mark": "---\n" + sample,
-		"wider indent":  strings.ReplaceAll(sample, "  ", "    "),
+		"by field":      byField,
+		"wider indent":  strings.ReplaceAll(byField, "  ", "    "),
 		"other quoting": strings.NewReplacer("version: 1", `version: "1"`, "flaky", "'flaky'").Replace(sample),
 	} {
 		got, _ := parse(t, text).Format()
@@ -62,10 +72,13 @@ func TestFilesAsPeopleSaveThemFormatAlike(t *testing.T) {
 }
 
 func TestRewriteKeepsCommentsAndUnknownFields(t *testing.T) {
-	text := "# ours\nversion: 1\nquarantined:\n  # until March\n  a:\n    class: manual\n    reason: slow\n    ticket: OPS-1\n"
-	got, _ := parse(t, text).Format()
-	if diff := cmp.Diff(text, string(got)); diff != "" {
-		t.Error(diff)
+	const head = "# ours\nversion: 1\nquarantined:\n  # until March\n"
+	const want = head + "  a: {class: manual, reason: slow, ticket: OPS-1}\n"
+	for _, text := range []string{want, head + "  a:\n    class: manual\n    reason: slow\n    ticket: OPS-1\n"} {
+		got, _ := parse(t, text).Format()
+		if diff := cmp.Diff(want, string(got)); diff != "" {
+			t.Error(diff)
+		}
 	}
 }
 

@@ -51,7 +51,7 @@ func TestKeploysMocksLeftInGitDoNotShadowUploadedOnes(t *testing.T) {
 	edit(s, MocksFile, replace("200", "503"))
 	uploaded := must(s.Upload(first))
 	edit(s, MocksFile, func(string) string { return theirs })
-	if set := must(s.Load(first)); set.MocksHash != uploaded {
+	if set := must(s.Load(first)); set.MocksHash != uploaded || set.Background[0].Reply.Get("status").Text != "503" {
 		t.Error("the old file was used")
 	}
 }
@@ -62,7 +62,8 @@ func TestCredentialsInKeploysMocksAreNotUploaded(t *testing.T) {
 	must(0, os.MkdirAll(s.Path(first, TestsDir), 0o777))
 	must(0, os.WriteFile(s.Path(first, MocksFile), []byte(theirs), 0o666))
 	before := must(s.Load(first)).Background[0]
-	if uploaded := must(s.Registry.Get(must(s.Upload(first)))); strings.Contains(string(uploaded), "horse") {
+	must(s.Upload(first))
+	if uploaded := fmt.Sprintf("%s", must(s.readFolder(first))); strings.Contains(uploaded, "horse") || !strings.Contains(uploaded, "mock-0") {
 		t.Errorf("uploaded %s", uploaded)
 	}
 	if after := must(s.Load(first)).Background[0]; !after.Request.Equal(before.Request) || !after.Reply.Equal(before.Reply) {

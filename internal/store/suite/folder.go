@@ -156,7 +156,7 @@ func pack(set *Set, mocks []*call.Call, before statements) (folder, error) {
 	}
 	own(startupFile, set.Startup)
 	own(backgroundFile, set.Background)
-	for _, t := range set.Tests {
+	for _, t := range slices.Concat(set.Tests, set.Absent) {
 		own(path.Join(TestsDir, t.Name+".yaml"), t.Mocks)
 	}
 	f, named := folder{sharedFile: nil}, nameStatements(mocks, set.suite.Protocols, before)

@@ -26,6 +26,12 @@ func TestMergeedTestsAndSecretsGetFreeNames(t *testing.T) {
 	s := finished(t)
 	set, later := withTests(s, 3), withTests(s, 2)
 	set.Tests, later.revealed = slices.Delete(set.Tests, 1, 2), later.revealed[1:]
+	if same := set.Merge(later, later.Tests, nil); !slices.Equal(same.Secrets, set.Secrets) || len(same.revealed) != 3 {
+		t.Errorf("secrets that the set has were added again: %v", same.Secrets)
+	}
+	for i := range later.Secrets {
+		later.Secrets[i].StandIn = fmt.Sprint("a-later-", i)
+	}
 	d := set.Merge(later, later.Tests, nil)
 	got := fmt.Sprintln(d.Added[0].Name, d.Added[1].Name, d.Secrets[3].Name, len(d.revealed), d.revealed[3].Name)
 	if got != "get-orders-2 get-orders-4 token-1_2 4 token-2_2\n" {

@@ -78,7 +78,7 @@ func (s *Suite) Upload(set string) (hash string, err error) {
 	var after Config
 	if s.InRepo() {
 		after.MockRegistry.Folder = MocksDir
-		hash, err = s.commitMocks(set, w.mocks)
+		hash, err = s.commitMocks(set, w)
 	} else {
 		hash = hashOf(w.mocks)
 		after.MockRegistry.Mock, err = hash, s.put(hash, w.mocks)
@@ -92,12 +92,11 @@ func (s *Suite) Upload(set string) (hash string, err error) {
 	return hash, errors.Join(s.writeWorkingCopy(set, hash, w.mocks, quick), s.seal(set), s.removeFormer(set, before))
 }
 
-func (s *Suite) commitMocks(name string, text []byte) (hash string, err error) {
-	// Without its first line the copy stands for whatever is committed, also for a folder that a crash leaves half written.
-	if err := s.write(path.Join(name, MocksFile), text, durable); err != nil {
-		return "", err
+func (s *Suite) commitMocks(name string, w workingCopy) (hash string, err error) {
+	set, err := s.loadWith(name, nil, func(set *Set) ([]*call.Call, error) { return s.parseCopy(set, w) })
+	if err == nil && set.Config.MockRegistry.Folder != "" {
+		err = s.writeBelow(name, midUpload, w.mocks, durable)
 	}
-	set, err := s.LoadHidden(name)
 	if err != nil {
 		return "", err
 	}

@@ -65,8 +65,10 @@ func (s *Suite) unseal(set string, ring keyring) (secrets []sensitive.Secret, er
 // seal brings a set's SealedFile up to date with the values that are at hand. One that is sealed already keeps its bytes.
 func (s *Suite) seal(name string) error {
 	config, err := s.Config(name)
-	if err != nil || len(config.Secrets) == 0 {
-		return errors.Join(err, s.Remove(path.Join(name, SealedFile)))
+	if err != nil {
+		return err
+	} else if len(config.Secrets) == 0 {
+		return s.Remove(path.Join(name, SealedFile))
 	}
 	file, _ := s.readSealed(name) // a damaged one is written anew
 	sealed := map[text]bool{}

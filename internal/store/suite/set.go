@@ -73,6 +73,10 @@ func (s *Suite) LoadHidden(name string) (*Set, error) { return s.LoadToDelete(na
 
 // LoadToDelete is LoadHidden, but any of these tests that cannot be read is there by its name alone.
 func (s *Suite) LoadToDelete(name string, toDelete []string) (*Set, error) {
+	return s.loadWith(name, toDelete, s.loadMocks)
+}
+
+func (s *Suite) loadWith(name string, toDelete []string, loadMocks func(*Set) ([]*call.Call, error)) (*Set, error) {
 	config, err := s.Config(name)
 	if err != nil {
 		return nil, err
@@ -87,7 +91,7 @@ func (s *Suite) LoadToDelete(name string, toDelete []string) (*Set, error) {
 	parts.Go(func() (err error) {
 		// The mappings first: decoding them takes much memory for a moment.
 		if mappings, err = s.loadMappings(set); err == nil {
-			mocks, err = s.loadMocks(set)
+			mocks, err = loadMocks(set)
 		}
 		return err
 	})

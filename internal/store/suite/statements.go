@@ -171,6 +171,7 @@ func (named statements) pack(mock *call.Call, protocols call.Protocols) *call.Ca
 // unpack reverses pack, and notes the mock's statement.
 func (known statements) unpack(mock *call.Call, protocols call.Protocols) (err error) {
 	var replyErr error
+	changed := mock.Request.Get(layoutKey).Exists()
 	mock.Request, err = withBodyAsSent(mock.Request)
 	mock.Reply, replyErr = withBodyAsSent(mock.Reply)
 	dialect := protocols.Of(mock).SQL
@@ -191,9 +192,10 @@ func (known statements) unpack(mock *call.Call, protocols call.Protocols) (err e
 		}
 		mock.Request = replaceField(replaceField(mock.Request, literalsKey, 1), keys[1], 1, tree.Str(sql).As(keys[0]))
 		mock.Reply = replaceField(mock.Reply, describedKey, 1, s.Description.Kids...)
-		if mock.Role == call.Owned {
-			mock.Key = protocols.Key(mock)
-		}
+		changed = true
+	}
+	if changed && mock.Role == call.Owned {
+		mock.Key = protocols.Key(mock)
 	}
 	return cmp.Or(err, replyErr)
 }

@@ -121,26 +121,31 @@ func TestWindowsLineEndsChangeNoHash(t *testing.T) {
 func TestTheWorkingCopy(t *testing.T) {
 	s := finished(t)
 	rate := func() string { return must(s.Load(first)).Startup[0].Reply.Get("body").Text[:4] }
-	onMain := string(must(os.ReadFile(s.Path(first, ConfigFile))))
+	checkOut := func(f folder) {
+		for name, text := range f {
+			edit(s, MocksDir+"/"+name, func(string) string { return string(text) })
+		}
+	}
+	onMain := must(s.readFolder(first))
 	edit(s, MocksFile, replace("rate\n", "cost\n"))
 	if _, err := s.Download(first); err == nil || rate() != "cost" || must(s.Uploaded(first, must(s.MocksHash(first)))) {
 		t.Fatal("an edit must be used, kept, and count as not uploaded")
 	}
 	must(s.Upload(first))
-	onBranch := string(must(os.ReadFile(s.Path(first, ConfigFile))))
-	edit(s, ConfigFile, func(string) string { return onMain })
+	onBranch := must(s.readFolder(first))
+	checkOut(onMain)
 	if rate() != "rate" {
 		t.Error("another branch's copy was used")
 	}
 	edit(s, MocksFile, replace("rate\n", "mine\n"))
-	edit(s, ConfigFile, func(string) string { return onBranch })
+	checkOut(onBranch)
 	if rate() != "cost" || !bytes.Contains(must(os.ReadFile(s.Path(first, MocksFile))), []byte("mine")) {
 		t.Error("an edit from another branch must be kept, but not used")
 	}
 }
 
 func TestDamageIsNamed(t *testing.T) {
-	const test = "tests/post-orders-1.yaml"
+	const test, ownMocks = "tests/post-orders-1.yaml", MocksDir + "/tests/post-orders-1.yaml"
 	for _, c := range []struct {
 		file   string
 		change func(string) string
@@ -169,7 +174,11 @@ func TestDamageIsNamed(t *testing.T) {
 		{MocksFile, replace("provenflow/v1\nkind: Http", "api.keploy.io/v1beta1\nkind: Postgres"), "kind Postgres cannot be read: record the set again"},
 		{MocksFile, replace("provenflow/v1", "provenflow/v2"), "format version"},
 		{ConfigFile, replace("version: 1", "version: 2"), "format version 2"},
-		{ConfigFile, replace("sha256:", "../"), "mockRegistry.mock"},
+		{ConfigFile, replace("folder: mocks", "mock: ../"+strings.Repeat("a", 64)), "mockRegistry.mock"},
+		{ConfigFile, replace("folder: mocks", "folder: ../mocks"), "either mock, or folder: mocks"},
+		{ownMocks, replace("kind: Http\n", "<<<<<<< HEAD\nkind: Http\n=======\n"), ownMocks + ": line 2: a git conflict marker"},
+		{ownMocks, replace("  reply:", "  replay:"), ownMocks + ": line "},
+		{ownMocks, replace("mock-1", "mock-0"), "two mocks are named mock-0"},
 	} {
 		s := finished(t)
 		edit(s, c.file, c.change)
@@ -179,8 +188,48 @@ func TestDamageIsNamed(t *testing.T) {
 	}
 }
 
-func TestADamagedRegistryIsNotUsed(t *testing.T) {
+// inRegistryDir leaves a set as earlier releases uploaded it.
+func inRegistryDir(t testing.TB) *Suite {
+	s := recorded(t)
+	must(s.Finish(first))
+	w := must(s.workingCopy(first, Config{}))
+	must(0, s.write(registryFile(w.hash), w.mocks, quick))
+	must(0, s.writeWorkingCopy(first, w.hash, w.mocks, quick))
+	must(0, s.UpdateConfig(first, func(c *Config) { c.MockRegistry.Mock = w.hash }))
+	return s
+}
+
+func TestTheRegistryFileGoesWithTheLastSetThatNamesIt(t *testing.T) {
+	s := inRegistryDir(t)
+	must(0, os.Remove(s.Path(first, MocksFile)))
+	must(0, os.CopyFS(s.Path("twin"), os.DirFS(s.Path(first))))
+	for _, set := range []string{first, "twin"} {
+		if !s.exists(RegistryDir) {
+			t.Fatalf("%s has lost its mocks", set)
+		}
+		hash := must(s.Upload(set))
+		must(0, os.Remove(s.Path(set, MocksFile)))
+		if got := owners(must(s.Load(set))); got != wantOwners || !must(s.Uploaded(set, hash)) {
+			t.Errorf("%s: %s", set, got)
+		}
+	}
+	if s.exists(RegistryDir) {
+		t.Errorf("%s is left", RegistryDir)
+	}
+}
+
+func TestAFailedUploadLeavesTheWorkingCopy(t *testing.T) {
 	s := finished(t)
+	edit(s, MocksFile, replace("rate\n", "cost\n"))
+	edit(s, "tests/post-orders-1.yaml", func(string) string { return "" })
+	before := must(s.ReadText(first, MocksFile))
+	if _, err := s.Upload(first); err == nil || !bytes.Equal(must(s.ReadText(first, MocksFile)), before) {
+		t.Errorf("the copy no longer says which mocks it is an edit of (%v)", err)
+	}
+}
+
+func TestADamagedRegistryIsNotUsed(t *testing.T) {
+	s := inRegistryDir(t)
 	hash := must(s.MocksHash(first))
 	edit(s, "../"+registryFile(hash), replace("rate", "cost"))
 	must(0, os.Remove(s.Path(first, MocksFile)))

@@ -15,6 +15,9 @@ import (
 // The hash of a folder is not that of the copy's text, which then follows it.
 const copyOf, writtenAs = "# A working copy of ", ", written as "
 
+// midUpload takes the hash's place while the folder is rewritten. The copy then stands for whatever a crash leaves there.
+const midUpload = "mocks whose upload has not ended"
+
 type workingCopy struct {
 	exists     bool
 	mocks      []byte
@@ -54,7 +57,7 @@ func (w workingCopy) edited() bool { return w.exists && w.hash != w.base }
 // standsFor reports whether the copy is the committed mocks, or an edit of them.
 // One that lost its first line is an edit, but Keploy's own is only what was moved in.
 func (w workingCopy) standsFor(committed string) bool {
-	return w.exists && (committed == "" || w.base == "" && !w.byKeploy || w.base == committed || w.hash == committed)
+	return w.exists && (committed == "" || w.base == "" && !w.byKeploy || w.base == midUpload || w.base == committed || w.hash == committed)
 }
 
 // mocksState gives the config of a set that commits its mocks the hash of their folder.
@@ -129,8 +132,13 @@ func (s *Suite) loadMocks(set *Set) (mocks []*call.Call, err error) {
 		}
 		w = workingCopy{mocks: text, base: committed, hash: committed}
 	}
-	if set.MocksHash = w.hash; mocks == nil {
-		mocks, err = s.parseCached(w.mocks, w.base != "", openCache(set, "mocks", shareMocks))
+	if set.MocksHash = w.hash; mocks != nil {
+		return mocks, nil
 	}
+	return s.parseCopy(set, w)
+}
+
+func (s *Suite) parseCopy(set *Set, w workingCopy) ([]*call.Call, error) {
+	mocks, err := s.parseCached(w.mocks, w.base != "", openCache(set, "mocks", shareMocks))
 	return mocks, s.inFile(path.Join(set.Name, MocksFile), err)
 }

@@ -26,13 +26,15 @@ type history struct {
 	seen   map[bool]int      // how often the phase was green, and how often not
 }
 
+var testFile = regexp.MustCompile(`^keploy/[^/]+/tests/`)
+
 func init() {
 	define("history SEED STEPS", func(ts *testscript.TestScript, _ bool, args []string) {
 		h := &history{ts: ts, random: rand.New(rand.NewPCG(uint64(number(ts, args[0])), 0)), listed: map[string]bool{}, seen: map[bool]int{}}
 		h.record()
 		h.record()
 		// Dealing from a deck gives every step its turn, and a gate before most of them gives it a green to spoil.
-		deck := []func(){h.record, h.partial, h.failing, h.kill, h.touch, h.edit(`/tests/`), h.edit(`keploy\.yml`), h.edit(`/(mappings|config)\.yaml`),
+		deck := []func(){h.record, h.partial, h.failing, h.kill, h.touch, h.edit(testFile.String()), h.edit(`/mocks/`), h.edit(`keploy\.yml`), h.edit(`/(mappings|config)\.yaml`),
 			h.quarantine, h.quarantine, h.quarantine, h.damage, h.damage, h.damage}
 		for step := range number(ts, args[1]) {
 			if step%len(deck) == 0 {
@@ -121,7 +123,7 @@ func (h *history) gate() (skipped []string) {
 			h.ts.Fatalf("%s was skipped, but never quarantined", match[1])
 		}
 	}
-	tests := len(slices.DeleteFunc(slices.Collect(maps.Keys(h.files())), func(path string) bool { return !strings.Contains(path, "/tests/") }))
+	tests := len(slices.DeleteFunc(slices.Collect(maps.Keys(h.files())), func(path string) bool { return !testFile.MatchString(path) }))
 	for _, match := range regexp.MustCompile(`(?m)^SET .* (\d+) ran`).FindAllStringSubmatch(output, -1) {
 		tests -= number(h.ts, match[1])
 	}

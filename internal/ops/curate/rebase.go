@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"provenflow/internal/host/files"
 	"provenflow/internal/match/rebase"
@@ -38,13 +39,17 @@ func (r *Replacement) Rebase(ctx context.Context, fresh *suite.Set) (*Rebased, e
 	if err != nil {
 		return nil, err
 	}
-	if why := r.apart(fresh); why != "" {
-		return nil, fmt.Errorf("%w: %s", ErrApart, why)
-	}
-	rev, err := newRevision(r.s, r.Old.Name)
+	committed, err := r.s.Suite.LoadHidden(r.Old.Name)
 	if err == nil {
 		fresh, err = r.s.Suite.LoadHidden(fresh.Name) // a copy, as the caller may yet need its own
 	}
+	if err != nil {
+		return nil, err
+	}
+	if why := r.apart(committed, fresh); why != "" {
+		return nil, fmt.Errorf("%w: %s", ErrApart, why)
+	}
+	rev, err := newRevision(r.s, r.Old.Name)
 	if err != nil {
 		return nil, err
 	}
@@ -63,12 +68,18 @@ func (r *Replacement) Rebase(ctx context.Context, fresh *suite.Set) (*Rebased, e
 }
 
 // apart says why the two recordings cannot be compared, if that is known beforehand.
-func (r *Replacement) apart(fresh *suite.Set) string {
+func (r *Replacement) apart(committed, fresh *suite.Set) string {
 	list, _ := r.s.Verdicts(r.Old.Name) // it was read before the recording
 	switch old := r.Old; {
 	case r.Resend.MovedID != "":
 		return "the database has given other ids (" + r.Resend.MovedID + "), so it does not start from the data of the recording"
-	case r.opts.CurrentFiles, old.Config.ByKeploy(), !old.Config.Judged, old.Baseline == nil && len(r.s.Settings.Mock.Real) == 0:
+	case r.opts.CurrentFiles:
+		return "it starts from other files"
+	case hidesMore(fresh, committed) || hidesMore(committed, fresh):
+		return "it masks other values"
+	case r.Resend.Mocked == nil && len(r.Resend.Tests) == len(old.Tests) && !maps.Equal(liveDestinations(old), liveDestinations(fresh)):
+		return "other destinations are under mock.real"
+	case old.Config.ByKeploy(), !old.Config.Judged, old.Baseline == nil && len(r.s.Settings.Mock.Real) == 0:
 		return "that lacks what a recording now has"
 	case slices.ContainsFunc(slices.Concat(old.Mocks(), fresh.Mocks()), func(mock *call.Call) bool { return mock.Role == call.Lost }) && r.Resend.Mocked == nil:
 		return "traffic was lost"
@@ -78,6 +89,34 @@ func (r *Replacement) apart(fresh *suite.Set) string {
 		return "a quarantined test is to be judged again"
 	}
 	return ""
+}
+
+// hidesMore reports whether a masks a value that b shows. Both are as git has them.
+func hidesMore(a, b *suite.Set) bool {
+	shown := func(set *suite.Set) string {
+		var nodes []tree.Node
+		for _, t := range set.Tests {
+			nodes = append(nodes, t.Trigger.Request, t.Trigger.Reply)
+		}
+		for _, mock := range set.Mocks() {
+			nodes = append(nodes, mock.Request, mock.Reply)
+		}
+		return strings.Join(slices.Collect(tree.Arr(nodes...).Texts()), "\x00")
+	}
+	inA, inB := shown(a), shown(b)
+	return slices.ContainsFunc(a.Secrets, func(s sensitive.Secret) bool {
+		return strings.Contains(inB, s.Value) && !strings.Contains(inA, s.Value)
+	})
+}
+
+func liveDestinations(set *suite.Set) map[string]bool {
+	live := map[string]bool{}
+	for _, mock := range set.Mocks() {
+		if mock.Role == call.Real {
+			live[mock.Destination] = true
+		}
+	}
+	return live
 }
 
 // rebase gives the draft the replies and the new calls of the wanted tests.
@@ -143,10 +182,10 @@ func (r *revision) summary(wanted map[string]bool) event.Refreshed {
 				note(&e.Changed, mock, protocols.All.Of(mock).SQL.Diff(shape(was), shape(mock)))
 			case !was.Request.Equal(mock.Request):
 				note(&e.OtherValues, mock, shape(mock))
+			case was.Unproven && !mock.Unproven: // its reply was a guess
+				e.Proven++
 			case !was.Reply.Equal(mock.Reply):
 				note(&e.OtherReplies, mock, shape(mock))
-			case was.Unproven && !mock.Unproven:
-				e.Proven++
 			}
 		}
 		for _, mock := range before {
@@ -170,6 +209,49 @@ func (r *revision) summary(wanted map[string]bool) event.Refreshed {
 		}
 	})
 	return e
+}
+
+// OtherEffect describes the first way in which a test now acts otherwise, which no refactoring does and no response need show.
+func (r *Rebased) OtherEffect() (what string) {
+	r.pairs(func(was, is *suite.Test) {
+		if what == "" && is.Name != "" {
+			if what = otherEffect(was, is); what != "" {
+				what = r.s.Censor.Text(is.Name + " " + what)
+			}
+		}
+	})
+	return what
+}
+
+func otherEffect(was, is *suite.Test) string {
+	effects := func(t *suite.Test) []*call.Call {
+		return slices.DeleteFunc(slices.Clone(t.Mocks), func(mock *call.Call) bool {
+			return mock.Role != call.Owned || protocols.All.Kind(mock) != call.Effect || learned.Floats(was.Learned, mock.Name)
+		})
+	}
+	before, after, last := effects(was), effects(is), 0
+	place := func(calls []*call.Call, mock *call.Call) int {
+		return slices.IndexFunc(calls, func(other *call.Call) bool { return other.Name == mock.Name })
+	}
+	// One write may do the work of two.
+	rewritten := slices.ContainsFunc(after, func(mock *call.Call) bool { at := place(before, mock); return at < 0 || before[at].Key != mock.Key })
+	for _, mock := range before {
+		at, title := place(after, mock), replay.Title(mock.Protocol, protocols.All.Topic(mock), "")
+		switch {
+		case at < 0 && !(rewritten && protocols.All.Of(mock).Stores):
+			return "no longer makes " + title
+		case at < 0:
+		case mock.Key == after[at].Key && !mock.Request.Equal(after[at].Request):
+			return "has other values in " + title
+		case at < last:
+			return "makes " + title + " sooner than it did"
+		}
+		last = max(last, at)
+	}
+	if at := slices.IndexFunc(was.Checks, func(c learned.Check) bool { return !slices.Contains(is.Checks, c) }); at >= 0 {
+		return "fails its check " + string(was.Checks[at].Is)
+	}
+	return ""
 }
 
 // Changes reports whether there is anything to write.

@@ -97,6 +97,10 @@ func (r *Replacement) Apply(ctx context.Context, fresh *suite.Set, rounds int) e
 	if err != nil {
 		return err
 	}
+	if len(replaces) == len(r.Old.Tests) && !slices.Equal(committedNames(r.Old), committedNames(fresh)) {
+		r.s.Emit(event.WhollyReplaced{Set: r.Old.Name, Cause: "the new recording commits other files of the app"})
+		return r.replace(ctx, fresh, replaces, rounds)
+	}
 	rebased, err := r.Rebase(ctx, fresh)
 	if err == nil {
 		err = rebased.Write(ctx, fresh)
@@ -109,6 +113,15 @@ func (r *Replacement) Apply(ctx context.Context, fresh *suite.Set, rounds int) e
 		r.s.Emit(event.Replaced{Set: r.Old.Name, Tests: len(replaces), Next: r.s.Shell.Keploy("diff")})
 	}
 	return err
+}
+
+// committedNames change with files.include, and only tests that are written anew bring their files.
+func committedNames(set *suite.Set) (names []string) {
+	for _, file := range set.CommittedFiles() {
+		names = append(names, file.Name)
+	}
+	slices.Sort(names)
+	return names
 }
 
 // ReplaceWhole is Apply for a recording that cannot be compared with the old one.
@@ -174,11 +187,15 @@ func (r *Replacement) pair(fresh *suite.Set) (map[string]*suite.Test, error) {
 	if len(broken) == 0 {
 		return replaces, nil
 	}
+	allow := "add --allow-errors"
+	if r.Resend.Mocked != nil {
+		allow = "call every service again → " + s.Command("record", "--from", old.Name, "--allow-errors")
+	}
 	remedy := "give the dependencies the data that they had at the first recording"
 	if unsent := len(old.Tests) - len(r.Resend.Tests); unsent > 0 {
 		remedy += fmt.Sprintf(", and name the earlier tests that write what it reads (%d were not sent),", unsent)
 	}
-	return nil, fmt.Errorf("%s now got an error, another class of status or another redirect, the first being %s: %s or, if that is intended, add --allow-errors", gate.Count(len(broken), "test"), broken[0], remedy)
+	return nil, fmt.Errorf("%s now got an error, another class of status or another redirect, the first being %s: %s or, if that is intended, %s", gate.Count(len(broken), "test"), broken[0], remedy, allow)
 }
 
 // withLogins drafts the set with the new tests and, if they fail alone, with those that make their

@@ -170,6 +170,8 @@ func (s *refresher) takeIn(ctx context.Context, plan *curate.Replacement, fresh 
 		case changed > 0 && !s.how.Accept:
 			rebased.ShowResponses(event.Differs)
 			return fmt.Errorf("%s changed; if that is intended → %s", gate.Count(changed, "response"), accept)
+		case !s.how.Accept && rebased.OtherEffect() != "":
+			return fmt.Errorf("%s; if that is intended → %s", rebased.OtherEffect(), accept)
 		case s.how.Check:
 			return nil
 		}

@@ -11,7 +11,7 @@ import (
 )
 
 var honoured = []string{
-	"command", "containerName", "mock.real", "mock.ignore", "mock.registry record.reset", "secrets.fields", "secrets.public", "test.healthUrl", "test.apiTimeout", "test.ignoreOrdering", "test.minKept",
+	"command", "containerName", "mock.real", "mock.ignore", "mock.registry", "record.reset", "secrets.fields", "secrets.public", "test.healthUrl", "test.apiTimeout", "test.ignoreOrdering", "test.minKept",
 	"files.ignore", "files.include", "test.globalNoise.global", "test.globalNoise.global.body", "test.globalNoise.global.header", "test.globalNoise.test-sets",
 }
 

@@ -191,7 +191,12 @@ func (r *replayer) reply(c *command) (tree.Node, error) {
 		}
 		request = r.request(c)
 	}
-	reply, ok := r.AnswerOrGuess(request, c.guessReply)
+	reply, ok := r.AnswerOrGuess(request, func(like *call.Call) (tree.Node, tree.Node) {
+		if plumbing && len(c.Commands) == 1 && c.Only(sqltext.Begin, sqltext.Set) {
+			return r.plumbingRequest(c), plainOK
+		}
+		return c.guessReply(like)
+	})
 	if !ok || !c.fits(reply) {
 		reply, r.missed = unanswered, true
 	}

@@ -98,7 +98,12 @@ func (r *replayer) lookUp(p *portal) tree.Node {
 			return reply
 		}
 	}
-	return r.answer(request)
+	return r.settle(r.AnswerOrGuess(request, func(*call.Call) (plumbing, reply tree.Node) {
+		if len(p.Commands) == 1 && p.Only(sqltext.Begin, sqltext.Set, sqltext.Reset) && !p.Commands[0].Start[0].Is("select") {
+			plumbing, reply = r.plumbingRequest(p), p.standardReply()
+		}
+		return plumbing, reply
+	}))
 }
 
 // offerPlumbing finds plumbing that was recorded as a call. The end of an empty transaction must not use up that of a real one.

@@ -77,7 +77,7 @@ func (w walker) operands(statements []sqltext.Statement, params []tree.Node) (op
 			if v.Table != written { // once for all the values of a bulk INSERT
 				written, writtenTable = v.Table, sensitive.TableOf(v.Table)
 			}
-			o := operand{v, w.field(v.Column), cmp.Or(writtenTable, table), v.Name()}
+			o := operand{v, w.field(v.Column), cmp.Or(writtenTable, table), v.Token.Name()}
 			if v.Into != nil {
 				o.column = cmp.Or(w.columnAt(v.Into, v.Position), o.column)
 			}

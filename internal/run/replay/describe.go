@@ -133,8 +133,10 @@ func markEdit(d *report.Miss, m ledger.Miss) {
 	dialect, was, is := protocols.All.Of(&m.Call).SQL, protocols.All.SQL(m.Nearest), protocols.All.SQL(&m.Call)
 	at := slices.IndexFunc(d.Diffs, func(d report.Diff) bool { return d.Path == "sql" })
 	if at >= 0 && was != "" && is != "" && dialect.Normal(was) != dialect.Normal(is) {
-		d.Diffs = d.Diffs[at : at+1]
-		d.Diffs[0].Marked = plain.Cut(dialect.Diff(dialect.Shape(was), dialect.Shape(is)), longestSQL)
+		d.Diffs[at].Marked = plain.Cut(dialect.Diff(dialect.Shape(was), dialect.Shape(is)), longestSQL)
+		d.Diffs = slices.DeleteFunc(d.Diffs, func(d report.Diff) bool {
+			return d.Marked == "" && (strings.HasPrefix(d.Path, "sql") || strings.HasPrefix(d.Path, "params") || strings.HasPrefix(d.Path, "batch"))
+		})
 	}
 }
 

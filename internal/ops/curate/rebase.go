@@ -39,6 +39,7 @@ func (r *Replacement) Rebase(ctx context.Context, fresh *suite.Set) (*Rebased, e
 	if err != nil {
 		return nil, err
 	}
+	secrets := fresh.Secrets
 	committed, err := r.s.Suite.LoadHidden(r.Old.Name)
 	if err == nil {
 		fresh, err = r.s.Suite.LoadHidden(fresh.Name) // a copy, as the caller may yet need its own
@@ -46,7 +47,7 @@ func (r *Replacement) Rebase(ctx context.Context, fresh *suite.Set) (*Rebased, e
 	if err != nil {
 		return nil, err
 	}
-	if why := r.apart(committed, fresh); why != "" {
+	if why := r.apart(committed, fresh, secrets); why != "" {
 		return nil, fmt.Errorf("%w: %s", ErrApart, why)
 	}
 	rev, err := newRevision(r.s, r.Old.Name)
@@ -68,14 +69,14 @@ func (r *Replacement) Rebase(ctx context.Context, fresh *suite.Set) (*Rebased, e
 }
 
 // apart says why the two recordings cannot be compared, if that is known beforehand.
-func (r *Replacement) apart(committed, fresh *suite.Set) string {
+func (r *Replacement) apart(committed, fresh *suite.Set, secrets []sensitive.Secret) string {
 	list, _ := r.s.Verdicts(r.Old.Name) // it was read before the recording
 	switch old := r.Old; {
 	case r.Resend.MovedID != "":
 		return "the database has given other ids (" + r.Resend.MovedID + "), so it does not start from the data of the recording"
 	case r.opts.CurrentFiles:
 		return "it starts from other files"
-	case hidesMore(fresh, committed) || hidesMore(committed, fresh):
+	case hidesMore(fresh, committed, secrets, old.Secrets) || hidesMore(committed, fresh, old.Secrets, secrets):
 		return "it masks other values"
 	case r.Resend.Mocked == nil && len(r.Resend.Tests) == len(old.Tests) && !maps.Equal(liveDestinations(old), liveDestinations(fresh)):
 		return "other destinations are under mock.real"
@@ -92,7 +93,7 @@ func (r *Replacement) apart(committed, fresh *suite.Set) string {
 }
 
 // hidesMore reports whether a masks a value that b shows. Both are as git has them.
-func hidesMore(a, b *suite.Set) bool {
+func hidesMore(a, b *suite.Set, ofA, ofB []sensitive.Secret) bool {
 	shown := func(set *suite.Set) string {
 		var nodes []tree.Node
 		for _, t := range set.Tests {
@@ -104,8 +105,9 @@ func hidesMore(a, b *suite.Set) bool {
 		return strings.Join(slices.Collect(tree.Arr(nodes...).Texts()), "\x00")
 	}
 	inA, inB := shown(a), shown(b)
-	return slices.ContainsFunc(a.Secrets, func(s sensitive.Secret) bool {
-		return strings.Contains(inB, s.Value) && !strings.Contains(inA, s.Value)
+	return slices.ContainsFunc(ofA, func(s sensitive.Secret) bool {
+		masked := slices.ContainsFunc(ofB, func(other sensitive.Secret) bool { return other.Value == s.Value })
+		return s.Value != "" && !masked && strings.Count(inB, s.Value) > strings.Count(inA, s.Value)
 	})
 }
 

@@ -2,6 +2,7 @@ package mysql
 
 import (
 	"cmp"
+	"slices"
 
 	"provenflow/internal/model/call"
 	"provenflow/internal/model/sqltext"
@@ -18,7 +19,8 @@ func align(mock *call.Call, live tree.Node, now func(string) string) (tree.Node,
 		if arrange != nil {
 			reply = arrange(reply)
 		}
-		return reply.Update("status", func(tree.Node) tree.Node { return tree.Node{} })
+		reply.Kids = slices.DeleteFunc(slices.Clone(reply.Kids), func(field tree.Node) bool { return field.Key == "status" })
+		return reply
 	}
 }
 

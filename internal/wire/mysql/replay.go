@@ -195,6 +195,9 @@ func (r *replayer) reply(c *command) (tree.Node, error) {
 		if plumbing && len(c.Commands) == 1 && c.Only(sqltext.Begin, sqltext.Set) {
 			return r.plumbingRequest(c), plainOK
 		}
+		if like == nil && len(c.Commands) == 1 && dialect.Defines(c.SQL) && !c.Commands[0].Start.At(1).Is("temporary") { // it commits
+			return tree.Node{}, tree.Obj(number("status", r.status&^statusInTransaction))
+		}
 		return c.guessReply(like)
 	})
 	if !ok || !c.fits(reply) {

@@ -74,9 +74,9 @@ func valuesOf(dialect *sqltext.Dialect, s sqltext.Statement, write *call.Call) m
 	values, params := map[string]string{}, write.Request.Get("params").Kids
 	for _, v := range slices.Backward(s.Values()) {
 		if _, literal, quoted := dialect.Literal(v.Token); quoted {
-			values[v.Name()] = literal
-		} else if values[v.Name()] = v.Text; v.Param >= 0 && v.Param < len(params) {
-			values[v.Name()] = params[v.Param].Text
+			values[v.ColumnName()] = literal
+		} else if values[v.ColumnName()] = v.Text; v.Param >= 0 && v.Param < len(params) {
+			values[v.ColumnName()] = params[v.Param].Text
 		}
 	}
 	return values

@@ -52,6 +52,7 @@ type rebaser struct {
 
 // Rebase changes neither recording.
 func Rebase(in Input) Output {
+	in.Fresh = renumbered(in.Protocols, in.Old, in.Fresh)
 	r := &rebaser{Input: in, values: newValues(in.Old, in.Fresh), out: Output{Backed: map[*call.Call]bool{}, Fresh: map[*call.Call]bool{}}}
 	r.restorer = Restorer{in.Protocols, r.values.same}
 	r.wanderers = slices.Concat(in.Old.Background, slices.DeleteFunc(in.Old.mocks(), func(mock *call.Call) bool { return !in.Floats[mock] }))

@@ -52,15 +52,15 @@ func (r Restorer) Request(mock, live *call.Call) tree.Node {
 		if v.Param >= 0 {
 			value = at(mock.Request.Get("params"), v.Param)
 		}
-		recorded[v.Name()] = append(recorded[v.Name()], value)
+		recorded[v.ColumnName()] = append(recorded[v.ColumnName()], value)
 	}
 	params, literals := slices.Clone(request.Get("params").Kids), map[int]string{}
 	for _, v := range valuesOf(dialect, sql) {
-		if len(recorded[v.Name()]) == 0 {
+		if len(recorded[v.ColumnName()]) == 0 {
 			continue
 		}
-		was := recorded[v.Name()][0]
-		if recorded[v.Name()] = recorded[v.Name()][1:]; v.Param < 0 {
+		was := recorded[v.ColumnName()][0]
+		if recorded[v.ColumnName()] = recorded[v.ColumnName()][1:]; v.Param < 0 {
 			literals[v.At] = learn.Restore(was.Text, v.Text, r.Same)
 		} else if v.Param < len(params) {
 			params[v.Param] = r.Tree(was, params[v.Param])

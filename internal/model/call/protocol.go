@@ -35,6 +35,8 @@ type Protocol struct {
 	Statements func(request tree.Node) []string
 	// Incidental are the paths that differ in a new recording of an unchanged app. keploy diff leaves them out.
 	Incidental []string
+	// Renumber changes in a copy of a call each number that the database has given to one of its types or tables.
+	Renumber func(c *Call, change func(number string) string) *Call
 
 	// SQL is set if the calls are statements, which then tell the core their accesses and the names
 	// of their values. A request has the text in "sql", and may have "params", a "batch" of those,

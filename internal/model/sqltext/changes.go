@@ -32,8 +32,8 @@ func (d Dialect) Returns(sql string) (columns string, known bool) {
 	return columns, len(statements) > 0
 }
 
-// Name is the column that a value is for, if the statement says.
-func (v Value) Name() string {
+// ColumnName is the column that a value is for, if the statement says.
+func (v Value) ColumnName() string {
 	if v.Into != nil && v.Position < len(v.Into.Columns) {
 		return v.Into.Columns[v.Position]
 	}

@@ -45,8 +45,8 @@ func (r *replayer) guessDescription(st *statement) (plumbing, reply tree.Node) {
 		described, _ := r.Plumbing(request)
 		params := described.Get("params").Kids
 		for _, v := range statements[0].Values() {
-			if v.Token.Text != "?" && v.Param >= 0 && v.Param < len(params) && v.Name() != "" { // ? is a literal of a shape
-				types[v.Name()] = params[v.Param].Text
+			if v.Token.Text != "?" && v.Param >= 0 && v.Param < len(params) && v.ColumnName() != "" { // ? is a literal of a shape
+				types[v.ColumnName()] = params[v.Param].Text
 			}
 		}
 		if recorded, _ := dialect.Returns(sql); columns != "" && recorded == columns && described.Get("columns").Exists() {
@@ -59,7 +59,7 @@ func (r *replayer) guessDescription(st *statement) (plumbing, reply tree.Node) {
 	params := blank(r.prepareRequest(st), 0).Get("params")
 	for _, v := range own.Values() {
 		if v.Param >= 0 && v.Param < len(params.Kids) {
-			params.Kids[v.Param] = tree.Str(cmp.Or(types[v.Name()], params.Kids[v.Param].Text))
+			params.Kids[v.Param] = tree.Str(cmp.Or(types[v.ColumnName()], params.Kids[v.Param].Text))
 		}
 	}
 	return r.describeRequest(st), tree.Obj(params).With(returned.Kids...)

@@ -23,6 +23,7 @@ var Protocol = &wire.Protocol{
 		Align:      align,
 		CheckReply: checkReply,
 		Incidental: []string{"origins"}, // table numbers
+		Renumber:   renumber,
 		SQL:        &dialect,
 		Stores:     true,
 	},

@@ -50,6 +50,9 @@ func main() {
 	db = must(sql.Open(either(mysql, "mysql", "pgx"), either(mysql, os.Getenv("DSN"), os.Getenv("DATABASE_URL"))))
 	if len(os.Args) > 1 {
 		must(db.Exec("DROP TABLE IF EXISTS notes, visits, schema_version"))
+		if !mysql { // it gets another number each time
+			must(db.Exec("DROP DOMAIN IF EXISTS label; CREATE DOMAIN label AS text"))
+		}
 		must(db.Exec("CREATE TABLE schema_version (version int)"))
 		must(db.Exec("INSERT INTO schema_version VALUES (0)"))
 		migrate(migrations()[:2])
@@ -67,7 +70,7 @@ func migrations() []string {
 	all := []string{
 		"CREATE TABLE notes (id serial PRIMARY KEY, title text, code text, done boolean DEFAULT false, ref " +
 			either(mysql, "char(36) DEFAULT uuid(), created datetime(6) DEFAULT now(6))", "uuid DEFAULT gen_random_uuid(), created timestamptz DEFAULT now())"),
-		"CREATE TABLE visits (path text, who text, at bigint)",
+		"CREATE TABLE visits (path " + either(mysql, "text", "label") + ", who text, at bigint)",
 	}
 	if changed("index") {
 		all = append(all, "CREATE INDEX notes_done ON notes (done)")

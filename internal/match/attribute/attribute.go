@@ -50,6 +50,8 @@ type Sighting struct {
 	Test  int  // the latest that had been sent; len(Tests) once they and their late work were over
 	Idle  bool // its response had come
 	Spent bool // it used the mock up, and did not repeat it
+	// OffTime says that it came seconds away from when it was recorded.
+	OffTime bool
 }
 
 // Background is the owner of the calls that no test owns.
@@ -60,6 +62,7 @@ type Changes struct {
 	Owners map[*call.Call]int // by index in Tests, or Background
 	Shared []*call.Call       // they stay their owners', and the background may make them too
 	Floats map[*call.Call]bool
+	Timed  []*call.Call // those of the background's that a timer sets off at no steady moment
 }
 
 // Decide returns the changes for which the round is evidence.
@@ -77,6 +80,9 @@ func Decide(r Round) Changes {
 	}
 	d.workedAhead = len(r.Sightings)
 	d.findPollers()
+	if !r.Apart {
+		d.findTimed()
+	}
 	d.moveEarly()
 	d.floatExtra()
 	if !r.Apart {
@@ -121,6 +127,19 @@ func (d *decision) mayOwn(test int, mock *call.Call) bool {
 	return test < d.owner[mock] && mock.At.Sub(d.Tests[test].End) <= ledger.LateBound
 }
 
+// findTimed sends to the background the calls that came at another time, and without which their tests went as usual.
+func (d *decision) findTimed() {
+	for i, s := range d.Sightings {
+		owner, owned := d.owner[s.Mock]
+		if _, came := d.came(s.Mock); !s.OffTime || !owned || d.settled(s.Mock) || came && !d.usedUp(i) || d.Protocols.Settles(s.Mock) {
+			continue
+		}
+		if d.Tests[owner].Outcome != Otherwise && (s.Idle || d.isLate(s.Mock)) {
+			d.Owners[s.Mock], d.Timed = Background, append(d.Timed, s.Mock)
+		}
+	}
+}
+
 // moveEarly gives each call that came before its test to the one after which it came.
 func (d *decision) moveEarly() {
 	for i, s := range d.Sightings {
@@ -141,7 +160,7 @@ func (d *decision) moveEarly() {
 				continue
 			}
 			mock = members[at]
-			d.spent[mock], d.Sightings[i] = i, Sighting{mock, s.Test, s.Idle, true}
+			d.spent[mock], d.Sightings[i] = i, Sighting{Mock: mock, Test: s.Test, Idle: s.Idle, Spent: true}
 		}
 		// However much later it was recorded, its own test went as usual without it.
 		if owner := d.owner[mock]; d.mayOwn(s.Test, mock) || s.Test < owner && d.Tests[owner].Outcome != Otherwise {

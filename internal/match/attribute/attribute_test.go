@@ -20,7 +20,7 @@ var statements = map[string]string{
 
 // roundOf reads a recording and a replay. In both, | divides start-up and the tests, and a dot is a response.
 // A recorded call is a statement's name, with =REPLY if that matters, and with @ if it is in a transaction.
-// A live call is the number of its mock, with + if it did not use that up. A test that has a ? went another way.
+// A live call is the number of its mock, with + if it did not use that up, and ! if it came at another time. A test that has a ? went another way.
 func roundOf(recorded, live string) (r Round) {
 	r = Round{Protocols: protocols.All, CameBefore: func(*call.Call) bool { return false }}
 	at := time.Date(2020, 3, 4, 10, 20, 30, 0, time.UTC)
@@ -44,9 +44,10 @@ func roundOf(recorded, live string) (r Round) {
 	for i, text := range strings.Split(live, "|") {
 		idle := i == len(r.Tests)
 		for word := range strings.FieldsSeq(text) {
-			number, again := strings.CutSuffix(word, "+")
+			number, offTime := strings.CutSuffix(word, "!")
+			number, again := strings.CutSuffix(number, "+")
 			if n, err := strconv.Atoi(number); err == nil {
-				r.Sightings = append(r.Sightings, Sighting{Mock: mocks[n], Test: i, Idle: idle, Spent: !again})
+				r.Sightings = append(r.Sightings, Sighting{Mock: mocks[n], Test: i, Idle: idle, Spent: !again, OffTime: offTime})
 			} else if word == "?" {
 				r.Tests[i].Outcome = Otherwise
 			}
@@ -88,6 +89,9 @@ func TestDecide(t *testing.T) {
 		{"an effect that was recorded once may not come twice", true, ". | write . | read .", ". | 0 . | 0+ 1 .", ""},
 		{"a COMMIT floats with its transaction, and with no other", false, ". | read@ commit@ . | read@ commit@ write@ commit@ .", ". | 0 1 . | 4 5 .", "0~ 1~ 2~ 3~"},
 		{"a dropped COMMIT is not freed by the others", false, ". | write@ commit@ . | audit@ commit@ .", ". | 0 1 . | 2 .", ""},
+		{"a job with a random delay", false, ". | read . | other . audit", ". | 0 . 2! | 1 .", "2>bg"},
+		{"also one that was recorded inside a request", false, ". | read . | audit other .", ". | 0 . 1+! | 2 .", "1>bg"},
+		{"but not a call that its own request makes as well", false, ". | read . | audit .", ". | 0 . 1+! | 1 .", ""},
 		{"a poller", true, ". read | other read . read", ". 0 | 1 . 2 3 | 0+ 0+", "0>bg 2>bg 3>bg"},
 		{"a test's own call that looks like the poller's", true, ". read | read .", ". 0 | 1 . | 0+ 0+", "0>bg"},
 		{"a tick that fell into a short request", true, ". read other other other other read | read .", ". 0 1 2 3 4 5 | 6 . | 0+ 0+", "0>bg 5>bg 6>bg"},
@@ -100,6 +104,7 @@ func TestDecide(t *testing.T) {
 		{"also if the poller got to it early", true, ". poll | write . poll=ann mail poll", ". 0 2 3 | 1 . 4 | 0+ 0+", "0>bg 4>bg"},
 		{"or went on with it in the next test", true, ". poll | . | . | write . poll=ann mail audit poll", ". 0 2 3 | 4 . | . | 1 . 5 | 0+ 0+", "0>bg 5>bg"},
 		{"a poll that brought new settings", true, ". read=a | . read=a read=b read=b", ". 0 | . 1 2 | 0+ 0+", "0>bg 1>bg 3>bg"},
+		{"and newer ones at once", true, ". read=a | . read=b read=c read=c", ". 0 | . 1 2 | 0+ 0+", "0>bg 3>bg"},
 		{"a poll whose reply always differs", true, ". read=a | . read=b read=c", ". 0 | . 1 2 | 0+ 0+", "0>bg 1>bg 2>bg"},
 	} {
 		r := roundOf(c.recorded, c.live)

@@ -80,6 +80,13 @@ func TestRelations(t *testing.T) {
 		{learned.Check{At: "body", Is: "hmac-sha256", Of: "mock-2.body", Key: "$APP_SECRET"}, func(key string, right bool) Message {
 			return sent("sid=s%3A" + token + "." + url.QueryEscape(strings.TrimRight(toBase64(mac("sha256", either(right, key, "cat"), token)), "=")) + "; Path=/")
 		}},
+		{learned.Check{At: "body", Is: "hmac-sha256", Of: "mock-2.body", Key: "$APP_SECRET"}, func(key string, right bool) Message {
+			const id = "QvPQ44cZqm1SMO--pMIgqdUvb4OfhaCm"
+			return sent("sid=s%3A" + id + "." + toURL(mac("sha256", key, either(right, id, token))))
+		}},
+		{learned.Check{At: "body", Is: "hmac-sha1", Of: "mock-2.body", Key: "$APP_SECRET"}, func(key string, right bool) Message {
+			return sent("sid=" + token + "--" + toHex(mac("sha1", key, either(right, token, "x"))))
+		}},
 		{learned.Check{At: "body.token", Is: learned.SignedJWT, Key: "$APP_SECRET"}, func(key string, right bool) Message {
 			return sent(`{"token":"` + signedJWT(either(right, key, "another")) + `"}`)
 		}},

@@ -146,8 +146,23 @@ func signs(name learned.Relation, key, input, digest string) bool {
 // These bound the search of a field for a value with its own signature.
 const longestSigned, mostRuns = 4 << 10, 8
 
-// signedRun is a value and the separator before its signature, as in a cookie.
-var signedRun = regexp.MustCompile(`([\w+/=-]+?)(?:\.|--|:)`)
+// signedRun is a value and what may be its signature, as in a cookie.
+var signedRun = regexp.MustCompile(`[\w+/=-]+[.:]?`)
+
+// signedValues lists what stands before each separator. A random value may itself have two dashes.
+func signedValues(text string) (values []string) {
+	for _, run := range signedRun.FindAllString(text, 2*mostRuns) {
+		if value := strings.TrimRight(run, ".:"); value != run {
+			values = append(values, value)
+		}
+		for end := 1; end < len(run) && len(values) < 2*mostRuns; end++ {
+			if strings.HasPrefix(run[end:], "--") {
+				values = append(values, run[:end])
+			}
+		}
+	}
+	return values
+}
 
 // signedInputs lists what a signature at a path may cover of a source.
 func signedInputs(prefix string, source field, path string, fields []field) (inputs []string) {
@@ -161,8 +176,8 @@ func signedInputs(prefix string, source field, path string, fields []field) (inp
 	if err != nil || prefix != "" || len(text) > longestSigned {
 		return nil
 	}
-	for _, match := range signedRun.FindAllStringSubmatch(text, mostRuns) {
-		inputs = append(inputs, match[1], match[1][strings.IndexByte(strings.TrimRight(match[1], "="), '=')+1:]) // without a cookie's name
+	for _, value := range signedValues(text) {
+		inputs = append(inputs, value, value[strings.IndexByte(strings.TrimRight(value, "="), '=')+1:]) // without a cookie's name
 	}
 	return inputs
 }

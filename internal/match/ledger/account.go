@@ -88,7 +88,7 @@ func (l *Ledger) Add(scope *learn.Scope, mocks []*call.Call, start, end time.Tim
 			l.known[k] = &history{}
 		}
 		if e.late() {
-			l.lateCalls = append(l.lateCalls, mock.At)
+			l.lateCalls, l.known[k].late = append(l.lateCalls, mock.At), append(l.known[k].late, mock.At)
 		}
 		a.entries, l.known[k].entries = append(a.entries, e), append(l.known[k].entries, e)
 		l.connections.entries = append(l.connections.entries, e)
@@ -246,10 +246,13 @@ func (l *Ledger) Arrivals(a *Account) []Arrival {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	arrivals := make([]Arrival, len(a.entries))
+	working := false // a job is known to have calls among the request's own
 	for i, e := range a.entries {
+		early, isPoll := !e.made.IsZero() && e.made.Before(a.Opened), l.isPoll(e.mock)
+		working = working || !e.late() && (early || isPoll)
 		arrivals[i] = Arrival{
 			Mock: e.mock, At: e.made, Answered: latest(e.made, e.answered), Connection: e.connection, Live: e.live,
-			Floats: e.floats, Repeated: e.repeated, InJob: e.inJob, Beside: e.made.Before(a.Opened) || l.isPoll(e.mock),
+			Floats: e.floats, Repeated: e.repeated, InJob: e.inJob && (working || l.hasLateTwin(e)), Beside: early || isPoll || e.made.IsZero(),
 		}
 	}
 	return arrivals

@@ -3,6 +3,7 @@ package ledger
 import (
 	"slices"
 	"sort"
+	"time"
 
 	"provenflow/internal/model/call"
 	"provenflow/internal/model/tree"
@@ -12,6 +13,7 @@ import (
 type history struct {
 	entries  []*entry // by time, once exact is made
 	floating []*entry
+	late     []time.Time // as recorded
 	exact    map[requestID][]*entry
 }
 
@@ -75,7 +77,7 @@ func (h *history) near(c *call.Call, l *Ledger) []*entry {
 // repeat answers c with a mock that it does not use up. e is its entry, unless it has none.
 func (l *Ledger) repeat(mock *call.Call, e *entry, c *call.Call) tree.Node {
 	l.follow(c, nil)
-	l.sight(Sighting{Mock: mock})
+	l.sight(Sighting{Mock: mock, OffTime: e != nil && e.expired && l.isOffTime(e)})
 	if e == nil {
 		return l.reply(mock, nil, c)
 	}

@@ -59,7 +59,7 @@ func (l *Ledger) spend(e *entry, c *call.Call) tree.Node {
 	}
 	l.follow(c, e)
 	l.connections.used(c.Connection, e)
-	l.sight(Sighting{Mock: e.mock, Spent: true})
+	l.sight(Sighting{Mock: e.mock, Spent: true, OffTime: l.isOffTime(e)})
 	l.release(a)
 	return e.keep(c, l.reply(e.mock, a.Scope, c))
 }

@@ -50,6 +50,8 @@ type Ledger struct {
 	Hold func(mock *call.Call, awaited bool)
 	// Clock is what the app's wall clock reads. With it, the ledger keeps an Outsider of each call that no test owns.
 	Clock func() time.Time
+	// Progress is the moment of the recording that the app's timers have reached, and how much more time a slow machine has given them.
+	Progress func() (moment time.Time, extra time.Duration)
 	// Usual reports whether the unchanged app makes a call that the recording lacks.
 	Usual func(Outsider) bool
 
@@ -106,6 +108,8 @@ type Sighting struct {
 	During *Account // the latest that had opened; nil once all tests were over
 	Idle   bool     // its response had come
 	Spent  bool     // it used the mock up, and did not repeat it
+	// OffTime says that it came seconds away from when it was recorded, and that no machine's speed explains it.
+	OffTime bool
 }
 
 // New returns a ledger with no account open.
@@ -260,6 +264,11 @@ func (l *Ledger) findElsewhere(c *call.Call, n need) (tree.Node, bool) {
 	}
 	if e := l.miss(c, same); e != nil {
 		return e.keep(c, l.reply(e.mock, e.account.Scope, c)), true
+	}
+	if e := l.dueAtAnotherTime(c); e != nil && same == nil && l.mode == Learning {
+		l.follow(c, nil)
+		l.sight(Sighting{Mock: e.mock, OffTime: true})
+		return l.reply(e.mock, nil, c), true
 	}
 	if polling || same == nil && l.mode == Observing {
 		if mock := l.polled(c, same); mock != nil {

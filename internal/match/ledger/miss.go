@@ -69,7 +69,7 @@ func (l *Ledger) miss(c *call.Call, same *entry) *entry {
 	l.compare(m.nearest, c, paired)
 	l.follow(c, m.nearest)
 	l.connections.used(c.Connection, m.nearest)
-	l.sight(Sighting{Mock: m.Nearest, Spent: true})
+	l.sight(Sighting{Mock: m.Nearest, Spent: true, OffTime: l.dueAtAnotherTime(c) == m.nearest})
 	if !replied(m.Nearest) {
 		return nil
 	}

@@ -36,6 +36,11 @@ func (l *Ledger) inJob(e *entry) bool {
 	return e.mock.At.After(l.job.from) && e.mock.At.Before(l.job.to)
 }
 
+// hasLateTwin reports whether an entry is late, or a job and its request may have taken each other's mocks.
+func (l *Ledger) hasLateTwin(e *entry) bool {
+	return slices.ContainsFunc(l.known[kindOf(e.mock)].late, func(at time.Time) bool { return at.Sub(e.mock.At).Abs() <= LateBound })
+}
+
 // mayComeEarly is true of a job's call, and of a late one, for which the app's own timers say when it comes.
 func (l *Ledger) mayComeEarly(e *entry) bool { return e.late() || l.inJob(e) }
 

@@ -95,7 +95,7 @@ func (r *round) awaitStartup(ctx context.Context, a *app) error {
 	r.effects.offer()
 	r.effects.setIdle(true)
 	r.ledger.End(r.startup.account, tree.Node{}, tree.Node{})
-	r.time.ended(r.startup.End())
+	r.time.listening(r.startup.End())
 	r.awaitCalls(ctx, first)
 	sleep(ctx, r.opts.Delay)
 	if r.conditions == slow {

@@ -234,7 +234,7 @@ func (l *learner) attribute(r *round, steps []*step) (first int) {
 		round.Tests, index[s.account] = append(round.Tests, test), i
 	}
 	for _, s := range r.sightings {
-		round.Sightings = append(round.Sightings, attribute.Sighting{Mock: s.Mock, Test: index[s.During], Idle: s.Idle, Spent: s.Spent})
+		round.Sightings = append(round.Sightings, attribute.Sighting{Mock: s.Mock, Test: index[s.During], Idle: s.Idle, Spent: s.Spent, OffTime: s.OffTime})
 	}
 	if r.sightings == nil || r.slow() {
 		return len(steps)
@@ -255,8 +255,13 @@ func (l *learner) attribute(r *round, steps []*step) (first int) {
 			}
 		}
 	}
-	if len(changes.Floats)+len(changes.Shared) > 0 { // the test that made one of them once more may be any
+	if len(changes.Floats)+len(changes.Shared)+len(changes.Timed) > 0 { // the test in which one of them came may be any
 		first = 0
+	}
+	if b := l.set.Baseline; b != nil { // each stays required, until a round lacks it
+		for _, mock := range changes.Timed {
+			b.Calls = append(b.Calls, learned.Habit{Mock: mock.Name, Comes: learned.Once})
+		}
 	}
 	l.move(r, steps, changes)
 	return first

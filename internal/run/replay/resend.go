@@ -131,13 +131,17 @@ func (r *round) checkFresh(ctx context.Context, a *app, s *step) bool {
 		}
 		return live
 	}
+	// Other calls may well be lacking, as a worker's are.
+	isChecked := func(mock *call.Call) bool {
+		return slices.ContainsFunc(stale, func(c learned.Check) bool { return c.In == mock.Name })
+	}
 	first := map[learned.Check][]string{}
 	for _, c := range stale {
 		first[c] = values(c)
 	}
 	for sent := 1; len(stale) > 0 && sent < sameInARow; sent++ {
 		again := r.sendOnceMore(ctx, a, s, resendTimeout(s))
-		if r.settle(ctx); !again.responseRight() || !r.wentAsRecorded(again) || len(r.ledger.Unmade(again.account)) > 0 {
+		if r.settle(ctx); !again.responseRight() || !r.wentAsRecorded(again) || slices.ContainsFunc(r.ledger.Unmade(again.account), isChecked) {
 			s.doubted = append(s.doubted, stale...)
 			return !again.hung
 		}

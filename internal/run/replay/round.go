@@ -122,6 +122,7 @@ func (r *round) playOnce(ctx context.Context) *Result {
 	running, cancel := context.WithCancel(ctx)
 	defer cancel()
 	r.ledger.Hold = func(mock *call.Call, awaited bool) { r.hold(running, mock, awaited) }
+	r.ledger.Progress = r.time.progress
 	if b := r.set.Baseline; r.watches() {
 		r.ledger.Clock, r.ledger.Usual = r.time.clock, func(o ledger.Outsider) bool { return baseline.Allows(b, habitOf(o)) }
 	}

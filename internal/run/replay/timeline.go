@@ -45,6 +45,7 @@ type timeline struct {
 	live     time.Time // until this recorded moment a live service may be at work, so nothing is skipped
 	moment   time.Time // of the recording, which the monotonic clock had reached at momentAt
 	momentAt time.Time
+	extra    time.Duration // that it has run besides, as the replay was slower
 	shift    time.Duration
 	wall     tap.Clock
 	leaping  bool // as in the slow round
@@ -126,6 +127,9 @@ func (t *timeline) begin(s *step, shift, leap time.Duration) time.Duration {
 // rejoin takes a monotonic clock that is ahead of a moment to be at it, so that the gap after it is kept.
 func (t *timeline) rejoin(moment time.Time) {
 	if t.momentAt.IsZero() || t.now().After(moment) {
+		if !t.momentAt.IsZero() {
+			t.extra += t.now().Sub(moment)
+		}
 		t.moment, t.momentAt = moment, time.Now()
 	}
 }
@@ -269,6 +273,20 @@ func (t *timeline) awaitRest(ctx context.Context, limit time.Duration, isBusy fu
 		rested = !busy
 	}
 	return false
+}
+
+func (t *timeline) progress() (moment time.Time, extra time.Duration) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.now(), t.extra
+}
+
+// listening notes that the start-up is over. A slow one sets no later timer off sooner.
+func (t *timeline) listening(moment time.Time) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.rejoin(moment)
+	t.extra = 0
 }
 
 // clock is reading, for other goroutines.

@@ -134,7 +134,9 @@ func (d *decision) findTimed() {
 		if _, came := d.came(s.Mock); !s.OffTime || !owned || d.settled(s.Mock) || came && !d.usedUp(i) || d.Protocols.Settles(s.Mock) {
 			continue
 		}
-		if d.Tests[owner].Outcome != Otherwise && (s.Idle || d.isLate(s.Mock)) {
+		// A request may make a cached read or a throttled write for another, but not an effect that is the only one of its kind.
+		single := d.Protocols.Kind(s.Mock) == call.Effect && len(d.group(s.Mock).members) == 1
+		if d.Tests[owner].Outcome != Otherwise && (s.Idle || d.isLate(s.Mock) || single) {
 			d.Owners[s.Mock], d.Timed = Background, append(d.Timed, s.Mock)
 		}
 	}

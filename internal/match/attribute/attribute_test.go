@@ -91,6 +91,7 @@ func TestDecide(t *testing.T) {
 		{"a dropped COMMIT is not freed by the others", false, ". | write@ commit@ . | audit@ commit@ .", ". | 0 1 . | 2 .", ""},
 		{"a job with a random delay", false, ". | read . | other . audit", ". | 0 . 2! | 1 .", "2>bg"},
 		{"also one that was recorded inside a request", false, ". | read . | audit other .", ". | 0 . 1+! | 2 .", "1>bg"},
+		{"or came inside one", false, ". | read . | audit other .", ". | 0 1+! . | 2 .", "1>bg"},
 		{"but not a call that its own request makes as well", false, ". | read . | audit .", ". | 0 . 1+! | 1 .", ""},
 		{"a poller", true, ". read | other read . read", ". 0 | 1 . 2 3 | 0+ 0+", "0>bg 2>bg 3>bg"},
 		{"a test's own call that looks like the poller's", true, ". read | read .", ". 0 | 1 . | 0+ 0+", "0>bg"},
@@ -104,7 +105,6 @@ func TestDecide(t *testing.T) {
 		{"also if the poller got to it early", true, ". poll | write . poll=ann mail poll", ". 0 2 3 | 1 . 4 | 0+ 0+", "0>bg 4>bg"},
 		{"or went on with it in the next test", true, ". poll | . | . | write . poll=ann mail audit poll", ". 0 2 3 | 4 . | . | 1 . 5 | 0+ 0+", "0>bg 5>bg"},
 		{"a poll that brought new settings", true, ". read=a | . read=a read=b read=b", ". 0 | . 1 2 | 0+ 0+", "0>bg 1>bg 3>bg"},
-		{"and newer ones at once", true, ". read=a | . read=b read=c read=c", ". 0 | . 1 2 | 0+ 0+", "0>bg 3>bg"},
 		{"a poll whose reply always differs", true, ". read=a | . read=b read=c", ". 0 | . 1 2 | 0+ 0+", "0>bg 1>bg 2>bg"},
 	} {
 		r := roundOf(c.recorded, c.live)

@@ -95,14 +95,10 @@ func sameReply(a, b *call.Call) bool { return learn.Likeness{}.Alike(a.Reply, b.
 func (d *decision) sortTicks(ticks []*call.Call, working map[*call.Call]bool) (sent bool) {
 	quiet := slices.IndexFunc(ticks, func(mock *call.Call) bool { return !working[mock] })
 	var steady *call.Call // the latest reply that had no work in it
-	stays := false        // a reply ever does
-	for i := 1; i < len(ticks); i++ {
-		stays = stays || sameReply(ticks[i-1], ticks[i])
-	}
 	for i, mock := range ticks {
 		hasWork := working[mock] && (quiet < 0 && len(ticks) == 1 || quiet >= 0 && !sameReply(ticks[quiet], mock))
-		// A reply that changes only at times is a new state, such as other settings.
-		newState := stays && steady != nil && !sameReply(steady, mock) && i+1 < len(ticks)
+		// A reply that changes and then stays is a new state, such as other settings.
+		newState := steady != nil && !sameReply(steady, mock) && i+1 < len(ticks) && sameReply(mock, ticks[i+1])
 		if !hasWork {
 			steady = mock
 		}

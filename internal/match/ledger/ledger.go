@@ -265,7 +265,7 @@ func (l *Ledger) findElsewhere(c *call.Call, n need) (tree.Node, bool) {
 	if e := l.miss(c, same); e != nil {
 		return e.keep(c, l.reply(e.mock, e.account.Scope, c)), true
 	}
-	if e := l.dueAtAnotherTime(c); e != nil && same == nil && l.mode == Learning {
+	if e := l.dueAtAnotherTime(c); e != nil && (same == nil || same == e) {
 		l.follow(c, nil)
 		l.sight(Sighting{Mock: e.mock, OffTime: true})
 		return l.reply(e.mock, nil, c), true
@@ -273,6 +273,13 @@ func (l *Ledger) findElsewhere(c *call.Call, n need) (tree.Node, bool) {
 	if polling || same == nil && l.mode == Observing {
 		if mock := l.polled(c, same); mock != nil {
 			return l.repeat(mock, nil, c), true
+		}
+	}
+	// An error in a job may end the app, and with it all that the round could show.
+	if same == nil && l.mode == Learning && l.protocols.Kind(c) == call.Effect {
+		if mock := l.polled(c, nil); mock != nil {
+			l.follow(c, nil)
+			return l.reply(mock, nil, c), true
 		}
 	}
 	return reply, same != nil

@@ -51,7 +51,8 @@ type Sighting struct {
 	Idle  bool // its response had come
 	Spent bool // it used the mock up, and did not repeat it
 	// OffTime says that it came seconds away from when it was recorded.
-	OffTime bool
+	OffTime    bool
+	OtherTimes bool // and that the times in it were off too, so no test could make it for another
 }
 
 // Background is the owner of the calls that no test owns.
@@ -136,7 +137,7 @@ func (d *decision) findTimed() {
 		}
 		// A request may make a cached read or a throttled write for another, but not an effect that is the only one of its kind.
 		single := d.Protocols.Kind(s.Mock) == call.Effect && len(d.group(s.Mock).members) == 1
-		if d.Tests[owner].Outcome != Otherwise && (s.Idle || d.isLate(s.Mock) || single) {
+		if d.Tests[owner].Outcome != Otherwise && (s.Idle || s.Test != owner && (d.isLate(s.Mock) || single || s.OtherTimes)) {
 			d.Owners[s.Mock], d.Timed = Background, append(d.Timed, s.Mock)
 		}
 	}

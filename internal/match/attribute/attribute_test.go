@@ -92,6 +92,7 @@ func TestDecide(t *testing.T) {
 		{"a job with a random delay", false, ". | read . | other . audit", ". | 0 . 2! | 1 .", "2>bg"},
 		{"also one that was recorded inside a request", false, ". | read . | audit other .", ". | 0 . 1+! | 2 .", "1>bg"},
 		{"or came inside one", false, ". | read . | audit other .", ". | 0 1+! . | 2 .", "1>bg"},
+		{"a start-up that is slow keeps its calls", false, "audit . | read .", "0! . | 1 .", ""},
 		{"but not a call that its own request makes as well", false, ". | read . | audit .", ". | 0 . 1+! | 1 .", ""},
 		{"a poller", true, ". read | other read . read", ". 0 | 1 . 2 3 | 0+ 0+", "0>bg 2>bg 3>bg"},
 		{"a test's own call that looks like the poller's", true, ". read | read .", ". 0 | 1 . | 0+ 0+", "0>bg"},

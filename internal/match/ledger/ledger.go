@@ -110,7 +110,8 @@ type Sighting struct {
 	Idle   bool     // its response had come
 	Spent  bool     // it used the mock up, and did not repeat it
 	// OffTime says that it came seconds away from when it was recorded, and that no machine's speed explains it.
-	OffTime bool
+	OffTime    bool
+	OtherTimes bool // and that it matched only but for the times in it
 }
 
 // New returns a ledger with no account open.
@@ -270,7 +271,7 @@ func (l *Ledger) findElsewhere(c *call.Call, n need) (tree.Node, bool) {
 	}
 	if e := l.dueAtAnotherTime(c); e != nil && (same == nil || same == e) {
 		l.follow(c, nil)
-		l.sight(Sighting{Mock: e.mock, OffTime: true})
+		l.sight(Sighting{Mock: e.mock, OffTime: true, OtherTimes: same == nil})
 		return l.reply(e.mock, nil, c), true
 	}
 	if polling || same == nil && l.mode == Observing {

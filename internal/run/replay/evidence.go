@@ -234,7 +234,7 @@ func (l *learner) attribute(r *round, steps []*step) (first int) {
 		round.Tests, index[s.account] = append(round.Tests, test), i
 	}
 	for _, s := range r.sightings {
-		round.Sightings = append(round.Sightings, attribute.Sighting{Mock: s.Mock, Test: index[s.During], Idle: s.Idle, Spent: s.Spent, OffTime: s.OffTime})
+		round.Sightings = append(round.Sightings, attribute.Sighting{Mock: s.Mock, Test: index[s.During], Idle: s.Idle, Spent: s.Spent, OffTime: s.OffTime, OtherTimes: s.OtherTimes})
 	}
 	if r.sightings == nil || r.slow() {
 		return len(steps)

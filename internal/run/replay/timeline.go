@@ -278,6 +278,9 @@ func (t *timeline) awaitRest(ctx context.Context, limit time.Duration, isBusy fu
 func (t *timeline) progress() (moment time.Time, extra time.Duration) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if t.momentAt.IsZero() { // the app is still starting
+		return t.reading().Add(-t.shift), 0
+	}
 	return t.now(), t.extra
 }
 

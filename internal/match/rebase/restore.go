@@ -46,14 +46,7 @@ func (r Restorer) Request(mock, live *call.Call) tree.Node {
 	if dialect == nil || sql == "" || r.Protocols.Key(mock) == r.Protocols.Key(live) {
 		return r.Tree(mock.Request, request)
 	}
-	recorded := map[string][]tree.Node{}
-	for _, v := range valuesOf(dialect, mock.Request.Get("sql").Text) {
-		value := tree.Str(v.Text)
-		if v.Param >= 0 {
-			value = at(mock.Request.Get("params"), v.Param)
-		}
-		recorded[v.ColumnName()] = append(recorded[v.ColumnName()], value)
-	}
+	recorded := byColumn(dialect, mock.Request)
 	params, literals := slices.Clone(request.Get("params").Kids), map[int]string{}
 	for _, v := range valuesOf(dialect, sql) {
 		if len(recorded[v.ColumnName()]) == 0 {
@@ -61,13 +54,44 @@ func (r Restorer) Request(mock, live *call.Call) tree.Node {
 		}
 		was := recorded[v.ColumnName()][0]
 		if recorded[v.ColumnName()] = recorded[v.ColumnName()][1:]; v.Param < 0 {
-			literals[v.At] = learn.Restore(was.Text, v.Text, r.Same)
+			if _, literal, quoted := dialect.Literal(v.Token); quoted {
+				literals[v.At] = strings.Replace(v.Text, literal, learn.Restore(was.Text, literal, r.Same), 1)
+			} else {
+				literals[v.At] = learn.Restore(was.Text, v.Text, r.Same)
+			}
 		} else if v.Param < len(params) {
 			params[v.Param] = r.Tree(was, params[v.Param])
 		}
 	}
 	sql = dialect.Rewrite(sql, func(t sqltext.Token) string { return cmp.Or(literals[t.At], t.Text) })
 	return request.Set("sql", tree.Str(sql)).Set("params", tree.Arr(params...))
+}
+
+func byColumn(dialect *sqltext.Dialect, request tree.Node) map[string][]tree.Node {
+	values := map[string][]tree.Node{}
+	for _, v := range valuesOf(dialect, request.Get("sql").Text) {
+		value := tree.Str(v.Text)
+		if _, literal, quoted := dialect.Literal(v.Token); quoted {
+			value.Text = literal
+		} else if v.Param >= 0 {
+			value = at(request.Get("params"), v.Param)
+		}
+		values[v.ColumnName()] = append(values[v.ColumnName()], value)
+	}
+	return values
+}
+
+// OtherValues names the columns for which a statement and its edit both have values, but not the same.
+func OtherValues(dialect *sqltext.Dialect, before, after tree.Node) (columns []string) {
+	was := byColumn(dialect, before)
+	same := func(a, b tree.Node) bool { return a.Text == b.Text || !b.Exists() } // one that is being prepared has none
+	for column, is := range byColumn(dialect, after) {
+		if column != "" && len(is) == len(was[column]) && !slices.EqualFunc(was[column], is, same) {
+			columns = append(columns, column)
+		}
+	}
+	slices.Sort(columns)
+	return columns
 }
 
 func valuesOf(dialect *sqltext.Dialect, sql string) (values []sqltext.Value) {

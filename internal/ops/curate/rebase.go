@@ -245,6 +245,8 @@ func otherEffect(was, is *suite.Test) string {
 		case at < 0:
 		case mock.Key == after[at].Key && !mock.Request.Equal(after[at].Request):
 			return "has other values in " + title
+		case mock.Key != after[at].Key && actsOtherwise(mock, after[at]):
+			return "has other values or rows in " + title
 		case at < last:
 			return "makes " + title + " sooner than it did"
 		}
@@ -254,6 +256,13 @@ func otherEffect(was, is *suite.Test) string {
 		return "fails its check " + string(was.Checks[at].Is)
 	}
 	return ""
+}
+
+// actsOtherwise reports whether an edited write gives a column another value, or the database says that it reaches more or fewer rows.
+func actsOtherwise(was, is *call.Call) bool {
+	dialect := protocols.All.Of(was).SQL
+	reached := func(c *call.Call) string { return c.Reply.Get("tag").Text + c.Reply.Get("affected").Text }
+	return dialect != nil && (len(rebase.OtherValues(dialect, was.Request, is.Request)) > 0 || !was.Unproven && reached(was) != reached(is))
 }
 
 // Changes reports whether there is anything to write.

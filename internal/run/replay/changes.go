@@ -11,8 +11,11 @@ import (
 
 	"provenflow/gate"
 	"provenflow/internal/host/files"
+	"provenflow/internal/match/learn"
 	"provenflow/internal/match/ledger"
+	"provenflow/internal/match/rebase"
 	"provenflow/internal/model/call"
+	"provenflow/internal/model/codec"
 	"provenflow/internal/model/learned"
 	"provenflow/internal/model/plain"
 	"provenflow/internal/model/trigger"
@@ -47,7 +50,7 @@ func (r *round) changesOf(s *step, misses []ledger.Miss, t *TestResult) (changes
 	}
 	replaced := map[*call.Call]bool{}
 	for i := range misses {
-		c := r.changeOfMiss(&misses[i], replaced)
+		c := r.changeOfMiss(s, &misses[i], replaced)
 		if changes = append(changes, c); c.Remedy != report.Accept {
 			return r.joined(s, changes)
 		}
@@ -101,9 +104,9 @@ func (r *round) aboutCall(remedy report.Remedy, what string, c *call.Call, id ..
 
 const longestSQL = 4000
 
-func (r *round) changeOfMiss(m *ledger.Miss, replaced map[*call.Call]bool) change {
+func (r *round) changeOfMiss(s *step, m *ledger.Miss, replaced map[*call.Call]bool) change {
 	live, c := &m.Call, change{miss: m}
-	describes := m.Guessed != nil && m.Guessed.Role == call.Plumbing
+	describes := isPlumbing(m)
 	guessed := m.Guessed != nil || files.IsEffect(live.Protocol)
 	if m.Instead() && !replaced[m.Nearest] && protocols.All.SameTopic(m.Nearest, live) {
 		c.old, replaced[m.Nearest] = m.Nearest, !describes
@@ -128,6 +131,9 @@ func (r *round) changeOfMiss(m *ledger.Miss, replaced map[*call.Call]bool) chang
 	case sql != "" && dialect.Normal(sql) != dialect.Normal(protocols.All.SQL(c.old)):
 		c.Change = r.aboutCall(remedy, "1 statement changed", live, c.old.Key)
 		c.SQL = plain.Cut(dialect.Diff(dialect.Shape(protocols.All.SQL(c.old)), dialect.Shape(sql)), longestSQL)
+		if columns := r.otherValues(s, c.old, live); columns != "" { // the edit must not hide them
+			c.What, c.Variant, c.Complete = c.What+" (and has other values for "+columns+")", columns, false
+		}
 	default:
 		c.Change = r.aboutCall(remedy, "other values in 1 call", live, slices.Compact(paths)...)
 		c.Complete = false
@@ -138,6 +144,17 @@ func (r *round) changeOfMiss(m *ledger.Miss, replaced map[*call.Call]bool) chang
 	return c
 }
 
+// otherValues names the columns whose values have changed along with their statement.
+func (r *round) otherValues(s *step, old, live *call.Call) string {
+	if s == nil {
+		return ""
+	}
+	recorded, edited := r.session.Recorded(), *live
+	edited.Request = live.Request.Rewrite(func(text string) string { return codec.Rewrite(text, recorded) })
+	restorer := rebase.Restorer{Protocols: protocols.All, Same: func(g learn.Generated) bool { return wasLearned(s, g) }}
+	return strings.Join(rebase.OtherValues(protocols.All.Of(live).SQL, old.Request, restorer.Request(old, &edited)), ", ")
+}
+
 // isWrite reports whether the recorded reply will do for a call with other values.
 func isWrite(c *call.Call) bool {
 	if dialect := protocols.All.Of(c).SQL; dialect != nil {
@@ -146,6 +163,8 @@ func isWrite(c *call.Call) bool {
 	}
 	return protocols.All.Kind(c) == call.Effect
 }
+
+func isPlumbing(m *ledger.Miss) bool { return m.Guessed != nil && m.Guessed.Role == call.Plumbing }
 
 // polledBefore finds the background mock that a miss is an edit of.
 func (r *round) polledBefore(m *ledger.Miss) *call.Call {
@@ -162,7 +181,7 @@ func (r *round) polledBefore(m *ledger.Miss) *call.Call {
 // joined makes one change of a migration, and counts a COMMIT that came or went with the call before it.
 func (r *round) joined(s *step, changes []change) []change {
 	var migration []string
-	remedy := report.Accept
+	remedy, defines := report.Accept, false
 	for i := range changes {
 		c := &changes[i]
 		about := c.dropped
@@ -175,11 +194,14 @@ func (r *round) joined(s *step, changes []change) []change {
 		if c.Remedy != report.Accept {
 			remedy = c.Remedy
 		}
-		if sql := protocols.All.SQL(cmp.Or(about, new(call.Call))); s == r.startup && c.miss != nil && sql != "" && protocols.All.Of(about).SQL.Defines(sql) {
-			migration = append(migration, c.SQL)
+		if sql := protocols.All.SQL(cmp.Or(about, new(call.Call))); s == r.startup && c.miss != nil && sql != "" && !protocols.All.Settles(about) {
+			dialect := protocols.All.Of(about).SQL
+			if defines = defines || dialect.Defines(sql); dialect.Defines(sql) || protocols.All.Kind(about) == call.Effect && !isPlumbing(c.miss) {
+				migration = append(migration, cmp.Or(c.SQL, dialect.Shape(sql)))
+			}
 		}
 	}
-	for i := 0; i < len(changes) && len(migration) > 0; i++ {
+	for i := 0; i < len(changes) && defines; i++ {
 		sql := strings.Join(slices.Compact(slices.Clone(migration)), "; ")
 		changes[i].Change = named(remedy, "1 new migration", sql)
 		changes[i].SQL = plain.Cut(sql, longestSQL)
@@ -232,8 +254,10 @@ func (r *round) changeOfResponse(s *step) report.Change {
 // distinct lists each of the changes once.
 func distinct(changes []change) (list []report.Change) {
 	for _, c := range changes {
-		if !slices.ContainsFunc(list, func(other report.Change) bool { return other.ID == c.ID }) {
+		if at := slices.IndexFunc(list, func(other report.Change) bool { return other.ID == c.ID }); at < 0 {
 			list = append(list, c.Change)
+		} else if list[at].Variant == "" && c.Variant != "" { // a statement is prepared before it has its values
+			list[at] = c.Change
 		}
 	}
 	return list

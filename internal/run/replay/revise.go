@@ -72,6 +72,12 @@ type placed struct {
 }
 
 func (v *reviser) revise(s *step) {
+	takes := func(c change) bool { return v.Takes(cmp.Or(s.Name, report.OutsideTests), c.Change) }
+	for _, c := range s.changes {
+		if c.miss != nil && isPlumbing(c.miss) && takes(c) { // later tests may need it, even if this one takes nothing
+			v.addPlumbing(c.miss)
+		}
+	}
 	if len(s.changes) == 0 || !Takeable(distinct(s.changes)) {
 		return
 	}
@@ -89,9 +95,7 @@ func (v *reviser) revise(s *step) {
 	misplaced := false
 	for _, c := range s.changes {
 		switch {
-		case !v.Takes(cmp.Or(s.Name, report.OutsideTests), c.Change):
-		case c.miss != nil && c.miss.Guessed != nil && c.miss.Guessed.Role == call.Plumbing:
-			v.addPlumbing(c.miss)
+		case !takes(c), c.miss != nil && isPlumbing(c.miss):
 		case c.old != nil && index(c.old.Name) < 0:
 			v.replaceBackground(s, c)
 		case c.old != nil:

@@ -106,7 +106,7 @@ func serve(pattern string, answer func(*http.Request) any) {
 			}
 		}()
 		if changed("who") {
-			must(db.Exec(dialect("INSERT INTO visits (path, who, at) VALUES ($1, $2, $3)"), r.URL.Path, "guest", time.Now().UnixMilli()))
+			must(db.Exec(dialect("INSERT INTO visits (path, who, at) VALUES ($1, $2, $3)"), either(changed("lost"), "/", r.URL.Path), "guest", time.Now().UnixMilli()))
 		} else if !changed("no-visits") {
 			must(db.Exec(dialect("INSERT INTO visits (path, at) VALUES ($1, $2)"), r.URL.Path, time.Now().UnixMilli()))
 		}
@@ -154,7 +154,7 @@ func notes(condition string, value any) (list []object) {
 			note[name] = cells[i]
 		}
 		if changed("field") {
-			note["seen"] = time.Now().UTC().Format(time.RFC3339Nano)
+			note["seen"] = rand.Text()
 		}
 		list = append(list, note)
 	}

@@ -110,6 +110,8 @@ func (r *round) changeOfMiss(s *step, m *ledger.Miss, replaced map[*call.Call]bo
 	guessed := m.Guessed != nil || files.IsEffect(live.Protocol)
 	if m.Instead() && !replaced[m.Nearest] && protocols.All.SameTopic(m.Nearest, live) {
 		c.old, replaced[m.Nearest] = m.Nearest, !describes
+	} else if c.old = r.awaitedTwin(s, live, replaced); c.old != nil {
+		replaced[c.old] = !describes
 	} else if c.old = r.polledBefore(m); c.old != nil && live.Guess != nil {
 		m.Guessed = live.Guess(c.old)
 		guessed = m.Guessed != nil
@@ -165,6 +167,20 @@ func isWrite(c *call.Call) bool {
 }
 
 func isPlumbing(m *ledger.Miss) bool { return m.Guessed != nil && m.Guessed.Role == call.Plumbing }
+
+// awaitedTwin finds the mock that a new recording has added for a call which a test now makes once more.
+// Nothing is learned of it yet, so the call looks more like the first.
+func (r *round) awaitedTwin(s *step, live *call.Call, replaced map[*call.Call]bool) *call.Call {
+	if s == nil || r.backed == nil {
+		return nil
+	}
+	for _, mock := range r.ledger.Dropped(s.account) {
+		if r.backed[mock] && !replaced[mock] && ledger.Alike(protocols.All, mock, live) {
+			return mock
+		}
+	}
+	return nil
+}
 
 // polledBefore finds the background mock that a miss is an edit of.
 func (r *round) polledBefore(m *ledger.Miss) *call.Call {

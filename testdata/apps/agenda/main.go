@@ -173,6 +173,10 @@ func pay(*http.Request) any {
 	if changed("rates") {
 		ask(http.Get(service + "/rates?country=DE"))
 	}
-	charge := ask(http.Post(service+"/charges", "application/json", strings.NewReader(fmt.Sprintf(`{"order_id":%q,"amount":%d}`, order, either(changed("price"), 450, 900)))))
+	body := fmt.Sprintf(`{"order_id":%q,"amount":%d,"at":%d}`, order, either(changed("price"), 450, 900), time.Now().UnixMicro())
+	charge := ask(http.Post(service+"/charges", "application/json", strings.NewReader(body)))
+	if changed("twice") {
+		ask(http.Post(service+"/charges", "application/json", strings.NewReader(body)))
+	}
 	return object{"paid": charge["order_id"] == order}
 }

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"provenflow/internal/host/files"
 	"provenflow/internal/match/attribute"
 	"provenflow/internal/match/learn"
 	"provenflow/internal/match/ledger"
@@ -234,7 +235,7 @@ func (l *learner) attribute(r *round, steps []*step) (first int) {
 		round.Tests, index[s.account] = append(round.Tests, test), i
 	}
 	for _, s := range r.sightings {
-		round.Sightings = append(round.Sightings, attribute.Sighting{Mock: s.Mock, Test: index[s.During], Idle: s.Idle, Spent: s.Spent, OffTime: s.OffTime, OtherTimes: s.OtherTimes})
+		round.Sightings = append(round.Sightings, attribute.Sighting{Mock: s.Mock, Test: index[s.During], Idle: s.Idle, Spent: s.Spent, OffTime: s.OffTime && !files.IsEffect(s.Mock.Protocol), OtherTimes: s.OtherTimes})
 	}
 	if r.sightings == nil || r.slow() {
 		return len(steps)
